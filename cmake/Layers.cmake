@@ -1,0 +1,41 @@
+# kwitness_layer(FOLDER [USES layer...] [LINKS library...])
+#
+# Makes the static library kwitness_<last part of FOLDER>. A layer's include path holds a link to
+# its own folder and nothing else, so including a layer that is not in USES fails to compile.
+# tests/FOLDER, if it has C++ tests, becomes the program <layer>_test.
+function(kwitness_layer folder)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/(main|c_api)\\.cc$")
+
+  set(include_root ${PROJECT_BINARY_DIR}/include/${name})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_root}/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${include_root}/${folder} SYMBOLIC)
+
+  if(NOT sources)
+    return()
+  endif()
+  add_library(kwitness_${name} STATIC ${sources})
+  target_include_directories(kwitness_${name} PUBLIC ${include_root})
+  list(TRANSFORM ARG_USES PREPEND kwitness_)
+  target_link_libraries(kwitness_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/${folder}/*.cc)
+  if(KWITNESS_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    # Tests are compiled for quick builds: the code under test keeps its own optimisation.
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_include_directories(${name}_test PRIVATE ${PROJECT_BINARY_DIR}/include/tests)
+    target_link_libraries(${name}_test PRIVATE
+      kwitness_${name} fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+  endif()
+endfunction()
+
+if(KWITNESS_TESTS)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/tests)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests ${PROJECT_BINARY_DIR}/include/tests/tests SYMBOLIC)
+endif()

@@ -1,0 +1,105 @@
+// A contract: the inputs that a launcher must handle, and what it must give for them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/contract/expression.h"
+#include "engine/core/input.h"
+
+namespace kwitness {
+
+// A function, in a source file or in an importable module.
+struct FunctionName {
+  std::string file;    // Usable from the working directory. Empty if `module` is set.
+  std::string module;  // Dotted.
+  std::string name;    // May be dotted, as in `Class.apply`.
+  SourceLocation where;
+};
+
+struct TensorType {
+  std::variant<DType, std::string> element;  // A type, or the name of a type variable.
+  std::vector<Expression> shape;
+};
+
+struct Range {
+  Expression low;
+  Expression high;
+};
+
+// An `in` or `inout` line.
+struct Parameter {
+  enum class Form : uint8_t { kTensor, kInt, kFloat, kBool, kLiteral };
+
+  std::string name;
+  Form form = Form::kTensor;
+  bool inout = false;
+  TensorType type;  // For kTensor.
+  Value literal;    // For kLiteral.
+
+  std::optional<Range> range;
+  std::vector<Number> allowed;
+  std::optional<Expression> offsets_total;
+  bool contiguous = false;
+  bool optional = false;
+  bool sorted = false;
+  bool unique = false;
+
+  std::optional<Expression> within;     // For inout.
+  std::optional<Expression> reference;  // For inout: `= EXPR`.
+  SourceLocation where;
+};
+
+// An `out` line.
+struct Output {
+  std::string name;
+  TensorType type;
+  std::optional<Expression> within;
+  std::optional<Expression> reference;  // `= EXPR`.
+  SourceLocation where;
+};
+
+struct Dim {
+  std::string name;
+  std::vector<Expression> choices;  // From `D in 16 32`; empty if any size will do.
+  int64_t min = 1;                  // Bounds that follow from the constraints.
+  int64_t max = INT64_MAX;
+  SourceLocation where;
+};
+
+struct TypeVariable {
+  std::string name;
+  std::vector<DType> choices;
+  SourceLocation where;
+};
+
+// A `call` line, verbatim.
+struct Call {
+  std::string text;
+  SourceLocation where;
+};
+
+struct Contract {
+  enum class Language : uint8_t { kPython, kCuda };
+
+  SourceLocation where;  // The `kwitness:` line.
+  std::string text;      // Its lines, without comment marks.
+  Language language = Language::kPython;
+  FunctionName launcher;
+  std::optional<FunctionName> reference;
+  std::optional<Call> call;
+
+  std::vector<Parameter> parameters;
+  std::vector<Output> outputs;
+  std::vector<Dim> dims;  // In order of first mention.
+  std::vector<TypeVariable> types;
+  std::vector<Expression> constraints;
+  std::vector<std::string> gradients;
+};
+
+DType ResolveType(const TensorType& type, const std::map<std::string, DType>& types);
+Shape ResolveShape(const TensorType& type, const Dims& dims);
+
+}  // namespace kwitness

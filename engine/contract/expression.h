@@ -1,0 +1,42 @@
+// The syntax tree of every expression in a contract: dims, bounds, constraints and `= EXPR`.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/number.h"
+#include "engine/core/source_location.h"
+
+namespace kwitness {
+
+struct Expression {
+  enum class Form : uint8_t {
+    kNumber,     // `value`
+    kName,       // `text`; also None, True, False, inf, nan and `...`
+    kString,     // `text`, without its quotes
+    kUnary,      // operator `text`, one operand
+    kBinary,     // operator `text`, two operands
+    kCall,       // function `text`; x.f(y) is read as f(x, y)
+    kKeyword,    // `text`=operand, among a call's operands
+    kAttribute,  // operand.`text`
+    kIndex,      // the first operand, subscripted by the others
+    kSlice,      // start, stop and step; a missing one is the name None
+    kTuple,
+  };
+
+  Form form = Form::kNumber;
+  std::string text;
+  Number value;
+  std::vector<Expression> operands;
+  SourceLocation where;
+};
+
+using Dims = std::map<std::string, int64_t>;
+
+// Evaluates arithmetic over dims. Empty on division by zero or overflow.
+std::optional<Number> Evaluate(const Expression& expression, const Dims& dims);
+
+}  // namespace kwitness

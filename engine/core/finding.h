@@ -1,0 +1,70 @@
+// Everything that kwitness can hold against a kernel.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/source_location.h"
+#include "engine/core/tensor.h"
+
+namespace kwitness {
+
+// What was observed. The cause, where it is known, is a finding's `bug_class`.
+enum class Kind : uint8_t {
+  kMismatch,
+  kNonFinite,
+  kOutOfBounds,
+  kMisaligned,
+  kUninitialized,
+  kUnwrittenOutput,
+  kInputModified,
+  kWrongSignature,
+  kRace,
+  kDeadlock,
+  kHang,
+  kLaunchError,
+  kException,
+  kCrash,
+  kIndexOverflow,
+  kUndefinedValue,
+  kFalseHint,
+};
+
+std::string_view NameOf(Kind kind);
+std::optional<Kind> KindNamed(std::string_view name);
+
+// A warning is not known to go wrong on today's hardware at ordinary sizes.
+constexpr bool IsWarning(Kind kind) { return kind >= Kind::kIndexOverflow; }
+
+// A place in the source, and the words under its caret.
+struct Mark {
+  SourceLocation where;
+  std::string label;
+
+  bool operator==(const Mark&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.where, self.label); }
+};
+
+struct Finding {
+  Kind kind = Kind::kMismatch;
+  std::string message;      // The claim, as one sentence without a full stop.
+  std::vector<Mark> marks;  // The first is the finding's site. A race has two.
+
+  // For a finding about one element: the tensor's name, as in the contract, and the values.
+  std::string tensor;
+  std::optional<Shape> index;
+  std::optional<Number> expected;
+  std::optional<Number> actual;
+
+  std::string bug_class;  // Empty where the evidence does not say.
+  std::string fix;        // What to try next; may be empty.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.kind, self.message, self.marks, self.tensor, self.index, self.expected,
+                    self.actual, self.bug_class, self.fix);
+  }
+};
+
+}  // namespace kwitness

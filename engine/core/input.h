@@ -1,0 +1,81 @@
+// One call of a launcher, with every value spelled out: what a runner runs and a witness stores.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/core/tensor.h"
+
+namespace kwitness {
+
+// What a real GPU leaves open. A correct kernel is correct under every choice.
+struct Platform {
+  // Each autotuner's winner is its config number `tuner_choice`, modulo how many it has.
+  uint32_t tuner_choice = 0;
+  // A cold tuner first runs every config on the caller's own tensors.
+  bool cold_tuner = false;
+  int32_t sm_count = 132;
+  // Orders the programs of a launch. 0 runs them first to last.
+  uint32_t schedule_seed = 0;
+
+  bool operator==(const Platform&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.tuner_choice, self.cold_tuner, self.sm_count, self.schedule_seed);
+  }
+};
+
+struct TensorArgument {
+  Tensor values;  // Equal along any axis whose stride is 0.
+  Placement placement;
+
+  bool operator==(const TensorArgument&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.values, self.placement); }
+};
+
+// std::monostate is None.
+using Value = std::variant<std::monostate, bool, int64_t, double, std::string, TensorArgument>;
+
+struct Argument {
+  std::string name;
+  Value value;
+
+  const TensorArgument* tensor() const { return std::get_if<TensorArgument>(&value); }
+
+  bool operator==(const Argument&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.name, self.value); }
+};
+
+struct Input {
+  std::map<std::string, int64_t> dims;
+  std::map<std::string, DType> types;  // The type variables, such as T.
+  std::vector<Argument> arguments;     // One for each of the contract's parameters, in order.
+  Platform platform;
+
+  bool operator==(const Input&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.dims, self.types, self.arguments, self.platform);
+  }
+};
+
+// The elements of all tensor arguments.
+inline int64_t ElementCount(const Input& input) {
+  int64_t count = 0;
+  for (const Argument& argument : input.arguments) {
+    if (const TensorArgument* tensor = argument.tensor()) count += tensor->values.size();
+  }
+  return count;
+}
+
+// What a call produced. An empty optional is None.
+struct Results {
+  std::vector<std::optional<Tensor>> returned;  // Flattened, in order. Scalars have rank 0.
+  std::vector<std::optional<Tensor>> updated;   // The `inout` parameters after the call, in order.
+
+  static auto Fields(auto& self) { return std::tie(self.returned, self.updated); }
+};
+
+}  // namespace kwitness

@@ -1,0 +1,162 @@
+#include "engine/core/tensor.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <functional>
+#include <numeric>
+
+#include "engine/core/float_format.h"
+
+namespace kwitness {
+namespace {
+
+int64_t Saturate(DType type, double value) {
+  const IntegerRange range = RangeOf(type);
+  if (std::isnan(value)) return 0;
+  if (value <= static_cast<double>(range.min)) return range.min;
+  if (value >= static_cast<double>(range.max)) return range.max;
+  return static_cast<int64_t>(value);
+}
+
+template <typename Element>
+std::span<const Element> View(const Tensor& tensor) {
+  return {reinterpret_cast<const Element*>(tensor.bytes.data()),
+          tensor.bytes.size() / sizeof(Element)};
+}
+
+// Every value of a 16-bit format, by bit pattern.
+template <DType kType>
+const std::vector<float>& DecodeTable() {
+  static const std::vector<float> table = [] {
+    std::vector<float> values(1 << 16);
+    for (size_t bits = 0; bits < values.size(); ++bits) values[bits] = DecodeFloat(kType, bits);
+    return values;
+  }();
+  return table;
+}
+
+void CopyRow(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
+             int64_t count, int size) {
+  if (to_stride == 1 && from_stride == 1) {
+    std::memcpy(to, from, count * size);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * to_stride * size, from + i * from_stride * size, size);
+  }
+}
+
+}  // namespace
+
+int64_t ElementCount(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+Shape RowMajorStrides(const Shape& shape) {
+  Shape strides(shape.size());
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+Shape Unflatten(int64_t flat, const Shape& shape) {
+  Shape index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    index[axis] = flat % shape[axis];
+    flat /= shape[axis];
+  }
+  return index;
+}
+
+int64_t Flatten(const Shape& index, const Shape& shape) {
+  int64_t flat = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) flat = flat * shape[axis] + index[axis];
+  return flat;
+}
+
+std::string ToText(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+Tensor Tensor::Zeros(DType type, Shape shape) {
+  std::vector<std::byte> bytes(ElementCount(shape) * SizeOf(type));
+  return {type, std::move(shape), std::move(bytes)};
+}
+
+Tensor Tensor::FromDoubles(DType type, Shape shape, std::span<const double> values) {
+  Tensor tensor = Zeros(type, std::move(shape));
+  if (type == DType::kF32) {
+    std::copy(values.begin(), values.end(), reinterpret_cast<float*>(tensor.bytes.data()));
+  } else if (type == DType::kF16 || type == DType::kBF16) {
+    std::transform(values.begin(), values.end(), reinterpret_cast<uint16_t*>(tensor.bytes.data()),
+                   [type](double value) { return EncodeFloat(type, value); });
+  } else {
+    for (size_t i = 0; i < values.size(); ++i) tensor.Set(i, values[i]);
+  }
+  return tensor;
+}
+
+Number Tensor::Get(int64_t flat) const {
+  const int width = SizeOf(type);
+  uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data() + flat * width, width);
+  if (IsFloat(type)) return DecodeFloat(type, bits);
+  if (type == DType::kBool) return int64_t{bits != 0};
+  if (type == DType::kU8) return static_cast<int64_t>(bits);
+  const int unused = 64 - 8 * width;
+  return static_cast<int64_t>(bits << unused) >> unused;
+}
+
+void Tensor::Set(int64_t flat, const Number& value) {
+  uint64_t bits = 0;
+  if (IsFloat(type)) {
+    bits = EncodeFloat(type, AsDouble(value));
+  } else if (const auto* integer = std::get_if<int64_t>(&value)) {
+    bits = std::clamp(*integer, RangeOf(type).min, RangeOf(type).max);
+  } else {
+    bits = Saturate(type, std::get<double>(value));
+  }
+  std::memcpy(bytes.data() + flat * SizeOf(type), &bits, SizeOf(type));
+}
+
+std::vector<double> Tensor::ToDoubles() const {
+  if (type == DType::kF32) return {View<float>(*this).begin(), View<float>(*this).end()};
+  std::vector<double> values(size());
+  if (type == DType::kF16 || type == DType::kBF16) {
+    const auto& table =
+        type == DType::kF16 ? DecodeTable<DType::kF16>() : DecodeTable<DType::kBF16>();
+    std::ranges::transform(View<uint16_t>(*this), values.begin(),
+                           [&](uint16_t bits) { return table[bits]; });
+  } else {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = AsDouble(Get(i));
+  }
+  return values;
+}
+
+Placement Placement::Dense(const Shape& shape) {
+  return {RowMajorStrides(shape), 0, ElementCount(shape)};
+}
+
+Tensor Gather(DType type, const Shape& shape, const Shape& strides, const std::byte* first) {
+  Tensor tensor = Tensor::Zeros(type, shape);
+  const int size = SizeOf(type);
+  std::byte* next = tensor.bytes.data();
+  ForEachRow(shape, strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
+    CopyRow(next, 1, first + position * size, stride, count, size);
+    next += count * size;
+  });
+  return tensor;
+}
+
+void Scatter(const Tensor& tensor, const Shape& strides, std::byte* first) {
+  const int size = SizeOf(tensor.type);
+  const std::byte* next = tensor.bytes.data();
+  ForEachRow(tensor.shape, strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
+    CopyRow(first + position * size, stride, next, 1, count, size);
+    next += count * size;
+  });
+}
+
+}  // namespace kwitness

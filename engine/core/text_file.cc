@@ -1,0 +1,47 @@
+#include "engine/core/text_file.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "engine/core/errors.h"
+
+namespace kwitness {
+
+std::string ReadTextFile(const std::filesystem::path& path, size_t max_bytes) {
+  std::error_code error;
+  const size_t size = std::filesystem::file_size(path, error);
+  if (error) throw UserError("cannot read it: " + error.message(), {path});
+  if (size > max_bytes) {
+    throw UserError(fmt::format("it has {} bytes, and the limit is {}", size, max_bytes), {path});
+  }
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), size)) {
+    throw UserError(fmt::format("cannot read it: {}", std::strerror(errno)), {path});
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+void WriteTextFile(const std::filesystem::path& path, const std::string& text) {
+  const std::filesystem::path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
+  std::error_code error;
+  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
+  if (!error) {
+    std::ofstream file(temporary, std::ios::binary);
+    file << text;
+    file.close();
+    if (file.fail()) error.assign(errno, std::generic_category());
+  }
+  if (!error) std::filesystem::rename(temporary, path, error);
+  if (error) {
+    const std::string cause = "cannot write it: " + error.message();
+    std::filesystem::remove(temporary, error);
+    throw UserError(cause, {path});
+  }
+}
+
+}  // namespace kwitness

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+namespace kwitness {
+
+// A file's bytes, without a UTF-8 byte order mark. Throws UserError if it cannot be read or is
+// longer than `max_bytes`.
+std::string ReadTextFile(const std::filesystem::path& path, size_t max_bytes);
+
+// Writes to a temporary name and renames, so that a reader never sees half a file. Makes missing
+// folders. Throws UserError.
+void WriteTextFile(const std::filesystem::path& path, const std::string& text);
+
+}  // namespace kwitness

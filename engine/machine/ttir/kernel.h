@@ -1,0 +1,30 @@
+// A Triton kernel, decoded from TTIR in MLIR's generic form and ready to launch.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "engine/core/number.h"
+#include "engine/machine/machine.h"
+
+namespace kwitness::ttir {
+
+class Kernel {
+ public:
+  // Locations in files under `library_folder` (Triton's own package) give way to their call
+  // sites. The machine must outlive the kernel. Throws Unsupported, naming the op, or TooCostly.
+  Kernel(Machine& machine, std::string_view text, std::string_view library_folder);
+  ~Kernel();
+
+  // One argument for each parameter of the public function, converted to its type here. A pointer
+  // is a host address, in or one past a storage that the machine's memory knows, or null.
+  // The grid is within CUDA's limits and not empty. Throws Fault, Unsupported or TooCostly.
+  void Launch(const Grid& grid, std::span<const Number> arguments);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kwitness::ttir

@@ -1,0 +1,63 @@
+// The cases that one contract allows. Every Case returned here satisfies the contract, and depends
+// only on the arguments and the state of the Random.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/contract/contract.h"
+#include "engine/core/case.h"
+#include "generators/random.h"
+
+namespace kwitness {
+
+// How large a case may be. A contract whose smallest case is larger gets small cases all the same.
+struct SizeLimit {
+  int64_t elements = 0;       // Over all inputs and declared outputs.
+  std::vector<int64_t> dims;  // A cap for each of the contract's dims, or empty for none.
+};
+
+class CaseSpace {
+ public:
+  // The contract must outlive the space. Throws Unsupported if even its smallest case is too large.
+  explicit CaseSpace(const Contract& contract);
+
+  // The first case in the order of Simpler, or close to it.
+  Case Smallest() const;
+
+  // A fresh case. Under a large limit it is usually extreme in one or two dims (a long row, many
+  // blocks) and small in the others.
+  Case Draw(Random& random, const SizeLimit& limit) const;
+
+  // A case that differs from `from` in one or a few respects.
+  Case Mutate(const Case& from, Random& random, const SizeLimit& limit) const;
+
+  // `from` with one thing set as asked, and others changed only as the contract and the limit on
+  // elements demand. Empty if that cannot be done. Indices are into the contract's lists.
+  std::optional<Case> WithDim(const Case& from, size_t dim, int64_t size,
+                              const SizeLimit& limit) const;
+  // Sets a scalar, or some elements of a tensor.
+  std::optional<Case> WithValue(const Case& from, size_t parameter, const Number& value,
+                                Random& random) const;
+
+  Input Materialize(const Case& source) const;
+
+  // The total order that shrinking follows: fewer elements, plainer layout, simpler values.
+  bool Simpler(const Case& a, const Case& b) const;
+
+  // One kind of simplification. Each yields candidates that are Simpler than the case it was
+  // given, the boldest first, one at each call and then nothing.
+  using Candidates = std::function<std::optional<Case>()>;
+  struct ShrinkPass {
+    std::string_view name;
+    std::function<Candidates(const Case&)> candidates;
+  };
+  // In the order in which to try them. They refer to this space.
+  std::vector<ShrinkPass> ShrinkPasses() const;
+};
+
+}  // namespace kwitness

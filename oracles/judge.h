@@ -1,0 +1,51 @@
+// Holds a call's results to the reference, within the error that rounding can explain.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/contract/contract.h"
+#include "engine/core/finding.h"
+#include "engine/core/input.h"
+
+namespace kwitness {
+
+// Where a result is in Results: `returned` first, then `updated`.
+using ResultNumber = size_t;
+
+// The name that reports use: the contract's, or else "y" for a lone result and "y0", "y1", ...
+std::string ResultName(const Contract& contract, const Results& results, ResultNumber result);
+
+enum class Precision : uint8_t {
+  kFloat64,
+  kMultiprecision,  // Slow: for confirming a witness.
+};
+
+struct Judgement {
+  std::optional<Finding> finding;  // mismatch, non_finite or wrong_signature, without marks.
+  ResultNumber result = 0;         // The result that the finding is about.
+
+  int64_t judged = 0;      // Elements held to a limit that says something.
+  int64_t unjudged = 0;    // Elements whose limit is not a number, or allows anything.
+  double worst_ratio = 0;  // The largest error over its limit; above 1 is a finding.
+
+  std::vector<uint32_t> features;  // Buckets of the ratio and of exponent ranges.
+  uint64_t work = 0;               // In the steps of Feedback::work.
+
+  // Reference ops that have no budget rule and were given a looser bound.
+  std::vector<std::string> loose_ops;
+  // Under kMultiprecision: what had to stay in float64, and why. Empty if nothing did.
+  std::string float64_reason;
+};
+
+// `recording` is what the Python recorder returned for this input; it is empty for a contract
+// without `ref`. Throws UserError if the reference contradicts the contract's `out` lines,
+// Unsupported if it cannot be judged, and TooCostly.
+Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
+                const Results& results, Precision precision);
+
+}  // namespace kwitness

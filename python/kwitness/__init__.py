@@ -1,0 +1,1 @@
+"""The Python side of kwitness: it hooks Triton and torch, and records references."""
