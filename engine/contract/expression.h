@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/core/number.h"
@@ -18,7 +19,7 @@ struct Expression {
     kName,       // `text`; also None, True, False, inf, nan and `...`
     kString,     // `text`, without its quotes
     kUnary,      // operator `text`, one operand
-    kBinary,     // operator `text`, two operands
+    kBinary,     // operator `text`, two operands; a < b < c is read as a < b and b < c
     kCall,       // function `text`; x.f(y) is read as f(x, y)
     kKeyword,    // `text`=operand, among a call's operands
     kAttribute,  // operand.`text`
@@ -35,6 +36,9 @@ struct Expression {
 };
 
 using Dims = std::map<std::string, int64_t>;
+
+// The value of inf, nan, True or False.
+std::optional<Number> ConstantNamed(std::string_view name);
 
 // Evaluates arithmetic over dims. Empty on division by zero or overflow.
 std::optional<Number> Evaluate(const Expression& expression, const Dims& dims);
