@@ -1,0 +1,42 @@
+#!/bin/bash
+# Runs every linter, even after one fails. With --format, rewrites the files' layout instead.
+source "$(dirname "$0")/common.sh"
+
+install_packages "${BUILD_PACKAGES[@]}" "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM"
+if ! has_requirements lint; then
+  prepare_venv
+  "${PIP_INSTALL[@]}" --quiet -r requirements/lint.txt
+  stamp_requirements lint
+fi
+
+mapfile -t sources < <(find . \( -path './.*' -o -path './build*' \) -prune \
+  -o -type f \( -name '*.cc' -o -name '*.h' \) -printf '%P\n')
+
+if [[ ${1:-} == --format ]]; then
+  "clang-format-$LLVM" -i "${sources[@]}"
+  .venv/bin/python -m ruff format .
+  exit
+fi
+
+failed=()
+check() {
+  echo "== $1"
+  "${@:2}" || failed+=("$1")
+}
+
+tidy() {
+  # build/ has g++'s flags, which clang rejects, and no fuzz harnesses. This folder is never built.
+  cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="clang++-$LLVM" -DKWITNESS_FUZZ=ON &&
+    .venv/bin/python scripts/tidy.py "clang-tidy-$LLVM" build-lint "${sources[@]}"
+}
+
+check "clang-format" "clang-format-$LLVM" --dry-run --Werror "${sources[@]}"
+check "ruff check" .venv/bin/python -m ruff check .
+check "ruff format" .venv/bin/python -m ruff format --check .
+check "mypy" .venv/bin/python -m mypy
+check "clang-tidy" tidy
+
+if ((${#failed[@]})); then
+  printf 'Failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi
