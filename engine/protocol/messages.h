@@ -1,0 +1,91 @@
+// What the engine and a runner say to each other. A new runner speaks first, with a Reply that
+// says whether the user's code loaded. After that each Request gets one Reply.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/bytes.h"
+#include "engine/core/feedback.h"
+#include "engine/core/finding.h"
+#include "engine/core/input.h"
+
+namespace kwitness {
+
+// One element of a result. Results are numbered through `returned`, then `updated`.
+struct ResultElement {
+  size_t result = 0;
+  int64_t element = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.result, self.element); }
+};
+
+// Autotuned kernel name -> its config, as in "BLOCK=32, num_warps=4".
+using Configs = std::map<std::string, std::string>;
+
+struct Request {
+  Input input;
+  std::vector<uint32_t> inout;  // Positions among the arguments.
+  std::byte fill{};             // What memory holds before anyone writes it.
+  uint64_t work_limit = UINT64_MAX;
+  bool record_reference = true;
+  Configs pinned_configs;  // These win where they exist, whatever the platform's choice.
+  std::optional<ResultElement> locate;  // Asks for Reply::writer.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.input, self.inout, self.fill, self.work_limit, self.record_reference,
+                    self.pinned_configs, self.locate);
+  }
+};
+
+// Why a case ended early.
+struct Stop {
+  enum class Cause : uint8_t { kFinding, kUnsupported, kTooCostly, kUserError };
+
+  Cause cause = Cause::kFinding;
+  Finding finding;  // For the other causes, only its message and marks.
+
+  static auto Fields(auto& self) { return std::tie(self.cause, self.finding); }
+};
+
+// Shadow memory's word that an element of a result does not come from the inputs alone.
+struct Suspicion {
+  Kind kind = Kind::kUninitialized;
+  ResultElement at;
+  std::optional<Mark> origin;
+
+  static auto Fields(auto& self) { return std::tie(self.kind, self.at, self.origin); }
+};
+
+struct Tuning {
+  Configs winners;
+  uint32_t most_configs = 0;  // How many the largest tuner had to choose from.
+
+  static auto Fields(auto& self) { return std::tie(self.winners, self.most_configs); }
+};
+
+struct Reply {
+  std::optional<Stop> stop;
+  Results results;
+  Bytes recording;
+  std::vector<Suspicion> suspicions;
+  std::vector<Finding> warnings;
+  std::optional<Mark> writer;
+  Feedback feedback;
+  Tuning tuning;
+  int64_t launches = 0;
+
+  // In the first reply only.
+  SourceLocation launcher;
+  std::vector<std::string> library_folders;  // Code under these is not the user's.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
+                    self.writer, self.feedback, self.tuning, self.launches, self.launcher,
+                    self.library_folders);
+  }
+};
+
+}  // namespace kwitness

@@ -1,0 +1,64 @@
+#include "engine/runner/argument_storage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace kwitness {
+
+ArgumentStorage::ArgumentStorage(const Argument& argument, bool inout, std::byte* base,
+                                 std::byte fill)
+    : argument_(&argument),
+      inout_(inout),
+      base_(base),
+      original_(tensor().placement.storage_size * SizeOf(tensor().values.type), fill) {
+  Scatter(tensor().values, tensor().placement.strides, original_.data() + first_byte());
+  std::ranges::copy(original_, base_);
+}
+
+Storage ArgumentStorage::AsStorage() const {
+  return {.base = base_,
+          .size = original_.size(),
+          .name = argument_->name,
+          .read_only = !inout_,
+          .elements = AsView()};
+}
+
+View ArgumentStorage::AsView() const {
+  return {base_ + first_byte(), SizeOf(tensor().values.type), tensor().values.shape,
+          tensor().placement.strides};
+}
+
+Tensor ArgumentStorage::Values() const {
+  return Gather(tensor().values.type, tensor().values.shape, tensor().placement.strides,
+                base_ + first_byte());
+}
+
+std::optional<Finding> ArgumentStorage::FindForbiddenChange() {
+  if (inout_) Scatter(Values(), tensor().placement.strides, original_.data() + first_byte());
+  if (original_.empty() || std::memcmp(original_.data(), base_, original_.size()) == 0) {
+    return std::nullopt;
+  }
+
+  const std::string& name = argument_->name;
+  Finding finding = {.kind = Kind::kInputModified, .tensor = name};
+  const Tensor& before = tensor().values;
+  const Tensor after = Values();
+  if (inout_ || after == before) {
+    finding.message = fmt::format("the launcher writes between the elements of {}", name);
+    return finding;
+  }
+  const int64_t element =
+      (std::ranges::mismatch(before.bytes, after.bytes).in1 - before.bytes.begin()) /
+      SizeOf(before.type);
+  finding.index = Unflatten(element, before.shape);
+  finding.expected = before.Get(element);
+  finding.actual = after.Get(element);
+  finding.message = fmt::format("the launcher changes the input {}{} from {} to {}", name,
+                                ToText(*finding.index), ToText(*finding.expected, before.type),
+                                ToText(*finding.actual, before.type));
+  finding.fix = fmt::format("work on a copy, or declare it `inout {}`", name);
+  return finding;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,174 @@
+#include "engine/runner/c_api.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "engine/core/errors.h"
+#include "engine/machine/ttir/kernel.h"
+#include "engine/protocol/channel.h"
+#include "engine/runner/call_json.h"
+#include "engine/runner/case_run.h"
+
+using namespace kwitness;
+
+namespace {
+
+struct Runner {
+  Machine machine;
+  std::deque<ttir::Kernel> kernels;
+  std::optional<Channel> channel;
+  std::optional<CaseRun> run;
+  std::optional<Reply> finished;
+  std::string text;
+};
+
+Runner& TheRunner() {
+  static Runner runner;
+  return runner;
+}
+
+CaseRun& Run() { return TheRunner().run.value(); }
+
+void Begin(Request request) {
+  TheRunner().finished.reset();
+  TheRunner().run.emplace(TheRunner().machine, std::move(request));
+}
+
+const char* Keep(std::string text) { return (TheRunner().text = std::move(text)).c_str(); }
+
+// Runs a step of ours in the middle of the launcher.
+bool Interpret(const std::function<void()>& step) {
+  std::optional<Channel>& channel = TheRunner().channel;
+  const Phase before = channel ? channel->status().phase.exchange(Phase::kInterpreter) : Phase{};
+  const bool going_on = Run().Attempt(step);
+  if (channel) channel->status().phase = before;
+  return going_on;
+}
+
+}  // namespace
+
+void kw_attach(int doorbell, int memory) {
+  TheRunner().channel.emplace(Descriptor(doorbell), Descriptor(memory));
+  TheRunner().channel->status().runner_pid = getpid();
+  Begin({});
+}
+
+void kw_set_phase(int phase) {
+  if (TheRunner().channel) TheRunner().channel->status().phase = static_cast<Phase>(phase);
+}
+
+void kw_set_loaded(const char* json) { ParseLoaded(json, Run().reply()); }
+
+const char* kw_exchange() {
+  Channel& channel = TheRunner().channel.value();
+  Reply reply = Run().Finish();
+  try {
+    channel.Send(ToBytes(reply));
+  } catch (const TooCostly& error) {
+    channel.Send(ToBytes(Reply{.stop = Stop{Stop::Cause::kTooCostly, {.message = error.what()}},
+                               .feedback = std::move(reply.feedback)}));
+  }
+  const std::span<const std::byte> message = channel.Receive();
+  if (message.empty()) return nullptr;
+  Begin(FromBytes<Request>(message));
+  return Keep(DescribeCall(Run().request()));
+}
+
+void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size) {
+  Begin({.input = {.dims = {{"size", size}},
+                   .platform = {.sm_count = sm_count, .schedule_seed = schedule_seed}},
+         .fill = static_cast<std::byte>(fill)});
+}
+
+void kw_finish_case() { TheRunner().finished = Run().Finish(); }
+
+const char* kw_describe_reply() {
+  return Keep(DescribeReply(TheRunner().finished ? *TheRunner().finished : Run().reply()));
+}
+
+bool kw_place_argument(size_t argument, void* storage) {
+  return Run().Attempt([&] { Run().Place(argument, static_cast<std::byte*>(storage)); });
+}
+
+void kw_copy_argument(size_t argument, void* dense) {
+  const Tensor& values = Run().request().input.arguments.at(argument).tensor()->values;
+  std::ranges::copy(values.bytes, static_cast<std::byte*>(dense));
+}
+
+bool kw_add_storage(void* base, size_t size, bool fresh) {
+  return Run().Attempt([&] {
+    TheRunner().machine.memory().Add(
+        {.base = static_cast<std::byte*>(base), .size = size, .fresh = fresh});
+  });
+}
+
+void* kw_load_kernel(const char* ttir, const char* library_folder) {
+  Runner& runner = TheRunner();
+  const bool loaded =
+      Interpret([&] { runner.kernels.emplace_back(runner.machine, ttir, library_folder); });
+  return loaded ? &runner.kernels.back() : nullptr;
+}
+
+bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
+               const void* arguments, const char* file, int line) {
+  return Interpret([&] {
+    const Grid grid = {x, y, z};
+    if (!Run().BeginLaunch(grid, {file, line})) return;
+    const std::string_view kinds = formats;
+    ByteReader reader({static_cast<const std::byte*>(arguments), 8 * kinds.size()});
+    std::vector<Number> numbers;
+    numbers.reserve(kinds.size());
+    for (const char kind : kinds) {
+      numbers.push_back(kind == 'd' ? Number(reader.Next<double>()) : reader.Next<int64_t>());
+    }
+    static_cast<ttir::Kernel*>(kernel)->Launch(grid, numbers);
+  });
+}
+
+void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64_t* comparisons,
+                     size_t comparison_count) {
+  Feedback& feedback = Run().reply().feedback;
+  feedback.features.insert(feedback.features.end(), features, features + feature_count);
+  for (const int64_t* row = comparisons; row < comparisons + 4 * comparison_count; row += 4) {
+    feedback.comparisons.push_back(
+        {static_cast<uint32_t>(row[0]), static_cast<Comparison::Op>(row[1]), row[2], row[3]});
+  }
+}
+
+void kw_add_float_comparison(uint32_t site, int op, double left, double right) {
+  Run().reply().feedback.comparisons.push_back({site, static_cast<Comparison::Op>(op), left, right});
+}
+
+void kw_add_line(const char* file, int line, bool ran) {
+  Run().reply().feedback.reach.push_back(
+      {{file, line}, Reach::kRan, static_cast<uint8_t>(ran ? Reach::kRan : 0)});
+}
+
+void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs) {
+  Tuning& tuning = Run().reply().tuning;
+  tuning.winners.try_emplace(kernel, winner);
+  tuning.most_configs = std::max(tuning.most_configs, configs);
+}
+
+bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout) {
+  return Run().Attempt([&] {
+    if (dtype == nullptr) return Run().AddReturnedNone();
+    const std::optional<DType> type = DTypeNamed(dtype);
+    if (!type) throw Unsupported(fmt::format("the launcher returns a tensor of {}", dtype));
+    Run().AddReturned(*type, {static_cast<const std::byte*>(first), SizeOf(*type),
+                              Shape(layout, layout + rank), Shape(layout + rank, layout + 2 * rank)});
+  });
+}
+
+bool kw_collect_arguments() {
+  return Run().Attempt([] { Run().CollectArguments(); });
+}
+
+void kw_set_recording(const void* bytes, size_t size) {
+  const auto* first = static_cast<const std::byte*>(bytes);
+  Run().reply().recording.assign(first, first + size);
+}
+
+void kw_end_case(const char* stop_json) { Run().End(ParseStop(stop_json)); }

@@ -1,0 +1,47 @@
+// The C ABI that python/kwitness/native.py loads. A process has one machine and runs one case at a
+// time. A function that returns bool returns false once the case has ended. Returned text is valid
+// until the next call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Talking to the engine. Attaching begins a case that stands for loading the user's code.
+void kw_attach(int doorbell, int memory);
+void kw_set_phase(int phase);
+void kw_set_loaded(const char* json);
+// Sends the current case's reply, waits for the next case and describes it. Null at the end.
+const char* kw_exchange();
+
+// Running kernels with no engine.
+void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size);
+const char* kw_describe_reply();
+void kw_finish_case();
+
+// Arguments and memory.
+bool kw_place_argument(size_t argument, void* storage);
+void kw_copy_argument(size_t argument, void* dense);
+bool kw_add_storage(void* base, size_t size, bool fresh);
+
+// Kernels. Each argument is 8 bytes, a double where `formats` has 'd' and otherwise an integer.
+void* kw_load_kernel(const char* ttir, const char* library_folder);
+bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
+               const void* arguments, const char* file, int line);
+
+// What the launcher did. A comparison is four integers: site, op, left and right.
+void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64_t* comparisons,
+                     size_t comparison_count);
+void kw_add_float_comparison(uint32_t site, int op, double left, double right);
+void kw_add_line(const char* file, int line, bool ran);
+void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs);
+
+// How the case went. A null `dtype` is None. `layout` is the shape, then the strides.
+bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout);
+bool kw_collect_arguments();
+void kw_set_recording(const void* bytes, size_t size);
+void kw_end_case(const char* stop_json);
+}
+#pragma GCC visibility pop

@@ -1,0 +1,24 @@
+// The JSON that crosses the C ABI.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/protocol/messages.h"
+
+namespace kwitness {
+
+// Everything about a request but its tensors' values.
+std::string DescribeCall(const Request& request);
+
+// The stop, warnings and suspicions, for callers that have no engine to send them to.
+std::string DescribeReply(const Reply& reply);
+
+// {"cause": a finding's kind, "unsupported", "too_costly" or "user_error",
+//  "message", "fix", "label", "where": [file, line, column] or null}
+Stop ParseStop(std::string_view json);
+
+// {"launcher": [file, line, column], "library_folders": [...]}
+void ParseLoaded(std::string_view json, Reply& reply);
+
+}  // namespace kwitness

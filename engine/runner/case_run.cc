@@ -1,0 +1,146 @@
+#include "engine/runner/case_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+
+namespace kwitness {
+namespace {
+
+constexpr Grid kGridLimits = {INT32_MAX, 65535, 65535};
+
+// What one launch costs in Python, in steps.
+constexpr uint64_t kLaunchWork = 30'000;
+
+// A launcher may launch once for each element, and a cold tuner for each config, but not this often.
+int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
+
+void Append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
+
+}  // namespace
+
+int64_t SizeOf(const Input& input) {
+  const auto magnitude = [](int64_t value) {
+    return std::abs(std::clamp<int64_t>(value, -INT32_MAX, INT32_MAX));
+  };
+  int64_t size = ElementCount(input);
+  for (const auto& [name, dim] : input.dims) size += magnitude(dim);
+  for (const Argument& argument : input.arguments) {
+    if (const auto* scalar = std::get_if<int64_t>(&argument.value)) size += magnitude(*scalar);
+  }
+  return size;
+}
+
+CaseRun::CaseRun(Machine& machine, Request request)
+    : machine_(machine), request_(std::move(request)) {
+  machine_.memory().Reset(request_.fill);
+  machine_.BeginCase({.fill = request_.fill,
+                      .schedule_seed = request_.input.platform.schedule_seed,
+                      .sm_count = request_.input.platform.sm_count,
+                      .size = SizeOf(request_.input),
+                      .work_limit = request_.work_limit});
+}
+
+bool CaseRun::Attempt(const std::function<void()>& step) {
+  try {
+    if (!reply_.stop) step();
+  } catch (const Fault& fault) {
+    End({Stop::Cause::kFinding, fault.finding});
+  } catch (const TooCostly& error) {
+    End({Stop::Cause::kTooCostly, {.message = error.what()}});
+  } catch (const std::bad_alloc&) {
+    End({Stop::Cause::kTooCostly, {.message = "it needs more memory than a runner has"}});
+  } catch (const Unsupported& error) {
+    End({Stop::Cause::kUnsupported, {.message = error.what()}});
+  } catch (const std::exception& error) {
+    End({Stop::Cause::kUnsupported,
+         {.message = fmt::format("a fault in kwitness itself: {}", error.what())}});
+  }
+  return !reply_.stop;
+}
+
+void CaseRun::End(Stop stop) {
+  if (!reply_.stop) reply_.stop = std::move(stop);
+}
+
+void CaseRun::Place(size_t argument, std::byte* base) {
+  const bool inout = std::ranges::count(request_.inout, argument) > 0;
+  const auto placed =
+      storages_.try_emplace(argument, request_.input.arguments.at(argument), inout, base,
+                            request_.fill);
+  if (base != nullptr) machine_.memory().Add(placed.first->second.AsStorage());
+}
+
+bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
+  if (++reply_.launches > LaunchBudget(request_.input)) {
+    throw Fault({.kind = Kind::kHang,
+                 .message = fmt::format("the launcher has launched {} kernels and has not returned",
+                                        reply_.launches),
+                 .marks = {{where, "launched over and over"}}});
+  }
+  reply_.feedback.work += kLaunchWork;
+  if (reply_.feedback.work > request_.work_limit) throw TooCostly("it launches too many kernels");
+
+  if (std::ranges::min(grid) <= 0) return false;
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    if (grid[axis] <= kGridLimits[axis]) continue;
+    throw Fault({.kind = Kind::kIndexOverflow,
+                 .message = fmt::format("the grid has {} programs on axis {}, where CUDA allows {}",
+                                        grid[axis], axis, kGridLimits[axis]),
+                 .marks = {{where, "this launch fails"}},
+                 .bug_class = "index_overflow",
+                 .fix = "put the axis that can be long first"});
+  }
+  return true;
+}
+
+void CaseRun::AddReturned(DType type, const View& view) {
+  Inspect(view);
+  reply_.results.returned.emplace_back(Gather(type, view.shape, view.strides, view.first));
+}
+
+void CaseRun::AddReturnedNone() { reply_.results.returned.emplace_back(); }
+
+void CaseRun::CollectArguments() {
+  for (const uint32_t argument : request_.inout) {
+    const auto storage = storages_.find(argument);
+    if (storage == storages_.end()) {
+      reply_.results.updated.emplace_back();
+      continue;
+    }
+    Inspect(storage->second.AsView());
+    reply_.results.updated.emplace_back(storage->second.Values());
+  }
+  for (auto& [argument, storage] : storages_) {
+    if (auto change = storage.FindForbiddenChange()) throw Fault(std::move(*change));
+  }
+}
+
+// Asks shadow memory about the result that is to be added next.
+void CaseRun::Inspect(const View& view) {
+  if (ElementCount(view.shape) == 0) return;
+  const size_t result = reply_.results.returned.size() + reply_.results.updated.size();
+  if (const auto taint = machine_.memory().FindTaint(view)) {
+    reply_.suspicions.push_back({taint->kind, {result, taint->element}, taint->origin});
+  }
+  if (request_.locate && request_.locate->result == result) {
+    const Shape index = Unflatten(request_.locate->element, view.shape);
+    int64_t position = 0;
+    for (size_t axis = 0; axis < index.size(); ++axis) position += index[axis] * view.strides[axis];
+    reply_.writer = machine_.memory().LastWriter(view.first + position * view.element_size);
+  }
+}
+
+Reply CaseRun::Finish() {
+  Feedback kernels = machine_.TakeFeedback();
+  Append(reply_.feedback.features, std::move(kernels.features));
+  Append(reply_.feedback.comparisons, std::move(kernels.comparisons));
+  Append(reply_.feedback.reach, std::move(kernels.reach));
+  reply_.feedback.work += kernels.work;
+  reply_.warnings = machine_.TakeWarnings();
+  return std::move(reply_);
+}
+
+}  // namespace kwitness

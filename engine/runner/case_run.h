@@ -1,0 +1,52 @@
+// One case on the runner's side, from its Request to its Reply.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "engine/machine/machine.h"
+#include "engine/protocol/messages.h"
+#include "engine/runner/argument_storage.h"
+
+namespace kwitness {
+
+class CaseRun {
+ public:
+  CaseRun(Machine& machine, Request request);
+  CaseRun(const CaseRun&) = delete;
+
+  const Request& request() const { return request_; }
+  Reply& reply() { return reply_; }
+
+  // Runs `step` unless the case has ended, and ends the case if it throws. True if it goes on.
+  // The first cause sticks, so user code that swallows exceptions cannot hide one.
+  bool Attempt(const std::function<void()>& step);
+  void End(Stop stop);
+
+  // Lays a tensor argument out in `base`, which holds its whole storage.
+  void Place(size_t argument, std::byte* base);
+
+  // Counts a launch and holds it to CUDA's limits. False if the grid is empty.
+  bool BeginLaunch(const Grid& grid, const SourceLocation& where);
+
+  void AddReturned(DType type, const View& view);
+  void AddReturnedNone();
+
+  // After the launcher: collects the `inout` tensors and checks that nothing else has changed.
+  void CollectArguments();
+
+  Reply Finish();
+
+ private:
+  void Inspect(const View& view);
+
+  Machine& machine_;
+  Request request_;
+  Reply reply_;
+  std::map<size_t, ArgumentStorage> storages_;
+};
+
+// A case's elements plus the magnitudes of its dims and integer scalars: how long its loops may be.
+int64_t SizeOf(const Input& input);
+
+}  // namespace kwitness

@@ -1,0 +1,109 @@
+#include "engine/target/fork_server.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "engine/core/errors.h"
+#include "engine/protocol/pipe.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Replacing sys.path[0] also keeps files in the working directory from shadowing torch's imports.
+constexpr const char* kBootstrap =
+    "import sys; sys.path[:sys.path[0] == ''] = [sys.argv[1]]; from kwitness.server import main; "
+    "descriptor = int(sys.argv[2]); del sys.argv[1:]; main(descriptor)";
+
+constexpr std::array<std::pair<const char*, const char*>, 8> kEnvironment = {{
+    // Forking is safe only with one thread.
+    {"OMP_NUM_THREADS", "1"},
+    {"MKL_NUM_THREADS", "1"},
+    {"OPENBLAS_NUM_THREADS", "1"},
+    {"CUDA_VISIBLE_DEVICES", ""},
+    // torch.compile would replace the launcher's code with its own.
+    {"TORCHDYNAMO_DISABLE", "1"},
+    {"TRITON_INTERPRET", "0"},
+    {"PYTHONHASHSEED", "0"},
+    {"PYTHONUNBUFFERED", "1"},
+}};
+
+fs::path DefaultPython() {
+  // The command as it was run, links not followed: in a virtual environment's bin folder.
+  const fs::path command = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const fs::path beside = fs::absolute(command).parent_path() / "python3";
+  return fs::exists(beside) ? beside : "python3";
+}
+
+[[noreturn]] void ExecServer(const fs::path& python, const Descriptor& control) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Ctrl-C is the engine's to handle.
+  std::signal(SIGINT, SIG_IGN);
+  // Whatever the user's code prints must stay out of --json.
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
+  const fs::path package = fs::read_symlink("/proc/self/exe").parent_path() / "python";
+  fcntl(control.get(), F_SETFD, 0);
+  execlp(python.c_str(), python.c_str(), "-c", kBootstrap, package.c_str(),
+         std::to_string(control.get()).c_str(), nullptr);
+  WriteAll(control, fmt::format("cannot run {}: {}", python.string(), std::strerror(errno)));
+  _exit(1);
+}
+
+}  // namespace
+
+ForkServer::ForkServer(fs::path python)
+    : python_(python.empty() ? DefaultPython() : std::move(python)) {}
+
+ForkServer::~ForkServer() { Stop(); }
+
+void ForkServer::Stop() {
+  if (pid_ == 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(std::exchange(pid_, 0), nullptr, 0);
+}
+
+void ForkServer::Start() {
+  // Once it is ready it says nothing more, so anything to read means that it has gone.
+  if (pid_ != 0 && !WaitReadable(control_, 0)) return;
+  Stop();
+  {
+    auto [ours, theirs] = SocketPair(SOCK_SEQPACKET);
+    pid_ = Checked(fork(), "fork");
+    if (pid_ == 0) ExecServer(python_, theirs);
+    control_ = std::move(ours);
+  }
+  std::string answer(4096, '\0');
+  answer.resize(std::max<ssize_t>(0, read(control_.get(), answer.data(), answer.size())));
+  if (answer == "ready") return;
+  Stop();
+  if (answer.empty()) answer = python_.string() + " ended while importing torch and Triton";
+  throw UserError(answer + "; --python chooses another interpreter");
+}
+
+void ForkServer::Fork(const std::string& setup, std::span<const int, 3> descriptors) const {
+  iovec text = {const_cast<char*>(setup.data()), setup.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(3 * sizeof(int))> rights{};
+  msghdr message = {.msg_iov = &text,
+                    .msg_iovlen = 1,
+                    .msg_control = rights.data(),
+                    .msg_controllen = rights.size()};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
+  Checked(sendmsg(control_.get(), &message, MSG_NOSIGNAL), "asking the fork server for a runner");
+}
+
+}  // namespace kwitness

@@ -1,0 +1,80 @@
+#include "engine/target/runner_process.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <sstream>
+
+#include "engine/protocol/pipe.h"
+
+namespace kwitness {
+namespace {
+
+constexpr int kTickMilliseconds = 50;
+// Imports from a cold disk, and compiles of heavily unrolled kernels, can take minutes.
+constexpr double kSecondsOutsideLauncher = 300;
+constexpr int kLastWordsMilliseconds = 2000;
+
+// Reads Python's fault handler (`  File "a.py", line 3 in run`) and the server (`ended -11`).
+void ParseLastWords(const std::string& text, Death& death) {
+  constexpr std::string_view kFile = "  File \"";
+  constexpr std::string_view kLine = "\", line ";
+  constexpr std::string_view kEnded = "ended ";
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const size_t end = line.rfind(kLine);
+    if (line.starts_with(kFile) && end != std::string::npos) {
+      death.stack.push_back({line.substr(kFile.size(), end - kFile.size()),
+                             std::atoi(line.c_str() + end + kLine.size())});
+    } else if (line.starts_with(kEnded)) {
+      death.status = std::atoi(line.c_str() + kEnded.size());
+    }
+  }
+}
+
+}  // namespace
+
+RunnerProcess::RunnerProcess(const Spawn& spawn) {
+  auto [doorbell, their_doorbell] = SocketPair(SOCK_STREAM);
+  auto [last_words, their_last_words] = SocketPair(SOCK_STREAM);
+  const Descriptor memory = Channel::NewMemory();
+  channel_.emplace(std::move(doorbell), memory);
+  last_words_ = std::move(last_words);
+  spawn(std::array{their_doorbell.get(), memory.get(), their_last_words.get()});
+}
+
+RunnerProcess::~RunnerProcess() { Signal(SIGKILL); }
+
+void RunnerProcess::Signal(int number) {
+  const pid_t pid = channel_->status().runner_pid;
+  if (!dead_ && pid > 0) kill(pid, number);
+}
+
+void RunnerProcess::Send(const Request& request) { channel_->Send(ToBytes(request)); }
+
+std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
+  double other_seconds = kSecondsOutsideLauncher;
+  while (!WaitReadable(channel_->doorbell(), kTickMilliseconds)) {
+    // A child of the launcher's can keep the doorbell open after the runner has died.
+    if (WaitReadable(last_words_, 0)) return Examine(false);
+    double& left = channel_->status().phase == Phase::kLauncher ? launcher_seconds : other_seconds;
+    left -= kTickMilliseconds / 1000.0;
+    if (left < 0) return Examine(true);
+  }
+  const std::span<const std::byte> message = channel_->Receive();
+  if (message.empty()) return Examine(false);
+  return FromBytes<Reply>(message);
+}
+
+Death RunnerProcess::Examine(bool timed_out) {
+  Death death = {.phase = channel_->status().phase, .timed_out = timed_out};
+  // The fault handler answers an abort with the stack.
+  if (timed_out) Signal(SIGABRT);
+  ParseLastWords(ReadToEnd(last_words_, kLastWordsMilliseconds), death);
+  dead_ = death.status.has_value();
+  return death;
+}
+
+}  // namespace kwitness

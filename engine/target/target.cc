@@ -1,0 +1,101 @@
+#include "engine/target/target.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/target/python_setup.h"
+
+namespace kwitness {
+namespace {
+
+std::string HowItEnded(const Death& death) {
+  if (death.timed_out) return "does not return";
+  if (!death.status) return "ends its process";
+  if (*death.status >= 0) return fmt::format("exits with status {}", *death.status);
+  return fmt::format("crashes with signal {} ({})", -*death.status, strsignal(-*death.status));
+}
+
+}  // namespace
+
+Target::Target(const Contract& contract, int capability, const ForkServer& server)
+    : setup_(PythonSetup(contract, capability)), contract_(contract.where), server_(server) {}
+
+void Target::Start() {
+  if (runner_) return;
+  auto runner = std::make_unique<RunnerProcess>(
+      [this](std::span<const int, 3> descriptors) { server_.Fork(setup_, descriptors); });
+  // A module may run its launcher as it loads, so that phase gets as long as any other.
+  auto answer = runner->Await(300);
+  if (const auto* death = std::get_if<Death>(&answer)) {
+    throw UserError("it does not load: importing it " + HowItEnded(*death), contract_);
+  }
+  loaded_ = std::get<Reply>(std::move(answer));
+  if (loaded_.stop) {
+    if (loaded_.stop->cause == Stop::Cause::kFinding) {
+      loaded_.stop->cause = Stop::Cause::kUserError;
+      loaded_.stop->finding.message.insert(0, "it does not load: as it is imported, ");
+    }
+    Throw(*loaded_.stop);
+  }
+  runner_ = std::move(runner);
+}
+
+Reply Target::Run(const Request& request, double launcher_seconds) {
+  Start();
+  runner_->Send(request);
+  auto answer = runner_->Await(launcher_seconds);
+  if (const auto* death = std::get_if<Death>(&answer)) {
+    Discard();
+    return {.stop = Blame(*death)};
+  }
+  auto& reply = std::get<Reply>(answer);
+  // Kernels that ran during the import have said which lines they have, and will not say it again.
+  std::ranges::move(std::exchange(loaded_.feedback.reach, {}),
+                    std::back_inserter(reply.feedback.reach));
+  return std::move(reply);
+}
+
+Stop Target::Blame(const Death& death) const {
+  const auto is_users = [this](const SourceLocation& frame) {
+    return frame.file == loaded_.launcher.file;
+  };
+  const auto is_library = [this](const SourceLocation& frame) {
+    return std::ranges::any_of(loaded_.library_folders, [&](const std::string& folder) {
+      return frame.file.starts_with(folder);
+    });
+  };
+  auto frame = std::ranges::find_if(death.stack, is_users);
+  if (frame == death.stack.end()) frame = std::ranges::find_if_not(death.stack, is_library);
+  const std::vector<Mark> marks = {{frame == death.stack.end() ? loaded_.launcher : *frame}};
+
+  const std::string how = HowItEnded(death);
+  if (!death.timed_out && death.status == -SIGKILL) {
+    return {Stop::Cause::kUnsupported, {.message = "a runner was killed, perhaps for its memory"}};
+  }
+  switch (death.phase) {
+    case Phase::kLauncher:
+      return {.finding = {death.timed_out ? Kind::kHang : Kind::kCrash, "the launcher " + how, marks}};
+    case Phase::kCompiler:
+      if (death.timed_out) return {Stop::Cause::kTooCostly, {.message = "it compiles too slowly"}};
+      return {.finding = {Kind::kLaunchError, "Triton's compiler " + how, marks}};
+    case Phase::kReference:
+      return {Stop::Cause::kUserError, {.message = "the reference " + how, .marks = marks}};
+    default:
+      return {Stop::Cause::kUnsupported, {.message = "a fault in kwitness itself: it " + how}};
+  }
+}
+
+void Throw(const Stop& stop) {
+  const Finding& finding = stop.finding;
+  const SourceLocation where = finding.marks.empty() ? SourceLocation{} : finding.marks[0].where;
+  if (stop.cause == Stop::Cause::kUserError) throw UserError(finding.message, where);
+  if (stop.cause == Stop::Cause::kTooCostly) throw TooCostly(finding.message);
+  throw Unsupported(where.file.empty() ? finding.message : ToText(where) + ": " + finding.message);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,44 @@
+// A contract's launcher as something that can be asked to run a case. It starts a runner when it
+// needs one, and turns a runner's death into an answer.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/contract/contract.h"
+#include "engine/protocol/messages.h"
+#include "engine/target/fork_server.h"
+#include "engine/target/runner_process.h"
+
+namespace kwitness {
+
+class Target {
+ public:
+  // `capability` is 90 for sm_90. The server must have been started.
+  Target(const Contract& contract, int capability, const ForkServer& server);
+
+  // Loads the user's code, if no runner has it loaded. Throws UserError or Unsupported.
+  void Start();
+  // The next case gets a fresh runner.
+  void Discard() { runner_.reset(); }
+
+  // Throws as Start does.
+  Reply Run(const Request& request, double launcher_seconds);
+
+  // Where the launcher is defined.
+  const SourceLocation& launcher() const { return loaded_.launcher; }
+
+ private:
+  Stop Blame(const Death& death) const;
+
+  std::string setup_;
+  SourceLocation contract_;
+  const ForkServer& server_;
+  std::unique_ptr<RunnerProcess> runner_;
+  Reply loaded_;
+};
+
+// Throws the UserError, Unsupported or TooCostly that a stop without a finding stands for.
+[[noreturn]] void Throw(const Stop& stop);
+
+}  // namespace kwitness

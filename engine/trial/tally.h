@@ -1,0 +1,42 @@
+// What a search has tried, and what it has not reached.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/core/feedback.h"
+
+namespace kwitness {
+
+struct Outcome;
+
+struct Tally {
+  int64_t cases = 0;
+  int64_t judged = 0;
+  int64_t too_costly = 0;
+  int64_t launches = 0;
+  int64_t judged_elements = 0;
+  int64_t unjudged_elements = 0;
+  double worst_ratio = 0;  // Error over limit, among the cases that passed.
+  std::map<std::string, int64_t> largest_dims;  // Among the judged cases.
+  std::vector<std::string> loose_ops;
+  std::map<SourceLocation, Reach> reach;
+
+  void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
+  void Merge(const Tally& other);
+
+  // Lines where nothing ran, in order. Their columns are 0.
+  std::vector<SourceLocation> UnreachedLines() const;
+  // Masked accesses that ran, but not in every mask state.
+  std::vector<Reach> UnreachedMasks() const;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.cases, self.judged, self.too_costly, self.launches, self.judged_elements,
+                    self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
+                    self.reach);
+  }
+};
+
+}  // namespace kwitness

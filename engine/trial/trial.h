@@ -1,0 +1,78 @@
+// One input, run and judged.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/target/target.h"
+#include "oracles/judge.h"
+
+namespace kwitness {
+
+struct TrialOptions {
+  uint64_t work_limit = 20'000'000'000;
+  double launcher_seconds = 10;  // A launcher that takes longer, scaled to the input, hangs.
+  Configs pinned_configs;
+  // Judge in multiprecision, and find the store that wrote a wrong element.
+  bool thorough = false;
+};
+
+struct Outcome {
+  enum class Status : uint8_t {
+    kJudged,       // It passed, or there is a finding that is not a warning.
+    kUnjudged,     // It ran, but nothing can be said of its results.
+    kTooCostly,
+    kUnsupported,
+  };
+
+  Status status = Status::kJudged;
+  std::string reason;             // Unless it was judged.
+  std::vector<Finding> findings;  // At most one that is not a warning, and that one first.
+
+  Judgement judgement;
+  Feedback feedback;
+  Tuning tuning;
+  int64_t launches = 0;
+};
+
+// Whether two findings are one bug, as far as their kinds and sites can tell.
+bool SameBug(const Finding& a, const Finding& b);
+const Finding* FindSameBug(const Outcome& outcome, const Finding& finding);
+
+// An input with a finding that a fresh runner has confirmed.
+struct Failure {
+  Input input;
+  Finding finding;  // It has at least one mark.
+  Configs configs;  // The autotuners' winners.
+  int calls = 1;    // 2 if only a second call with this input fails.
+  // For a wrong number: "multiprecision", or "float64" and why. Otherwise empty.
+  std::string confirmed_in;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.input, self.finding, self.configs, self.calls, self.confirmed_in);
+  }
+};
+
+class Trial {
+ public:
+  // The contract and the started server must outlive it. `capability` is 90 for sm_90.
+  Trial(const Contract& contract, int capability, const ForkServer& server);
+
+  // Throws UserError if the code does not load or the reference raises.
+  Outcome Run(const Input& input, const TrialOptions& options = {});
+
+  // Runs the input thoroughly in a fresh runner, twice if need be. Empty unless it shows this bug.
+  std::optional<Failure> Confirm(const Input& input, const Finding& finding,
+                                 const Configs& pinned_configs = {});
+
+  Target& target() { return target_; }
+
+ private:
+  Outcome RunOrThrow(const Input& input, const TrialOptions& options, Outcome& outcome);
+
+  const Contract& contract_;
+  Target target_;
+};
+
+}  // namespace kwitness

@@ -1,0 +1,45 @@
+"""Finds the user's own line in a stack that also runs through Python, torch, Triton and kwitness."""
+
+import functools
+import os
+import sys
+import sysconfig
+import traceback
+from types import FrameType
+
+import torch
+import triton
+
+from kwitness.native import Location
+
+TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
+LIBRARY_FOLDERS = (TRITON_FOLDER, os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+
+
+@functools.cache
+def is_users(file: str) -> bool:
+    standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
+    return not standard and not file.startswith(LIBRARY_FOLDERS)
+
+
+def caller() -> Location:
+    """The innermost line of the user's that is running now."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and not is_users(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno) if frame else Location("", 0)
+
+
+def origin(error: BaseException) -> Location | None:
+    """The innermost line of the user's that `error` passed through."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if is_users(frame.filename):
+            return Location(frame.filename, frame.lineno or 0, (getattr(frame, "colno", None) or -1) + 1)
+    return None
+
+
+def raised_by_user(error: BaseException) -> bool:
+    """Whether the `raise` or `assert` itself stands in the user's code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return bool(frames) and is_users(frames[-1].filename) and (frames[-1].line or "").startswith(("raise", "assert"))

@@ -1,0 +1,79 @@
+"""The runner's C++ half, as declared in engine/runner/c_api.h."""
+
+import ctypes
+import enum
+import json
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+_library = ctypes.PyDLL(str(Path(__file__).with_name("libkwitness_runner.so")))
+
+
+def _function(name: str, result: Any, *parameters: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *parameters)((f"kw_{name}", _library))
+
+
+attach = _function("attach", None, c_int, c_int)
+set_phase = _function("set_phase", None, c_int)
+set_loaded = _function("set_loaded", None, c_char_p)
+exchange = _function("exchange", c_char_p)
+begin_case = _function("begin_case", None, c_int, c_uint32, c_int, c_int64)
+describe_reply = _function("describe_reply", c_char_p)
+finish_case = _function("finish_case", None)
+place_argument = _function("place_argument", c_bool, c_size_t, c_void_p)
+copy_argument = _function("copy_argument", None, c_size_t, c_void_p)
+add_storage = _function("add_storage", c_bool, c_void_p, c_size_t, c_bool)
+load_kernel = _function("load_kernel", c_void_p, c_char_p, c_char_p)
+launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char_p, c_char_p, c_char_p, c_int)
+add_feedback = _function("add_feedback", None, c_char_p, c_size_t, c_char_p, c_size_t)
+add_float_comparison = _function("add_float_comparison", None, c_uint32, c_int, c_double, c_double)
+add_line = _function("add_line", None, c_char_p, c_int, c_bool)
+add_tuning = _function("add_tuning", None, c_char_p, c_char_p, c_uint32)
+add_returned = _function("add_returned", c_bool, c_char_p, c_void_p, c_size_t, c_char_p)
+collect_arguments = _function("collect_arguments", c_bool)
+set_recording = _function("set_recording", None, c_char_p, c_size_t)
+_end_case = _function("end_case", None, c_char_p)
+
+
+class Phase(enum.IntEnum):
+    """As in engine/protocol/channel.h."""
+
+    OURS = 0
+    LOADING = 1
+    LAUNCHER = 2
+    COMPILER = 3
+    INTERPRETER = 4
+    REFERENCE = 5
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+    column: int = 0
+
+
+class CaseEnded(BaseException):
+    """Unwinds the user's code once the case is over. `except Exception` does not catch it.
+
+    `kind` is a finding's kind, "unsupported", "too_costly" or "user_error".
+    """
+
+    def __init__(self) -> None:
+        stop = json.loads(describe_reply())["stop"]
+        self.kind: str = stop["kind"]
+        self.message: str = stop["message"]
+        self.lines: list[int] = stop["lines"]
+        super().__init__(f"{self.kind}: {self.message}")
+
+
+def end_case(cause: str, message: str, where: Location | None = None, label: str = "", fix: str = "") -> NoReturn:
+    stop = {"cause": cause, "message": message, "where": where, "label": label, "fix": fix}
+    _end_case(json.dumps(stop, ensure_ascii=False).encode(errors="replace"))
+    raise CaseEnded
+
+
+def require(going_on: object) -> None:
+    """Takes what a native function returned, and unwinds if the case has ended."""
+    if not going_on:
+        raise CaseEnded

@@ -1,0 +1,91 @@
+"""The fork server. It imports torch and Triton once, then forks a runner for each request on its socket.
+
+A request is a contract's set-up as JSON, with three descriptors: the channel's doorbell and memory, and a socket for
+last words. There a dying runner writes its stack, and the server adds how it ended.
+"""
+
+import contextlib
+import ctypes
+import faulthandler
+import gc
+import json
+import os
+import resource
+import signal
+import socket
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+_PR_SET_PDEATHSIG = 1
+_MAX_REQUEST_BYTES = 1 << 18
+# What a runner may allocate. Past it the case is too costly, rather than the machine out of memory.
+_RUNNER_BYTES = 2 << 30
+
+_last_words: dict[int, int] = {}
+
+
+def _reap(*_: object) -> None:
+    for pid, last_words in list(_last_words.items()):
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            with contextlib.suppress(OSError):
+                os.write(last_words, f"\nended {os.waitstatus_to_exitcode(status)}\n".encode())
+            os.close(_last_words.pop(pid))
+
+
+def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory: int, last_words: int) -> NoReturn:
+    try:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})
+        for other in _last_words.values():
+            os.close(other)
+        for descriptor in (doorbell, memory, last_words):
+            os.set_inheritable(descriptor, False)
+        faulthandler.enable(last_words, all_threads=False)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with open("/proc/self/statm") as sizes:
+            limit = int(sizes.read().split()[5]) * resource.getpagesize() + _RUNNER_BYTES
+        with contextlib.suppress(ValueError):  # A lower limit is in force already.
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        serve(setup, doorbell, memory)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def main(descriptor: int) -> None:
+    control = socket.socket(fileno=descriptor)
+    gc.disable()
+    try:
+        from kwitness import runner, standin
+
+        standin.install()
+    except Exception as error:
+        control.send(f"{sys.executable} cannot run Triton kernels: {error}".encode())
+        return
+    warnings.filterwarnings("ignore", module=r"triton\.")
+    # A collection would write to every object's page, and so give each runner its own copy of torch.
+    gc.freeze()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, _reap)
+    control.send(b"ready")
+
+    while True:
+        request, descriptors, _, _ = socket.recv_fds(control, _MAX_REQUEST_BYTES, 3)
+        if not request:
+            os._exit(0)
+        doorbell, memory, last_words = descriptors
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+        pid = os.fork()
+        if pid == 0:
+            control.close()
+            _become_runner(runner.serve, json.loads(request), doorbell, memory, last_words)
+        _last_words[pid] = last_words
+        os.close(doorbell)
+        os.close(memory)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})

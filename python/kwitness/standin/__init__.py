@@ -1,0 +1,6 @@
+"""A stand-in GPU: torch's CPU tensors pass for CUDA ones, and Triton launches run on the interpreter."""
+
+from kwitness.native import CaseEnded
+from kwitness.standin.cases import Session, install, session
+
+__all__ = ["CaseEnded", "Session", "install", "session"]

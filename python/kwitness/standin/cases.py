@@ -1,0 +1,75 @@
+"""Sets the stand-in GPU up for one case."""
+
+import contextlib
+import functools
+import json
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from kwitness import native
+from kwitness.standin import storages, torch_hooks, triton_hooks, tuning
+from kwitness.standin.device import device
+
+
+@functools.cache
+def install() -> None:
+    """Hooks torch and Triton for the rest of the process."""
+    torch_hooks.install()
+    triton_hooks.install()
+
+
+def reset(fill: int, sm_count: int, tuner_choice: int, cold_tuner: bool, pinned_configs: dict[str, str]) -> None:
+    storages.forget_all()
+    tuning.forget_all()
+    device.fill, device.sm_count = fill, sm_count
+    device.tuner_choice, device.cold_tuner, device.pinned_configs = tuner_choice, cold_tuner, pinned_configs
+
+
+def add_result(tensor: torch.Tensor | None) -> None:
+    """Hands over one of the launcher's results."""
+    if tensor is None:
+        native.require(native.add_returned(None, None, 0, None))
+        return
+    dtype = str(tensor.dtype).removeprefix("torch.").encode()
+    layout = struct.pack(f"{2 * tensor.ndim}q", *tensor.shape, *tensor.stride())
+    native.require(native.add_returned(dtype, storages.address_of(tensor), tensor.ndim, layout))
+
+
+class Session:
+    """What checked memory saw during a `session`."""
+
+    def __init__(self) -> None:
+        self.warnings: list[dict[str, Any]] = []  # Filled in when the session ends.
+
+    def taint(self, tensor: torch.Tensor) -> tuple[str, int] | None:
+        """The kind and flat index of the first element that was never written, or was computed from poison."""
+        known = len(json.loads(native.describe_reply())["suspicions"])
+        add_result(tensor)
+        found = json.loads(native.describe_reply())["suspicions"][known:]
+        return (found[0]["kind"], found[0]["element"]) if found else None
+
+
+@contextlib.contextmanager
+def session(
+    *,
+    fill: int = 0x7B,
+    schedule_seed: int = 0,
+    sm_count: int = 132,
+    size: int = 4096,
+    tuner_choice: int = 0,
+    cold_tuner: bool = False,
+) -> Iterator[Session]:
+    """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded."""
+    install()
+    native.begin_case(fill, schedule_seed, sm_count, size)
+    reset(fill, sm_count, tuner_choice, cold_tuner, {})
+    seen = Session()
+    try:
+        with torch_hooks.StandInMode():
+            yield seen
+    finally:
+        native.finish_case()
+    seen.warnings = json.loads(native.describe_reply())["warnings"]

@@ -1,0 +1,27 @@
+"""What the stand-in GPU is, and what it has chosen for the current case."""
+
+from dataclasses import dataclass, field
+
+import torch
+
+CUDA = torch.device("cuda", 0)
+
+# Shared memory for each block, in bytes, by compute capability.
+_SHARED_MEMORY = {70: 98304, 75: 65536, 80: 166912, 87: 166912, 90: 232448, 100: 232448, 103: 232448}
+
+
+@dataclass
+class Device:
+    capability: int = 90
+    sm_count: int = 132
+    fill: int = 0
+    tuner_choice: int = 0
+    cold_tuner: bool = False
+    pinned_configs: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def shared_memory(self) -> int:
+        return _SHARED_MEMORY.get(self.capability, 101376)
+
+
+device = Device()

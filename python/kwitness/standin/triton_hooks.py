@@ -1,0 +1,251 @@
+"""Every use of Triton's private hooks: compile as far as TTIR, launch on the interpreter, and rig the autotuner."""
+
+import ast
+import functools
+import operator
+import os
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+import triton
+from triton._C import libtriton
+from triton.backends import Backend, backends
+from triton.backends.compiler import GPUTarget, Language
+from triton.backends.driver import DriverBase
+from triton.backends.nvidia.compiler import CUDABackend
+from triton.compiler.compiler import ASTSource
+from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
+from triton.runtime import cache, jit
+from triton.runtime.autotuner import Autotuner
+
+from kwitness import frames, native
+from kwitness.standin import storages, tuning
+from kwitness.standin.device import CUDA, device
+
+OLDEST_VERSION, NEWEST_VERSION = (3, 6), (3, 9)
+_VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
+
+# Raise it when the text that _Backend caches would change.
+_TTIR_REVISION = 1
+
+
+class _Backend(CUDABackend):
+    def hash(self) -> str:
+        return f"kwitness-{_TTIR_REVISION}-{self.target.arch}"
+
+    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
+        if language != Language.TRITON:
+            native.end_case("unsupported", "Gluon kernels are not modelled", frames.caller())
+        # Below capability 90 the stock passes turn tensor descriptors into plain masked accesses.
+        stages["ttir"] = lambda module, metadata: self.make_ttir(module, metadata, options, 80)
+        stages["cubin"] = _generic_text
+
+
+def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
+    metadata.update(name=module.get_entry_func_name(), shared=1)
+    # An attribute of no dialect fails verification, and MLIR prints such a module in its generic form.
+    module.set_attr("kw", libtriton.ir.builder(module.context).get_unit_attr())
+    text: str = module.str()
+    if '"builtin.module"' not in text:
+        native.end_case("unsupported", f"Triton {triton.__version__} does not print TTIR in the generic form")
+    return text.encode()
+
+
+def _flatten(kind: Any, value: Any) -> Iterator[tuple[str, Any]]:
+    """One Python argument as the kernel's parameters: a struct format and a value for each."""
+    if isinstance(kind, tuple):
+        for inner_kind, inner_value in zip(kind, value, strict=True):
+            yield from _flatten(inner_kind, inner_value)
+    elif kind.startswith("*"):
+        if not isinstance(value, torch.Tensor):
+            value = getattr(value, "base", value)  # What triton.reinterpret wraps.
+        yield "Q", storages.address_of(value) if isinstance(value, torch.Tensor) else value or 0
+    elif kind.startswith("tensordesc"):
+        flags = [value.padding == "nan", *([value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else [])]
+        yield from _flatten("*", value.base)
+        for number in (*value.shape, *value.strides, *flags, *value.shape, *value.strides):
+            yield "q", number
+    elif kind.startswith(("fp", "bf")):
+        yield "d", value
+    elif kind != "constexpr":
+        yield "Q", operator.index(value) % (1 << 64)
+
+
+class _Launcher:
+    def __init__(self, source: Any, metadata: Any) -> None:
+        self._kinds = list(source.signature.values())
+        _list_memory_accesses(source.fn)
+
+    def __call__(self, x: int, y: int, z: int, stream: int, kernel: int, *rest: Any) -> None:
+        grid = map(operator.index, (x, y, z))
+        arguments = rest[4:]  # After two kinds of metadata and two hooks.
+        with torch._C.DisableTorchFunction():
+            pairs = [pair for kind, value in zip(self._kinds, arguments, strict=True) for pair in _flatten(kind, value)]
+        formats = "".join([pair[0] for pair in pairs])
+        packed = struct.pack(formats, *[pair[1] for pair in pairs])
+        file, line, _ = frames.caller()
+        native.require(native.launch(kernel, *grid, formats.encode(), packed, os.fsencode(file), line))
+
+
+@functools.cache
+def _list_memory_accesses(kernel: Any) -> None:
+    """An arm of a constexpr `if` that no case selects is in no TTIR, so only the source can say that it exists."""
+    code = kernel.fn.__code__
+    for node in ast.walk(kernel.parse()):
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith(("load", "store", "atomic_")):
+            native.add_line(os.fsencode(code.co_filename), _first_line(kernel) + node.lineno - 1, False)
+
+
+def _first_line(kernel: Any) -> int:
+    """Where the `def` stands: Triton parses a kernel without its decorators."""
+    lines = enumerate(kernel.raw_src, kernel.starting_line_number)
+    return next(number for number, line in lines if line.lstrip().startswith("def "))
+
+
+class _Utils:
+    @staticmethod
+    def get_device_properties(index: int) -> dict[str, int]:
+        return {
+            "max_shared_mem": device.shared_memory,
+            "multiprocessor_count": device.sm_count,
+            "max_num_regs": 65536,
+            "warpSize": 32,
+            "sm_clock_rate": 1980000,
+            "mem_clock_rate": 2619000,
+            "mem_bus_width": 5120,
+        }
+
+    @staticmethod
+    def load_binary(name: str, text: bytes, shared: int, index: int) -> tuple[int, int, int, int, int]:
+        kernel = native.load_kernel(text, os.fsencode(frames.TRITON_FOLDER))
+        native.require(kernel)
+        return kernel, kernel, 32, 0, 1024  # Module, function, registers, spills, most threads.
+
+    @staticmethod
+    def unload_module(module: int) -> None:
+        pass
+
+
+class _Driver(DriverBase):
+    utils = _Utils()
+    launcher_cls = _Launcher
+
+    @classmethod
+    def is_active(cls) -> bool:
+        return True
+
+    def get_current_target(self) -> Any:
+        return GPUTarget("cuda", device.capability, 32)
+
+    def get_current_device(self) -> int:
+        return 0
+
+    def get_current_stream(self, index: int | None = None) -> int:
+        return 0
+
+    def get_device_capability(self, index: int | None = None) -> tuple[int, int]:
+        return divmod(device.capability, 10)
+
+    def get_active_torch_device(self) -> torch.device:
+        return CUDA
+
+    def get_device_interface(self) -> Any:
+        return torch.cuda
+
+    def get_benchmarker(self) -> Callable[..., list[float]]:
+        return _run_once
+
+    def map_python_to_cpp_type(self, kind: str) -> str:
+        return kind
+
+
+def _run_once(call: Callable[[], object], **options: Any) -> list[float]:
+    call()
+    return [1.0] * 3
+
+
+def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replaces a function of Triton's by one that is given the original as its first argument."""
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+    return replace
+
+
+def _hook_compiler() -> None:
+    @_wrap(jit, "create_function_from_signature")
+    def _(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
+        # Divisibility only adds an attribute that the interpreter ignores, at four times the compiles.
+        for parameter in parameters:
+            parameter.do_not_specialize_on_alignment = True
+        return original(signature, parameters, backend)
+
+    @_wrap(ASTSource, "hash")
+    def _(original: Any, source: Any) -> str:
+        # Cached TTIR names its file, so equal kernels in two files may not share an entry.
+        return f"{original(source)}-{source.fn.fn.__code__.co_filename}"
+
+    @_wrap(jit.JITFunction, "_do_compile")
+    def _(original: Any, *args: Any) -> Any:
+        native.set_phase(native.Phase.COMPILER)
+        try:
+            return original(*args)
+        except Exception as error:
+            error.failed_kernel = args[0]  # type: ignore[attr-defined]
+            raise
+        finally:
+            native.set_phase(native.Phase.LAUNCHER)
+
+    # The stock key hashes all of Triton, hundreds of megabytes, in every process.
+    installed = os.stat(libtriton.__file__)
+    cache.triton_key = lambda: f"{triton.__version__}-{libtriton.__file__}-{installed.st_mtime_ns}"
+    triton.knobs.cache.dir = str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kwitness", "triton"))
+    triton.knobs.runtime.interpret = False
+
+
+def _hook_autotuner() -> None:
+    Autotuner.do_bench = staticmethod(_run_once)
+
+    @_wrap(Autotuner, "prune_configs")
+    def _(original: Any, tuner: Any, kwargs: Any) -> Any:
+        return tuning.contest(tuner).shortlist(original(tuner, kwargs))
+
+    @_wrap(Autotuner, "_bench")
+    def _(original: Any, tuner: Any, *args: Any, config: Any, **kwargs: Any) -> list[float]:
+        return [time * tuning.contest(tuner).place(config) for time in original(tuner, *args, config=config, **kwargs)]
+
+    @_wrap(Autotuner, "run")
+    def _(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        return tuning.contest(tuner).run(lambda: original(tuner, *args, **kwargs), kwargs, CompileTimeAssertionFailure)
+
+
+def compile_failure(error: BaseException) -> tuple[str, native.Location | None] | None:
+    """Why and where a kernel did not compile, if that is what `error` says."""
+    kernel = getattr(error, "failed_kernel", None)
+    if kernel is None:
+        return None
+    where, cause = frames.origin(error), str(error)
+    if isinstance(error, CompilationError) and hasattr(error.node, "lineno"):
+        line = _first_line(kernel) + error.node.lineno - 1
+        where = native.Location(kernel.fn.__code__.co_filename, line)
+    while isinstance(error, CompilationError):
+        cause = error.error_message or str(error.__cause__ or "a static assertion fails")
+        if error.__cause__ is None:
+            break
+        error = error.__cause__
+    return f"{kernel.__name__} does not compile for this input: {cause}", where
+
+
+def install() -> None:
+    if not OLDEST_VERSION <= _VERSION <= NEWEST_VERSION:
+        tested = "{}.{} to {}.{}".format(*OLDEST_VERSION, *NEWEST_VERSION)
+        raise ImportError(f"Triton {triton.__version__} is installed, and kwitness works with {tested}")
+    backends["nvidia"] = Backend(_Backend, _Driver)
+    triton.runtime.driver.set_active(_Driver())
+    _hook_compiler()
+    _hook_autotuner()
