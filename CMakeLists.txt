@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(kwitness VERSION 0.1.0 LANGUAGES CXX)
 
 option(KWITNESS_TESTS "Build the C++ tests" ON)
+option(KWITNESS_FUZZ "Build only the harnesses in fuzz/, with sanitizers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -27,12 +28,24 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(rapidcheck REQUIRED)
 if(KWITNESS_TESTS)
   find_package(GTest REQUIRED)
   enable_testing()
+endif()
+
+# libFuzzer comes with clang, but links into a g++ program as well.
+file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)
+list(SORT clang_runtimes COMPARE NATURAL ORDER DESCENDING)
+find_library(LIBFUZZER clang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}
+             HINTS ${clang_runtimes} REQUIRED)
+
+if(KWITNESS_FUZZ)
+  add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 include(cmake/Layers.cmake)
@@ -44,3 +57,25 @@ kwitness_layer(engine/machine USES core LINKS fmt::fmt mvec)
 kwitness_layer(engine/protocol USES core)
 kwitness_layer(engine/runner USES machine protocol LINKS fmt::fmt nlohmann_json::nlohmann_json)
 kwitness_layer(engine/target USES contract protocol LINKS fmt::fmt nlohmann_json::nlohmann_json)
+kwitness_layer(engine/trial USES generators oracles target LINKS fmt::fmt)
+kwitness_layer(engine/search USES trial LINKS fmt::fmt rapidcheck ${LIBFUZZER})
+kwitness_layer(engine/witness USES trial LINKS fmt::fmt nlohmann_json::nlohmann_json)
+kwitness_layer(engine/campaign USES search witness LINKS fmt::fmt)
+kwitness_layer(engine/explain USES search witness LINKS fmt::fmt nlohmann_json::nlohmann_json)
+kwitness_layer(engine/cli USES campaign explain LINKS fmt::fmt CLI11::CLI11)
+
+if(KWITNESS_FUZZ)
+  add_subdirectory(fuzz)
+  return()
+endif()
+
+# The command finds the Python package beside itself, and the package finds this library inside it.
+add_library(kwitness_c_api MODULE engine/runner/c_api.cc)
+target_link_libraries(kwitness_c_api PRIVATE kwitness_runner fmt::fmt)
+set_target_properties(kwitness_c_api PROPERTIES
+  OUTPUT_NAME kwitness_runner LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)
+
+add_executable(kwitness engine/cli/main.cc)
+target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
+add_dependencies(kwitness kwitness_c_api)

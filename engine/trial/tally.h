@@ -25,6 +25,7 @@ struct Tally {
   std::map<SourceLocation, Reach> reach;
 
   void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
+  void NoteReach(const std::vector<Reach>& changes);
   void Merge(const Tally& other);
 
   // Lines where nothing ran, in order. Their columns are 0.

@@ -30,6 +30,7 @@ struct Outcome {
   std::string reason;             // Unless it was judged.
   std::vector<Finding> findings;  // At most one that is not a warning, and that one first.
 
+  bool returned = false;  // Whether the launcher got to its end.
   Judgement judgement;
   Feedback feedback;
   Tuning tuning;
@@ -69,7 +70,8 @@ class Trial {
   Target& target() { return target_; }
 
  private:
-  Outcome RunOrThrow(const Input& input, const TrialOptions& options, Outcome& outcome);
+  // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is thrown.
+  void Examine(const Input& input, const TrialOptions& options, Outcome& outcome);
 
   const Contract& contract_;
   Target target_;

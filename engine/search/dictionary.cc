@@ -1,0 +1,146 @@
+#include "engine/search/dictionary.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kwitness {
+namespace {
+
+// An operand with more values than this is a variable, such as a loop counter.
+constexpr size_t kValuesPerOperand = 4;
+
+// Ordinary draws cover the sizes below this, and no case has room for those above.
+constexpr int64_t kLeastSize = 9;
+constexpr int64_t kMostSize = 1 << 19;
+
+// A size may open a path whose bug needs more than the first values that come along.
+constexpr int kRedraws = 6;
+constexpr size_t kMostPairings = 8;
+
+bool InReach(int64_t value) { return value > -kMostSize && value < kMostSize * kMostSize; }
+
+}  // namespace
+
+Dictionary::Dictionary(const Contract& contract, const CaseSpace& space, const SizeSchedule& sizes)
+    : contract_(contract), space_(space), sizes_(sizes) {}
+
+void Dictionary::Learn(const Case& source, const std::vector<Comparison>& comparisons, bool novel) {
+  if (running_ && novel) Exploit(source, *running_);
+  running_.reset();
+  for (const Comparison& comparison : comparisons) {
+    LearnOperand(source, comparison, true);
+    if (comparison.op != Comparison::Op::kRemainder) LearnOperand(source, comparison, false);
+  }
+}
+
+void Dictionary::LearnOperand(const Case& source, const Comparison& comparison, bool right) {
+  const Number& value = right ? comparison.right : comparison.left;
+  const Number& other = right ? comparison.left : comparison.right;
+  const auto* wanted = std::get_if<int64_t>(&value);
+  const auto* seen = std::get_if<int64_t>(&other);
+  if (!std::isfinite(AsDouble(value))) return;
+  if (wanted != nullptr && std::ranges::count(source.dims, *wanted) > 0) return;
+
+  std::vector<Number>& known = by_operand_[{comparison.site, right}];
+  if (known.size() >= kValuesPerOperand || std::ranges::count(known, value) > 0) return;
+  known.push_back(value);
+  if (std::ranges::count(operands_, std::pair(comparison.op, value)) == 0) {
+    operands_.emplace_back(comparison.op, value);
+  }
+  if (wanted != nullptr && InReach(*wanted) && (seen == nullptr || InReach(*seen))) {
+    Follow(source, comparison.op, seen == nullptr ? 0 : *seen, *wanted);
+  }
+}
+
+void Dictionary::Follow(const Case& source, Comparison::Op op, int64_t seen, int64_t wanted) {
+  for (size_t dim = 0; dim < source.dims.size(); ++dim) {
+    const int64_t size = source.dims[dim];
+    AddLead(source, dim, wanted);
+    if (op != Comparison::Op::kEquality) AddLead(source, dim, wanted + 1);
+    if (op == Comparison::Op::kRemainder) {
+      AddLead(source, dim, 2 * wanted);
+      AddLead(source, dim, 3 * wanted);
+      continue;
+    }
+    if (size > 0 && seen > size && seen % size == 0) {
+      const int64_t factor = seen / size;
+      AddLead(source, dim, wanted / factor + (op == Comparison::Op::kOrder ? 1 : 0));
+    }
+    if (op == Comparison::Op::kEquality && wanted >= kLeastSize) {
+      AddLead(source, dim, size + wanted - seen);
+    }
+  }
+}
+
+void Dictionary::AddLead(const Case& source, size_t dim, int64_t size) {
+  if (size < kLeastSize || size > kMostSize || !tried_.emplace(dim, size).second) return;
+  // The source keeps whatever led to the comparison. A fresh draw brings other values and types.
+  leads_.push_back({dim, size, source});
+  leads_.push_back({dim, size});
+}
+
+void Dictionary::Exploit(const Case& source, const Lead& lead) {
+  const std::pair found(lead.dim, lead.size);
+  if (std::ranges::count(fruitful_, found) > 0) return;
+  for (int i = 0; i < kRedraws; ++i) leads_.push_back({lead.dim, lead.size});
+  // For `m == 37 && n == 113`, each half alone is only a step.
+  size_t pairings = 0;
+  for (auto other = fruitful_.rbegin(); other != fruitful_.rend(); ++other) {
+    if (other->first != lead.dim && ++pairings <= kMostPairings) {
+      leads_.push_back({other->first, other->second, source});
+    }
+  }
+  fruitful_.push_back(found);
+}
+
+std::optional<Case> Dictionary::NextLead(Random& random) {
+  while (!leads_.empty()) {
+    Lead lead = std::move(leads_.front());
+    leads_.pop_front();
+    if (lead.size > sizes_.Ceiling(0).dims[lead.dim]) continue;
+    const Case base = lead.base ? *lead.base : space_.Draw(random, sizes_.DrawLimit(0, random));
+    std::optional<Case> fitted;
+    for (size_t size_class = 0; size_class < SizeSchedule::kClasses; ++size_class) {
+      auto next = space_.WithDim(base, lead.dim, lead.size, sizes_.Ceiling(size_class));
+      if (!next) continue;
+      fitted = std::move(next);
+      // A small class may have made room by cutting the dims that the base was chosen for.
+      std::vector<int64_t> wanted = base.dims;
+      wanted[lead.dim] = lead.size;
+      if (!lead.base || fitted->dims == wanted || size_class >= 1) break;
+    }
+    if (!fitted) continue;
+    running_ = std::move(lead);
+    return fitted;
+  }
+  return std::nullopt;
+}
+
+std::optional<Case> Dictionary::Apply(const Case& from, Random& random,
+                                      const SizeLimit& limit) const {
+  if (operands_.empty() || contract_.parameters.empty()) return std::nullopt;
+  const auto& [op, value] = random.Pick(operands_);
+  const auto* integer = std::get_if<int64_t>(&value);
+  const int64_t nudge = random.Chance(0.6) ? 0 : random.Between(-1, 1);
+
+  if (integer == nullptr || !InReach(*integer) || from.dims.empty() || random.Chance(0.25)) {
+    Number near = value;
+    if (integer == nullptr) near = AsDouble(value) * (1 + 0.01 * static_cast<double>(nudge));
+    if (integer != nullptr && InReach(*integer)) near = *integer + nudge;
+    return space_.WithValue(from, random.Between(0, contract_.parameters.size() - 1), near, random);
+  }
+
+  int64_t factor = 1;
+  if (op == Comparison::Op::kRemainder) {
+    factor = random.Between(1, int64_t{1} << random.Between(1, 6));
+  } else if (random.Chance(0.3)) {
+    // The operand may count blocks rather than elements.
+    factor = int64_t{1} << random.Between(1, 10);
+  }
+  const int64_t size = *integer * factor + nudge;
+  const size_t dim = random.Between(0, from.dims.size() - 1);
+  if (size < 0 || size > limit.dims[dim]) return std::nullopt;
+  return space_.WithDim(from, dim, size, limit);
+}
+
+}  // namespace kwitness

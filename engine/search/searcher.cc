@@ -1,0 +1,204 @@
+#include "engine/search/searcher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/search/libfuzzer.h"
+#include "engine/search/rapidcheck.h"
+
+namespace kwitness {
+namespace {
+
+using Stage = SearchStatus::Stage;
+
+// About half a second: one case may not use up much of a default search.
+constexpr uint64_t kWorkPerCase = 500'000'000;
+// Until one case has been judged, the kernel may simply be heavy at any size.
+constexpr uint64_t kWorkForFirstCase = 10 * kWorkPerCase;
+
+constexpr int64_t kSeedCases = 64;
+constexpr double kShareOfLeads = 0.3;
+// With this many unsupported cases and none judged, more would be no different.
+constexpr int64_t kMostUnsupported = 50;
+
+// Shrinking stops at a local minimum, or failing that at one of these.
+constexpr uint64_t kShrinkWork = 15'000'000'000;
+constexpr double kShrinkSeconds = 45;
+// A launcher that is known to hang gets less patience: every smaller hang costs this long.
+constexpr double kHangSeconds = 1;
+// Shrinking would otherwise end on an input that is only just wrong, and might pass on a GPU.
+constexpr double kClearRatio = 1.5;
+
+std::string Describe(const Input& input) {
+  std::vector<std::string> parts;
+  for (const auto& [name, size] : input.dims) parts.push_back(fmt::format("{} = {}", name, size));
+  for (const auto& [name, type] : input.types) {
+    parts.push_back(fmt::format("{} = {}", name, NameOf(type)));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+Searcher::Searcher(const Contract& contract, Trial& trial, const SearchOptions& options,
+                   SearchStatus& status)
+    : trial_(trial),
+      options_(options),
+      status_(status),
+      space_(contract),
+      random_(options.seed),
+      sizes_(ElementCount(space_.Materialize(space_.Smallest())), contract.dims.size()),
+      dictionary_(contract, space_, sizes_) {}
+
+void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
+  trial_.target().Start();
+  start_ = Clock::now();
+  status_.stage = Stage::kSearching;
+
+  const auto run = [&](const std::optional<Case>& source) {
+    if (Step(source ? *source : Next(std::nullopt))) return;
+    report_.seconds = Seconds();
+    finish(report_);
+  };
+  if (options_.guided) {
+    const auto next = [this](const std::optional<Case>& parent) { return Next(parent); };
+    RunLibFuzzer({run, next}, coverage_.counters(), options_.seed);
+  }
+  while (true) run(std::nullopt);
+}
+
+double Searcher::Seconds() const {
+  return std::chrono::duration<double>(Clock::now() - start_).count();
+}
+
+Case Searcher::Fresh(size_t size_class) {
+  return DrawCase(space_, sizes_.DrawLimit(size_class, random_), options_.seed, draws_++);
+}
+
+Case Searcher::Next(const std::optional<Case>& parent) {
+  on_lead_ = false;
+  size_class_ = sizes_.Due();
+  if (report_.tally.cases == 0) return space_.Smallest();
+  if (!parent || report_.tally.cases < kSeedCases) return Fresh(size_class_);
+
+  if (static_cast<double>(work_on_leads_) < kShareOfLeads * static_cast<double>(work_)) {
+    if (std::optional<Case> lead = dictionary_.NextLead(random_)) {
+      on_lead_ = true;
+      return *lead;
+    }
+  }
+  const SizeLimit limit = sizes_.Ceiling(size_class_);
+  const bool fits = sizes_.ClassOf(space_.Elements(*parent)) == size_class_;
+  if (random_.Chance(0.15)) {
+    if (auto applied = dictionary_.Apply(fits ? *parent : Fresh(0), random_, limit)) return *applied;
+  }
+  return fits && random_.Chance(0.75) ? space_.Mutate(*parent, random_, limit) : Fresh(size_class_);
+}
+
+bool Searcher::Step(const Case& source) {
+  try {
+    Try(source);
+  } catch (const UserError& error) {
+    const std::string input = Describe(space_.Materialize(source));
+    report_.error = {error.where(), error.what() + (input.empty() ? "" : " (with " + input + ")")};
+  } catch (const std::exception& error) {
+    report_.doubt = fmt::format("a fault in kwitness itself: {}", error.what());
+    return false;
+  }
+  const Tally& tally = report_.tally;
+  status_.cases = tally.cases;
+  status_.features = coverage_.features();
+  return !rejected_ && !report_.error && !status_.cancelled &&
+         !(options_.cases && tally.cases >= *options_.cases) &&
+         !(options_.seconds && Seconds() - seconds_in_pursuit_ >= *options_.seconds) &&
+         !(tally.judged == 0 && unsupported_ >= kMostUnsupported);
+}
+
+void Searcher::Try(const Case& source) {
+  const Input input = space_.Materialize(source);
+  const Outcome outcome = trial_.Run(
+      input, {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase});
+  report_.tally.Count(outcome, input.dims);
+  if (!outcome.reason.empty()) report_.last_skip = outcome.reason;
+
+  uint64_t work = outcome.feedback.work;
+  if (outcome.status == Outcome::Status::kTooCostly) {
+    sizes_.NoteTooCostly(source.dims);
+    work = std::max(work, kWorkPerCase / 10);
+  } else if (work < kWorkPerCase / 8) {
+    sizes_.NoteCheap(source.dims);
+  }
+  work_ += work;
+  if (on_lead_) {
+    work_on_leads_ += work;
+  } else {
+    sizes_.Charge(size_class_, work);
+  }
+  if (outcome.status == Outcome::Status::kUnsupported && ++unsupported_ == 1) {
+    report_.doubt = outcome.reason;
+  }
+
+  // A case that was not judged is a poor parent, so only its operands are kept.
+  const bool novel = (outcome.status == Outcome::Status::kJudged || coverage_.features() == 0) &&
+                     coverage_.Record(outcome.feedback);
+  dictionary_.Learn(source, outcome.feedback.comparisons, novel);
+
+  for (const Finding& finding : outcome.findings) {
+    const auto same = [&](const Finding& other) { return SameBug(finding, other); };
+    if (!rejected_ && std::ranges::none_of(pursued_, same)) Pursue(source, outcome, finding);
+  }
+  interrupted_ |= !outcome.returned;
+}
+
+void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding& finding) {
+  const double began = Seconds();
+  status_.stage = Stage::kShrinking;
+  const Case smallest = Minimize(source, outcome, finding);
+  if (status_.cancelled) return;
+
+  status_.stage = Stage::kConfirming;
+  std::optional<Failure> failure = trial_.Confirm(space_.Materialize(smallest), finding);
+  if (!failure && smallest != source) failure = trial_.Confirm(space_.Materialize(source), finding);
+
+  if (failure) {
+    rejected_ = options_.strict || !IsWarning(finding.kind);
+    report_.failures.push_back(std::move(*failure));
+  } else if (!interrupted_ && !IsWarning(finding.kind)) {
+    report_.doubt = fmt::format(
+        "a case failed ({}), but not again in a fresh runner; does the launcher keep state "
+        "between calls?",
+        finding.message);
+  }
+  if (IsWarning(finding.kind)) pursued_.push_back(finding);
+  interrupted_ = false;
+  status_.stage = Stage::kSearching;
+  // An unconfirmed failure counts as search time, or a flaky launcher would never let a search end.
+  if (failure) seconds_in_pursuit_ += Seconds() - began;
+}
+
+Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Finding& finding) {
+  TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work)};
+  if (finding.kind == Kind::kHang) options.launcher_seconds = kHangSeconds;
+  const double least_ratio =
+      finding.kind == Kind::kMismatch ? std::min(outcome.judgement.worst_ratio, kClearRatio) : 0;
+
+  uint64_t work = 0;
+  status_.elements = ElementCount(space_.Materialize(source));
+  const auto fails = [&](const Case& candidate) {
+    const Input input = space_.Materialize(candidate);
+    const Outcome tried = trial_.Run(input, options);
+    work += tried.feedback.work;
+    report_.tally.NoteReach(tried.feedback.reach);
+    if (FindSameBug(tried, finding) == nullptr || tried.judgement.worst_ratio < least_ratio) {
+      return false;
+    }
+    status_.elements = ElementCount(input);
+    return true;
+  };
+  const double deadline = Seconds() + kShrinkSeconds;
+  return Shrink(space_, source, fails,
+                [&] { return work > kShrinkWork || Seconds() > deadline || status_.cancelled; });
+}
+
+}  // namespace kwitness

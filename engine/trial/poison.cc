@@ -1,0 +1,100 @@
+#include "engine/trial/poison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "oracles/judge.h"
+
+namespace kwitness {
+namespace {
+
+bool Differ(const Tensor& a, const Tensor& b, int64_t element) {
+  const int size = SizeOf(a.type);
+  if (std::memcmp(&a.bytes[element * size], &b.bytes[element * size], size) == 0) return false;
+  if (!IsFloat(a.type)) return true;
+  const double x = AsDouble(a.Get(element));
+  const double y = AsDouble(b.Get(element));
+  return x != y && !(std::isnan(x) && std::isnan(y));
+}
+
+bool HoldsFill(const Tensor& tensor, int64_t element, std::byte fill) {
+  const int size = SizeOf(tensor.type);
+  return std::ranges::count(std::span(tensor.bytes).subspan(element * size, size), fill) == size;
+}
+
+std::optional<ResultElement> FirstDifference(const Results& a, const Results& b) {
+  if (a.returned.size() != b.returned.size()) return std::nullopt;
+  for (size_t result = 0; result < a.returned.size() + a.updated.size(); ++result) {
+    const std::optional<Tensor>& x = ResultAt(a, result);
+    const std::optional<Tensor>& y = ResultAt(b, result);
+    if (!x || !y || x->type != y->type || x->shape != y->shape || x->bytes == y->bytes) continue;
+    for (int64_t element = 0; element < x->size(); ++element) {
+      if (Differ(*x, *y, element)) return ResultElement{result, element};
+    }
+  }
+  return std::nullopt;
+}
+
+// A finding about one element, whose message is the element's name and then `claim`.
+Finding About(Kind kind, const Contract& contract, const Reply& reply, ResultElement at,
+              std::string_view claim) {
+  Finding finding = {.kind = kind,
+                     .tensor = ResultName(contract, reply.results, at.result),
+                     .index = Unflatten(at.element, ResultAt(reply.results, at.result)->shape)};
+  finding.message = fmt::format("{}{} {}", finding.tensor, ToText(*finding.index), claim);
+  for (const Suspicion& suspicion : reply.suspicions) {
+    if (suspicion.kind == kind && suspicion.at.result == at.result && suspicion.origin) {
+      finding.marks.push_back(*suspicion.origin);
+    }
+  }
+  return finding;
+}
+
+}  // namespace
+
+const std::optional<Tensor>& ResultAt(const Results& results, size_t result) {
+  const size_t returned = results.returned.size();
+  return result < returned ? results.returned[result] : results.updated.at(result - returned);
+}
+
+std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply& reply,
+                                          std::byte fill, bool wrong, const Refill& refill) {
+  const bool suspected = std::ranges::any_of(
+      reply.suspicions, [](const Suspicion& suspicion) { return !IsWarning(suspicion.kind); });
+  if (!suspected && !wrong) return std::nullopt;
+
+  for (const std::byte other_fill : kFills) {
+    if (other_fill == fill) continue;
+    const Reply other = refill(other_fill);
+    const auto at = other.stop ? std::nullopt : FirstDifference(reply.results, other.results);
+    if (!at) continue;
+    if (HoldsFill(*ResultAt(reply.results, at->result), at->element, fill) &&
+        HoldsFill(*ResultAt(other.results, at->result), at->element, other_fill) &&
+        std::ranges::none_of(reply.suspicions, [&](const Suspicion& suspicion) {
+          // A copy of poison holds the fill too, but it was written.
+          return suspicion.kind == Kind::kUninitialized && suspicion.at.result == at->result &&
+                 suspicion.at.element == at->element;
+        })) {
+      return About(Kind::kUnwrittenOutput, contract, reply, *at, "is never written");
+    }
+    // A launcher that keeps state gives new results at every call, whatever the fill.
+    const Reply again = refill(fill);
+    if (!again.stop && FirstDifference(reply.results, again.results)) return std::nullopt;
+    return About(Kind::kUninitialized, contract, reply, *at,
+                 "depends on memory that is uninitialised or belongs to no input");
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> FindUndefinedResult(const Contract& contract, const Reply& reply) {
+  const auto found = std::ranges::find(reply.suspicions, Kind::kUndefinedValue, &Suspicion::kind);
+  if (found == reply.suspicions.end()) return std::nullopt;
+  Finding finding = About(Kind::kUndefinedValue, contract, reply, found->at,
+                          "depends on masked-off lanes of a load with no `other`");
+  finding.fix = "other=0, which is what today's GPUs give but do not promise";
+  return finding;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,31 @@
+// Whether a call depends on memory that nobody wrote.
+//
+// Host code goes round shadow memory, which can therefore miss poison or imagine it. So shadow
+// memory only raises suspicions. The proof is that another fill of that memory changes the results.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+
+#include "engine/contract/contract.h"
+#include "engine/protocol/messages.h"
+
+namespace kwitness {
+
+// Repeated to any width, these are a large positive number, NaN (or -1), and a large negative one.
+inline constexpr std::array kFills = {std::byte{0x7B}, std::byte{0xFF}, std::byte{0xFB}};
+
+// Runs the same input again, with this fill.
+using Refill = std::function<Reply(std::byte)>;
+
+// `reply` came from a run with `fill`. Pass `wrong` if its results are known to be wrong.
+std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply& reply,
+                                          std::byte fill, bool wrong, const Refill& refill);
+
+// The warning for a result that was computed from a masked load without `other`.
+std::optional<Finding> FindUndefinedResult(const Contract& contract, const Reply& reply);
+
+const std::optional<Tensor>& ResultAt(const Results& results, size_t result);
+
+}  // namespace kwitness

@@ -1,0 +1,77 @@
+#include "engine/trial/tally.h"
+
+#include <algorithm>
+
+#include "engine/trial/trial.h"
+
+namespace kwitness {
+namespace {
+
+void MergeReach(std::map<SourceLocation, Reach>& all, const Reach& news) {
+  Reach& known = all.try_emplace(news.where, news).first->second;
+  known.possible |= news.possible;
+  known.reached |= news.reached;
+}
+
+void MergeNames(std::vector<std::string>& all, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::ranges::count(all, name) == 0) all.push_back(name);
+  }
+}
+
+void MergeDims(std::map<std::string, int64_t>& largest, const std::map<std::string, int64_t>& dims) {
+  for (const auto& [name, size] : dims) largest[name] = std::max(largest[name], size);
+}
+
+}  // namespace
+
+void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims) {
+  ++cases;
+  too_costly += outcome.status == Outcome::Status::kTooCostly ? 1 : 0;
+  launches += outcome.launches;
+  judged_elements += outcome.judgement.judged;
+  unjudged_elements += outcome.judgement.unjudged;
+  MergeNames(loose_ops, outcome.judgement.loose_ops);
+  NoteReach(outcome.feedback.reach);
+  if (outcome.status != Outcome::Status::kJudged) return;
+  ++judged;
+  MergeDims(largest_dims, dims);
+  if (!outcome.judgement.finding) worst_ratio = std::max(worst_ratio, outcome.judgement.worst_ratio);
+}
+
+void Tally::NoteReach(const std::vector<Reach>& changes) {
+  for (const Reach& news : changes) MergeReach(reach, news);
+}
+
+void Tally::Merge(const Tally& other) {
+  cases += other.cases;
+  judged += other.judged;
+  too_costly += other.too_costly;
+  launches += other.launches;
+  judged_elements += other.judged_elements;
+  unjudged_elements += other.unjudged_elements;
+  worst_ratio = std::max(worst_ratio, other.worst_ratio);
+  MergeDims(largest_dims, other.largest_dims);
+  MergeNames(loose_ops, other.loose_ops);
+  for (const auto& [where, news] : other.reach) MergeReach(reach, news);
+}
+
+std::vector<SourceLocation> Tally::UnreachedLines() const {
+  std::map<SourceLocation, bool> ran;
+  for (const auto& [where, site] : reach) ran[{where.file, where.line}] |= site.reached != 0;
+  std::vector<SourceLocation> lines;
+  for (const auto& [line, has_run] : ran) {
+    if (!has_run) lines.push_back(line);
+  }
+  return lines;
+}
+
+std::vector<Reach> Tally::UnreachedMasks() const {
+  std::vector<Reach> sites;
+  for (const auto& [where, site] : reach) {
+    if (site.reached != 0 && (site.possible & ~site.reached & ~Reach::kRan) != 0) sites.push_back(site);
+  }
+  return sites;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,167 @@
+#include "engine/trial/trial.h"
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+#include "engine/trial/poison.h"
+
+namespace kwitness {
+namespace {
+
+// Time for a launcher that makes a few torch calls for each element.
+constexpr double kLauncherSecondsPerElement = 1e-4;
+
+// What a case costs before it does anything, in steps: Python, and two changes of process.
+constexpr uint64_t kCaseWork = 200'000;
+
+bool IsWrongNumber(Kind kind) { return kind == Kind::kMismatch || kind == Kind::kNonFinite; }
+
+bool StopsOnPoison(const Reply& reply) {
+  return reply.stop && reply.stop->cause == Stop::Cause::kFinding &&
+         reply.stop->finding.kind == Kind::kUninitialized;
+}
+
+// A kernel has used poison as an address or a condition. But the host may have written a value that
+// only looks like this fill, and then another fill lets the same run go on.
+void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
+  const std::byte first_fill = fill;
+  bool same_everywhere = true;
+  for (const std::byte other_fill : kFills) {
+    if (other_fill == first_fill) continue;
+    Reply other = refill(other_fill);
+    if (!StopsOnPoison(other)) {
+      reply = std::move(other);
+      fill = other_fill;
+      return;
+    }
+    same_everywhere &= other.stop->finding.message == reply.stop->finding.message;
+  }
+  if (!same_everywhere) throw TooCostly("its data cannot be told from uninitialised memory");
+}
+
+void Append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
+
+}  // namespace
+
+bool SameBug(const Finding& a, const Finding& b) {
+  if (a.kind != b.kind) return false;
+  // Which store wrote a wrong element is looked up only at the end, so its site is the tensor.
+  if (a.index || b.index) return a.tensor == b.tensor;
+  if (a.marks.empty() || b.marks.empty()) return true;
+  return a.marks[0].where == b.marks[0].where;
+}
+
+const Finding* FindSameBug(const Outcome& outcome, const Finding& finding) {
+  const auto found = std::ranges::find_if(
+      outcome.findings, [&](const Finding& other) { return SameBug(finding, other); });
+  return found == outcome.findings.end() ? nullptr : &*found;
+}
+
+Trial::Trial(const Contract& contract, int capability, const ForkServer& server)
+    : contract_(contract), target_(contract, capability, server) {}
+
+Outcome Trial::Run(const Input& input, const TrialOptions& options) {
+  Outcome outcome;
+  try {
+    Examine(input, options, outcome);
+  } catch (const TooCostly& error) {
+    outcome.status = Outcome::Status::kTooCostly;
+    outcome.reason = error.what();
+  } catch (const Unsupported& error) {
+    outcome.status = Outcome::Status::kUnsupported;
+    outcome.reason = error.what();
+  }
+  for (Finding& finding : outcome.findings) {
+    if (finding.marks.empty()) finding.marks.push_back({target_.launcher()});
+  }
+  return outcome;
+}
+
+void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& outcome) {
+  Request request = {
+      .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
+  for (uint32_t i = 0; i < contract_.parameters.size(); ++i) {
+    if (contract_.parameters[i].inout) request.inout.push_back(i);
+  }
+  const auto run = [&](std::byte fill) {
+    request.fill = fill;
+    Reply reply = target_.Run(
+        request, options.launcher_seconds + kLauncherSecondsPerElement * ElementCount(input));
+    Append(outcome.feedback.reach, reply.feedback.reach);
+    outcome.feedback.work += kCaseWork + reply.feedback.work;
+    return reply;
+  };
+
+  // Host code can hide any one fill, as min() hides a large number, so the cases vary it.
+  std::byte fill = kFills[input.platform.schedule_seed % kFills.size()];
+  Reply reply = run(fill);
+  if (StopsOnPoison(reply)) SecondGuessPoison(reply, fill, run);
+  outcome.feedback.features = std::move(reply.feedback.features);
+  outcome.feedback.comparisons = std::move(reply.feedback.comparisons);
+  outcome.tuning = reply.tuning;
+  outcome.launches = reply.launches;
+  outcome.findings = reply.warnings;
+
+  if (reply.stop) {
+    if (reply.stop->cause != Stop::Cause::kFinding) Throw(*reply.stop);
+    outcome.findings.insert(outcome.findings.begin(), reply.stop->finding);
+    if (IsWarning(reply.stop->finding.kind)) {
+      outcome.status = Outcome::Status::kUnjudged;
+      outcome.reason = reply.stop->finding.message;
+    }
+    return;
+  }
+  outcome.returned = true;
+
+  Judgement& judgement = outcome.judgement;
+  judgement = Judge(contract_, input, reply.recording, reply.results,
+                    options.thorough ? Precision::kMultiprecision : Precision::kFloat64);
+  Append(outcome.feedback.features, judgement.features);
+  outcome.feedback.work += judgement.work;
+
+  request.record_reference = false;
+  std::optional<Finding> finding = judgement.finding;
+  if (!finding || IsWrongNumber(finding->kind)) {
+    if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run)) {
+      finding = std::move(poisoned);
+    }
+  }
+  if (finding && IsWrongNumber(finding->kind) && options.thorough) {
+    const Shape& shape = ResultAt(reply.results, judgement.result)->shape;
+    request.locate = {judgement.result, Flatten(finding->index.value(), shape)};
+    if (const std::optional<Mark> writer = run(fill).writer) finding->marks.push_back(*writer);
+  }
+
+  if (finding) {
+    outcome.findings.insert(outcome.findings.begin(), std::move(*finding));
+    return;
+  }
+  if (auto undefined = FindUndefinedResult(contract_, reply)) {
+    outcome.findings.push_back(std::move(*undefined));
+  }
+  if (judgement.judged == 0 && judgement.unjudged > 0) {
+    outcome.status = Outcome::Status::kUnjudged;
+    outcome.reason = "rounding could explain any result for this input";
+  }
+}
+
+std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding,
+                                      const Configs& pinned_configs) {
+  target_.Discard();
+  // State that one call leaves behind, such as a counter that is not reset, hurts only the next.
+  for (int calls = 1; calls <= 2; ++calls) {
+    const Outcome outcome = Run(input, {.pinned_configs = pinned_configs, .thorough = true});
+    const Finding* same = FindSameBug(outcome, finding);
+    if (same == nullptr && !outcome.returned) break;
+    if (same == nullptr) continue;
+    Failure failure = {input, *same, outcome.tuning.winners, calls};
+    if (IsWrongNumber(same->kind)) {
+      const std::string& why = outcome.judgement.float64_reason;
+      failure.confirmed_in = why.empty() ? "multiprecision" : "float64 (" + why + ")";
+    }
+    return failure;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kwitness
