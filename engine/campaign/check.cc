@@ -97,10 +97,12 @@ SearchReport Search(const Contract& contract, const CheckOptions& options, const
 }
 
 // Why a search that found nothing still cannot accept; empty if it can.
-std::string Doubt(const Contract& contract, const CheckOptions& options, const SearchReport& report) {
+std::string Doubt(const Contract& contract, const CheckOptions& options,
+                  const SearchReport& report) {
   const Tally& tally = report.tally;
   if (!report.doubt.empty()) return report.doubt;
-  const int64_t least = options.cases ? std::min(kLeastJudged, (*options.cases + 1) / 2) : kLeastJudged;
+  const int64_t least =
+      options.cases ? std::min(kLeastJudged, (*options.cases + 1) / 2) : kLeastJudged;
   if (tally.judged < least ||
       static_cast<double>(tally.judged) < kLeastJudgedShare * static_cast<double>(tally.cases)) {
     return fmt::format("too few cases were judged, {} of {}: {}", tally.judged, tally.cases,
@@ -134,7 +136,8 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
     try {
       saved = SaveWitness(options.corpus, contract, options.capability, failure, server);
     } catch (const UserError& error) {
-      result.reason = fmt::format("the witness was not saved: {}: {}", error.where().file, error.what());
+      result.reason =
+          fmt::format("the witness was not saved: {}: {}", error.where().file, error.what());
     }
     (Rejects(failure, options) ? result.findings : result.warnings).push_back(std::move(saved));
   }

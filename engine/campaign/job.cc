@@ -37,8 +37,8 @@ namespace {
 
 Job::Job(const Contract& contract, int capability, const ForkServer& server,
          const SearchOptions& options) {
-  void* page =
-      mmap(nullptr, sizeof(SearchStatus), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* page = mmap(nullptr, sizeof(SearchStatus), PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   Checked(page == MAP_FAILED ? -1 : 0, "mmap");
   status_ = new (page) SearchStatus();
   auto [ours, theirs] = SocketPair(SOCK_STREAM);
@@ -56,7 +56,8 @@ Job::~Job() {
 const SearchReport* Job::Await(int milliseconds) {
   if (!report_ && WaitReadable(socket_, milliseconds)) {
     try {
-      report_ = FromBytes<SearchReport>(std::as_bytes(std::span<const char>(ReadToEnd(socket_, -1))));
+      report_ =
+          FromBytes<SearchReport>(std::as_bytes(std::span<const char>(ReadToEnd(socket_, -1))));
     } catch (const MalformedBytes&) {
       report_ = {.doubt = "the search process died"};
     }

@@ -54,9 +54,9 @@ std::optional<Finding> ArgumentStorage::FindForbiddenChange() {
   finding.index = Unflatten(element, before.shape);
   finding.expected = before.Get(element);
   finding.actual = after.Get(element);
-  finding.message = fmt::format("the launcher changes the input {}{} from {} to {}", name,
-                                ToText(*finding.index), ToText(*finding.expected, before.type),
-                                ToText(*finding.actual, before.type));
+  finding.message =
+      fmt::format("the launcher changes the input {}{} from {} to {}", name, ToText(*finding.index),
+                  ToText(*finding.expected, before.type), ToText(*finding.actual, before.type));
   finding.fix = fmt::format("work on a copy, or declare it `inout {}`", name);
   return finding;
 }

@@ -138,7 +138,8 @@ void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64
 }
 
 void kw_add_float_comparison(uint32_t site, int op, double left, double right) {
-  Run().reply().feedback.comparisons.push_back({site, static_cast<Comparison::Op>(op), left, right});
+  Run().reply().feedback.comparisons.push_back(
+      {site, static_cast<Comparison::Op>(op), left, right});
 }
 
 void kw_add_line(const char* file, int line, bool ran) {
@@ -157,8 +158,9 @@ bool kw_add_returned(const char* dtype, const void* first, size_t rank, const in
     if (dtype == nullptr) return Run().AddReturnedNone();
     const std::optional<DType> type = DTypeNamed(dtype);
     if (!type) throw Unsupported(fmt::format("the launcher returns a tensor of {}", dtype));
-    Run().AddReturned(*type, {static_cast<const std::byte*>(first), SizeOf(*type),
-                              Shape(layout, layout + rank), Shape(layout + rank, layout + 2 * rank)});
+    Run().AddReturned(
+        *type, {static_cast<const std::byte*>(first), SizeOf(*type), Shape(layout, layout + rank),
+                Shape(layout + rank, layout + 2 * rank)});
   });
 }
 

@@ -92,7 +92,8 @@ Stop ParseStop(std::string_view text) {
   if (const auto kind = KindNamed(cause)) {
     stop.finding.kind = *kind;
   } else {
-    stop.cause = static_cast<Stop::Cause>(std::ranges::find(kCauseNames, cause) - kCauseNames.begin());
+    stop.cause =
+        static_cast<Stop::Cause>(std::ranges::find(kCauseNames, cause) - kCauseNames.begin());
   }
   if (!fields.at("where").is_null()) {
     stop.finding.marks.push_back({ParseLocation(fields.at("where")), fields.at("label")});

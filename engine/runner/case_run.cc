@@ -14,7 +14,8 @@ constexpr Grid kGridLimits = {INT32_MAX, 65535, 65535};
 // What one launch costs in Python, in steps.
 constexpr uint64_t kLaunchWork = 30'000;
 
-// A launcher may launch once for each element, and a cold tuner for each config, but not this often.
+// A launcher may launch once for each element, and a cold tuner for each config, but not this
+// often.
 int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
 
 void Append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
@@ -67,9 +68,8 @@ void CaseRun::End(Stop stop) {
 
 void CaseRun::Place(size_t argument, std::byte* base) {
   const bool inout = std::ranges::count(request_.inout, argument) > 0;
-  const auto placed =
-      storages_.try_emplace(argument, request_.input.arguments.at(argument), inout, base,
-                            request_.fill);
+  const auto placed = storages_.try_emplace(argument, request_.input.arguments.at(argument), inout,
+                                            base, request_.fill);
   if (base != nullptr) machine_.memory().Add(placed.first->second.AsStorage());
 }
 

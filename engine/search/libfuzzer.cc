@@ -36,12 +36,13 @@ void RunLibFuzzer(FuzzerHooks hooks, std::span<uint8_t> counters, uint64_t seed)
   __sanitizer_cov_8bit_counters_init(counters.data(), counters.data() + counters.size());
 
   std::vector<std::string> flags = {
-      "kwitness",       "-max_len=262144", "-len_control=0",   "-mutate_depth=2",
-      "-cross_over=0",  "-reduce_inputs=0", "-reload=0",       "-verbosity=0",
-      "-rss_limit_mb=0", "-timeout=0",     "-detect_leaks=0",  "-report_slow_units=1000000"};
+      "kwitness",        "-max_len=262144",  "-len_control=0",  "-mutate_depth=2",
+      "-cross_over=0",   "-reduce_inputs=0", "-reload=0",       "-verbosity=0",
+      "-rss_limit_mb=0", "-timeout=0",       "-detect_leaks=0", "-report_slow_units=1000000"};
   // Seed 0 would ask for the clock.
   flags.push_back("-seed=" + std::to_string(Mix(seed) % INT32_MAX + 1));
-  for (const char* signal : {"segv", "bus", "abrt", "ill", "fpe", "int", "term", "xfsz", "usr1", "usr2"}) {
+  for (const char* signal :
+       {"segv", "bus", "abrt", "ill", "fpe", "int", "term", "xfsz", "usr1", "usr2"}) {
     flags.push_back(std::string("-handle_") + signal + "=0");
   }
   std::vector<char*> pointers;

@@ -55,8 +55,8 @@ Case Shrink(const CaseSpace& space, Case failing, const std::function<bool(const
       const auto tree = rc::shrinkable::shrinkRecur(failing, [&](const Case& from) {
         return rc::Seq<Case>(CandidateSequence{pass.candidates(from), &give_up});
       });
-      auto [minimum, path] = rc::shrinkable::findLocalMin(tree, newly_fails);
-      shrunk |= !path.empty();
+      auto [minimum, steps] = rc::shrinkable::findLocalMin(tree, newly_fails);
+      shrunk |= steps > 0;
       failing = std::move(minimum);
     }
   }

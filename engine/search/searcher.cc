@@ -89,9 +89,10 @@ Case Searcher::Next(const std::optional<Case>& parent) {
     }
   }
   const SizeLimit limit = sizes_.Ceiling(size_class_);
-  const bool fits = sizes_.ClassOf(space_.Elements(*parent)) == size_class_;
+  const bool fits = sizes_.ClassOf(ElementCount(space_.Materialize(*parent))) == size_class_;
   if (random_.Chance(0.15)) {
-    if (auto applied = dictionary_.Apply(fits ? *parent : Fresh(0), random_, limit)) return *applied;
+    if (auto applied = dictionary_.Apply(fits ? *parent : Fresh(0), random_, limit))
+      return *applied;
   }
   return fits && random_.Chance(0.75) ? space_.Mutate(*parent, random_, limit) : Fresh(size_class_);
 }

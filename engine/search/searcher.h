@@ -43,7 +43,8 @@ struct SearchReport {
   std::optional<Mark> error;      // A UserError: its place and cause.
 
   static auto Fields(auto& self) {
-    return std::tie(self.tally, self.seconds, self.failures, self.doubt, self.last_skip, self.error);
+    return std::tie(self.tally, self.seconds, self.failures, self.doubt, self.last_skip,
+                    self.error);
   }
 };
 

@@ -1,4 +1,5 @@
-// The Python process that imports torch and Triton once and forks runners (python/kwitness/server.py).
+// The Python process that imports torch and Triton once and forks runners
+// (python/kwitness/server.py).
 #pragma once
 
 #include <sys/types.h>

@@ -30,7 +30,8 @@ class RunnerProcess {
 
   void Send(const Request& request);
 
-  // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed limits.
+  // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed
+  // limits.
   std::variant<Reply, Death> Await(double launcher_seconds);
 
  private:

@@ -79,7 +79,8 @@ Stop Target::Blame(const Death& death) const {
   }
   switch (death.phase) {
     case Phase::kLauncher:
-      return {.finding = {death.timed_out ? Kind::kHang : Kind::kCrash, "the launcher " + how, marks}};
+      return {
+          .finding = {death.timed_out ? Kind::kHang : Kind::kCrash, "the launcher " + how, marks}};
     case Phase::kCompiler:
       if (death.timed_out) return {Stop::Cause::kTooCostly, {.message = "it compiles too slowly"}};
       return {.finding = {Kind::kLaunchError, "Triton's compiler " + how, marks}};

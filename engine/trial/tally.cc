@@ -19,7 +19,8 @@ void MergeNames(std::vector<std::string>& all, const std::vector<std::string>& n
   }
 }
 
-void MergeDims(std::map<std::string, int64_t>& largest, const std::map<std::string, int64_t>& dims) {
+void MergeDims(std::map<std::string, int64_t>& largest,
+               const std::map<std::string, int64_t>& dims) {
   for (const auto& [name, size] : dims) largest[name] = std::max(largest[name], size);
 }
 
@@ -36,7 +37,8 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
   if (outcome.status != Outcome::Status::kJudged) return;
   ++judged;
   MergeDims(largest_dims, dims);
-  if (!outcome.judgement.finding) worst_ratio = std::max(worst_ratio, outcome.judgement.worst_ratio);
+  if (!outcome.judgement.finding)
+    worst_ratio = std::max(worst_ratio, outcome.judgement.worst_ratio);
 }
 
 void Tally::NoteReach(const std::vector<Reach>& changes) {
@@ -69,7 +71,8 @@ std::vector<SourceLocation> Tally::UnreachedLines() const {
 std::vector<Reach> Tally::UnreachedMasks() const {
   std::vector<Reach> sites;
   for (const auto& [where, site] : reach) {
-    if (site.reached != 0 && (site.possible & ~site.reached & ~Reach::kRan) != 0) sites.push_back(site);
+    if (site.reached != 0 && (site.possible & ~site.reached & ~Reach::kRan) != 0)
+      sites.push_back(site);
   }
   return sites;
 }

@@ -19,7 +19,7 @@ struct Tally {
   int64_t launches = 0;
   int64_t judged_elements = 0;
   int64_t unjudged_elements = 0;
-  double worst_ratio = 0;  // Error over limit, among the cases that passed.
+  double worst_ratio = 0;                       // Error over limit, among the cases that passed.
   std::map<std::string, int64_t> largest_dims;  // Among the judged cases.
   std::vector<std::string> loose_ops;
   std::map<SourceLocation, Reach> reach;

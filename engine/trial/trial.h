@@ -20,8 +20,8 @@ struct TrialOptions {
 
 struct Outcome {
   enum class Status : uint8_t {
-    kJudged,       // It passed, or there is a finding that is not a warning.
-    kUnjudged,     // It ran, but nothing can be said of its results.
+    kJudged,    // It passed, or there is a finding that is not a warning.
+    kUnjudged,  // It ran, but nothing can be said of its results.
     kTooCostly,
     kUnsupported,
   };
@@ -70,7 +70,8 @@ class Trial {
   Target& target() { return target_; }
 
  private:
-  // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is thrown.
+  // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is
+  // thrown.
   void Examine(const Input& input, const TrialOptions& options, Outcome& outcome);
 
   const Contract& contract_;

@@ -16,7 +16,7 @@ from kwitness import native
 
 # As in Comparison::Op.
 _EQUALITY, _ORDER, _REMAINDER = range(3)
-_OPS = {
+_OPS: dict[type, int] = {
     **dict.fromkeys((ast.Eq, ast.NotEq, ast.In, ast.NotIn), _EQUALITY),
     **dict.fromkeys((ast.Lt, ast.LtE, ast.Gt, ast.GtE), _ORDER),
     **dict.fromkeys((ast.Mod, ast.FloorDiv), _REMAINDER),

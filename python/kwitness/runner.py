@@ -37,7 +37,9 @@ def _dense(position: int, layout: dict[str, Any]) -> torch.Tensor:
 
 def _definition(function: Any) -> native.Location | None:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return native.Location(code.co_filename, code.co_firstlineno) if code and frames.is_users(code.co_filename) else None
+    return (
+        native.Location(code.co_filename, code.co_firstlineno) if code and frames.is_users(code.co_filename) else None
+    )
 
 
 class _Subject:
@@ -50,7 +52,7 @@ class _Subject:
         self._call.check_fits(self._launcher, setup["launcher"]["name"], named_at)
         self.where = _definition(self._launcher) or named_at
 
-        self._reference = None
+        self._reference: Any = None
         if setup["reference"]:
             self._reference, _ = loader.load(setup["reference"])
             self._reference_where = native.Location(*setup["reference"]["where"])
