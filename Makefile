@@ -7,7 +7,7 @@ export JOBS ?= $(shell nproc)
 .NOTPARALLEL:
 
 build:
-	@scripts/setup.sh run kwitness kwitness_runner
+	@scripts/setup.sh run kwitness
 
 # The kernel is wrong, so the demo succeeds only if kwitness rejects it.
 demo: build

@@ -24,10 +24,12 @@ check() {
   "${@:2}" || failed+=("$1")
 }
 
+# build/ has g++'s flags, which clang rejects. These two folders only give flags, and are never built.
 tidy() {
-  # build/ has g++'s flags, which clang rejects, and no fuzz harnesses. This folder is never built.
-  cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="clang++-$LLVM" -DKWITNESS_FUZZ=ON &&
-    .venv/bin/python scripts/tidy.py "clang-tidy-$LLVM" build-lint "${sources[@]}"
+  local cmake=(cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="clang++-$LLVM")
+  "${cmake[@]}" -B build-lint/main >/dev/null &&
+    "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF >/dev/null &&
+    .venv/bin/python scripts/tidy.py "clang-tidy-$LLVM" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
 }
 
 check "clang-format" "clang-format-$LLVM" --dry-run --Werror "${sources[@]}"

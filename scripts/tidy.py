@@ -23,13 +23,15 @@ def fingerprint(tidy: str, source: Path, entry: dict[str, str]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tidy", help="the clang-tidy program")
-    parser.add_argument("build", type=Path, help="a build folder configured with clang")
+    parser.add_argument("-p", dest="builds", type=Path, action="append", required=True, help="a clang build folder")
     parser.add_argument("files", type=Path, nargs="+", help="headers are checked through the files that include them")
     options = parser.parse_args()
 
-    database = json.loads((options.build / "compile_commands.json").read_text())
-    entries = {Path(entry["file"]).resolve(): entry for entry in database}
-    stamps = options.build / "tidy-passed"
+    entries: dict[Path, dict[str, str]] = {}
+    for build in options.builds:
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            entries.setdefault(Path(entry["file"]).resolve(), entry)
+    stamps = options.builds[0] / "tidy-passed"
     stamps.mkdir(exist_ok=True)
 
     def passes(source: Path) -> bool:
@@ -40,7 +42,8 @@ def main() -> int:
         stamp = stamps / fingerprint(options.tidy, source, entry)
         if stamp.exists():
             return True
-        result = subprocess.run([options.tidy, "--quiet", "-p", options.build, source], capture_output=True, text=True)
+        command = [options.tidy, "--quiet", "-p", entry["directory"], source]
+        result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             print(f"{source}: failed\n{result.stdout}{result.stderr}", flush=True)
             return False
