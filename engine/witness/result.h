@@ -1,7 +1,11 @@
 // The answer for one target of `check`, or one witness of `replay`.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/trial/tally.h"
@@ -18,7 +22,8 @@ struct SavedFailure {
 };
 
 struct Result {
-  std::string target;  // "softmax.py:run"
+  std::string target;    // "softmax.py:run"
+  std::string replayed;  // For `replay`: the witness's file.
   Verdict verdict = Verdict::kUnknown;
   std::string reason;    // For kUnknown and kError; for others, why a witness was not saved.
   SourceLocation where;  // For kError.
@@ -28,5 +33,17 @@ struct Result {
   std::vector<SavedFailure> findings;
   std::vector<SavedFailure> warnings;  // Under --strict they are findings instead.
 };
+
+// "accept", "reject", "error" or "unknown".
+std::string_view NameOf(Verdict verdict);
+
+// The first of error, reject, unknown and accept that occurs. No results at all is an error.
+Verdict OverallVerdict(std::span<const Result> results);
+
+// "softmax.py:run"
+std::string TargetName(const std::filesystem::path& contract_file, const std::string& entry);
+
+// Calls `work`, and turns whatever it throws into the result's verdict and reason.
+void CatchInto(Result& result, const std::function<void()>& work);
 
 }  // namespace kwitness

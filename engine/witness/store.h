@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "engine/witness/result.h"
 
@@ -11,5 +12,9 @@ namespace kwitness {
 // shows the same bug, the smaller of the two stays in that file and is returned. Throws UserError.
 SavedFailure SaveWitness(const std::filesystem::path& corpus, const Contract& contract,
                          int capability, const Failure& failure, const ForkServer& server);
+
+// A file stands for itself, and a folder for the witnesses under it, damaged ones included.
+// Throws UserError if there are none.
+std::vector<std::filesystem::path> FindWitnesses(const std::filesystem::path& path);
 
 }  // namespace kwitness

@@ -1,0 +1,165 @@
+#include "engine/cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <random>
+
+#include "engine/core/errors.h"
+#include "engine/witness/arch.h"
+
+namespace kwitness {
+namespace {
+
+constexpr const char* kVersion = "kwitness 0.1.0";  // A test holds it to CMakeLists.txt.
+constexpr const char* kDefaultCorpus = "witnesses";
+constexpr double kDefaultSeconds = 10;
+constexpr double kMostSeconds = 1e8;
+constexpr int kMostJobs = 1024;
+
+constexpr const char* kExitStatuses =
+    "Exit status: 0 accept, 1 reject, 2 bad usage or a file that does not load, 3 unknown.";
+
+using Text = const std::string&;
+
+// CLI11's own conversions would read 010 as 8 and -1 as a large seed.
+template <typename T>
+T ReadNumber(Text text, T min, T max, std::string_view wanted) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && end == text.data() + text.size() && value >= min && value <= max) {
+    return value;
+  }
+  throw UserError(fmt::format("should be {} from {} to {}", wanted, min, max));
+}
+
+// Whether it is the first of two choices.
+bool ReadChoice(Text text, std::string_view first, std::string_view second) {
+  if (text != first && text != second)
+    throw UserError(fmt::format("should be {} or {}", first, second));
+  return text == first;
+}
+
+int ReadArch(Text text) {
+  const std::optional<int> capability = CapabilityNamed(text);
+  if (!capability) throw UserError("should be an architecture such as sm_80 or sm_90");
+  return *capability;
+}
+
+std::filesystem::path ReadPath(Text text) {
+  if (text.empty()) throw UserError("should be a path");
+  return text;
+}
+
+// `read` says what the value should be by throwing UserError. The last of several values wins.
+void AddOption(CLI::App& command, Text name, Text value, Text help,
+               const std::function<void(Text)>& read) {
+  const auto read_named = [name, read](Text text) {
+    try {
+      read(text);
+    } catch (const UserError& error) {
+      throw UserError(fmt::format("{} {}, not '{}'", name, error.what(), text));
+    }
+  };
+  command.add_option_function<std::string>(name, read_named, help)->type_name(value)->take_last();
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", kVersion);
+    app_.require_subcommand(0, 1);
+    app_.footer(kExitStatuses);
+    AddCheck(*app_.add_subcommand("check", "Search for a failing input, shrink it and save it"));
+    AddReplay(*app_.add_subcommand("replay", "Run saved witnesses against today's source"));
+  }
+
+  Arguments Parse(const std::vector<std::string>& words) {
+    if (!words.empty() && !words[0].starts_with('-') && words[0] != "check" &&
+        words[0] != "replay") {
+      throw UserError(fmt::format("'{}' is not a command; there are check and replay", words[0]));
+    }
+    try {
+      app_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    } catch (const CLI::CallForVersion&) {
+      return {PrintCommand{std::string(kVersion) + "\n"}};
+    } catch (const CLI::CallForHelp&) {
+      return {PrintCommand{app_.help()}};
+    } catch (const CLI::ParseError& error) {
+      throw UserError(fmt::format("{}; see --help", error.what()));
+    }
+    if (app_.get_subcommands().empty())
+      throw UserError("give a command, check or replay; see --help");
+    if (app_.got_subcommand("check")) {
+      arguments_.command = FinishCheck();
+    } else {
+      if (paths_.empty()) paths_ = {kDefaultCorpus};
+      arguments_.command = ReplayCommand{paths_, shared_};
+    }
+    return arguments_;
+  }
+
+ private:
+  void AddCheck(CLI::App& command) {
+    command.add_option("TARGET", paths_, "A .py, .cu or .kw file, FILE:ENTRY, or a folder")
+        ->type_name("")
+        ->required();
+    AddOption(command, "--time", "SECONDS", "Search time per target (10, unless --cases is given)",
+              [this](Text t) { check_.seconds = ReadNumber(t, 0.001, kMostSeconds, "seconds"); });
+    AddOption(command, "--cases", "N", "Stop after this many cases per target", [this](Text t) {
+      check_.cases = ReadNumber<int64_t>(t, 1, int64_t{1} << 60, "a count");
+    });
+    AddOption(
+        command, "--seed", "N", "With --cases and one job, repeats a run exactly (random)",
+        [this](Text t) { check_.seed = ReadNumber<uint64_t>(t, 0, UINT64_MAX, "an integer"); });
+    AddOption(command, "--jobs", "N", "Searches to run at once (1)",
+              [this](Text t) { check_.jobs = ReadNumber(t, 1, kMostJobs, "a count"); });
+    AddOption(command, "--search", "guided|random", "Whether coverage guides the search (guided)",
+              [this](Text t) { check_.guided = ReadChoice(t, "guided", "random"); });
+    AddOption(command, "--corpus", "DIR", "Where witnesses are saved (witnesses)",
+              [this](Text t) { check_.corpus = ReadPath(t); });
+    AddShared(command, "sm_90");
+  }
+
+  void AddReplay(CLI::App& command) {
+    command.add_option("PATH", paths_, "Witness files, or folders of them (witnesses)")
+        ->type_name("");
+    AddShared(command, "each witness's own");
+  }
+
+  void AddShared(CLI::App& command, Text default_arch) {
+    AddOption(command, "--device", "cpu|cuda", "Where kernels run (cpu)", [this](Text t) {
+      shared_.device = ReadChoice(t, "cpu", "cuda") ? Device::kCpu : Device::kCuda;
+    });
+    AddOption(command, "--arch", "sm_NN", "The GPU to compile for (" + default_arch + ")",
+              [this](Text t) { shared_.capability = ReadArch(t); });
+    AddOption(command, "--python", "PATH", "The Python that has torch, Triton and your packages",
+              [this](Text t) { arguments_.python = ReadPath(t); });
+    command.add_flag("--strict", shared_.strict, "Reject on warnings too");
+    command.add_flag("--json", arguments_.json, "Print one JSON object instead of reports");
+    AddOption(command, "--junit", "FILE", "Also write a JUnit XML report",
+              [this](Text t) { arguments_.junit = ReadPath(t); });
+    AddOption(command, "-I", "DIR", "For nvcc; Triton targets ignore it", ReadPath);
+    AddOption(command, "-D", "NAME[=VALUE]", "For nvcc; Triton targets ignore it", [](Text) {});
+  }
+
+  CheckCommand FinishCheck() {
+    if (!check_.seconds && !check_.cases) check_.seconds = kDefaultSeconds;
+    check_.strict = shared_.strict;
+    check_.capability = shared_.capability.value_or(check_.capability);
+    return {paths_, check_, shared_.device};
+  }
+
+  CLI::App app_{"Finds the smallest input on which a GPU kernel is wrong.", "kwitness"};
+  Arguments arguments_;
+  std::vector<std::string> paths_;
+  CheckOptions check_ = {.seed = std::random_device{}(), .corpus = kDefaultCorpus};
+  ReplayOptions shared_;  // Every option of `replay` is one of `check` too.
+};
+
+}  // namespace
+
+Arguments ParseArguments(const std::vector<std::string>& words) { return Parser().Parse(words); }
+
+}  // namespace kwitness

@@ -1,0 +1,54 @@
+#include "engine/cli/progress_line.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include "engine/cli/terminal.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/tally_text.h"
+
+namespace kwitness {
+namespace {
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+size_t Columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+std::string ProgressText(const Progress& progress) {
+  switch (progress.stage) {
+    case Progress::Stage::kLoading:
+      return "loading";
+    case Progress::Stage::kSearching:
+      return fmt::format("searching  {:.1f} s, {}, {}", progress.seconds,
+                         Counted(progress.cases, "case"), Counted(progress.features, "feature"));
+    case Progress::Stage::kShrinking:
+      return fmt::format("shrinking  {:.1f} s, {}", progress.seconds,
+                         Counted(progress.elements, "element"));
+    case Progress::Stage::kConfirming:
+      break;
+  }
+  return "confirming";
+}
+
+ProgressLine::~ProgressLine() {
+  if (!shown_.empty()) std::fputs(kEraseLine, stderr);
+}
+
+void ProgressLine::Show(const std::string& activity, const std::string& subject) {
+  if (!TakesEscapes(stderr)) return;
+  std::string line = Printable(activity + "   " + subject);
+  // A line that wrapped could not be erased. No character has more columns than bytes.
+  size_t end = std::min(line.size(), Columns() - 1);
+  while (end > 0 && (line[end] & 0xc0) == 0x80) --end;
+  line.resize(end);
+  if (line == shown_) return;
+  shown_ = line;
+  std::fputs((kEraseLine + line).c_str(), stderr);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,26 @@
+// One line on stderr that shows work going on. It is silent unless stderr is a terminal.
+#pragma once
+
+#include <string>
+
+#include "engine/campaign/check.h"
+
+namespace kwitness {
+
+// "searching  1.2 s, 412 cases, 96 features"
+std::string ProgressText(const Progress& progress);
+
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  // Erases the line.
+  ~ProgressLine();
+
+  void Show(const std::string& activity, const std::string& subject);
+
+ private:
+  std::string shown_;
+};
+
+}  // namespace kwitness

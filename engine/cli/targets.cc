@@ -1,0 +1,110 @@
+#include "engine/cli/targets.h"
+
+#include <set>
+
+#include "engine/contract/parse.h"
+#include "engine/contract/spelling.h"
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/witness/folder_walk.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+std::vector<Contract> ContractsInFile(const fs::path& file) {
+  if (!Exists(file)) throw UserError("there is no such file or folder", {file});
+  std::vector<Contract> contracts = ReadContracts(file);
+  if (contracts.empty()) {
+    throw UserError("it has no contract; one begins with the line `kwitness: NAME`", {file});
+  }
+  return contracts;
+}
+
+std::vector<Contract> ContractsOfEntry(const fs::path& file, const std::string& entry) {
+  std::vector<Contract> contracts = ContractsInFile(file);
+  std::set<std::string> entries;
+  for (const Contract& contract : contracts) entries.insert(contract.launcher.name);
+  if (!entries.contains(entry)) {
+    throw UserError(UnknownWord("entry", entry, {entries.begin(), entries.end()}), {file});
+  }
+  std::erase_if(contracts, [&](const Contract& other) { return other.launcher.name != entry; });
+  return contracts;
+}
+
+std::vector<Contract> ContractsIfAny(const fs::path& file) {
+  const fs::path extension = file.extension();
+  if (extension != ".py" && extension != ".cu" && extension != ".kw") return {};
+  try {
+    return ReadContracts(file);
+  } catch (const UserError& error) {
+    // A huge generated file is no error unless it has to do with us.
+    if (error.where().line == 0 && !MayContain(file, "kwitness")) return {};
+    throw;
+  }
+}
+
+class TaskList {
+ public:
+  void AddTarget(const std::string& target) {
+    Attempt(target, [&] {
+      const size_t colon = target.rfind(':');
+      if (target.empty()) throw UserError("a target cannot be empty");
+      if (!Exists(target) && colon != std::string::npos && colon > 0) {
+        Add(ContractsOfEntry(target.substr(0, colon), target.substr(colon + 1)));
+      } else if (fs::is_directory(target)) {
+        AddFolder(target);
+      } else {
+        Add(ContractsInFile(target));
+      }
+    });
+  }
+
+  std::vector<Task> Take() { return std::move(tasks_); }
+
+ private:
+  void Attempt(const std::string& name, const std::function<void()>& work) {
+    Result result = {.target = name, .verdict = Verdict::kAccept};
+    CatchInto(result, work);
+    if (result.verdict == Verdict::kAccept) return;
+    tasks_.emplace_back(std::move(result));
+    ++met_;
+  }
+
+  void AddFolder(const fs::path& folder) {
+    const size_t met_before = met_;
+    for (const fs::path& file : FilesUnder(folder)) {
+      Attempt(DisplayPath(file), [&] { Add(ContractsIfAny(file)); });
+    }
+    if (met_ == met_before) throw UserError("there is no contract in this folder", {folder});
+  }
+
+  void Add(std::vector<Contract> contracts) {
+    met_ += contracts.size();
+    for (Contract& contract : contracts) {
+      if (seen_.insert({AbsolutePath(contract.where.file), contract.where.line}).second) {
+        tasks_.emplace_back(std::move(contract));
+      }
+    }
+  }
+
+  std::vector<Task> tasks_;
+  std::set<SourceLocation> seen_;
+  size_t met_ = 0;  // Contracts and errors, repeats included.
+};
+
+}  // namespace
+
+std::vector<Task> ResolveTargets(const std::vector<std::string>& targets) {
+  TaskList list;
+  for (const std::string& target : targets) list.AddTarget(target);
+  return list.Take();
+}
+
+}  // namespace kwitness

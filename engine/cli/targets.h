@@ -1,0 +1,19 @@
+// From the targets on the command line to contracts.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/contract/contract.h"
+#include "engine/witness/result.h"
+
+namespace kwitness {
+
+// A contract to check, or the error that stands in its place.
+using Task = std::variant<Contract, Result>;
+
+// In the order given, each contract once. Every target gives a contract or an error.
+std::vector<Task> ResolveTargets(const std::vector<std::string>& targets);
+
+}  // namespace kwitness

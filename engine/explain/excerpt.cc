@@ -1,0 +1,69 @@
+#include "engine/explain/excerpt.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "engine/core/paths.h"
+#include "engine/explain/printable.h"
+
+namespace kwitness {
+namespace {
+
+// Bytes shown on each side of the caret.
+constexpr size_t kContext = 120;
+
+std::optional<std::string> ReadLine(const SourceLocation& where) {
+  std::error_code ignored;
+  if (where.line <= 0 || !std::filesystem::is_regular_file(where.file, ignored))
+    return std::nullopt;
+  std::ifstream file(where.file, std::ios::binary);
+  std::string line;
+  for (int number = 0; number < where.line; ++number) {
+    if (!std::getline(file, line)) return std::nullopt;
+  }
+  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+  if (line.ends_with('\r')) line.pop_back();
+  return line;
+}
+
+}  // namespace
+
+std::optional<Excerpt> ExcerptAt(const SourceLocation& where) {
+  const std::optional<std::string> line = ReadLine(where);
+  const size_t indent = line ? line->find_first_not_of(" \t") : std::string::npos;
+  if (indent == std::string::npos) return std::nullopt;
+  const size_t caret = std::clamp<size_t>(std::max(where.column - 1, 0), indent, line->size());
+  const size_t start = caret - std::min(caret - indent, kContext);
+  const std::string before =
+      (start > indent ? "..." : "") + Printable(line->substr(start, caret - start));
+  const std::string after =
+      Printable(line->substr(caret, kContext)) + (line->size() > caret + kContext ? "..." : "");
+  return Excerpt{before + after, Width(before)};
+}
+
+std::string MarksText(std::span<const Mark> marks, Palette paint) {
+  const auto place_of = [](const Mark& mark) { return Printable(ToText(mark.where)); };
+  size_t margin = 0;
+  for (const Mark& mark : marks) margin = std::max(margin, Width(place_of(mark)) + 3);
+
+  std::string out;
+  for (const Mark& mark : marks) {
+    const std::string place = place_of(mark);
+    const std::string gap(margin - Width(place), ' ');
+    const std::string label = Printable(mark.label);
+    out += "  " + paint(Ink::kBold, place);
+    if (const std::optional<Excerpt> excerpt = ExcerptAt(mark.where)) {
+      out += fmt::format("{}{}\n{:{}}{}", gap, excerpt->text, "", 2 + margin + excerpt->caret,
+                         paint(Ink::kRed, label.empty() ? "^" : "^ " + label));
+    } else if (!label.empty()) {
+      out += gap + label;
+    }
+    out += '\n';
+  }
+  return out;
+}
+
+}  // namespace kwitness

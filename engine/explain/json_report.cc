@@ -1,0 +1,109 @@
+#include "engine/explain/json_report.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "engine/core/paths.h"
+#include "engine/explain/tally_text.h"
+#include "engine/explain/terminal_report.h"
+#include "engine/witness/json_layout.h"
+#include "engine/witness/json_number.h"
+
+namespace kwitness {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kReportVersion = 1;
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json PathOrNull(const std::string& path) { return path.empty() ? Json() : Json(DisplayPath(path)); }
+Json KnownOrNull(int position) { return position > 0 ? Json(position) : Json(); }
+
+Json PlaceJson(const SourceLocation& where) {
+  return {{"file", PathOrNull(where.file)},
+          {"line", KnownOrNull(where.line)},
+          {"column", KnownOrNull(where.column)}};
+}
+
+Json MarksJson(const std::vector<Mark>& marks) {
+  Json list = Json::array();
+  for (const Mark& mark : marks) {
+    list.push_back(PlaceJson(mark.where));
+    list.back()["label"] = TextOrNull(mark.label);
+  }
+  return list;
+}
+
+Json FindingJson(const SavedFailure& saved) {
+  const Failure& failure = saved.failure;
+  const Finding& finding = failure.finding;
+  const SourceLocation site = finding.marks.empty() ? SourceLocation{} : finding.marks[0].where;
+  return {{"kind", NameOf(finding.kind)},
+          {"bug_class", TextOrNull(finding.bug_class)},
+          {"message", finding.message},
+          {"file", PathOrNull(site.file)},
+          {"line", KnownOrNull(site.line)},
+          {"dims", failure.input.dims},
+          {"elements", ElementCount(failure.input)},
+          {"witness", PathOrNull(saved.witness)},
+          {"index", finding.index ? Json(*finding.index) : Json()},
+          {"expected", NumberJson(finding.expected)},
+          {"actual", NumberJson(finding.actual)},
+          {"fix", TextOrNull(finding.fix)},
+          {"tensor", TextOrNull(finding.tensor)},
+          {"confirmed_in", TextOrNull(failure.confirmed_in)},
+          {"marks", MarksJson(finding.marks)}};
+}
+
+Json FindingsJson(const std::vector<SavedFailure>& findings) {
+  Json list = Json::array();
+  for (const SavedFailure& saved : findings) list.push_back(FindingJson(saved));
+  return list;
+}
+
+Json TallyJson(const Tally& tally) {
+  Json lines = Json::array();
+  for (const SourceLocation& where : tally.UnreachedLines()) {
+    lines.push_back({{"file", PathOrNull(where.file)}, {"line", where.line}});
+  }
+  Json masks = Json::array();
+  for (const Reach& reach : tally.UnreachedMasks()) {
+    masks.push_back(PlaceJson(reach.where));
+    masks.back()["states"] = MissingMaskStates(reach);
+  }
+  return {{"judged", tally.judged},
+          {"too_costly", tally.too_costly},
+          {"launches", tally.launches},
+          {"judged_elements", tally.judged_elements},
+          {"unjudged_elements", tally.unjudged_elements},
+          {"worst_ratio", NumberJson(tally.worst_ratio)},
+          {"largest_dims", tally.largest_dims},
+          {"loose_ops", tally.loose_ops},
+          {"unreached_lines", lines},
+          {"unreached_masks", masks}};
+}
+
+Json ResultJson(const Result& result) {
+  const bool searched = result.replayed.empty() && result.tally.cases > 0;
+  return {{"target", TextOrNull(result.target)},
+          {"verdict", NameOf(result.verdict)},
+          {"reason", TextOrNull(LocatedReason(result))},
+          {"cases", result.tally.cases},
+          {"seconds", std::round(result.seconds * 1000) / 1000},
+          {"findings", FindingsJson(result.findings)},
+          {"warnings", FindingsJson(result.warnings)},
+          {"seed", searched ? Json(result.seed) : Json()},
+          {"replayed", PathOrNull(result.replayed)},
+          {"tally", TallyJson(result.tally)}};
+}
+
+}  // namespace
+
+std::string JsonReport(std::span<const Result> results) {
+  Json list = Json::array();
+  for (const Result& result : results) list.push_back(ResultJson(result));
+  return LayOut({{"version", kReportVersion}, {"results", list}});
+}
+
+}  // namespace kwitness

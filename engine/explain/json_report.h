@@ -1,0 +1,13 @@
+// The report for scripts. docs/commands.md lists its keys: add to them, but never rename one.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/witness/result.h"
+
+namespace kwitness {
+
+std::string JsonReport(std::span<const Result> results);
+
+}  // namespace kwitness

@@ -1,0 +1,83 @@
+#include "engine/explain/junit_report.h"
+
+#include <fmt/core.h>
+
+#include "engine/core/paths.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/terminal_report.h"
+
+namespace kwitness {
+namespace {
+
+// Printable text holds no character that XML forbids, so only markup is left to escape.
+std::string Escaped(std::string_view text) {
+  std::string out;
+  for (char c : PrintableLines(text, "")) {
+    switch (c) {
+      case '&':
+        out += "&amp;";
+        break;
+      case '<':
+        out += "&lt;";
+        break;
+      case '>':
+        out += "&gt;";
+        break;
+      case '"':
+        out += "&quot;";
+        break;
+      default:
+        out += c;
+    }
+  }
+  return out;
+}
+
+std::string Element(std::string_view tag, std::string_view type, std::string_view message,
+                    const Result& result) {
+  return fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", tag, type, Escaped(message),
+                     Escaped(TerminalReport(result)));
+}
+
+std::string Body(const Result& result) {
+  if (result.verdict == Verdict::kAccept) {
+    return fmt::format("<system-out>{}</system-out>", Escaped(TerminalReport(result)));
+  }
+  if (result.verdict == Verdict::kReject) {
+    const Finding& finding = result.findings.at(0).failure.finding;
+    return Element("failure", NameOf(finding.kind), finding.message, result);
+  }
+  return Element("error", NameOf(result.verdict), LocatedReason(result), result);
+}
+
+std::string TestCase(const Result& result) {
+  const bool replay = !result.replayed.empty();
+  return fmt::format(
+      "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n      {}\n    </testcase>\n",
+      Escaped(replay ? result.target : "kwitness"),
+      Escaped(replay ? DisplayPath(result.replayed) : result.target), result.seconds, Body(result));
+}
+
+}  // namespace
+
+std::string JunitReport(std::span<const Result> results) {
+  std::string cases;
+  int failures = 0;
+  int errors = 0;
+  double seconds = 0;
+  for (const Result& result : results) {
+    cases += TestCase(result);
+    failures += result.verdict == Verdict::kReject;
+    errors += result.verdict == Verdict::kError || result.verdict == Verdict::kUnknown;
+    seconds += result.seconds;
+  }
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="kwitness" tests="{}" failures="{}" errors="{}" skipped="0" time="{:.3f}">
+{}  </testsuite>
+</testsuites>
+)",
+                     results.size(), failures, errors, seconds, cases);
+}
+
+}  // namespace kwitness

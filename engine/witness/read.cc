@@ -1,0 +1,244 @@
+// Text -> Witness. People edit and merge these files, and a runner trusts the input it is given,
+// so everything that could make it read out of bounds or judge the wrong values is refused here.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+#include "engine/core/float_format.h"
+#include "engine/core/paths.h"
+#include "engine/core/text_file.h"
+#include "engine/witness/arch.h"
+#include "engine/witness/json_node.h"
+#include "engine/witness/witness.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A few bytes can describe an enormous tensor. These limits may be raised, but never lowered.
+constexpr size_t kMaxFileBytes = size_t{256} << 20;
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 30;  // For all tensors together.
+constexpr int64_t kMaxExtent = int64_t{1} << 48;       // For a size, a stride or an offset.
+constexpr size_t kMaxRank = 64;
+constexpr int kMaxCalls = 16;
+
+std::string OptionalString(const JsonNode& object, const std::string& key) {
+  const std::optional<JsonNode> node = object.Find(key);
+  return node ? node->AsString() : "";
+}
+
+std::string ReadPath(const JsonNode& node, const fs::path& folder) {
+  const std::string path = node.AsString();
+  if (path.find('\0') != std::string::npos) node.Refuse("is not a path");
+  return path.empty() ? "" : (folder / path).lexically_normal();
+}
+
+DType ReadDType(const JsonNode& node) {
+  const std::optional<DType> type = DTypeNamed(node.AsString());
+  if (!type) node.Refuse(fmt::format("\"{}\" is not a type", node.AsString()));
+  return *type;
+}
+
+Shape ReadAxes(const JsonNode& node) {
+  if (node.Length() > kMaxRank) node.Refuse(fmt::format("has more than {} axes", kMaxRank));
+  Shape axes(node.Length());
+  for (size_t axis = 0; axis < axes.size(); ++axis)
+    axes[axis] = node[axis].AsInteger(0, kMaxExtent);
+  return axes;
+}
+
+// Counts empty axes as 1, so that no product of sizes overflows later either.
+Shape ReadShape(const JsonNode& node) {
+  Shape shape = ReadAxes(node);
+  double bound = 1;
+  for (int64_t size : shape) bound *= std::max<int64_t>(size, 1);
+  if (bound > 0x1p56) node.Refuse("is too large");
+  return shape;
+}
+
+Placement ReadPlacement(const JsonNode& tensor, const Shape& shape) {
+  Placement placement = {ReadAxes(tensor["strides"]), tensor["offset"].AsInteger(0, kMaxExtent),
+                         tensor["storage"].AsInteger(0, kMaxExtent)};
+  if (placement.strides.size() != shape.size()) {
+    tensor["strides"].Refuse("should have one stride for each axis of the shape");
+  }
+  if (ElementCount(shape) == 0) return placement;
+  double last = placement.offset;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    last += static_cast<double>(shape[axis] - 1) * placement.strides[axis];
+  }
+  if (last >= placement.storage_size) {
+    tensor.Refuse(fmt::format("its strides and offset reach element {} of a storage of {}", last,
+                              placement.storage_size));
+  }
+  return placement;
+}
+
+Number ReadElement(const JsonNode& node, DType type) {
+  if (!IsFloat(type)) return node.AsInteger(RangeOf(type).min, RangeOf(type).max);
+  const double value = AsDouble(node.AsNumber());
+  const double rounded = RoundTo(type, value);
+  if (std::fpclassify(value) != std::fpclassify(rounded) && !std::isfinite(rounded)) {
+    node.Refuse(fmt::format("{} does not fit {}", ToText(value), NameOf(type)));
+  }
+  return rounded;
+}
+
+Tensor ReadValues(const JsonNode& node, DType type, const Shape& shape) {
+  Tensor tensor = Tensor::Zeros(type, shape);
+  int64_t count = 0;
+  for (size_t i = 0; i < node.Length(); ++i) {
+    const JsonNode item = node[i];
+    const Number value = ReadElement(item.IsObject() ? item["value"] : item, type);
+    const int64_t end = count + (item.IsObject() ? item["repeat"].AsInteger(1, INT32_MAX) : 1);
+    for (int64_t flat = count; flat < std::min(end, tensor.size()); ++flat) tensor.Set(flat, value);
+    count = end;
+  }
+  if (count != tensor.size()) {
+    node.Refuse(fmt::format("has {} values, but the shape {} needs {}", count, ToText(shape),
+                            tensor.size()));
+  }
+  return tensor;
+}
+
+bool SurvivesPlacement(const Tensor& values, const Placement& placement) {
+  std::vector<std::byte> storage(placement.storage_size * SizeOf(values.type));
+  Scatter(values, placement.strides, storage.data());
+  return Gather(values.type, values.shape, placement.strides, storage.data()) == values;
+}
+
+TensorArgument ReadTensor(const JsonNode& node, int64_t& bytes_left) {
+  const DType type = ReadDType(node["dtype"]);
+  const Shape shape = ReadShape(node["shape"]);
+  Placement placement = ReadPlacement(node, shape);
+  bytes_left -= std::max(ElementCount(shape), placement.storage_size) * SizeOf(type);
+  if (bytes_left < 0) {
+    node.Refuse(fmt::format("the tensors need more than {} MiB", kMaxTensorBytes >> 20));
+  }
+  Tensor values = ReadValues(node["values"], type, shape);
+  if (!SurvivesPlacement(values, placement)) {
+    node["values"].Refuse("they differ where the strides make elements share memory");
+  }
+  return {std::move(values), std::move(placement)};
+}
+
+Value ReadValue(const JsonNode& argument, int64_t& bytes_left) {
+  const std::string type = argument["type"].AsString();
+  if (type == "tensor") return ReadTensor(argument, bytes_left);
+  if (type == "int") return argument["value"].AsInteger();
+  if (type == "float") return AsDouble(argument["value"].AsNumber());
+  if (type == "bool") return argument["value"].AsBool();
+  if (type == "str") return argument["value"].AsString();
+  if (type != "none") argument["type"].Refuse("should be tensor, int, float, bool, str or none");
+  return std::monostate{};
+}
+
+std::vector<Argument> ReadArguments(const JsonNode& node) {
+  std::vector<Argument> arguments;
+  int64_t bytes_left = kMaxTensorBytes;
+  for (size_t i = 0; i < node.Length(); ++i) {
+    const std::string name = node[i]["name"].AsString();
+    if (std::ranges::count(arguments, name, &Argument::name) > 0) {
+      node[i]["name"].Refuse(fmt::format("\"{}\" is given twice", name));
+    }
+    arguments.push_back({name, ReadValue(node[i], bytes_left)});
+  }
+  return arguments;
+}
+
+Input ReadInput(const JsonNode& root) {
+  Input input = {.arguments = ReadArguments(root["arguments"])};
+  for (const std::string& name : root["dims"].Keys()) {
+    input.dims[name] = root["dims"][name].AsInteger(0);
+  }
+  for (const std::string& name : root["types"].Keys()) {
+    input.types[name] = ReadDType(root["types"][name]);
+  }
+  const JsonNode platform = root["platform"];
+  input.platform.sm_count = platform["sm_count"].AsInteger(1, 1 << 16);
+  input.platform.schedule_seed = platform["schedule_seed"].AsInteger(0, UINT32_MAX);
+  input.platform.cold_tuner = platform["cold_tuner"].AsBool();
+  return input;
+}
+
+Finding ReadFinding(const JsonNode& node, const fs::path& folder) {
+  const std::optional<Kind> kind = KindNamed(node["kind"].AsString());
+  if (!kind) node["kind"].Refuse("is not a kind of finding");
+  Finding finding = {.kind = *kind,
+                     .message = node["message"].AsString(),
+                     .tensor = OptionalString(node, "tensor"),
+                     .bug_class = OptionalString(node, "bug_class"),
+                     .fix = OptionalString(node, "fix")};
+  if (const auto index = node.Find("index")) finding.index = ReadAxes(*index);
+  if (const auto expected = node.Find("expected")) finding.expected = expected->AsNumber();
+  if (const auto actual = node.Find("actual")) finding.actual = actual->AsNumber();
+  for (size_t i = 0; i < node["marks"].Length(); ++i) {
+    const JsonNode mark = node["marks"][i];
+    const SourceLocation where = {ReadPath(mark["file"], folder),
+                                  static_cast<int>(mark["line"].AsInteger(0, INT_MAX)),
+                                  static_cast<int>(mark["column"].AsInteger(0, INT_MAX))};
+    finding.marks.push_back({where, mark["label"].AsString()});
+  }
+  return finding;
+}
+
+Failure ReadFailure(const JsonNode& root, const fs::path& folder) {
+  Failure failure = {.input = ReadInput(root),
+                     .finding = ReadFinding(root["finding"], folder),
+                     .calls = static_cast<int>(root["calls"].AsInteger(1, kMaxCalls)),
+                     .confirmed_in = OptionalString(root["finding"], "confirmed_in")};
+  const JsonNode configs = root["platform"]["configs"];
+  for (const std::string& kernel : configs.Keys()) {
+    failure.configs[kernel] = configs[kernel].AsString();
+  }
+  return failure;
+}
+
+std::string ReadLines(const JsonNode& node) {
+  std::string text;
+  for (size_t i = 0; i < node.Length(); ++i) text += node[i].AsString() + "\n";
+  return text;
+}
+
+int ReadCapability(const JsonNode& node) {
+  const std::optional<int> capability = CapabilityNamed(node.AsString());
+  if (!capability) node.Refuse("should be an architecture such as sm_90");
+  return *capability;
+}
+
+void CheckVersion(const JsonNode& root) {
+  if (!root.IsObject() || OptionalString(root, "format") != kWitnessFormat) {
+    root.Refuse(fmt::format(R"(this is not a witness: it has no "format": "{}")", kWitnessFormat));
+  }
+  const int64_t version = root["version"].AsInteger(1, INT_MAX);
+  if (version > kWitnessVersion) {
+    root.Refuse(
+        fmt::format("this witness has format version {}, and this release reads up to {}; "
+                    "upgrade kwitness",
+                    version, kWitnessVersion));
+  }
+}
+
+}  // namespace
+
+Witness ParseWitness(std::string_view text, const fs::path& file) {
+  const JsonNode root = JsonNode::Parse(text, file);
+  CheckVersion(root);
+  const fs::path folder = AbsolutePath(file).parent_path();
+  const JsonNode contract = root["contract"];
+  if (contract["file"].AsString().empty()) contract["file"].Refuse("is empty");
+  return {.contract_file = ReadPath(contract["file"], folder),
+          .entry = contract["entry"].AsString(),
+          .contract_text = ReadLines(contract["lines"]),
+          .capability = ReadCapability(root["platform"]["arch"]),
+          .failure = ReadFailure(root, folder)};
+}
+
+Witness ReadWitness(const fs::path& file) {
+  return ParseWitness(ReadTextFile(file, kMaxFileBytes), file);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,176 @@
+#include "engine/witness/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/contract/admit.h"
+#include "engine/contract/parse.h"
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool SameText(const std::string& a, const std::string& b) {
+  const auto trimmed = [](std::string_view text) {
+    return text.substr(0, text.find_last_not_of('\n') + 1);
+  };
+  return trimmed(a) == trimmed(b);
+}
+
+// A launcher may have several contracts. The one with the witness's own text comes first.
+std::vector<Contract> ContractsOf(const Witness& witness, const fs::path& file) {
+  if (!fs::exists(witness.contract_file)) {
+    throw UserError(fmt::format("its source, {}, is gone; move witnesses along with their source",
+                                DisplayPath(witness.contract_file)),
+                    {file});
+  }
+  std::vector<Contract> contracts = ReadContracts(witness.contract_file);
+  std::erase_if(contracts, [&](const Contract& c) { return c.launcher.name != witness.entry; });
+  if (contracts.empty()) {
+    throw UserError(fmt::format("{} no longer has a contract for {}",
+                                DisplayPath(witness.contract_file), witness.entry),
+                    {file});
+  }
+  std::ranges::stable_partition(
+      contracts, [&](const Contract& c) { return SameText(c.text, witness.contract_text); });
+  return contracts;
+}
+
+// The first contract that allows the input, which is fitted to it. Throws Unsupported.
+const Contract& FirstToAdmit(const std::vector<Contract>& contracts, Input& input) {
+  std::string first_objection;
+  for (const Contract& contract : contracts) {
+    Input fitted = input;
+    const std::optional<std::string> objection = Admit(contract, fitted);
+    if (!objection) {
+      input = std::move(fitted);
+      return contract;
+    }
+    if (first_objection.empty()) first_objection = *objection;
+  }
+  throw Unsupported("today's contract excludes this input: " + first_objection);
+}
+
+// The runs of one witness. They add up in `result`, which starts as an accept.
+class Rerun {
+ public:
+  Rerun(Trial& trial, const Failure& saved, bool strict, Result& result)
+      : trial_(trial), saved_(saved), strict_(strict), result_(result) {}
+
+  void Run() {
+    result_.verdict = Verdict::kAccept;
+    const Tuning tuning = Call(saved_.input);
+    if (tuning.winners == saved_.configs) return;
+    // The saved config is gone, so any of today's might win in its place.
+    Input input = saved_.input;
+    uint32_t& choice = input.platform.tuner_choice;
+    for (choice = 1; choice < tuning.most_configs && !Rejected(); ++choice) Call(input);
+  }
+
+ private:
+  bool Rejected() const { return result_.verdict == Verdict::kReject; }
+
+  void Doubt(const std::string& reason) {
+    if (result_.verdict != Verdict::kAccept) return;
+    result_.verdict = Verdict::kUnknown;
+    result_.reason = reason;
+  }
+
+  // Findings are confirmed last: that replaces the runner, whose state a later call may need.
+  Tuning Call(const Input& input) {
+    Tuning tuning;
+    std::vector<Finding> findings;
+    for (int call = 0; call < saved_.calls; ++call) {
+      const Outcome outcome = trial_.Run(input, {.pinned_configs = saved_.configs});
+      result_.tally.Count(outcome, input.dims);
+      if (outcome.status != Outcome::Status::kJudged) Doubt(outcome.reason);
+      if (outcome.tuning.most_configs >= tuning.most_configs) tuning = outcome.tuning;
+      findings.insert(findings.end(), outcome.findings.begin(), outcome.findings.end());
+      if (!outcome.findings.empty() && !IsWarning(outcome.findings[0].kind)) break;
+    }
+    for (const Finding& finding : findings) Confirm(input, finding);
+    return tuning;
+  }
+
+  void Confirm(const Input& input, const Finding& finding) {
+    const bool rejects = strict_ || !IsWarning(finding.kind);
+    std::vector<SavedFailure>& known = rejects ? result_.findings : result_.warnings;
+    const auto same = [&](const SavedFailure& s) { return SameBug(s.failure.finding, finding); };
+    if (std::ranges::any_of(known, same)) return;
+
+    std::optional<Failure> failure = trial_.Confirm(input, finding, saved_.configs);
+    if (!failure) {
+      if (rejects) Doubt("a fresh runner did not confirm that " + finding.message);
+      return;
+    }
+    known.push_back({*std::move(failure), result_.replayed});
+    if (rejects) {
+      result_.verdict = Verdict::kReject;
+      result_.reason.clear();
+    }
+  }
+
+  Trial& trial_;
+  const Failure& saved_;
+  bool strict_;
+  Result& result_;
+};
+
+}  // namespace
+
+void RequireRunner(const Contract& contract, Device device) {
+  if (contract.language == Contract::Language::kCuda) {
+    throw Unsupported("this release checks Triton kernels only, not CUDA");
+  }
+  if (device == Device::kCuda) {
+    throw Unsupported("this release cannot run on a GPU; --device cpu needs none");
+  }
+}
+
+struct Replayer::Loaded {
+  Loaded(Contract source, int capability, const ForkServer& server)
+      : contract(std::move(source)), capability(capability), trial(contract, capability, server) {}
+
+  Contract contract;
+  int capability;
+  Trial trial;
+};
+
+Replayer::Replayer(const ReplayOptions& options, ForkServer& server)
+    : options_(options), server_(server) {}
+
+Replayer::~Replayer() = default;
+
+Trial& Replayer::TrialFor(const Contract& contract, int capability) {
+  server_.Start();
+  if (!loaded_ || loaded_->contract.where != contract.where || loaded_->capability != capability) {
+    loaded_ = std::make_unique<Loaded>(contract, capability, server_);
+  }
+  loaded_->trial.target().Start();
+  return loaded_->trial;
+}
+
+Result Replayer::Replay(const fs::path& file) {
+  Result result = {.target = DisplayPath(file), .replayed = file};
+  CatchInto(result, [&] {
+    Witness witness = ReadWitness(file);
+    result.target = TargetName(witness.contract_file, witness.entry);
+    const std::vector<Contract> contracts = ContractsOf(witness, file);
+    const Contract& contract = FirstToAdmit(contracts, witness.failure.input);
+    RequireRunner(contract, options_.device);
+    Trial& trial = TrialFor(contract, options_.capability.value_or(witness.capability));
+
+    const auto start = std::chrono::steady_clock::now();
+    Rerun(trial, witness.failure, options_.strict, result).Run();
+    result.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  });
+  return result;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,146 @@
+// Witness -> text. read.cc is its inverse.
+#include <cstdlib>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "engine/core/paths.h"
+#include "engine/witness/arch.h"
+#include "engine/witness/json_layout.h"
+#include "engine/witness/json_number.h"
+#include "engine/witness/witness.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+// Shorter runs read better spelled out.
+constexpr int64_t kShortestRun = 8;
+
+std::string RelativePath(const fs::path& file, const fs::path& folder) {
+  return file.empty() ? file : AbsolutePath(file).lexically_relative(AbsolutePath(folder));
+}
+
+Json ElementJson(const Tensor& tensor, int64_t flat) {
+  const Number value = tensor.Get(flat);
+  if (!IsFloat(tensor.type)) return NumberJson(value);
+  // The f32 nearest to 0.1 is written as 0.1. The reader rounds it back.
+  return NumberJson(std::strtod(ToText(value, tensor.type).c_str(), nullptr));
+}
+
+// Compares bits, so that NaNs form runs and -0.0 is not taken for 0.0.
+int64_t RunLength(const Tensor& tensor, int64_t start) {
+  const int width = SizeOf(tensor.type);
+  const std::byte* first = tensor.bytes.data() + start * width;
+  int64_t length = 1;
+  while (start + length < tensor.size() && std::memcmp(first, first + length * width, width) == 0) {
+    ++length;
+  }
+  return length;
+}
+
+Json ValuesJson(const Tensor& tensor) {
+  Json values = Json::array();
+  for (int64_t flat = 0; flat < tensor.size();) {
+    const int64_t length = RunLength(tensor, flat);
+    const Json value = ElementJson(tensor, flat);
+    if (length >= kShortestRun) {
+      values.push_back({{"value", value}, {"repeat", length}});
+    } else {
+      values.insert(values.end(), length, value);
+    }
+    flat += length;
+  }
+  return values;
+}
+
+struct ValueJson {
+  Json operator()(std::monostate /*none*/) const { return {{"type", "none"}}; }
+  Json operator()(bool value) const { return {{"type", "bool"}, {"value", value}}; }
+  Json operator()(int64_t value) const { return {{"type", "int"}, {"value", value}}; }
+  Json operator()(double value) const { return {{"type", "float"}, {"value", NumberJson(value)}}; }
+  Json operator()(const std::string& value) const { return {{"type", "str"}, {"value", value}}; }
+  Json operator()(const TensorArgument& tensor) const {
+    return {{"type", "tensor"},
+            {"dtype", NameOf(tensor.values.type)},
+            {"shape", tensor.values.shape},
+            {"strides", tensor.placement.strides},
+            {"offset", tensor.placement.offset},
+            {"storage", tensor.placement.storage_size},
+            {"values", ValuesJson(tensor.values)}};
+  }
+};
+
+Json ArgumentsJson(const Input& input) {
+  Json arguments = Json::array();
+  for (const Argument& argument : input.arguments) {
+    Json json = {{"name", argument.name}};
+    json.update(std::visit(ValueJson{}, argument.value));
+    arguments.push_back(std::move(json));
+  }
+  return arguments;
+}
+
+Json TypesJson(const Input& input) {
+  Json types = Json::object();
+  for (const auto& [name, type] : input.types) types[name] = NameOf(type);
+  return types;
+}
+
+Json ContractJson(const Witness& witness, const fs::path& folder) {
+  Json lines = Json::array();
+  std::istringstream text(witness.contract_text);
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  return {{"file", RelativePath(witness.contract_file, folder)},
+          {"entry", witness.entry},
+          {"lines", lines}};
+}
+
+// What does not apply is left out.
+Json FindingJson(const Failure& failure, const fs::path& folder) {
+  const Finding& finding = failure.finding;
+  Json json = {{"kind", NameOf(finding.kind)}, {"message", finding.message}};
+  if (!finding.bug_class.empty()) json["bug_class"] = finding.bug_class;
+  if (!finding.tensor.empty()) json["tensor"] = finding.tensor;
+  if (finding.index) json["index"] = *finding.index;
+  if (finding.expected) json["expected"] = NumberJson(finding.expected);
+  if (finding.actual) json["actual"] = NumberJson(finding.actual);
+  if (!finding.fix.empty()) json["fix"] = finding.fix;
+  if (!failure.confirmed_in.empty()) json["confirmed_in"] = failure.confirmed_in;
+  json["marks"] = Json::array();
+  for (const auto& [where, label] : finding.marks) {
+    json["marks"].push_back({{"file", RelativePath(where.file, folder)},
+                             {"line", where.line},
+                             {"column", where.column},
+                             {"label", label}});
+  }
+  return json;
+}
+
+Json PlatformJson(const Witness& witness) {
+  const Platform& platform = witness.failure.input.platform;
+  return {{"arch", ArchName(witness.capability)},
+          {"sm_count", platform.sm_count},
+          {"schedule_seed", platform.schedule_seed},
+          {"cold_tuner", platform.cold_tuner},
+          {"configs", witness.failure.configs}};
+}
+
+}  // namespace
+
+std::string FormatWitness(const Witness& witness, const fs::path& folder) {
+  const Failure& failure = witness.failure;
+  return LayOut({{"format", kWitnessFormat},
+                 {"version", kWitnessVersion},
+                 {"contract", ContractJson(witness, folder)},
+                 {"finding", FindingJson(failure, folder)},
+                 {"dims", failure.input.dims},
+                 {"types", TypesJson(failure.input)},
+                 {"arguments", ArgumentsJson(failure.input)},
+                 {"platform", PlatformJson(witness)},
+                 {"calls", failure.calls}});
+}
+
+}  // namespace kwitness
