@@ -11,6 +11,7 @@
 #include "engine/contract/contract.h"
 #include "engine/core/finding.h"
 #include "engine/core/input.h"
+#include "oracles/graph.h"
 
 namespace kwitness {
 
@@ -46,6 +47,10 @@ struct Judgement {
 // without `ref`. Throws UserError if the reference contradicts the contract's `out` lines,
 // Unsupported if it cannot be judged, and TooCostly.
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
+                const Results& results, Precision precision);
+
+// The same, for a reference that was built as a graph.
+Judgement Judge(const Contract& contract, const Input& input, Reference reference,
                 const Results& results, Precision precision);
 
 }  // namespace kwitness

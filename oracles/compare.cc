@@ -1,0 +1,162 @@
+#include "oracles/compare.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <vector>
+
+#include "engine/core/errors.h"
+#include "oracles/rules/storage.h"
+
+namespace kwitness {
+namespace {
+
+// A limit under this says something even of a result that is all zeros.
+constexpr double kTellingLimit = 0x1p-10;
+
+std::string ElementName(const Comparand& pair, int64_t flat) {
+  const Shape& shape = pair.actual.shape;
+  return shape.empty() ? pair.name : pair.name + ToText(Unflatten(flat, shape));
+}
+
+std::string TruthText(const Number& truth, DType type) {
+  const double* value = std::get_if<double>(&truth);
+  if (value == nullptr || !std::isfinite(*value) || type == DType::kF64) return ToText(truth);
+  return fmt::format("{:.8g}", *value + 0.0);
+}
+
+Finding Describe(const Comparand& pair, int64_t flat, const Number& truth, double limit) {
+  const DType type = pair.actual.type;
+  const Number actual = pair.actual.Get(flat);
+  Finding finding{.kind = std::isfinite(AsDouble(actual)) ? Kind::kMismatch : Kind::kNonFinite,
+                  .message = fmt::format("{} is {}, should be {}", ElementName(pair, flat),
+                                         ToText(actual, type), TruthText(truth, type)),
+                  .tensor = pair.name,
+                  .index = Unflatten(flat, pair.actual.shape),
+                  .expected = truth,
+                  .actual = actual};
+  if (finding.kind == Kind::kNonFinite) {
+    if (pair.tolerance.Fits(AsDouble(truth))) {
+      finding.fix = "if such inputs are not wanted, exclude them with `range` in the contract";
+    }
+  } else if (pair.within) {
+    finding.message += fmt::format(" (the contract allows {})", *pair.within);
+  } else if (IsFloat(type)) {
+    if (limit > 0) finding.message += fmt::format(" (rounding explains at most {:.2g})", limit);
+  } else if (AsDouble(truth) != std::floor(AsDouble(truth))) {
+    finding.fix = "integer results must be exact unless the contract says `within(e)`";
+  }
+  return finding;
+}
+
+// As PyTorch converts between integer types.
+int64_t Wrapped(int64_t value, DType type) {
+  if (type == DType::kBool) return value != 0 ? 1 : 0;
+  if (type == DType::kU8) return value & 0xff;
+  const int unused = 64 - 8 * SizeOf(type);
+  return static_cast<int64_t>(static_cast<uint64_t>(value) << unused) >> unused;
+}
+
+class Comparer {
+ public:
+  Comparer(const Comparand& pair, PreciseTruth* precise) : pair_(pair), precise_(precise) {}
+
+  Tally CompareIntegers() && {
+    if (pair_.actual == *pair_.expected.computed) return {.judged = pair_.actual.size()};
+    for (int64_t i = 0; i < pair_.actual.size(); ++i) CompareInteger(i);
+    return std::move(tally_);
+  }
+
+  Tally CompareEstimates(Run truths) && {
+    const std::optional<Tensor>& computed = pair_.expected.computed;
+    const bool integers = computed && !IsFloat(computed->type) && !IsFloat(pair_.actual.type);
+    const std::vector<double> second_opinion = computed ? computed->ToDoubles() : std::vector<double>();
+    const std::vector<double> actual = pair_.actual.ToDoubles();
+    swamping_ = std::max(swamping_, pair_.within.value_or(0));
+    for (int64_t i = 0; i < truths.size; ++i) {
+      swamping_ = std::max(swamping_, FiniteSize(truths.value[i]));
+    }
+    for (int64_t i = 0; i < truths.size; ++i) {
+      if (computed && !Agree(i, truths[i], second_opinion[i])) {
+        ++tally_.unjudged;
+      } else if (integers && truths[i].is_point()) {
+        CompareInteger(i);
+      } else {
+        CompareEstimate(i, truths[i], actual[i]);
+      }
+    }
+    return std::move(tally_);
+  }
+
+ private:
+  // Never through doubles, which cannot tell large i64 apart.
+  void CompareInteger(int64_t i) {
+    const int64_t truth =
+        Wrapped(std::get<int64_t>(pair_.expected.computed->Get(i)), pair_.actual.type);
+    const int64_t actual = std::get<int64_t>(pair_.actual.Get(i));
+    const auto error = static_cast<double>(static_cast<uint64_t>(std::max(truth, actual)) -
+                                           static_cast<uint64_t>(std::min(truth, actual)));
+    const double limit = pair_.within.value_or(0);
+    ++tally_.judged;
+    if (error > 0) Note(i, truth, {limit, error / limit});
+  }
+
+  void CompareEstimate(int64_t i, Estimate truth, double actual) {
+    Deviation deviation = pair_.tolerance.Measure(truth, actual);
+    if (deviation.ratio > 1 && !tally_.finding && precise_ != nullptr && pair_.expected.view) {
+      if (const std::optional<double> value = precise_->At(*pair_.expected.view, i)) {
+        truth = Recentered(truth, *value);
+        deviation = pair_.tolerance.Measure(truth, actual);
+      }
+    }
+    ++(deviation.limit <= swamping_ || deviation.ratio > 1 ? tally_.judged : tally_.unjudged);
+    Note(i, truth.value, deviation);
+  }
+
+  static Estimate Recentered(Estimate truth, double value) {
+    if (std::isnan(value) != truth.is_nan()) return Estimate::Unknown(value);
+    if (truth.is_nan()) return truth;
+    return {value, std::min(truth.lo, value), std::max(truth.hi, value)};
+  }
+
+  void Note(int64_t i, const Number& truth, Deviation deviation) {
+    tally_.worst_ratio = std::max(tally_.worst_ratio, deviation.ratio);
+    if (deviation.ratio > 1 && !tally_.finding) {
+      tally_.finding = Describe(pair_, i, truth, deviation.limit);
+    }
+  }
+
+  // PyTorch in float64 is one more reasonable implementation, so it must lie within the interval.
+  // Its algorithms overflow and make NaN in their own ways, which leaves such elements open.
+  bool Agree(int64_t i, Estimate truth, double computed) const {
+    if (computed == truth.value || (computed >= truth.lo && computed <= truth.hi)) return true;
+    if (truth.is_unknown() || (truth.is_nan() && std::isnan(computed))) return true;
+    if (!std::isfinite(computed) || !std::isfinite(truth.value)) return false;
+    const double slack = (truth.hi - truth.lo) + 0x1p-40 * std::fabs(truth.value) + 0x1p-1000;
+    if (std::fabs(computed - truth.value) <= slack) return true;
+    throw Unsupported(fmt::format("the reference gives {} = {} in PyTorch, but {} as recorded",
+                                  ElementName(pair_, i), computed, truth.value));
+  }
+
+  const Comparand& pair_;
+  PreciseTruth* precise_;
+  double swamping_ = kTellingLimit;  // A limit above the result's largest value says nothing.
+  Tally tally_;
+};
+
+}  // namespace
+
+Tally Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise) {
+  const Expected& expected = pair.expected;
+  Comparer comparer(pair, precise);
+  if (expected.view) {
+    Cursor cursor(enclosed.nodes[expected.view->node], *expected.view);
+    return std::move(comparer).CompareEstimates(cursor.Next(pair.actual.size()));
+  }
+  if (!IsFloat(expected.computed->type) && !IsFloat(pair.actual.type)) {
+    return std::move(comparer).CompareIntegers();
+  }
+  return std::move(comparer).CompareEstimates(EncloseArgument(*expected.computed, {}).run());
+}
+
+}  // namespace kwitness

@@ -1,0 +1,36 @@
+// Holds one result to its enclosure, element by element, and words what it finds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/core/finding.h"
+#include "oracles/enclose.h"
+#include "oracles/precise.h"
+#include "oracles/tolerance.h"
+
+namespace kwitness {
+
+// A result that has the right signature, beside what it should be.
+struct Comparand {
+  size_t result;
+  std::string name;
+  const Expected& expected;
+  const Tensor& actual;
+  std::optional<double> within;
+  Tolerance tolerance;
+};
+
+struct Tally {
+  std::optional<Finding> finding;  // About the first wrong element.
+  int64_t judged = 0;
+  int64_t unjudged = 0;
+  double worst_ratio = 0;
+};
+
+// With `precise`, an element is wrong only if it is also wrong by that truth. Throws Unsupported if
+// the graph and PyTorch disagree on the reference's value.
+Tally Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise);
+
+}  // namespace kwitness

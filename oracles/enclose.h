@@ -1,0 +1,31 @@
+// Runs a graph in float64, carrying an interval beside every value.
+//
+// An interval holds whatever a kernel could get by computing the same steps in f32 or better, in
+// any order within a sum, and keeping any step's result in the call's narrowest format. It does not
+// cover other algebra that cancels where the reference does not, such as a one-pass variance:
+// finding those is the point. Intervals forget that errors are correlated, so in a long chain of
+// steps they grow until they say nothing.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/core/input.h"
+#include "oracles/enclosure.h"
+#include "oracles/graph.h"
+#include "oracles/rounding.h"
+
+namespace kwitness {
+
+struct Enclosed {
+  std::vector<Enclosure> nodes;    // By id. Only the wanted ones are still filled.
+  std::vector<uint32_t> features;  // Which ops met which ranges of exponents.
+  uint64_t work = 0;
+};
+
+// Throws TooCostly.
+Enclosed Enclose(const Graph& graph, const Input& input, const Rounding& rounding,
+                 std::span<const View> wanted);
+
+}  // namespace kwitness

@@ -1,0 +1,44 @@
+// How much one step of a reasonable kernel may round.
+#pragma once
+
+#include <cmath>
+
+#include "engine/core/input.h"
+#include "oracles/estimate.h"
+
+namespace kwitness {
+
+struct Rounding {
+  double u = 0;    // The unit roundoff of arithmetic: f32's, unless everything is f64.
+  double w = 0;    // That of the narrowest format in which a step's result may be kept.
+  double eta = 0;  // What underflow in that format may lose.
+
+  // For values kept in `type`. Integers do not round.
+  static Rounding Of(DType type);
+
+  // For the steps of a call, from its narrowest float input or output. fp8 does not count: no
+  // kernel computes in it, so it is charged only where a value is stored as fp8.
+  static Rounding OfCall(const Input& input, const Results& results);
+
+  // For a step whose result the reference keeps in `type`.
+  Rounding KeptIn(DType type) const;
+
+  // What flushing f32's or f64's subnormals may lose.
+  double flushed() const { return u < 0x1p-24 ? 0x1p-1022 : 0x1p-126; }
+
+  // Charges a step whose exact image is [x.lo, x.hi], and whose own algorithm may add a relative
+  // and an absolute error. Rounding never changes a sign, so only `absolute` can cross zero.
+  Estimate Charge(Estimate x, double relative = 0, double absolute = 0) const {
+    return {x.value, Lower(x.lo - absolute, relative), -Lower(-x.hi - absolute, relative)};
+  }
+
+ private:
+  double Lower(double end, double relative) const {
+    const double moved = end - (std::fabs(end) * (w + u + relative) + eta);
+    const double same_sign = end >= 0 && moved < 0 ? 0.0 : moved;
+    // An end that overflowed float64 may stand for a finite number.
+    return end == kInfinity ? kLargest : same_sign;
+  }
+};
+
+}  // namespace kwitness

@@ -1,0 +1,133 @@
+// Sums, products and order statistics of a row. The bounds on sums hold for any order of adding,
+// so they cover trees, blocks, running totals and atomics alike.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "oracles/rules/rule.h"
+
+namespace kwitness {
+namespace {
+
+// A row's exact sum, and the sums of the sizes of each end.
+struct Totals {
+  Estimate sum{0, 0, 0};
+  double lo_size = 0;
+  double hi_size = 0;
+
+  explicit Totals(Run row) {
+    for (int64_t i = 0; i < row.size; ++i) {
+      sum = {sum.value + row.value[i], sum.lo + row.lo[i], sum.hi + row.hi[i]};
+      lo_size += FiniteSize(row.lo[i]);
+      hi_size += FiniteSize(row.hi[i]);
+    }
+  }
+
+  Estimate Widen(Estimate x, double slack) const {
+    return {x.value, x.lo - slack * lo_size, x.hi + slack * hi_size};
+  }
+};
+
+void Sum(const Run* row, Run out, Step step) {
+  const Totals totals(*row);
+  out.Set(0, step.Charge(totals.Widen(totals.sum, row->size * step.u)));
+}
+
+void Accumulate(const Run* row, Run out, Step step) {
+  const Totals totals(*row);
+  const double slack = row->size * (step.u + step.w);
+  out.Set(0, step.Charge(totals.Widen(totals.sum, slack), 0, row->size * step.eta));
+}
+
+void Mean(const Run* row, Run out, Step step) {
+  const Totals totals(*row);
+  const auto n = static_cast<double>(row->size);
+  const Estimate sum = totals.Widen(totals.sum, n * step.u);
+  out.Set(0, step.Charge({sum.value / n, sum.lo / n, sum.hi / n}, 4 * step.u));
+}
+
+// Every prefix is charged for the whole row: kernels get reversed and exclusive scans by
+// subtracting from the total.
+void Cumsum(const Run* row, Run out, Step step) {
+  const Totals totals(*row);
+  Estimate sum{0, 0, 0};
+  for (int64_t i = 0; i < row->size; ++i) {
+    sum = {sum.value + row->value[i], sum.lo + row->lo[i], sum.hi + row->hi[i]};
+    out.Set(i, step.Charge(totals.Widen(sum, row->size * step.u)));
+  }
+}
+
+void Cumprod(const Run* row, Run out, Step step) {
+  const Rounding arithmetic{.u = step.u, .eta = step.u == 0 ? 0 : step.flushed()};
+  Estimate product{1, 1, 1};
+  for (int64_t i = 0; i < row->size; ++i) {
+    product = arithmetic.Charge(ExactProduct(product, (*row)[i]));
+    out.Set(i, step.Charge(product));
+  }
+}
+
+Estimate Larger(Estimate a, Estimate b) {
+  return {GreaterOrNan(a.value, b.value), Greater(a.lo, b.lo), Greater(a.hi, b.hi)};
+}
+
+void Amax(const Run* row, Run out, Step /*step*/) {
+  Estimate top = Estimate::Exactly(-kInfinity);
+  for (int64_t i = 0; i < row->size; ++i) top = Larger(top, (*row)[i]);
+  out.Set(0, top);
+}
+
+void Cummax(const Run* row, Run out, Step /*step*/) {
+  Estimate top = Estimate::Exactly(-kInfinity);
+  for (int64_t i = 0; i < row->size; ++i) out.Set(i, top = Larger(top, (*row)[i]));
+}
+
+// Spans every position that could be the first of the largest. A NaN counts as the largest.
+void Argmax(const Run* operand, Run out, Step /*step*/) {
+  const Run row = *operand;
+  int64_t best = 0;
+  int64_t surest = 0;  // The first with the highest lower end.
+  bool unknown = false;
+  for (int64_t i = 0; i < row.size; ++i) {
+    if (row[i].is_nan() && !unknown) return out.Set(0, Estimate::Exactly(i));
+    unknown |= row[i].is_unknown();
+    if (row.value[i] > row.value[best]) best = i;
+    if (WithMargin(row[i]).lo > WithMargin(row[surest]).lo) surest = i;
+  }
+  Estimate position = Estimate::Exactly(best);
+  for (int64_t i = 0; i < row.size; ++i) {
+    const double reach = WithMargin(row[i]).hi;
+    const double bar = WithMargin(row[surest]).lo;
+    if (unknown || reach > bar || (reach == bar && i <= surest)) {
+      position = {position.value, Lesser(position.lo, i), Greater(position.hi, i)};
+    }
+  }
+  out.Set(0, position);
+}
+
+// The k-th smallest grows with every element, so the ends can be sorted on their own.
+void Sort(const Run* row, Run out, Step /*step*/) {
+  for (int64_t i = 0; i < out.size; ++i) out.Set(i, (*row)[i]);
+  for (double* numbers : {out.value, out.lo, out.hi}) {
+    std::sort(numbers,
+              std::partition(numbers, numbers + out.size, [](double x) { return !std::isnan(x); }));
+  }
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {Op::kSum, Sum, Whole::kIfOperandsAre},
+    {Op::kAccumulate, Accumulate, Whole::kIfOperandsAre},
+    {Op::kMean, Mean},
+    {Op::kCumsum, Cumsum, Whole::kIfOperandsAre, 8},
+    {Op::kCumprod, Cumprod, Whole::kIfOperandsAre, 15},
+    {Op::kAmax, Amax, Whole::kIfOperandsAre},
+    {Op::kCummax, Cummax, Whole::kIfOperandsAre},
+    {.op = Op::kArgmax, .apply = Argmax, .whole = Whole::kAlways, .cost = 10, .settles = true},
+    {Op::kSort, Sort, Whole::kIfOperandsAre, 150},
+});
+
+}  // namespace
+
+std::span<const Rule> ReductionRules() { return kRules; }
+
+}  // namespace kwitness

@@ -1,0 +1,126 @@
+// Softmax and logsumexp, each as one step. Taken apart, their intervals would count every logit's
+// error in the numerator and again in the denominator, and hide a finite mask value such as -1e4.
+//
+// The bounds hold for the online forms, which rescale a running sum, and for exp2 with a factor of
+// log2(e) on either side of the subtraction.
+
+#include <array>
+#include <cmath>
+
+#include "oracles/rules/rule.h"
+#include "oracles/rules/vector_math.h"
+
+namespace kwitness {
+namespace {
+
+// exp() of anything lower is negligible beside every format's underflow, and slow to compute.
+constexpr double kLowestExponent = -700;
+
+Estimate Top(Run row) {
+  Estimate top = Estimate::Exactly(-kInfinity);
+  for (int64_t i = 0; i < row.size; ++i) {
+    top = {GreaterOrNan(top.value, row.value[i]), Greater(top.lo, row.lo[i]),
+           Greater(top.hi, row.hi[i])};
+  }
+  return top;
+}
+
+// A logit is scaled, and its distance from the largest may be kept in the narrow format.
+[[gnu::flatten]] KWITNESS_VECTORIZED void WidenLogits(Run row, double top, Run out, Step step) {
+  KWITNESS_INDEPENDENT
+  for (int64_t i = 0; i < row.size; ++i) {
+    const Estimate x = row[i];
+    const double scaling = 2 * step.u * Greater(FiniteSize(x.lo), FiniteSize(x.hi));
+    const double distance = step.w + 2 * step.u;
+    out.Set(i, {x.value, x.lo - scaling - distance * FiniteSize(top - x.lo),
+                x.hi + scaling + distance * FiniteSize(top - x.hi)});
+  }
+}
+
+// Replaces x by exp(x - shift), and returns the sum. Results too small to compute become `least`,
+// but a masked logit gives exactly zero.
+[[gnu::flatten]] KWITNESS_VECTORIZED double Exponentiate(double* x, int64_t count, double shift,
+                                                         double least) {
+  for (int64_t i = 0; i < count; ++i) {
+    const double exponent = x[i] - shift;
+    const double power = std::exp(Greater(exponent, kLowestExponent));
+    const double small = exponent == -kInfinity ? 0.0 : least;
+    x[i] = exponent < kLowestExponent ? small : power;
+  }
+  double sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += x[i];
+  return sum;
+}
+
+double LogOfSum(double* x, int64_t count, double top) {
+  return std::isinf(top) ? top : top + std::log(Exponentiate(x, count, top, 0));
+}
+
+// Reused from row to row, as most rows are short.
+Run Scratch(int64_t size) {
+  thread_local Enclosure scratch;
+  if (scratch.size() < size) scratch = Enclosure(size);
+  return scratch.run().Slice(0, size);
+}
+
+void Logsumexp(const Run* row, Run out, Step step) {
+  const Run logits = Scratch(row->size);
+  WidenLogits(*row, Top(*row).hi, logits, step);
+  const Estimate top = Top(logits);
+  const auto n = static_cast<double>(row->size);
+  out.Set(0, step.Charge({LogOfSum(logits.value, logits.size, top.value),
+                          LogOfSum(logits.lo, logits.size, top.lo),
+                          LogOfSum(logits.hi, logits.size, top.hi)},
+                         0, (2 + std::log(Greater(n, 1))) * step.w + (n + 16) * step.u));
+}
+
+// others[i] is the sum of all but x[i]. Subtracting from the total would cancel.
+void SumOthers(const double* x, int64_t count, double* others) {
+  double before = 0;
+  double after = 0;
+  for (int64_t i = 0; i < count; before += x[i++]) others[i] = before;
+  for (int64_t i = count; i-- > 0; after += x[i]) others[i] += after;
+}
+
+// A probability is lowest when its own logit is low and all the others are high.
+[[gnu::flatten]] KWITNESS_VECTORIZED void Normalize(Run powers, Run others, double total,
+                                                    double drift, Step step) {
+  const double relative = 2 * step.w + (powers.size + 16) * step.u;
+  KWITNESS_INDEPENDENT
+  for (int64_t i = 0; i < powers.size; ++i) {
+    const Estimate x = powers[i];
+    const double lo = x.lo / (x.lo + others.hi[i]);
+    const double hi = x.hi / (x.hi + others.lo[i]);
+    powers.Set(i, step.Charge({x.value / total, x.lo == 0 ? 0.0 : lo / drift,
+                               x.hi == 0 ? 0.0 : hi * drift},
+                              relative));
+  }
+}
+
+void Softmax(const Run* row, Run out, Step step) {
+  const Estimate top = Top(*row);
+  WidenLogits(*row, top.hi, out, step);
+  const double shift = Top(out).hi;
+  const double total = Exponentiate(out.value, out.size, top.value, 0);
+  Exponentiate(out.lo, out.size, shift, 0);
+  Exponentiate(out.hi, out.size, shift, std::exp(kLowestExponent));
+  const Run others = Scratch(out.size);
+  SumOthers(out.lo, out.size, others.lo);
+  SumOthers(out.hi, out.size, others.hi);
+  // The maximum may be rounded one way in the numerator and another in the denominator.
+  const double drift = 2 * step.u * Greater(std::fabs(top.lo), std::fabs(top.hi));
+  Normalize(out, others, total, std::exp(drift), step);
+  if (drift < 1) return;
+  for (int64_t i = 0; i < out.size; ++i) out.Set(i, Estimate::Unknown(out.value[i]));
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {.op = Op::kLogsumexp, .apply = Logsumexp, .cost = 15},
+    {.op = Op::kSoftmax, .apply = Softmax, .cost = 25},
+});
+
+}  // namespace
+
+std::span<const Rule> SoftmaxRules() { return kRules; }
+
+}  // namespace kwitness

@@ -1,0 +1,54 @@
+// How far one element of a result may be from the truth.
+#pragma once
+
+#include <optional>
+
+#include "engine/core/dtype.h"
+#include "oracles/estimate.h"
+#include "oracles/rounding.h"
+
+namespace kwitness {
+
+struct Deviation {
+  // What is allowed on the side that the element lies on. NaN if nothing can be said.
+  double limit = 0;
+  // The error over the limit. Above 1, the element is wrong.
+  double ratio = 0;
+};
+
+class Tolerance {
+ public:
+  // For a result of type `type`. `within` replaces the derived bound. Unless `nan_matters`, a NaN
+  // in the truth is taken for a hole in the reference, as in a softmax with every logit masked.
+  Tolerance(DType type, const Rounding& call, std::optional<double> within, bool nan_matters);
+
+  Deviation Measure(Estimate truth, double actual) const {
+    const double error = std::fabs(actual - truth.value);
+    if (!(error < kInfinity) || !(std::fabs(actual) < largest_)) return MeasureEdge(truth, actual);
+    const double limit = Limit(truth, actual > truth.value);
+    return {limit, error > 0 && limit >= 0 ? error / limit : 0};
+  }
+
+  // Whether the result's type holds a number of this size.
+  bool Fits(double value) const { return std::fabs(value) <= largest_; }
+
+ private:
+  double Limit(Estimate truth, bool above) const {
+    if (within_ && !truth.is_unknown()) return *within_;
+    const double reach = above ? truth.hi - truth.value : truth.value - truth.lo;
+    return margin_ * std::max(reach, 0.0) + relative_ * std::fabs(truth.value) + absolute_;
+  }
+
+  // Where the truth or the element is not finite, or the element is its type's largest.
+  Deviation MeasureEdge(Estimate truth, double actual) const;
+
+  std::optional<double> within_;
+  bool nan_matters_;
+  bool saturates_ = false;
+  double largest_ = kInfinity;
+  double margin_ = 1;
+  double relative_ = 0;  // These two pay for storing the result.
+  double absolute_ = 0;
+};
+
+}  // namespace kwitness

@@ -1,0 +1,27 @@
+"""The types that a reference means, while all its floats are really float64."""
+
+from collections.abc import Iterable
+
+import torch
+
+from .ledger import Ledger
+
+
+def holds(wide: torch.dtype, narrow: torch.dtype) -> bool:
+    """Whether converting between these float types changes no value."""
+    return wide is narrow or wide.itemsize > narrow.itemsize
+
+
+def promoted(ledger: Ledger, tensors: Iterable[torch.Tensor]) -> torch.dtype | None:
+    """PyTorch's promotion among the floats, in which rank 0 yields to any other. None if there are no floats."""
+    result, has_axes = None, False
+    for tensor in tensors:
+        dtype = ledger.dtype_of(tensor)
+        if not dtype.is_floating_point or (has_axes and not tensor.dim()):
+            continue
+        if result is None or (tensor.dim() and not has_axes) or holds(dtype, result):
+            result = dtype
+        elif not holds(result, dtype):
+            result = torch.float32
+        has_axes = has_axes or tensor.dim() > 0
+    return result

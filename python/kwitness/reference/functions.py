@@ -1,0 +1,140 @@
+"""What must be caught above the dispatcher, because it is decided from a tensor's type or never gets there."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from .errors import Unsupported
+from .ledger import Ledger
+
+Handler = Callable[..., Any]
+
+
+class Functions(TorchFunctionMode):
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__()
+        self.ledger = ledger
+        self.contracting = False  # Inside an einsum that sums over an index.
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        handler = _HANDLERS.get(func)
+        if handler is None:
+            return func(*args, **kwargs) if kwargs else func(*args)
+        return handler(self, func, *args, **(kwargs or {}))
+
+
+def _convert(mode: Functions, tensor: Tensor, dtype: torch.dtype, copy: bool = False) -> Tensor:
+    if mode.ledger.dtype_of(tensor) is dtype and not copy:
+        return tensor
+    return torch.ops.aten._to_copy.default(tensor, dtype=dtype)
+
+
+def _to(mode: Functions, func: Handler, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    for target in (*args, *kwargs.values()):
+        dtype = mode.ledger.dtype_of(target) if isinstance(target, Tensor) else target
+        if isinstance(dtype, torch.dtype):
+            return _convert(mode, tensor, dtype, kwargs.get("copy", False))
+    return func(tensor, *args, **kwargs)
+
+
+def _from_data(mode: Functions, func: Handler, data: Any, *args: Any, **kwargs: Any) -> Tensor:
+    dtype = kwargs.get("dtype")
+    if dtype is None or not dtype.is_floating_point:
+        return func(data, *args, **kwargs)
+    if isinstance(data, Tensor):
+        return _convert(mode, data, dtype, copy=func is torch.tensor)
+    tensor = func(data, *args, **{**kwargs, "dtype": torch.float64})
+    mode.ledger.enter(tensor, dtype)
+    return tensor
+
+
+def _item(mode: Functions, func: Handler, tensor: Tensor) -> Any:
+    # A tensor of rank 0 serves almost everywhere that a float does, and keeps its error bound.
+    if tensor.dtype is torch.float64 and tensor.numel() == 1 and mode.ledger.is_tracked(tensor):
+        return tensor.detach().reshape(()).clone()
+    return func(tensor)
+
+
+def _export(mode: Functions, func: Handler, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:
+    if func is not Tensor.tolist and tensor.dtype is torch.float64:
+        raise Unsupported("the reference computes outside PyTorch, where its rounding cannot be bounded")
+    mode.ledger.assume_exact(tensor)
+    return func(tensor, *args, **kwargs)
+
+
+def _einsum(mode: Functions, func: Handler, equation: Any, *operands: Any) -> Tensor:
+    inputs, arrow, output = str(equation).partition("->")
+    mode.contracting = any(
+        letter not in output if arrow else inputs.count(letter) > 1 for letter in inputs if letter.isalpha()
+    )
+    try:
+        return func(equation, *operands)
+    finally:
+        mode.contracting = False
+
+
+def _rms_norm(
+    mode: Functions, _: Handler, input: Tensor, normalized_shape: Any, weight: Any = None, eps: Any = None
+) -> Tensor:
+    if eps is None:
+        # PyTorch takes it from the type that it computes in.
+        wide = mode.ledger.dtype_of(input) is torch.float64
+        eps = torch.finfo(torch.float64 if wide else torch.float32).eps
+    axes = list(range(-len(normalized_shape), 0))
+    result = input * torch.rsqrt((input * input).mean(axes, keepdim=True) + eps)
+    return result if weight is None else result * weight
+
+
+def _attention(
+    mode: Functions,
+    func: Handler,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """PyTorch's own picks among several algorithms, by shape and version."""
+    if enable_gqa:
+        key = key.repeat_interleave(query.size(-3) // key.size(-3), -3)
+        value = value.repeat_interleave(query.size(-3) // value.size(-3), -3)
+    scores = query @ key.transpose(-1, -2) * (query.size(-1) ** -0.5 if scale is None else scale)
+    if is_causal:
+        scores = scores.masked_fill(torch.ones(scores.shape[-2:], dtype=torch.bool).triu(1), -math.inf)
+    if attn_mask is None:
+        weights = scores.softmax(-1)
+    else:
+        scores = scores.masked_fill(~attn_mask, -math.inf) if attn_mask.dtype is torch.bool else scores + attn_mask
+        weights = torch.ops.aten._safe_softmax(scores, -1)
+    return F.dropout(weights, dropout_p) @ value
+
+
+_HANDLERS: dict[Any, Handler] = {
+    Tensor.dtype.__get__: lambda mode, _, tensor: mode.ledger.dtype_of(tensor),
+    Tensor.element_size: lambda mode, _, tensor: mode.ledger.dtype_of(tensor).itemsize,
+    Tensor.to: _to,
+    Tensor.type: _to,
+    Tensor.type_as: _to,
+    Tensor.double: lambda mode, _, tensor, **kwargs: _convert(mode, tensor, torch.float64),
+    Tensor.float: lambda mode, _, tensor, **kwargs: _convert(mode, tensor, torch.float32),
+    Tensor.half: lambda mode, _, tensor, **kwargs: _convert(mode, tensor, torch.float16),
+    Tensor.bfloat16: lambda mode, _, tensor, **kwargs: _convert(mode, tensor, torch.bfloat16),
+    torch.tensor: _from_data,
+    torch.as_tensor: _from_data,
+    Tensor.item: _item,
+    Tensor.tolist: _export,
+    Tensor.numpy: _export,
+    Tensor.__array__: _export,
+    torch.einsum: _einsum,
+    torch.rms_norm: _rms_norm,
+    F.rms_norm: _rms_norm,
+    F.scaled_dot_product_attention: _attention,
+}

@@ -1,0 +1,88 @@
+"""Which node each tensor's storage holds.
+
+Tracking storages, not tensors, makes every view op free: a tensor is its own offset, shape and strides over its
+storage's node. Writing through a view gives the storage a new node. A storage with no node holds values that no
+rounding has touched, such as indices, masks and `torch.ones`; it becomes a constant where it is used.
+"""
+
+from typing import NamedTuple
+
+import torch
+
+from .errors import Unsupported
+from .tape import Op, Tape
+from .term import Term, constant
+
+# Below this, looking for a single repeated value costs more than sending them all.
+_WORTH_COMPRESSING = 1024
+
+
+class Entry(NamedTuple):
+    owner: object  # A global tensor outlives the recording that marked it.
+    dtype: torch.dtype
+    node: int | None = None
+    offset: int = 0
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.tape = Tape()
+        self.assumptions: list[Term] = []
+        self._owner = object()
+
+    def _entry(self, tensor: torch.Tensor) -> Entry | None:
+        entry: Entry | None = getattr(tensor.untyped_storage(), "_kwitness_entry", None)
+        return entry if entry is not None and entry.owner is self._owner else None
+
+    def enter(self, tensor: torch.Tensor, dtype: torch.dtype, node: int | None = None, offset: int = 0) -> None:
+        # Kept on the storage, so that it is freed with it.
+        tensor.untyped_storage()._kwitness_entry = Entry(self._owner, dtype, node, offset)
+
+    def is_tracked(self, tensor: torch.Tensor) -> bool:
+        entry = self._entry(tensor)
+        return entry is not None and entry.node is not None
+
+    def dtype_of(self, tensor: torch.Tensor) -> torch.dtype:
+        """The type that the tensor would have, were the reference not run in float64."""
+        if tensor.dtype is not torch.float64:
+            return tensor.dtype
+        entry = self._entry(tensor)
+        return torch.float32 if entry is None else entry.dtype
+
+    def read(self, tensor: torch.Tensor) -> Term:
+        if tensor.dtype.is_complex:
+            raise Unsupported("the reference does more with complex numbers than add and multiply them")
+        entry = self._entry(tensor)
+        if entry is None or entry.node is None or not tensor.numel():
+            return self._constant(tensor)
+        offset = entry.offset + tensor.storage_offset()
+        return Term(self.tape, entry.node, tuple(tensor.shape), tensor.stride(), offset)
+
+    def write(self, tensor: torch.Tensor, term: Term, dtype: torch.dtype) -> None:
+        shape, strides = tuple(tensor.shape), tensor.stride()
+        term = term.expand(shape)
+        size = tensor.untyped_storage().nbytes() // tensor.element_size()
+        if tensor.numel() == size:
+            if not tensor.is_contiguous():
+                term = term.permute(sorted(range(len(shape)), key=lambda axis: -strides[axis]))
+            term = term.dense()
+            self.enter(tensor, dtype, term.node, term.offset)
+        elif tensor.numel():
+            base = self.read(tensor.as_strided((size,), (1,), 0))
+            region = Term(self.tape, 0, shape, strides, tensor.storage_offset())
+            self.enter(tensor, dtype, self.tape.add(Op.SCATTER, term.size, [base.words, region.words, term.words]))
+
+    def assume_exact(self, tensor: torch.Tensor) -> None:
+        """The values leave the graph, to decide a branch, an index or a shape."""
+        if self.is_tracked(tensor):
+            self.assumptions.append(self.read(tensor).is_exact())
+
+    def _constant(self, tensor: torch.Tensor) -> Term:
+        shape = tuple(tensor.shape)
+        if tensor.numel() >= _WORTH_COMPRESSING:
+            for axis, stride in enumerate(tensor.stride()):
+                if stride == 0:
+                    tensor = tensor.narrow(axis, 0, 1)
+            if tensor.dtype is torch.float64 and torch.equal(*tensor.aminmax()):
+                tensor = tensor.as_strided((), ())
+        return constant(self.tape, tensor).expand(shape)

@@ -1,0 +1,79 @@
+"""What the recorder needs to know about an ATen op, worked out once from its schema and tags."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tag, Tensor
+from torch._decomp import decomposition_table
+
+from .errors import Unsupported
+from .rules.movement import MOVES
+
+# They share their operand's storage, though their schemas do not say so.
+_UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "lift_fresh"}
+
+# Their results do not depend on their operands' values.
+_FACTORIES = {
+    *"arange linspace logspace eye scalar_tensor tril_indices triu_indices empty_strided new_empty_strided".split(),
+    *[form.format(fill) for fill in ("empty", "zeros", "ones", "full") for form in ("{}", "new_{}", "{}_like")],
+    *"rand randn randint randperm rand_like randn_like randint_like".split(),
+}
+
+# On floats that no rounding has touched, these bring none.
+_EXACT = {*MOVES, *"_to_copy clone copy fill zero where masked_fill index_put lift_fresh_copy".split()}
+
+# They turn values into Python objects or into shapes.
+_ESCAPES = {"_local_scalar_dense", "equal", "allclose", "nonzero", "_unique2", "unique_dim", "unique_consecutive"}
+
+_CLOSED_OVER_INTEGERS = set(
+    "add sub rsub mul neg abs pow floor_divide remainder fmod sign sgn maximum minimum clamp clamp_min clamp_max "
+    "floor ceil round trunc relu gcd lcm where masked_fill clone eq ne lt le gt ge isnan isinf signbit".split()
+)
+
+
+def tensors_in(args: Sequence[Any], kwargs: dict[str, Any]) -> list[Tensor]:
+    tensors = []
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if isinstance(value, Tensor):
+            tensors.append(value)
+        elif isinstance(value, (tuple, list)):
+            tensors += [item for item in value if isinstance(item, Tensor)]
+    return tensors
+
+
+class Operation:
+    def __init__(self, func: Any) -> None:
+        if not hasattr(func, "_schema"):
+            raise Unsupported(f"the reference calls {func}")
+        schema = func._schema
+        written = [argument for argument in schema.arguments if argument.alias_info and argument.alias_info.is_write]
+        self.func = func
+        self.out_names = [argument.name for argument in written if argument.kwarg_only]
+        self.in_place = bool(written) and written[0].name == schema.arguments[0].name
+        name: str = func.overloadpacket.__name__
+        self.name = name.removesuffix("_") if self.in_place and not name.endswith("__") else name
+        if func is torch.ops.aten.view.dtype:
+            self.name = "view_dtype"
+        self.is_composite = func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
+        reshapes = func.is_view or Tag.inplace_view in func.tags or name in _UNDECLARED_VIEWS
+        self.is_view = reshapes and not self.is_composite and self.name != "view_dtype"
+        self.is_pointwise = Tag.pointwise in func.tags
+        self.is_random = Tag.nondeterministic_seeded in func.tags
+        self.is_factory = self.name in _FACTORIES
+        self.is_exact = self.name in _EXACT
+        self.escapes = self.name in _ESCAPES
+        self.decomposition = decomposition_table.get(func)
+
+    @property
+    def plain(self) -> Any:
+        """The same op, with a fresh result."""
+        return getattr(getattr(torch.ops, self.func.namespace), self.name)
+
+    def gives_floats(self, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+        """For operands with no float tensor among them: whether the op still computes in floats."""
+        if not self.is_pointwise or "bitwise" in self.name or "logical" in self.name or "shift" in self.name:
+            return False
+        if any(isinstance(value, float) for value in args):
+            return True
+        return self.name not in _CLOSED_OVER_INTEGERS and not kwargs.get("rounding_mode")

@@ -1,0 +1,240 @@
+"""Runs a reference eagerly in float64, and writes down each op that reaches the dispatcher.
+
+An op is handled in the first of these ways that applies:
+
+1. A view needs nothing (ledger.py).
+2. An op on untouched integers, or a factory, just runs.
+3. A rule states it in primitives (rules/).
+4. PyTorch's own decomposition states it in simpler ops, which come back here.
+5. Its result is taken from PyTorch, with a looser bound (loose.py).
+
+It cannot see arithmetic done outside PyTorch. A Python float that the reference computes counts as one constant.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import loose
+from .dtypes import holds, promoted
+from .errors import TooCostly, Unsupported
+from .functions import Functions
+from .ledger import Ledger
+from .operation import Operation, tensors_in
+from .results import flatten
+from .rules import Pinned, rule_for, untracked_size
+from .tape import Op, encode_tensor, type_code
+from .term import Term, constant
+
+Arguments = Sequence[Any]
+Keywords = dict[str, Any]
+
+
+def record(call: Callable[..., object], arguments: Sequence[object], updated: Sequence[int]) -> bytes:
+    """The graph of `call(*arguments)`, whose results are what it returns and then the arguments at `updated`.
+
+    The tensors must be dense. `call` may change them.
+    """
+    ledger = Ledger()
+    converted = [_admit(ledger, number, argument) for number, argument in enumerate(arguments)]
+    functions = Functions(ledger)
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with functions, Recorder(ledger, functions):
+            returned = call(*converted)
+    finally:
+        torch.set_default_dtype(default)
+    with torch._C.DisableTorchFunction():
+        return _finish(ledger, flatten(returned), [converted[number] for number in updated])
+
+
+def _admit(ledger: Ledger, number: int, argument: Any) -> Any:
+    if not isinstance(argument, Tensor):
+        return argument
+    with torch._C.DisableTorchFunction():
+        if not argument.dtype.is_floating_point:
+            return argument
+        tensor = argument.detach().to(torch.float64, memory_format=torch.contiguous_format, copy=True)
+        ledger.enter(tensor, argument.dtype, ledger.tape.add(Op.ARGUMENT, 0, (), number))
+        return tensor
+
+
+def _finish(ledger: Ledger, *groups: Sequence[Tensor | None]) -> bytes:
+    words = [len(ledger.assumptions), *[word for term in ledger.assumptions for word in term.words]]
+    tensors = []
+    for group in groups:
+        words.append(len(group))
+        for tensor in group:
+            if tensor is None:
+                words.append(0)
+                continue
+            words += (1, type_code(ledger.dtype_of(tensor)))
+            tensors.append(encode_tensor(tensor.detach()))
+            if tensor.dtype.is_floating_point or ledger.is_tracked(tensor):
+                words += (1, *ledger.read(tensor).words)
+            else:
+                words.append(0)
+    return ledger.tape.finish(words, tensors)
+
+
+_operation = cache(Operation)
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self, ledger: Ledger, functions: Functions) -> None:
+        super().__init__()
+        self.ledger = ledger
+        self.functions = functions
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Skipping it would import it.
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Arguments = (), kwargs: Keywords | None = None) -> Any:
+        op = _operation(func)
+        kwargs = kwargs or {}
+        if op.is_view:
+            return func(*args, **kwargs)
+        with torch._C.DisableTorchFunction():
+            if op.is_composite:  # Arrives whole only under inference_mode.
+                with self:
+                    return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+            return self._dispatch(op, args, kwargs)
+
+    def _dispatch(self, op: Operation, args: Arguments, kwargs: Keywords) -> Any:
+        ledger = self.ledger
+        if op.name == "view_dtype":
+            return self._reinterpret(*args)
+        tensors = tensors_in(args, kwargs)
+        if any(tensor.dtype.is_floating_point and tensor.dtype is not torch.float64 for tensor in tensors):
+            return self._dispatch(op, *self._widen(op, args, kwargs))
+        if op.out_names:
+            return self._redirect(op, args, kwargs)
+
+        dtype = promoted(ledger, tensors)
+        written = kwargs
+        asked = kwargs.get("dtype")
+        if asked is not None and asked.is_floating_point:
+            dtype, kwargs = asked, {**kwargs, "dtype": torch.float64}
+        elif dtype is None and op.gives_floats(args, kwargs):
+            dtype = torch.float32
+
+        computes = dtype is not None and not op.is_exact
+        if op.is_factory or not (computes or any(map(ledger.is_tracked, tensors))):
+            return self._run_untracked(op, args, kwargs, dtype)
+        if op.escapes:
+            for tensor in tensors:
+                ledger.assume_exact(tensor)
+            return self._run_untracked(op, args, kwargs, dtype)
+
+        # Nothing computes in fp8.
+        ledger.tape.dtype = torch.int64 if dtype is None else dtype if dtype.itemsize > 1 else torch.float32
+        stated = self._state(op, args, written, dtype)
+        if stated is NotImplemented:
+            decomposed = self._decompose(op, args, kwargs) if dtype is not None else NotImplemented
+            if decomposed is not NotImplemented:
+                return decomposed
+            if op.in_place and dtype is not None:
+                return self._redirect(op, args, kwargs)
+            stated = loose.state(ledger, op, args, kwargs)
+        results = op.func(*args, **kwargs)
+        self._bind(op, results, stated, dtype or torch.float32, args)
+        return results
+
+    def _state(self, op: Operation, args: Arguments, kwargs: Keywords, dtype: torch.dtype | None) -> Any:
+        """Runs before the op itself, which may overwrite an operand or be too large to run."""
+        name = "contracted_mul" if op.name == "mul" and self.functions.contracting else op.name
+        rule = rule_for(name, on_integers=dtype is None)
+        if rule is None:
+            return NotImplemented
+        try:
+            return rule(self.ledger, op, args, kwargs)
+        except (ValueError, IndexError, TypeError, ArithmeticError) as error:
+            failure = error
+        op.func(*args, **kwargs)  # If the reference is at fault, PyTorch says so best.
+        raise Unsupported(f"the reference calls {op.func} in a way that is not modelled: {failure}")
+
+    def _bind(self, op: Operation, results: Any, stated: Any, dtype: torch.dtype, args: Arguments) -> None:
+        if op.in_place:
+            results = args[0]
+        if isinstance(results, Tensor):
+            results = (results,)
+        for tensor, term in zip(results, stated if isinstance(stated, (tuple, list)) else (stated,), strict=False):
+            if isinstance(term, Pinned):
+                exact = constant(self.ledger.tape, tensor)
+                term = exact if term.condition is None else exact.provided(term.condition)
+            if not isinstance(term, Term) or not isinstance(tensor, Tensor):
+                continue
+            kept = dtype if tensor.dtype is torch.float64 else tensor.dtype
+            if op.in_place and tensor.dtype is torch.float64:
+                kept = self.ledger.dtype_of(tensor)
+                term = term if holds(kept, dtype) else term.cast(kept)
+            self.ledger.write(tensor, term, kept)
+
+    def _run_untracked(self, op: Operation, args: Arguments, kwargs: Keywords, dtype: torch.dtype | None) -> Any:
+        self.ledger.tape.spend(untracked_size(op, args))
+        if op.is_random:
+            raise Unsupported(f"the reference draws random numbers ({op.name})")
+        results = op.func(*args, **kwargs)
+        for tensor in () if op.in_place else tensors_in((results,), {}):
+            if tensor.dtype is torch.float64:
+                if "empty" in op.name:
+                    tensor.fill_(torch.nan)  # What the reference never writes is not judged.
+                self.ledger.enter(tensor, dtype or torch.float32)
+        return results
+
+    def _decompose(self, op: Operation, args: Arguments, kwargs: Keywords) -> Any:
+        if op.decomposition is None or op.in_place:
+            return NotImplemented
+        try:
+            with self:
+                return op.decomposition(*args, **kwargs)
+        except (TooCostly, Unsupported):
+            raise
+        except Exception:  # Decompositions are written for tracing, and not all run eagerly.
+            return NotImplemented
+
+    def _redirect(self, op: Operation, args: Arguments, kwargs: Keywords) -> Any:
+        """Runs an in-place op, or one with `out=`, as the plain op and a copy."""
+        targets = [kwargs[name] for name in op.out_names] or [args[0]]
+        with self:
+            results = op.plain(*args, **{name: value for name, value in kwargs.items() if name not in op.out_names})
+            for target, result in zip(targets, tensors_in((results,), {}), strict=True):
+                if target.shape != result.shape:
+                    target.set_(result)
+                else:
+                    target.copy_(result)
+        return targets[0] if len(targets) == 1 else tuple(targets)
+
+    def _reinterpret(self, tensor: Tensor, dtype: torch.dtype) -> Tensor:
+        """`tensor.view(dtype)`, on the bits that the tensor would really have. The result is a copy."""
+        have = self.ledger.dtype_of(tensor)
+        if have is dtype:
+            return tensor.view(tensor.shape)
+        self.ledger.assume_exact(tensor)
+        result = tensor.to(have, copy=True).view(dtype)
+        if dtype.is_floating_point:
+            result = result.to(torch.float64)
+            self.ledger.enter(result, dtype)
+        return result
+
+    def _widen(self, op: Operation, args: Arguments, kwargs: Keywords) -> tuple[Arguments, Keywords]:
+        """Converts the floats that come from outside the call, such as a module's weights."""
+
+        def widen(value: Any) -> Any:
+            if isinstance(value, (tuple, list)):
+                return [widen(item) for item in value]
+            if not isinstance(value, Tensor) or not value.dtype.is_floating_point or value.dtype is torch.float64:
+                return value
+            if op.out_names or (op.in_place and value is args[0]):
+                raise Unsupported("the reference writes to a float tensor that it neither made nor was given")
+            wide = value.detach().to(torch.float64)
+            self.ledger.enter(wide, value.dtype)
+            return wide
+
+        return widen(args), {name: widen(value) for name, value in kwargs.items()}

@@ -1,0 +1,78 @@
+"""Elementwise arithmetic and elementary functions."""
+
+import math
+from functools import partial
+
+from ..tape import Op
+from ..term import Operand, Term
+from .table import rule
+
+_PRIMITIVES = "neg abs sqrt rsqrt exp exp2 expm1 log log2 log1p sigmoid tanh erf asin atan sin cos floor ceil trunc"
+for _name in _PRIMITIVES.split():
+    rule(_name)(partial(lambda op, x: x.apply(op), Op[_name.upper()]))
+
+rule("reciprocal")(lambda x: 1 / x)
+rule("log10")(lambda x: x.apply(Op.LOG) / math.log(10))
+rule("erfc")(lambda x: 1 - x.apply(Op.ERF))
+rule("acos")(lambda x: math.pi / 2 - x.apply(Op.ASIN))
+rule("tan")(lambda x: x.apply(Op.SIN) / x.apply(Op.COS))
+rule("sinh")(lambda x: (x.apply(Op.EXPM1) - (-x).apply(Op.EXPM1)) / 2)
+rule("cosh")(lambda x: (x.apply(Op.EXP) + (-x).apply(Op.EXP)) / 2)
+rule("atanh")(lambda x: (x.apply(Op.LOG1P) - (-x).apply(Op.LOG1P)) / 2)
+rule("hypot")(lambda a, b: (a * a + b * b).apply(Op.SQRT))
+rule("frac")(lambda x: x - x.apply(Op.TRUNC))
+rule("mul")(lambda a, b: a * b)
+
+
+def scaled(x: Operand, factor: float) -> Operand:
+    return x if factor == 1 else x * factor
+
+
+rule("add")(lambda a, b, alpha=1: a + scaled(b, alpha))
+rule("sub")(lambda a, b, alpha=1: a - scaled(b, alpha))
+rule("rsub")(lambda a, b, alpha=1: b - scaled(a, alpha))
+rule("addcmul")(lambda x, a, b, value=1: x + scaled(a * b, value))
+rule("addcdiv")(lambda x, a, b, value=1: x + scaled(a / b, value))
+rule("lerp")(lambda start, end, weight: start + weight * (end - start))
+
+
+@rule("div")
+def divide(a: Term, b: Operand, rounding_mode: str | None = None) -> Term:
+    return a / b if rounding_mode is None else (a / b).apply(Op[rounding_mode.upper()])
+
+
+rule("floor_divide")(partial(divide, rounding_mode="floor"))
+rule("remainder")(lambda a, b: a - divide(a, b, "floor") * b)
+rule("fmod")(lambda a, b: a - divide(a, b, "trunc") * b)
+
+
+@rule("round")
+def round_(x: Term, decimals: int = 0) -> Term:
+    return (x * 10.0**decimals).apply(Op.ROUND) / 10.0**decimals if decimals else x.apply(Op.ROUND)
+
+
+# Past this, a chain of products would be charged more than the general rule.
+_LONGEST_PRODUCT = 8
+
+
+@rule("pow")
+def power(base: Operand, exponent: Operand) -> Term:
+    if not isinstance(base, Term):
+        assert isinstance(exponent, Term)
+        return exponent.apply(Op.EXP2) if base == 2 else exponent.lift(base).apply(Op.POW, exponent)
+    if not isinstance(exponent, Term):
+        if abs(exponent) == 0.5:
+            return base.apply(Op.SQRT if exponent > 0 else Op.RSQRT)
+        if exponent in range(-_LONGEST_PRODUCT, 0):
+            return 1 / power(base, -exponent)
+        if exponent == 1:
+            return base
+        if exponent in range(2, _LONGEST_PRODUCT + 1):
+            half = power(base, exponent // 2)
+            return half * half * base if exponent % 2 else half * half
+    return base.apply(Op.POW, exponent)
+
+
+@rule("xlogy")
+def xlogy(x: Term, y: Term) -> Term:
+    return x.equals(0).choose(0, x * y.apply(Op.LOG))

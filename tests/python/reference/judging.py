@@ -1,0 +1,62 @@
+"""Records a reference and has the real judge compare given results with it."""
+
+import json
+import os
+import struct
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from kwitness.reference import flatten, record
+from kwitness.reference.tape import encode_tensor
+
+BUILD = Path(os.environ.get("KWITNESS_BUILD", Path(__file__).parents[3] / "build"))
+
+
+@dataclass
+class Judgement:
+    message: str  # Empty if nothing is wrong.
+    judged: int
+    unjudged: int
+    ratio: float
+    loose_ops: list[str]
+    float64_reason: str
+
+
+@cache
+def _pipe():
+    return subprocess.Popen([BUILD / "judge_pipe"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def _optional_tensors(values):
+    items = [b"\1" + encode_tensor(value) if isinstance(value, torch.Tensor) else b"\0" for value in values]
+    return struct.pack("<I", len(items)) + b"".join(items)
+
+
+def _copies(arguments):
+    return [value.clone() if isinstance(value, torch.Tensor) else value for value in arguments]
+
+
+def judge(reference, kernel, *arguments, updated=(), precise=False, allows_nan=False):
+    """`kernel` is PyTorch code that stands in for a launcher. It runs in the arguments' own types."""
+    recording = record(reference, _copies(arguments), updated)
+    given = _copies(arguments)
+    returned = flatten(kernel(*given))
+    request = b"".join(
+        [
+            _optional_tensors(arguments),
+            struct.pack("<I", len(recording)) + recording,
+            _optional_tensors(returned),
+            _optional_tensors([given[number] for number in updated]),
+            bytes([precise, allows_nan]),
+        ]
+    )
+    _pipe().stdin.write(struct.pack("<Q", len(request)) + request)
+    _pipe().stdin.flush()
+    answer = json.loads(_pipe().stdout.readline())
+    if "error" in answer:
+        raise RuntimeError(answer["error"])
+    return Judgement(**answer)
