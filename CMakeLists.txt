@@ -69,6 +69,12 @@ if(KWITNESS_FUZZ)
   return()
 endif()
 
+if(KWITNESS_TESTS)
+  add_executable(judge_pipe tests/python/reference/judge_pipe.cc)
+  target_compile_options(judge_pipe PRIVATE -O0)
+  target_link_libraries(judge_pipe PRIVATE kwitness_oracles nlohmann_json::nlohmann_json)
+endif()
+
 # The command finds the Python package beside itself, and the package finds this library inside it.
 add_library(kwitness_c_api MODULE engine/runner/c_api.cc)
 target_link_libraries(kwitness_c_api PRIVATE kwitness_runner fmt::fmt)

@@ -70,7 +70,8 @@ class Comparer {
   Tally CompareEstimates(Run truths) && {
     const std::optional<Tensor>& computed = pair_.expected.computed;
     const bool integers = computed && !IsFloat(computed->type) && !IsFloat(pair_.actual.type);
-    const std::vector<double> second_opinion = computed ? computed->ToDoubles() : std::vector<double>();
+    const std::vector<double> second_opinion =
+        computed ? computed->ToDoubles() : std::vector<double>();
     const std::vector<double> actual = pair_.actual.ToDoubles();
     swamping_ = std::max(swamping_, pair_.within.value_or(0));
     for (int64_t i = 0; i < truths.size; ++i) {

@@ -209,8 +209,8 @@ class Evaluator {
     const bool finite = All(node, &Enclosure::finite);
     const bool whole = All(node, &Enclosure::whole);
     Enclosure out;
-    if (last_use_[base.node] == id && values.node != base.node &&
-        base.size() == Of(base).size() && SameElements(base, View::Whole(base.node, base.shape))) {
+    if (last_use_[base.node] == id && values.node != base.node && base.size() == Of(base).size() &&
+        SameElements(base, View::Whole(base.node, base.shape))) {
       out = std::exchange(Of(base), {});
       live_ -= out.size();
     } else {

@@ -107,7 +107,8 @@ struct PreciseFunctions {
   }
 
   static Row Sort(Row row) {
-    std::sort(row.begin(), std::partition(row.begin(), row.end(), [](auto& x) { return !isnan(x); }));
+    std::sort(row.begin(),
+              std::partition(row.begin(), row.end(), [](auto& x) { return !isnan(x); }));
     return row;
   }
 

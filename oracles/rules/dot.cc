@@ -41,8 +41,7 @@ KWITNESS_VECTORIZED void MultiplyAdd(const double* a, const double* b, double* _
   for (int64_t i = 0; i < x.size; ++i) {
     const double size = Greater(std::fabs(x.lo[i]), std::fabs(x.hi[i]));
     middle[i] = x.lo[i] / 2 + x.hi[i] / 2;
-    radius[i] =
-        (x.hi[i] - x.lo[i]) / 2 + error.relative * size + (size > 0 ? error.absolute : 0.0);
+    radius[i] = (x.hi[i] - x.lo[i]) / 2 + error.relative * size + (size > 0 ? error.absolute : 0.0);
   }
 }
 
@@ -51,8 +50,7 @@ struct Ball {
   std::vector<double> radius;
   bool centered;  // The middles are the truths.
 
-  explicit Ball(const Matrix& matrix)
-      : middle(matrix.elements.size), radius(matrix.elements.size) {
+  explicit Ball(const Matrix& matrix) : middle(matrix.elements.size), radius(matrix.elements.size) {
     Split(matrix.elements, matrix.error, middle.data(), radius.data());
     centered = std::equal(middle.begin(), middle.end(), matrix.elements.value);
   }

@@ -91,9 +91,9 @@ void SumOthers(const double* x, int64_t count, double* others) {
     const Estimate x = powers[i];
     const double lo = x.lo / (x.lo + others.hi[i]);
     const double hi = x.hi / (x.hi + others.lo[i]);
-    powers.Set(i, step.Charge({x.value / total, x.lo == 0 ? 0.0 : lo / drift,
-                               x.hi == 0 ? 0.0 : hi * drift},
-                              relative));
+    powers.Set(i, step.Charge(
+                      {x.value / total, x.lo == 0 ? 0.0 : lo / drift, x.hi == 0 ? 0.0 : hi * drift},
+                      relative));
   }
 }
 

@@ -13,8 +13,8 @@ namespace {
   for (int64_t i = 0; i < out.size; ++i) {
     const Estimate x = Estimate::Exactly(values[i]);
     const bool subnormal = std::fabs(x.value) < flushed;
-    out.Set(i, {x.value, subnormal ? Lesser(x.lo, 0.0) : x.lo,
-                subnormal ? Greater(x.hi, 0.0) : x.hi});
+    out.Set(i,
+            {x.value, subnormal ? Lesser(x.lo, 0.0) : x.lo, subnormal ? Greater(x.hi, 0.0) : x.hi});
   }
 }
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import torch
 
-from .errors import Unsupported
 from .tape import Op, Tape
 from .term import Term, constant
 
@@ -50,8 +49,6 @@ class Ledger:
         return torch.float32 if entry is None else entry.dtype
 
     def read(self, tensor: torch.Tensor) -> Term:
-        if tensor.dtype.is_complex:
-            raise Unsupported("the reference does more with complex numbers than add and multiply them")
         entry = self._entry(tensor)
         if entry is None or entry.node is None or not tensor.numel():
             return self._constant(tensor)

@@ -37,8 +37,8 @@ def state(ledger: Ledger, op: Operation, args: Sequence[Any], kwargs: dict[str, 
     results = tensors_in((op.func(*args, **kwargs),), {})
     if not results or any(argument.alias_info for argument in op.func._schema.arguments):
         raise Unsupported(f"the reference calls {op.func}, whose effects cannot be recorded")
-    if any(tensor.is_complex() for tensor in (*operands, *results)):
-        raise Unsupported(f"the reference calls {op.name} with complex numbers")
+    if any(tensor.is_complex() for tensor in results):
+        raise Unsupported(f"the reference calls {op.name}, which gives complex numbers")
     floats = [tensor for tensor in operands if tensor.is_floating_point()]
     if torch.Tag.dynamic_output_shape in op.func.tags or not floats:
         for tensor in operands if torch.Tag.dynamic_output_shape in op.func.tags else ():

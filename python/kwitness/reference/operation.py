@@ -42,6 +42,11 @@ def tensors_in(args: Sequence[Any], kwargs: dict[str, Any]) -> list[Tensor]:
     return tensors
 
 
+def _has_kernel(func: Any, key: str) -> bool:
+    # The op's own method also counts Python kernels, which the dispatcher cannot call.
+    return torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), key)
+
+
 class Operation:
     def __init__(self, func: Any) -> None:
         if not hasattr(func, "_schema"):
@@ -55,7 +60,7 @@ class Operation:
         self.name = name.removesuffix("_") if self.in_place and not name.endswith("__") else name
         if func is torch.ops.aten.view.dtype:
             self.name = "view_dtype"
-        self.is_composite = func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
+        self.is_composite = _has_kernel(func, "CompositeImplicitAutograd") and not _has_kernel(func, "CPU")
         reshapes = func.is_view or Tag.inplace_view in func.tags or name in _UNDECLARED_VIEWS
         self.is_view = reshapes and not self.is_composite and self.name != "view_dtype"
         self.is_pointwise = Tag.pointwise in func.tags

@@ -20,6 +20,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import loose
+from .complex_numbers import in_pairs
 from .dtypes import holds, promoted
 from .errors import TooCostly, Unsupported
 from .functions import Functions
@@ -111,6 +112,9 @@ class Recorder(TorchDispatchMode):
         if op.name == "view_dtype":
             return self._reinterpret(*args)
         tensors = tensors_in(args, kwargs)
+        if op.name in ("polar", "complex") or any(tensor.is_complex() for tensor in tensors):
+            with self:
+                return in_pairs(op, args, kwargs)
         if any(tensor.dtype.is_floating_point and tensor.dtype is not torch.float64 for tensor in tensors):
             return self._dispatch(op, *self._widen(op, args, kwargs))
         if op.out_names:

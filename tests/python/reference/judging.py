@@ -1,7 +1,6 @@
 """Records a reference and has the real judge compare given results with it."""
 
 import json
-import os
 import struct
 import subprocess
 from dataclasses import dataclass
@@ -9,11 +8,10 @@ from functools import cache
 from pathlib import Path
 
 import torch
-
 from kwitness.reference import flatten, record
 from kwitness.reference.tape import encode_tensor
 
-BUILD = Path(os.environ.get("KWITNESS_BUILD", Path(__file__).parents[3] / "build"))
+BUILD = Path(__file__).parents[3] / "build"
 
 
 @dataclass

@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-
 from kwitness.reference import flatten
+
 from tests.python.reference.judging import judge
 
 INDEX = torch.tensor([2, 0, 2, 3])
@@ -63,7 +63,9 @@ REFERENCES = {
     **{name: lambda x, y, f=getattr(torch, name): f(x) for name in UNARY.split()},
     **{name: lambda x, y, f=getattr(torch, name): f(x.abs()) for name in POSITIVE.split()},
     **{name: lambda x, y, f=getattr(F, name): f(x) for name in ACTIVATIONS.split()},
-    **{f"{name} {k}": lambda x, y, f=getattr(torch, name), k=k: f(x, k) for name in REDUCTIONS.split() for k in (0, -1)},
+    **{
+        f"{name} {k}": lambda x, y, f=getattr(torch, name), k=k: f(x, k) for name in REDUCTIONS.split() for k in (0, -1)
+    },
     "inverse trigonometry": lambda x, y: (x.tanh().asin(), (x / 9).acos(), (x / 9).atanh()),
     "arithmetic": lambda x, y: torch.add(1 - x, y, alpha=2) / (y * y + 1) - 3 / x,
     "powers": lambda x, y: (x**3, x**-2, x.abs() ** 1.7, x.abs() ** y, 2**x, 10**x, x**12),
@@ -105,7 +107,11 @@ REFERENCES = {
     "indexing": lambda x, y: (x[INDEX], x[:, INDEX], x.gather(1, COLUMNS), F.embedding(INDEX, x), x[y > 0]),
     "computed index": lambda x, y: y.gather(1, (x * 2).argmax(1, keepdim=True)) * y[x.argmax(0)[0]],
     "scatter": lambda x, y: (x.scatter(1, COLUMNS[:, :1], y), x.scatter(1, COLUMNS, 0.7), x.index_fill(0, INDEX, 0.1)),
-    "accumulating": lambda x, y: (x.index_add(0, INDEX, y), x.scatter_add(1, COLUMNS, y), x.index_put((INDEX,), y, True)),
+    "accumulating": lambda x, y: (
+        x.index_add(0, INDEX, y),
+        x.scatter_add(1, COLUMNS, y),
+        x.index_put((INDEX,), y, True),
+    ),
     "scatter_reduce": lambda x, y: x.scatter_reduce(1, COLUMNS, y, "amin", include_self=False),
     "one_hot": lambda x, y: x * F.one_hot(y.argmax(1), 6),
     "frequencies": lambda x, y: x * torch.cos(INDEX[:, None] * 100 ** (-torch.arange(6) / 6)),

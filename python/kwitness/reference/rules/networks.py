@@ -70,7 +70,13 @@ for _rank in (2, 3):
 
     @rule(f"max_pool{_rank}d_with_indices")
     def max_pool(
-        x: Term, size: Any, stride: Any = (), padding: Any = (0,), dilation: Any = (1,), ceil: Any = False, rank: int = _rank
+        x: Term,
+        size: Any,
+        stride: Any = (),
+        padding: Any = (0,),
+        dilation: Any = (1,),
+        ceil: Any = False,
+        rank: int = _rank,
     ) -> Any:
         if ceil:
             return NotImplemented

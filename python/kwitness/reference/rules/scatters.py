@@ -67,7 +67,14 @@ def index_add(ledger: Ledger, _: Any, base: Tensor, axis: int, index: Tensor, va
 
 @tensor_rule("scatter_add scatter_reduce")
 def scatter_reduce(
-    ledger: Ledger, _: Any, base: Tensor, axis: int, index: Tensor, source: Tensor, how: str = "sum", include_self: bool = True
+    ledger: Ledger,
+    _: Any,
+    base: Tensor,
+    axis: int,
+    index: Tensor,
+    source: Tensor,
+    how: str = "sum",
+    include_self: bool = True,
 ) -> Any:
     ledger.assume_exact(index)
     x, values = ledger.read(base), ledger.read(source)
