@@ -6,6 +6,15 @@
 
 namespace kwitness {
 
+std::vector<DType> ChoicesOf(const TensorType& type, const Contract& contract) {
+  if (const auto* fixed = std::get_if<DType>(&type.element)) return {*fixed};
+  return contract.types[*IndexOf(contract.types, std::get<std::string>(type.element))].choices;
+}
+
+bool MustBeDense(const Parameter& parameter, const Contract& contract) {
+  return parameter.contiguous || contract.language == Contract::Language::kCuda;
+}
+
 DType ResolveType(const TensorType& type, const std::map<std::string, DType>& types) {
   if (const auto* fixed = std::get_if<DType>(&type.element)) return *fixed;
   return types.at(std::get<std::string>(type.element));

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -67,6 +68,8 @@ struct Dim {
   int64_t min = 1;                  // Bounds that follow from the constraints.
   int64_t max = INT64_MAX;
   SourceLocation where;
+  // An int or bool scalar that a shape, a range or a constraint names is also a dim of that name.
+  std::optional<size_t> parameter;
 };
 
 struct TypeVariable {
@@ -98,6 +101,20 @@ struct Contract {
   std::vector<Expression> constraints;
   std::vector<std::string> gradients;
 };
+
+// The types that a tensor may have.
+std::vector<DType> ChoicesOf(const TensorType& type, const Contract& contract);
+
+// Whether a tensor must be row-major, and fill its storage.
+bool MustBeDense(const Parameter& parameter, const Contract& contract);
+
+// The position of the item called `name` among parameters, outputs, dims or type variables.
+std::optional<size_t> IndexOf(const auto& items, std::string_view name) {
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (items[i].name == name) return i;
+  }
+  return std::nullopt;
+}
 
 DType ResolveType(const TensorType& type, const std::map<std::string, DType>& types);
 Shape ResolveShape(const TensorType& type, const Dims& dims);

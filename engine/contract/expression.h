@@ -35,6 +35,18 @@ struct Expression {
   SourceLocation where;
 };
 
+// Builds `left op right`, placed where `left` is.
+Expression Binary(std::string op, Expression left, Expression right);
+
+// As Python would write it, with the parentheses that it needs and no others.
+std::string ToText(const Expression& expression);
+
+// Calls visit(node) for the expression and all that it holds, left to right.
+void ForEachNode(const Expression& expression, const auto& visit) {
+  visit(expression);
+  for (const Expression& operand : expression.operands) ForEachNode(operand, visit);
+}
+
 using Dims = std::map<std::string, int64_t>;
 
 // The value of inf, nan, True or False.

@@ -1,0 +1,20 @@
+// Whether one argument is what its line of the contract says, once the sizes are known.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/contract/contract.h"
+#include "engine/contract/domain.h"
+
+namespace kwitness {
+
+// Each returns the reason why not.
+std::optional<std::string> AdmitScalar(const Parameter& parameter, const Number& value,
+                                       const Domain& domain, const Dims& dims);
+std::optional<std::string> AdmitElements(const Parameter& parameter, const Tensor& tensor,
+                                         const Domain& domain);
+std::optional<std::string> AdmitPlacement(const Parameter& parameter, const TensorArgument& tensor,
+                                          bool must_be_dense);
+
+}  // namespace kwitness

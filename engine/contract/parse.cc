@@ -1,0 +1,48 @@
+#include "engine/contract/parse.h"
+
+#include <fmt/core.h>
+
+#include "engine/contract/blocks.h"
+#include "engine/contract/draft.h"
+#include "engine/contract/function_name.h"
+#include "engine/contract/limits.h"
+#include "engine/contract/resolve.h"
+#include "engine/contract/satisfy.h"
+#include "engine/contract/spelling.h"
+#include "engine/contract/validate.h"
+#include "engine/core/errors.h"
+#include "engine/core/text_file.h"
+
+namespace kwitness {
+namespace {
+
+Syntax SyntaxOf(const std::filesystem::path& file) {
+  if (IsCudaFile(file)) return Syntax::kCuda;
+  const std::string extension = Lowercase(file.extension().string());
+  if (extension == ".py") return Syntax::kPython;
+  if (extension == ".kw") return Syntax::kSidecar;
+  throw UserError("contracts are read from .py, .cu and .kw files", {file});
+}
+
+}  // namespace
+
+std::vector<Contract> ParseContracts(std::string_view text, const std::filesystem::path& file) {
+  const Syntax syntax = SyntaxOf(file);
+  if (text.size() > kMaxSourceBytes) {
+    throw UserError(
+        fmt::format("it has {} bytes, and the limit is {}", text.size(), kMaxSourceBytes), {file});
+  }
+  std::vector<Contract> contracts;
+  for (const Block& block : FindBlocks(text, syntax, file)) {
+    Contract& contract = contracts.emplace_back(ResolveNames(ParseBlock(block, syntax)));
+    Validate(contract);
+    BoundDims(contract);
+  }
+  return contracts;
+}
+
+std::vector<Contract> ReadContracts(const std::filesystem::path& file) {
+  return ParseContracts(ReadTextFile(file, kMaxSourceBytes), file);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,110 @@
+#include "engine/contract/prose.h"
+
+#include <algorithm>
+#include <span>
+
+#include "engine/contract/spelling.h"
+#include "engine/contract/tokens.h"
+#include "engine/core/dtype.h"
+
+namespace kwitness {
+namespace {
+
+using Kind = Token::Kind;
+using Tokens = std::span<const Token>;
+
+bool IsOperand(const Token& token) { return token.IsPlainName() || token.kind == Kind::kNumber; }
+
+// No expression has two operands in a row, and few sentences are without them.
+bool HasAdjacentWords(Tokens tokens) {
+  const auto both = [](const Token& a, const Token& b) { return IsOperand(a) && IsOperand(b); };
+  return std::ranges::adjacent_find(tokens, both) != tokens.end();
+}
+
+bool HasComparison(Tokens tokens) {
+  return std::ranges::any_of(tokens, [](const Token& token) {
+    return token.Is("<") || token.Is("<=") || token.Is(">") || token.Is(">=") || token.Is("==") ||
+           token.Is("!=");
+  });
+}
+
+bool IsDeclarationKeyword(const Token& token) {
+  return token.Is("in") || token.Is("inout") || token.Is("out");
+}
+
+bool IsChoice(const Token& token) {
+  if (token.kind != Kind::kName) return !token.Is(".");
+  // Dims are written in capitals by custom.
+  return DTypeNamed(Lowercase(token.text)) || token.text != Lowercase(token.text);
+}
+
+bool IsConstraint(Tokens tokens) {
+  const Token& first = tokens.front();
+  const Token& last = tokens[tokens.size() - 2];
+  // Rulers such as ===== and arrows such as -> have comparisons, but no operand at one end.
+  return (IsOperand(first) || first.Is("(") || first.Is("not")) &&
+         (IsOperand(last) || last.Is(")")) && HasComparison(tokens) && !HasAdjacentWords(tokens) &&
+         std::ranges::none_of(tokens, [](const Token& t) { return t.Is(":") || t.Is("["); }) &&
+         std::ranges::adjacent_find(tokens, [](const Token& a, const Token& b) {
+           return a.Is("-") && b.Is(">");
+         }) == tokens.end();
+}
+
+bool IsFloorDivision(std::string_view text, Tokens tokens, size_t at) {
+  const Tokens before = tokens.first(at);
+  Tokens after = tokens.subspan(at + 1);
+  after = after.first(std::ranges::find(after, "#", &Token::text) - after.begin());
+  if (before.empty() || after.empty() || after[0].kind == Kind::kEnd) return false;
+  const bool assigned = std::ranges::any_of(before, [](const Token& t) { return t.Is("="); });
+  const bool compared = !HasAdjacentWords(before) && HasComparison(tokens);
+  if (!(assigned || compared) || HasAdjacentWords(after)) return false;
+  // One word can be either. Set off by two spaces and followed by one, it is a comment.
+  const size_t offset = tokens[at].offset;
+  const bool set_off = offset >= 2 && Trim(text.substr(offset - 2, 2)).empty() &&
+                       after[0].offset == offset + 3 && after[0].kind == Kind::kName;
+  return !set_off;
+}
+
+}  // namespace
+
+bool LooksLikeContractLine(std::string_view text) {
+  const std::vector<Token> tokens = Tokenize(text);
+  if (tokens.size() < 3) return false;
+  const Token& first = tokens[0];
+  const Token& third = tokens[2];
+  const auto all_from = [&](size_t start, auto matches) {
+    return std::all_of(tokens.begin() + start, tokens.end() - 1, matches);
+  };
+  if (first.kind == Kind::kName && tokens[1].IsPlainName()) {
+    if (third.Is(":") && tokens.size() > 5 && tokens[4].Is("[")) return true;
+    if (IsDeclarationKeyword(first) && third.Is("=")) return true;
+    if (IsDeclarationKeyword(first) && third.Is(":")) {
+      return tokens[3].Is("int") || tokens[3].Is("float") || tokens[3].Is("bool");
+    }
+    if (first.Is("call")) return third.Is("(") || third.Is("<") || third.Is(":");
+    if (first.Is("ref")) return all_from(2, [](const Token& t) { return !t.spaced; });
+    if (first.text == "grad") {
+      return all_from(1, [](const Token& t) { return t.IsPlainName() || t.Is(","); });
+    }
+  }
+  if (first.kind == Kind::kName && tokens[1].Is("in")) {
+    return third.kind != Kind::kEnd && all_from(2, IsChoice);
+  }
+  return IsConstraint(tokens);
+}
+
+std::string_view WithoutComment(std::string_view text, Syntax syntax) {
+  const std::vector<Token> tokens = Tokenize(text);
+  int depth = 0;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    const Token& token = tokens[at];
+    depth += token.Nesting();
+    const bool slashes = token.Is("//") && depth == 0 && syntax != Syntax::kPython;
+    if (token.Is("#") || (slashes && token.spaced && !IsFloorDivision(text, tokens, at))) {
+      return Trim(text.substr(0, token.offset));
+    }
+  }
+  return text;
+}
+
+}  // namespace kwitness

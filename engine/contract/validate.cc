@@ -1,0 +1,79 @@
+#include "engine/contract/validate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/contract/domain.h"
+#include "engine/core/errors.h"
+
+namespace kwitness {
+namespace {
+
+using Form = Parameter::Form;
+
+void Require(bool holds, const std::string& cause, const SourceLocation& where) {
+  if (!holds) throw UserError(cause, where);
+}
+
+void ValidateResult(const auto& result, const Contract& contract) {
+  Require(
+      result.reference || contract.reference,
+      fmt::format("'{}' has no reference: add '= EXPR' here, or a 'ref NAME' line", result.name),
+      result.where);
+  if (!result.within) return;
+  const std::optional<Number> bound = Evaluate(*result.within, {});
+  Require(!bound || AsDouble(*bound) >= 0, "a bound cannot be negative", result.within->where);
+}
+
+void ValidateOffsets(const Parameter& parameter, const Contract& contract) {
+  const SourceLocation& where = parameter.offsets_total->where;
+  const auto counts = [](DType type) { return !IsFloat(type) && type != DType::kBool; };
+  Require(std::ranges::all_of(ChoicesOf(parameter.type, contract), counts),
+          "offsets need an integer type", where);
+  Require(!parameter.range && parameter.allowed.empty(),
+          "offsets run from 0 to their total, so they take no 'range' or 'allow'", where);
+  Require(!parameter.unique || parameter.type.shape.size() == 1,
+          "offsets can be unique only on one axis, since every row starts at 0", where);
+}
+
+void ValidateParameter(const Parameter& parameter, const Contract& contract) {
+  const SourceLocation& where = parameter.where;
+  if (parameter.inout) ValidateResult(parameter, contract);
+  if (parameter.sorted || parameter.offsets_total) {
+    Require(!parameter.type.shape.empty(),
+            fmt::format("'{}' has no axis to be ordered along", parameter.name), where);
+  }
+  if (parameter.offsets_total) ValidateOffsets(parameter, contract);
+  for (const Number& value : parameter.allowed) {
+    const std::vector<DType> types = parameter.form == Form::kTensor
+                                         ? ChoicesOf(parameter.type, contract)
+                                         : std::vector{ScalarType(parameter)};
+    const auto holds = [&](DType type) { return InType(type, value).has_value(); };
+    Require(std::ranges::any_of(types, holds),
+            fmt::format("'{}' allows {}, which {} cannot hold", parameter.name, ToText(value),
+                        NameOf(types[0])),
+            where);
+  }
+}
+
+}  // namespace
+
+void Validate(const Contract& contract) {
+  for (const Parameter& parameter : contract.parameters) ValidateParameter(parameter, contract);
+  for (const Output& output : contract.outputs) ValidateResult(output, contract);
+  const bool has_result =
+      !contract.outputs.empty() || std::ranges::any_of(contract.parameters, &Parameter::inout);
+  Require(has_result || contract.reference,
+          "this contract has no reference: add a 'ref NAME' line, or 'out y: f32[N] = EXPR'",
+          contract.where);
+  if (contract.language == Contract::Language::kCuda) {
+    Require(contract.call.has_value(),
+            fmt::format("a CUDA contract needs a line such as 'call {}(x, y, N)'",
+                        contract.launcher.name),
+            contract.where);
+    Require(has_result, "a CUDA contract needs an 'out' or 'inout' line", contract.where);
+  }
+}
+
+}  // namespace kwitness
