@@ -12,14 +12,9 @@
 #include "engine/contract/contract.h"
 #include "engine/core/case.h"
 #include "generators/random.h"
+#include "generators/shapes.h"
 
 namespace kwitness {
-
-// How large a case may be. A contract whose smallest case is larger gets small cases all the same.
-struct SizeLimit {
-  int64_t elements = 0;       // Over all inputs and declared outputs.
-  std::vector<int64_t> dims;  // A cap for each of the contract's dims, or empty for none.
-};
 
 class CaseSpace {
  public:
@@ -44,6 +39,10 @@ class CaseSpace {
   std::optional<Case> WithValue(const Case& from, size_t parameter, const Number& value,
                                 Random& random) const;
 
+  // Whether a case from elsewhere, such as saved search state, belongs to this space. The other
+  // functions take only those that do.
+  bool Contains(const Case& candidate) const;
+
   Input Materialize(const Case& source) const;
 
   // The total order that shrinking follows: fewer elements, plainer layout, simpler values.
@@ -58,6 +57,11 @@ class CaseSpace {
   };
   // In the order in which to try them. They refer to this space.
   std::vector<ShrinkPass> ShrinkPasses() const;
+
+ private:
+  const Rules& rules() const { return shapes_.rules(); }
+
+  Shapes shapes_;
 };
 
 }  // namespace kwitness

@@ -1,0 +1,15 @@
+// Makes a tensor sorted, unique or a list of offsets, whatever values it starts with.
+#pragma once
+
+#include "engine/contract/contract.h"
+#include "engine/contract/domain.h"
+
+namespace kwitness {
+
+// Whether the parameter's elements depend on each other.
+bool IsArranged(const Parameter& parameter);
+
+// Leaves a tensor that is already as the parameter asks unchanged.
+void Arrange(const Parameter& parameter, const Domain& domain, Tensor& tensor);
+
+}  // namespace kwitness

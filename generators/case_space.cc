@@ -1,0 +1,206 @@
+#include "generators/case_space.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <unordered_set>
+#include <utility>
+
+#include "engine/contract/limits.h"
+#include "engine/core/bytes.h"
+#include "generators/dtypes.h"
+#include "generators/materialize.h"
+#include "generators/operands.h"
+#include "generators/platforms.h"
+#include "generators/shrink.h"
+#include "generators/simplicity.h"
+
+namespace kwitness {
+namespace {
+
+// Makes one edit at a time, and passes on the results that are allowed, simpler and new.
+class CandidateStream {
+ public:
+  CandidateStream(const Rules& rules, Case from, Edits edits)
+      : rules_(rules),
+        from_(std::move(from)),
+        simplicity_(rules, from_),
+        edits_(std::move(edits)) {}
+
+  std::optional<Case> Next() {
+    while (next_ < edits_.size()) {
+      Case candidate = from_;
+      edits_[next_++](candidate);
+      if (!rules_.Allow(candidate.dims, candidate.types) || !IsNew(candidate)) continue;
+      if (Simplicity(rules_, candidate).Compare(simplicity_) < 0) return candidate;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  bool IsNew(const Case& candidate) {
+    const Bytes bytes = ToBytes(candidate);
+    return offered_.insert(Hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()}))
+        .second;
+  }
+
+  const Rules& rules_;
+  const Case from_;
+  const Simplicity simplicity_;
+  const Edits edits_;
+  size_t next_ = 0;
+  std::unordered_set<uint64_t> offered_;
+};
+
+// Gives `target` these types and sizes near the wish, or leaves it as it is.
+bool Reshape(const Shapes& shapes, const Shapes::Wish& wish, const Types& types,
+             const SizeLimit& limit, Case& target) {
+  std::optional<Sizes> sizes = shapes.Fit(wish, types, limit);
+  if (!sizes) return false;
+  target.dims = std::move(*sizes);
+  target.types = types;
+  return true;
+}
+
+void MutateOnce(const Shapes& shapes, Random& random, const SizeLimit& limit, Case& target) {
+  enum class Aspect : uint8_t { kDims, kTypes, kPlatform, kOperands };
+  constexpr Weighted<Aspect> kAspects[] = {
+      {8, Aspect::kDims}, {1, Aspect::kTypes}, {2, Aspect::kPlatform}, {9, Aspect::kOperands}};
+  const Rules& rules = shapes.rules();
+  switch (random.PickWeighted(kAspects).value) {
+    case Aspect::kDims:
+      Reshape(shapes, shapes.Mutate(target.dims, random, limit), target.types, limit, target);
+      break;
+    case Aspect::kTypes:
+      Reshape(shapes, {target.dims}, MutateTypes(random, target.types, rules.contract()), limit,
+              target);
+      break;
+    case Aspect::kPlatform:
+      target.platform = MutatePlatform(random, target.platform);
+      break;
+    case Aspect::kOperands:
+      MutateOperands(rules, random, target);
+      break;
+  }
+}
+
+}  // namespace
+
+CaseSpace::CaseSpace(const Contract& contract) : shapes_(contract) {}
+
+Case CaseSpace::Smallest() const {
+  Case smallest{shapes_.smallest().sizes, shapes_.smallest().types};
+  for (size_t variable = 0; variable < smallest.types.size(); ++variable) {
+    for (const DType type : ChoicesBySimplicity(rules().contract().types[variable])) {
+      smallest.types[variable] = type;
+      if (rules().Allow(smallest.dims, smallest.types)) break;
+    }
+  }
+  ResetOperands(rules(), smallest);
+  return smallest;
+}
+
+Case CaseSpace::Draw(Random& random, const SizeLimit& limit) const {
+  Case drawn{shapes_.smallest().sizes, shapes_.smallest().types};
+  // A draw fails only when the types leave a range no room, or the solver gives up.
+  constexpr int kAttempts = 4;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const Types types = DrawTypes(random, rules().contract());
+    if (Reshape(shapes_, shapes_.Draw(random, types, limit), types, limit, drawn)) break;
+  }
+  drawn.platform = DrawPlatform(random);
+  DrawOperands(rules(), random, drawn);
+  return drawn;
+}
+
+Case CaseSpace::Mutate(const Case& from, Random& random, const SizeLimit& limit) const {
+  Case mutant = from;
+  if (!Reshape(shapes_, {from.dims}, from.types, limit, mutant)) return Draw(random, limit);
+  // Some aspects of some contracts cannot change, but the platform always can.
+  do {
+    MutateOnce(shapes_, random, limit, mutant);
+  } while (mutant == from || random.Chance(0.3));
+  return mutant;
+}
+
+std::optional<Case> CaseSpace::WithDim(const Case& from, size_t dim, int64_t size,
+                                       const SizeLimit& limit) const {
+  if (size < -kMaxDimSize || size > kMaxDimSize) return std::nullopt;
+  Case changed = from;
+  changed.dims[dim] = size;
+  std::optional<Sizes> sizes = shapes_.Fit({changed.dims, {dim}}, from.types, limit, dim);
+  if (!sizes) return std::nullopt;
+  changed.dims = std::move(*sizes);
+  return changed;
+}
+
+std::optional<Case> CaseSpace::WithValue(const Case& from, size_t parameter, const Number& value,
+                                         Random& random) const {
+  if (rules().contract().parameters[parameter].form == Parameter::Form::kLiteral)
+    return std::nullopt;
+  const Slot slot = Slot::Of(rules(), from, parameter);
+  const std::optional<Number> stored = InType(slot.domain.type, value);
+  if (!stored || !(slot.domain.InRange(*stored) || slot.domain.IsExtra(*stored)))
+    return std::nullopt;
+  if (const std::optional<size_t> dim = rules().DimOf(parameter)) {
+    return WithDim(from, *dim, std::get<int64_t>(*stored), {2 * rules().TotalElements(from.dims)});
+  }
+  if (ElementCount(slot.shape) == 0) return std::nullopt;
+  Case changed = from;
+  changed.operands[parameter].absent = false;
+  if (slot.tensor()) {
+    PatchOperand(rules(), random, parameter, *stored, changed);
+  } else {
+    changed.operands[parameter].scalar = *stored;
+  }
+  return changed;
+}
+
+bool CaseSpace::Contains(const Case& candidate) const {
+  const Contract& contract = rules().contract();
+  const auto among = [](DType type, const TypeVariable& variable) {
+    return std::ranges::count(variable.choices, type) != 0;
+  };
+  return candidate.dims.size() == contract.dims.size() && candidate.platform.sm_count > 0 &&
+         std::ranges::equal(candidate.types, contract.types, among) &&
+         rules().Allow(candidate.dims, candidate.types) && AreWellFormed(rules(), candidate);
+}
+
+Input CaseSpace::Materialize(const Case& source) const { return MakeInput(rules(), source); }
+
+bool CaseSpace::Simpler(const Case& a, const Case& b) const {
+  const std::weak_ordering order = Simplicity(rules(), a).Compare(Simplicity(rules(), b));
+  return order != 0 ? order < 0 : ToBytes(a) < ToBytes(b);
+}
+
+std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses() const {
+  std::vector<ShrinkPass> passes;
+  const auto add = [&](std::string_view name, auto list_edits, auto... arguments) {
+    passes.push_back({name, [=, this](const Case& from) -> Candidates {
+                        const auto stream = std::make_shared<CandidateStream>(
+                            rules(), from, list_edits(shapes_, from, arguments...));
+                        return [stream] { return stream->Next(); };
+                      }});
+  };
+  add("cut dims", CutDims);
+  add("cut dims from the front", CutDimsFromTheFront);
+  add("cut dims together", CutDimsTogether);
+  add("move size between dims", MoveSizeBetweenDims);
+  add("drop optionals", DropOptionals);
+  // This comes before the values are simplified, while they still have slack to fail with.
+  add("cut dims with other values", CutDimsWithOtherValues);
+  add("reset the platform", ResetPlatform);
+  add("straighten layouts", StraightenLayouts);
+  add("simplify types", SimplifyTypes);
+  add("simplify scalars", SimplifyScalars);
+  add("flatten tensors", FlattenTensors);
+  const std::vector<Parameter>& parameters = rules().contract().parameters;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].form != Parameter::Form::kTensor) continue;
+    add("clear runs of elements", ClearRuns, index);
+    add("simplify elements", SimplifyElements, index);
+  }
+  return passes;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,27 @@
+// Spells out the input that a case describes.
+#pragma once
+
+#include "engine/contract/rules.h"
+#include "engine/core/case.h"
+
+namespace kwitness {
+
+// One parameter, as a case's sizes and types leave it.
+struct Slot {
+  const Parameter& parameter;
+  Domain domain;
+  Shape shape;  // Without the repeats along broadcast axes.
+
+  static Slot Of(const Rules& rules, const Case& source, size_t parameter);
+  bool tensor() const { return parameter.form == Parameter::Form::kTensor; }
+};
+
+// Whether a case gives the parameter values of its own: it is not absent, a literal or a dim.
+bool HasValues(const Rules& rules, const Case& source, size_t parameter);
+
+// A tensor of the slot's shape. For a scalar, that is rank 0.
+Tensor MakeValues(const Slot& slot, const Operand& operand);
+
+Input MakeInput(const Rules& rules, const Case& source);
+
+}  // namespace kwitness

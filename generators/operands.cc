@@ -1,0 +1,196 @@
+#include "generators/operands.h"
+
+#include <algorithm>
+
+#include "engine/contract/limits.h"
+#include "generators/layouts.h"
+#include "generators/materialize.h"
+#include "generators/patches.h"
+#include "generators/recipes.h"
+#include "generators/scalars.h"
+
+namespace kwitness {
+namespace {
+
+using Form = Parameter::Form;
+
+// Over all tensors, to keep a case's encoding small. Only shrinking adds more.
+constexpr size_t kMaxPatches = 8;
+
+// A hostile tensor widens the error budget for all that it touches, which hides indexing bugs. So
+// most cases have none, or only one.
+enum class Mood : uint8_t { kAllBenign, kOneHostile, kAllHostileAlike, kMixed };
+constexpr Weighted<Mood> kMoods[] = {
+    {7, Mood::kAllBenign}, {6, Mood::kOneHostile}, {3, Mood::kAllHostileAlike}, {4, Mood::kMixed}};
+
+std::vector<size_t> TensorsOf(const Contract& contract) {
+  std::vector<size_t> tensors;
+  for (size_t i = 0; i < contract.parameters.size(); ++i) {
+    if (contract.parameters[i].form == Form::kTensor) tensors.push_back(i);
+  }
+  return tensors;
+}
+
+void DropOldPatches(Random& random, Case& target) {
+  size_t count = 0;
+  for (const Operand& operand : target.operands) count += operand.patches.size();
+  while (count >= kMaxPatches) {
+    std::vector<Patch>& patches = target.operands[random.Next() % target.operands.size()].patches;
+    if (patches.empty()) continue;
+    patches.erase(patches.begin());
+    --count;
+  }
+}
+
+// `allow` values come scattered, or in a patch: singly, as rows, as parts of rows or everywhere.
+void DrawExtras(const Rules& rules, Random& random, size_t index, Case& target) {
+  const std::vector<Number>& allowed = rules.contract().parameters[index].allowed;
+  if (allowed.empty()) return;
+  constexpr uint8_t kShares[] = {2, 24, 64, 128, 240};
+  if (random.Chance(0.4)) {
+    target.operands[index].recipe.extra_share = random.Pick(kShares);
+  } else {
+    PatchOperand(rules, random, index, random.Pick(allowed), target);
+  }
+}
+
+void DrawLayouts(const Rules& rules, Random& random, Case& target) {
+  const Contract& contract = rules.contract();
+  const std::vector<size_t> tensors = TensorsOf(contract);
+  // Half of all cases are dense throughout. The others have one odd tensor, or several.
+  if (tensors.empty() || random.Chance(0.5)) return;
+  const size_t chosen = random.Pick(tensors);
+  const double others = random.Chance(0.5) ? 0 : 0.6;
+  for (const size_t index : tensors) {
+    if (index != chosen && !random.Chance(others)) continue;
+    target.operands[index].layout =
+        DrawLayout(random, LayoutSpace::Of(contract.parameters[index], contract));
+  }
+}
+
+void MutateTensor(const Rules& rules, Random& random, size_t index, Case& target) {
+  const Slot slot = Slot::Of(rules, target, index);
+  const LayoutSpace layouts = LayoutSpace::Of(slot.parameter, rules.contract());
+  Operand& operand = target.operands[index];
+  if (!layouts.dense_only && random.Chance(0.3)) {
+    operand.layout = MutateLayout(random, operand.layout, layouts);
+  } else if (!operand.patches.empty() && random.Chance(0.2)) {
+    operand.patches.erase(operand.patches.begin() + random.Between(0, operand.patches.size() - 1));
+  } else if (!slot.domain.extras.empty() && random.Chance(0.3)) {
+    DrawExtras(rules, random, index, target);
+  } else if (random.Chance(0.2)) {
+    PatchOperand(rules, random, index, DrawScalar(random, slot.domain), target);
+  } else {
+    operand.recipe = MutateRecipe(random, operand.recipe, slot.domain.type, slot.shape.size());
+  }
+}
+
+bool IsWellFormed(const Operand& operand, const Parameter& parameter, const Contract& contract) {
+  const auto coordinates = [&](const Shape& index) {
+    return index.size() == parameter.type.shape.size() &&
+           std::ranges::all_of(index, [](int64_t i) { return i >= 0 && i <= 2 * kMaxDimSize; });
+  };
+  const auto fits = [&](const Patch& patch) {
+    return coordinates(patch.from) && coordinates(patch.to);
+  };
+  return (!operand.absent || parameter.optional) && IsWellFormed(operand.recipe) &&
+         LayoutSpace::Of(parameter, contract).Contains(operand.layout) &&
+         (operand.origin.empty() || coordinates(operand.origin)) &&
+         std::ranges::all_of(operand.patches, fits);
+}
+
+}  // namespace
+
+void ResetOperands(const Rules& rules, Case& target) {
+  target.operands.assign(rules.contract().parameters.size(), {});
+  for (size_t index = 0; index < target.operands.size(); ++index) {
+    if (!HasValues(rules, target, index)) continue;
+    const Slot slot = Slot::Of(rules, target, index);
+    Operand& operand = target.operands[index];
+    operand.absent = slot.parameter.optional;
+    operand.scalar = SimplestValue(slot.domain);
+    operand.recipe.center = std::clamp(AsDouble(operand.scalar), -0x1p127, 0x1p127);
+    if (slot.parameter.unique) operand.recipe.pattern = Recipe::Pattern::kCounting;
+  }
+}
+
+void DrawOperands(const Rules& rules, Random& random, Case& target) {
+  target.operands.assign(rules.contract().parameters.size(), {});
+  for (size_t index = 0; index < target.operands.size(); ++index) {
+    if (!HasValues(rules, target, index)) continue;
+    const Parameter& parameter = rules.contract().parameters[index];
+    Operand& operand = target.operands[index];
+    if (parameter.form != Form::kTensor) {
+      operand.scalar = DrawScalar(random, Slot::Of(rules, target, index).domain);
+    }
+    operand.absent = parameter.optional && random.Chance(0.35);
+  }
+  DrawLayouts(rules, random, target);
+  DrawTensorValues(rules, random, target);
+}
+
+void DrawTensorValues(const Rules& rules, Random& random, Case& target) {
+  const std::vector<size_t> tensors = TensorsOf(rules.contract());
+  if (tensors.empty()) return;
+  const Mood mood = random.PickWeighted(kMoods).value;
+  // The first tensor is usually the data, and the others its weights.
+  const size_t chosen = random.Chance(0.4) ? tensors[0] : random.Pick(tensors);
+  const auto hostile = [&](size_t index) {
+    return DrawHostileRecipe(random, rules.TypeOf(index, target.types),
+                             rules.contract().parameters[index].type.shape.size());
+  };
+  const Recipe shared = mood == Mood::kAllHostileAlike ? hostile(chosen) : DrawBenignRecipe(random);
+  const bool with_extras = random.Chance(0.6);
+  for (const size_t index : tensors) target.operands[index].patches.clear();
+  for (const size_t index : tensors) {
+    const bool own =
+        mood == Mood::kMixed ? random.Chance(0.6) : mood == Mood::kOneHostile && index == chosen;
+    Recipe& recipe = target.operands[index].recipe;
+    if (!IsFloat(rules.TypeOf(index, target.types))) {
+      recipe = DrawIntegerRecipe(random, rules.contract().parameters[index].type.shape.size());
+    } else {
+      recipe = own ? hostile(index) : shared;
+      // Now and then tensors are equal, so that their difference cancels.
+      if (mood != Mood::kAllHostileAlike || random.Chance(0.8)) recipe.seed = random.Next();
+    }
+    if (own && random.Chance(0.15)) {
+      const Number outlier = DrawScalar(random, Slot::Of(rules, target, index).domain);
+      PatchOperand(rules, random, index, outlier, target);
+    }
+    if (with_extras && random.Chance(0.8)) DrawExtras(rules, random, index, target);
+  }
+}
+
+void MutateOperands(const Rules& rules, Random& random, Case& target) {
+  if (target.operands.empty()) return;
+  if (random.Chance(0.1)) return DrawTensorValues(rules, random, target);
+  const size_t index = random.Next() % target.operands.size();
+  const Parameter& parameter = rules.contract().parameters[index];
+  Operand& operand = target.operands[index];
+  if (operand.absent || (parameter.optional && random.Chance(0.25))) {
+    operand.absent = !operand.absent;
+  } else if (parameter.form == Form::kTensor) {
+    MutateTensor(rules, random, index, target);
+  } else if (HasValues(rules, target, index)) {
+    const Domain domain = Slot::Of(rules, target, index).domain;
+    operand.scalar = MutateScalar(random, domain.Clamp(operand.scalar), domain);
+  }
+}
+
+void PatchOperand(const Rules& rules, Random& random, size_t parameter, const Number& value,
+                  Case& target) {
+  const Slot slot = Slot::Of(rules, target, parameter);
+  if (ElementCount(slot.shape) == 0) return;
+  DropOldPatches(random, target);
+  AddPatch(DrawPatch(random, slot.shape, value), target.operands[parameter]);
+}
+
+bool AreWellFormed(const Rules& rules, const Case& candidate) {
+  const Contract& contract = rules.contract();
+  return std::ranges::equal(candidate.operands, contract.parameters,
+                            [&](const Operand& operand, const Parameter& parameter) {
+                              return IsWellFormed(operand, parameter, contract);
+                            });
+}
+
+}  // namespace kwitness

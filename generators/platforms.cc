@@ -1,0 +1,65 @@
+#include "generators/platforms.h"
+
+namespace kwitness {
+namespace {
+
+// H100, A100, L4 and a MIG slice; and counts so low that a persistent kernel loops on a tiny input.
+constexpr Weighted<int32_t> kSmCounts[] = {{6, 132}, {2, 108}, {1, 58}, {2, 16},
+                                           {2, 4},   {1, 3},   {2, 2},  {2, 1}};
+
+// Most autotuners have a handful of configs, and a few have hundreds.
+uint32_t DrawTunerChoice(Random& random) {
+  constexpr Weighted<int> kCounts[] = {{5, 4}, {3, 12}, {1, 48}, {1, 384}};
+  return random.Next() % random.PickWeighted(kCounts).value;
+}
+
+uint32_t DrawScheduleSeed(Random& random) {
+  return random.Chance(0.4) ? 0 : random.LogBetween(1, UINT16_MAX);
+}
+
+}  // namespace
+
+Platform DrawPlatform(Random& random) {
+  return {DrawTunerChoice(random), random.Chance(1.0 / 3), random.PickWeighted(kSmCounts).value,
+          DrawScheduleSeed(random)};
+}
+
+Platform MutatePlatform(Random& random, const Platform& from) {
+  Platform platform = from;
+  switch (random.Between(0, 4)) {
+    case 0:
+      platform.cold_tuner = !from.cold_tuner;
+      break;
+    case 1:
+      platform.sm_count = random.PickWeighted(kSmCounts).value;
+      break;
+    case 2:
+      platform.schedule_seed = DrawScheduleSeed(random);
+      break;
+    default:
+      platform.tuner_choice = DrawTunerChoice(random);
+  }
+  return platform;
+}
+
+std::array<int64_t, 4> Complexity(const Platform& platform) {
+  return {platform.cold_tuner, platform.sm_count == Platform{}.sm_count ? 0 : platform.sm_count,
+          platform.schedule_seed, platform.tuner_choice};
+}
+
+std::vector<Platform> SimplerPlatforms(const Platform& platform) {
+  // The choice counts modulo the number of configs, so counting up finds the config's own number.
+  constexpr uint32_t kChoicesTried = 32;
+  constexpr uint32_t kSeedsTried = 6;
+  std::vector<Platform> platforms = {Platform{}};
+  const auto variant = [&]() -> Platform& { return platforms.emplace_back(platform); };
+  variant().cold_tuner = false;
+  for (const int32_t count : {Platform{}.sm_count, 1, 2, 4}) variant().sm_count = count;
+  for (uint32_t seed = 0; seed < kSeedsTried; ++seed) variant().schedule_seed = seed;
+  for (uint32_t choice = 0; choice < kChoicesTried; ++choice) variant().tuner_choice = choice;
+  std::erase_if(platforms,
+                [&](const Platform& other) { return Complexity(other) >= Complexity(platform); });
+  return platforms;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,58 @@
+#include "generators/dtypes.h"
+#include "generators/layouts.h"
+#include "generators/platforms.h"
+#include "generators/shrink.h"
+
+namespace kwitness {
+namespace {
+
+// A tensor that is no longer broadcast keeps its repeated values.
+void SetLayout(Operand& operand, const Layout& layout) {
+  operand.recipe.flat_axes |= operand.layout.broadcast_axes & ~layout.broadcast_axes;
+  operand.layout = layout;
+}
+
+}  // namespace
+
+Edits DropOptionals(const Shapes& shapes, const Case& from) {
+  Edits edits;
+  for (size_t index = 0; index < from.operands.size(); ++index) {
+    if (!shapes.rules().contract().parameters[index].optional) continue;
+    edits.emplace_back([index](Case& target) { target.operands[index].absent = true; });
+  }
+  return edits;
+}
+
+Edits ResetPlatform(const Shapes& /*shapes*/, const Case& from) {
+  Edits edits;
+  for (const Platform& platform : SimplerPlatforms(from.platform)) {
+    edits.emplace_back([platform](Case& target) { target.platform = platform; });
+  }
+  return edits;
+}
+
+Edits StraightenLayouts(const Shapes& shapes, const Case& from) {
+  Edits edits = {[](Case& target) {
+    for (Operand& operand : target.operands) SetLayout(operand, {});
+  }};
+  for (size_t index = 0; index < from.operands.size(); ++index) {
+    const size_t rank = shapes.rules().contract().parameters[index].type.shape.size();
+    for (const Layout& layout : SimplerLayouts(from.operands[index].layout, rank)) {
+      edits.emplace_back(
+          [index, layout](Case& target) { SetLayout(target.operands[index], layout); });
+    }
+  }
+  return edits;
+}
+
+Edits SimplifyTypes(const Shapes& shapes, const Case& from) {
+  Edits edits;
+  for (size_t variable = 0; variable < from.types.size(); ++variable) {
+    for (const DType type : ChoicesBySimplicity(shapes.rules().contract().types[variable])) {
+      edits.emplace_back([variable, type](Case& target) { target.types[variable] = type; });
+    }
+  }
+  return edits;
+}
+
+}  // namespace kwitness
