@@ -4,11 +4,16 @@
 #include <array>
 #include <cstdint>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/core/feedback.h"
 #include "engine/core/finding.h"
+#include "engine/machine/coverage.h"
+#include "engine/machine/happens_before.h"
 #include "engine/machine/memory.h"
+#include "engine/machine/runs.h"
 
 namespace kwitness {
 
@@ -35,12 +40,67 @@ class Machine {
  public:
   void BeginCase(const CaseSettings& settings);
 
-  Memory& memory();
+  Memory& memory() { return memory_; }
 
   // What the launches since BeginCase did, also if one of them threw.
   Feedback TakeFeedback();
   // At most one of each kind and site. They do not stop a launch.
   std::vector<Finding> TakeWarnings();
+
+  // The rest is for interpreters.
+
+  // Everything before it happens before everything in it. `site` stands for the kernel.
+  void BeginLaunch(const Grid& grid, Site& site);
+  // A program starts or resumes. Programs are numbered with x varying fastest.
+  void BeginTurn(int64_t program);
+
+  const Grid& grid() const { return grid_; }
+  int64_t program() const { return program_; }
+  Grid ProgramId(int64_t program) const;
+  // "program 2", or "program (2, 0)" in a grid of two axes.
+  std::string ProgramName(int64_t program) const;
+  std::string ProgramName() const { return ProgramName(program_); }
+
+  bool HasWarned(Kind kind, const Site& site) const;
+  void Warn(Finding warning);
+  // The running program lets a tainted value decide something: `use` is "branches on", say.
+  // Throws Fault for poison, and warns of an undefined value.
+  void ReportUse(TaintCode taint, const Site& site, std::string_view use);
+
+  void Spend(uint64_t work) { work_ += work; }
+  uint64_t work() const { return work_; }
+  // Past this many trips, one run of a loop is a hang.
+  int64_t trip_limit() const;
+
+  // Counts that tell a spin-wait from work: accesses that can see another program's writes, and
+  // writes that may have changed memory.
+  struct Activity {
+    uint64_t polls = 0;
+    uint64_t changes = 0;
+  };
+  Activity& activity() { return activity_; }
+
+  const CaseSettings& settings() const { return settings_; }
+  Coverage& coverage() { return coverage_; }
+  HappensBefore& order() { return order_; }
+
+  // Buffers that every kernel shares, so that none is allocated per launch or per access.
+  // The registers are 64-byte aligned, and their contents do not survive the next call.
+  std::byte* Registers(size_t bytes);
+  std::vector<Run>& runs() { return runs_; }
+
+ private:
+  CaseSettings settings_;
+  Memory memory_;
+  Coverage coverage_;
+  HappensBefore order_;
+  std::vector<Finding> warnings_;
+  uint64_t work_ = 0;
+  Activity activity_;
+  Grid grid_{1, 1, 1};
+  int64_t program_ = 0;
+  ZeroedMemory registers_;
+  std::vector<Run> runs_;
 };
 
 }  // namespace kwitness

@@ -1,13 +1,19 @@
 // Checked memory: the storages that kernels may touch, and what is known about each byte.
+//
+// Kernels never see host addresses. Each storage sits in the middle of its own 16 TiB window of a
+// made-up address space, so a pointer that strays still says which storage it came from.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/core/finding.h"
 #include "engine/core/tensor.h"
+#include "engine/machine/shadow.h"
 
 namespace kwitness {
 
@@ -43,6 +49,32 @@ struct Taint {
   std::optional<Mark> origin;  // The load that it came from.
 };
 
+// A pointer as kernels hold it: in a storage's window, or a host address that is in no storage.
+using Address = uint64_t;
+
+struct Allocation {
+  Storage storage;
+  Shadow shadow;
+
+  std::string name() const { return storage.name.empty() ? "a tensor" : storage.name; }
+};
+
+// A place in or around a storage.
+struct Place {
+  Allocation* allocation = nullptr;
+  int64_t offset = 0;
+
+  bool Holds(int bytes) const {
+    return allocation != nullptr && offset >= 0 &&
+           offset + bytes <= static_cast<int64_t>(allocation->storage.size);
+  }
+};
+
+struct LoggedAccess {
+  const Site* site = nullptr;
+  int64_t program = 0;
+};
+
 class Memory {
  public:
   // Forgets every storage.
@@ -56,6 +88,36 @@ class Memory {
 
   // The store or atomic that last wrote this byte, in any launch since Reset.
   std::optional<Mark> LastWriter(const std::byte* address) const;
+
+  // The rest is for interpreters.
+
+  Address FromHost(uintptr_t host) const;
+  uintptr_t ToHost(Address address) const;
+  Place Locate(Address address);
+
+  // The taint that a load of `size` bytes at `site` gets.
+  TaintCode TaintOfLoad(const Place& place, int size, const Site& site);
+  // Records the taint of bytes that have just been written.
+  static void SetTaint(const Place& place, int size, TaintCode taint);
+
+  // Throws TooCostly when the log is full.
+  AccessId Log(const Site& site, int64_t program);
+  const LoggedAccess& logged(AccessId id) const { return log_[id - 1]; }
+  AccessId next_access() const { return static_cast<AccessId>(log_.size()) + 1; }
+
+  std::byte fill() const { return fill_; }
+  TaintOrigins& origins() { return origins_; }
+
+ private:
+  // The index of the storage that holds this host address or ends at it.
+  std::optional<size_t> IndexOfHost(uintptr_t host) const;
+  bool IsUnwritten(const Allocation& allocation, int64_t offset, int size) const;
+
+  std::byte fill_{};
+  std::deque<Allocation> allocations_;
+  std::vector<std::pair<uintptr_t, size_t>> by_base_;  // Sorted; indices into allocations_.
+  std::vector<LoggedAccess> log_;
+  TaintOrigins origins_;
 };
 
 }  // namespace kwitness

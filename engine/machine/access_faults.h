@@ -1,0 +1,20 @@
+// The words for illegal accesses. They never depend on host addresses or on what memory holds.
+#pragma once
+
+#include "engine/machine/machine.h"
+
+namespace kwitness {
+
+// `lane` is the first live one that is outside its storage.
+Finding OutOfBounds(Machine& machine, const Access& access, Intent intent, int64_t lane);
+Finding Misaligned(Machine& machine, const Access& access, Intent intent, const Place& place);
+// To a read-only storage, or to a gap.
+Finding IllegalWrite(Machine& machine, const Access& access, const Place& place);
+
+enum class Touch : uint8_t { kRead, kWrite, kUpdate };
+
+// The running program's access `now` against another program's.
+Finding Race(Machine& machine, const Access& access, const Place& place, Touch now,
+             AccessId earlier, Touch then);
+
+}  // namespace kwitness

@@ -1,0 +1,28 @@
+// Conversions between lane types, and between lanes and the bits that memory holds.
+// A null function means that the lanes are already right.
+#pragma once
+
+#include "engine/machine/arithmetic/lanes.h"
+
+namespace kwitness {
+
+enum class Sign : uint8_t { kSigned, kUnsigned };
+
+// Between lanes and packed elements of SizeOf(type) bytes. They keep every bit, NaN payloads too.
+LaneFunction PackLanes(DType type);
+LaneFunction UnpackLanes(DType type);
+
+// Rounds float lanes to a narrower format, to nearest even. The 8-bit formats saturate.
+LaneFunction RoundLanes(DType type);
+LaneFunction RoundTowardZeroLanes(DType type);
+// Doubles to floats, rounding to odd, so that a second rounding to a narrower format is exact.
+LaneFunction RoundToOddLanes();
+
+// Cuts int32_t lanes to a narrower integer type, and extends the result again by `sign`.
+LaneFunction WrapLanes(DType type, Sign sign);
+
+// C's cast from or to kI32, kI64, kF32 and kF64, and from kBool to kI32. `sign` is that of the
+// integers. Floats saturate on their way to integers.
+LaneFunction CastLanes(DType from, DType to, Sign sign);
+
+}  // namespace kwitness

@@ -1,0 +1,158 @@
+// The floating-point operations that the GPU has instructions for.
+//
+// An approximate instruction gives the correctly rounded result here, but flushes and overflows
+// where the hardware's does.
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "engine/machine/arithmetic/lanewise.h"
+
+namespace kwitness {
+namespace {
+
+// clang-format off
+template <typename T> T Add(T a, T b) { return a + b; }
+template <typename T> T Subtract(T a, T b) { return a - b; }
+template <typename T> T Multiply(T a, T b) { return a * b; }
+template <typename T> T Divide(T a, T b) { return a / b; }
+template <typename T> T MultiplyAdd(T a, T b, T c) { return std::fma(a, b, c); }
+template <typename T> T Negate(T a) { return -a; }
+template <typename T> T Abs(T a) { return std::fabs(a); }
+template <typename T> T CopySign(T a, T b) { return std::copysign(a, b); }
+template <typename T> T Reciprocal(T a) { return 1 / a; }
+template <typename T> T Sqrt(T a) { return std::sqrt(a); }
+template <typename T> T ReciprocalSqrt(T a) { return static_cast<T>(1 / std::sqrt(double{a})); }
+template <typename T> T Floor(T a) { return std::floor(a); }
+template <typename T> T Ceil(T a) { return std::ceil(a); }
+template <typename T> T Truncate(T a) { return std::trunc(a); }
+template <typename T> T RoundToInteger(T a) { return std::rint(a); }
+template <typename T> T Saturate(T a) { return a > 0 ? (a < 1 ? a : 1) : 0; }
+template <typename T> T NextAfter(T a, T b) { return std::nextafter(a, b); }
+template <typename T> uint8_t Equal(T a, T b) { return a == b; }
+template <typename T> uint8_t Unequal(T a, T b) { return a != b; }
+template <typename T> uint8_t Less(T a, T b) { return a < b; }
+template <typename T> uint8_t LessOrEqual(T a, T b) { return a <= b; }
+template <typename T> uint8_t LessOrGreater(T a, T b) { return (a < b) | (a > b); }
+template <typename T> uint8_t Unordered(T a, T b) { return std::isunordered(a, b); }
+template <typename T> uint8_t IsNan(T a) { return std::isnan(a); }
+template <typename T> uint8_t IsInfinite(T a) { return std::isinf(a); }
+template <typename T> uint8_t IsFinite(T a) { return std::isfinite(a); }
+template <typename T> uint8_t SignBit(T a) { return std::signbit(a); }
+// clang-format on
+
+template <typename T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+
+// A NaN gives way to the other operand, and -0 is less than +0.
+template <typename T>
+T Min(T a, T b) {
+  const T tie = std::bit_cast<T>(std::bit_cast<BitsOf<T>>(a) | std::bit_cast<BitsOf<T>>(b));
+  const T least = (a < b) | std::isnan(b) ? a : b;
+  return a == b ? tie : least;
+}
+
+template <typename T>
+T Max(T a, T b) {
+  const T tie = std::bit_cast<T>(std::bit_cast<BitsOf<T>>(a) & std::bit_cast<BitsOf<T>>(b));
+  const T greatest = (a > b) | std::isnan(b) ? a : b;
+  return a == b ? tie : greatest;
+}
+
+template <typename T, T kChoose(T, T)>
+T KeepingNan(T a, T b) {
+  const T chosen = kChoose(a, b);
+  return std::isunordered(a, b) ? std::numeric_limits<T>::quiet_NaN() : chosen;
+}
+
+float FlushSubnormal(float a) {
+  return std::fabs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
+}
+
+// div.approx multiplies by a reciprocal, which is flushed once the divisor passes 2^126.
+float DivideApproximately(float a, float b) {
+  return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
+}
+
+// What tensor cores see of a float: they ignore the low 13 bits.
+uint32_t TruncateToTf32(uint32_t bits) { return bits & 0xffffe000; }
+
+// Within one unit in the last place and exact at integers. Written out because libmvec's takes a
+// slow path for -inf, which is what the dead lanes of every softmax hold.
+float Exp2(float x) {
+  constexpr float kShifter = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+  const float above = x < -160 ? -160 : x;
+  const float clamped = above > 160 ? 160 : above;
+  const float shifted = clamped + kShifter;
+  const float f = clamped - (shifted - kShifter);
+  // The Taylor series of 2^f, for |f| <= 1/2.
+  float power = 1.5252733804e-5F;
+  power = power * f + 1.5403530393e-4F;
+  power = power * f + 1.3333558146e-3F;
+  power = power * f + 9.6181291076e-3F;
+  power = power * f + 5.5504108665e-2F;
+  power = power * f + 2.4022650696e-1F;
+  power = power * f + 6.9314718056e-1F;
+  power = power * f + 1;
+  // Two factors, as one cannot reach the subnormals. An underflow to zero is made exact, because
+  // processors are slow at the inexact kind.
+  const auto whole =
+      static_cast<int32_t>(std::bit_cast<uint32_t>(shifted) - std::bit_cast<uint32_t>(kShifter));
+  const auto factor = [](int32_t n) {
+    return std::bit_cast<float>(static_cast<uint32_t>(n + 127) << 23);
+  };
+  return (x < -151 ? 0 : power) * factor(whole >> 1) * factor(whole - (whole >> 1));
+}
+
+// The rounding of this product is most of the error of the GPU's fast exponential.
+float FastExp(float x) { return Exp2(x * 1.44269504089F); }
+
+constexpr LaneOperation kOperations[] = {
+    {"add", Lanewise<Add<float>>, Lanewise<Add<double>>},
+    {"sub", Lanewise<Subtract<float>>, Lanewise<Subtract<double>>},
+    {"mul", Lanewise<Multiply<float>>, Lanewise<Multiply<double>>},
+    {"div", Lanewise<Divide<float>>, Lanewise<Divide<double>>},
+    {"fma", Lanewise<MultiplyAdd<float>>, Lanewise<MultiplyAdd<double>>},
+    {"neg", Lanewise<Negate<float>>, LaneByLane<Negate<double>>},
+    {"abs", Lanewise<Abs<float>>, LaneByLane<Abs<double>>},
+    {"copysign", LaneByLane<CopySign<float>>, LaneByLane<CopySign<double>>},
+    {"rcp", Lanewise<Reciprocal<float>>, LaneByLane<Reciprocal<double>>},
+    {"sqrt", Lanewise<Sqrt<float>>, LaneByLane<Sqrt<double>>},
+    {"rsqrt", Lanewise<ReciprocalSqrt<float>>, LaneByLane<ReciprocalSqrt<double>>},
+    {"floor", Lanewise<Floor<float>>, LaneByLane<Floor<double>>},
+    {"ceil", Lanewise<Ceil<float>>, LaneByLane<Ceil<double>>},
+    {"trunc", Lanewise<Truncate<float>>, LaneByLane<Truncate<double>>},
+    {"rint", Lanewise<RoundToInteger<float>>, LaneByLane<RoundToInteger<double>>},
+    {"saturate", LaneByLane<Saturate<float>>, LaneByLane<Saturate<double>>},
+    {"nextafter", LaneByLane<NextAfter<float>>, LaneByLane<NextAfter<double>>},
+    {"min", Lanewise<Min<float>>, LaneByLane<Min<double>>},
+    {"max", Lanewise<Max<float>>, LaneByLane<Max<double>>},
+    {"min.nan", Lanewise<KeepingNan<float, Min>>, LaneByLane<KeepingNan<double, Min>>},
+    {"max.nan", Lanewise<KeepingNan<float, Max>>, LaneByLane<KeepingNan<double, Max>>},
+
+    {"flush", Lanewise<FlushSubnormal>},
+    {"tf32", Lanewise<TruncateToTf32>},
+    {"div.approx", Lanewise<DivideApproximately>},
+    {"ex2", Lanewise<Exp2>},
+    {"exp.approx", Lanewise<FastExp>},
+
+    {"eq", Lanewise<Equal<float>>, LaneByLane<Equal<double>>},
+    {"neu", Lanewise<Unequal<float>>, LaneByLane<Unequal<double>>},
+    {"lt", Lanewise<Less<float>>, LaneByLane<Less<double>>},
+    {"le", Lanewise<LessOrEqual<float>>, LaneByLane<LessOrEqual<double>>},
+    {"ne", LaneByLane<LessOrGreater<float>>, LaneByLane<LessOrGreater<double>>},
+    {"nan", LaneByLane<Unordered<float>>, LaneByLane<Unordered<double>>},
+    {"isnan", LaneByLane<IsNan<float>>, LaneByLane<IsNan<double>>},
+    {"isinf", LaneByLane<IsInfinite<float>>, LaneByLane<IsInfinite<double>>},
+    {"isfinite", LaneByLane<IsFinite<float>>, LaneByLane<IsFinite<double>>},
+    {"signbit", LaneByLane<SignBit<float>>, LaneByLane<SignBit<double>>},
+};
+
+}  // namespace
+
+LaneFunction FloatLanes(std::string_view name, DType type) {
+  return FindLanes(kOperations, name, type);
+}
+
+}  // namespace kwitness

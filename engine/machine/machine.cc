@@ -1,0 +1,92 @@
+#include "engine/machine/machine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace kwitness {
+
+void Machine::BeginCase(const CaseSettings& settings) {
+  settings_ = settings;
+  memory_.Reset(settings.fill);
+  coverage_.BeginCase();
+  order_.Clear();
+  warnings_.clear();
+  work_ = 0;
+}
+
+Feedback Machine::TakeFeedback() {
+  Feedback feedback = coverage_.Take();
+  feedback.work = work_;
+  return feedback;
+}
+
+std::vector<Finding> Machine::TakeWarnings() { return std::exchange(warnings_, {}); }
+
+void Machine::BeginLaunch(const Grid& grid, Site& site) {
+  coverage_.Ran(site);
+  grid_ = grid;
+  program_ = 0;
+  order_.BeginLaunch(memory_.next_access());
+  for (int axis = 0; axis < 3; ++axis) coverage_.HitCount(site, grid[axis], 16 * axis);
+}
+
+void Machine::BeginTurn(int64_t program) {
+  order_.BeginTurn(program, memory_.next_access());
+  program_ = program;
+}
+
+Grid Machine::ProgramId(int64_t program) const {
+  if (program < grid_[0]) return {program, 0, 0};
+  return {program % grid_[0], program / grid_[0] % grid_[1], program / grid_[0] / grid_[1]};
+}
+
+std::string Machine::ProgramName(int64_t program) const {
+  const Grid id = ProgramId(program);
+  if (grid_[2] > 1) return fmt::format("program ({}, {}, {})", id[0], id[1], id[2]);
+  if (grid_[1] > 1) return fmt::format("program ({}, {})", id[0], id[1]);
+  return fmt::format("program {}", id[0]);
+}
+
+bool Machine::HasWarned(Kind kind, const Site& site) const {
+  return std::ranges::any_of(warnings_, [&](const Finding& warning) {
+    return warning.kind == kind && warning.marks[0].where == site.where;
+  });
+}
+
+void Machine::Warn(Finding warning) {
+  if (!HasWarned(warning.kind, Site{warning.marks[0].where})) {
+    warnings_.push_back(std::move(warning));
+  }
+}
+
+void Machine::ReportUse(TaintCode taint, const Site& site, std::string_view use) {
+  if (taint == kClean || (!IsPoison(taint) && HasWarned(Kind::kUndefinedValue, site))) return;
+  const TaintOrigin& origin = memory_.origins()[taint];
+  Finding finding{.kind = IsPoison(taint) ? Kind::kUninitialized : Kind::kUndefinedValue,
+                  .message = fmt::format("{} {} a value that comes from {}", ProgramName(), use,
+                                         origin.Describe()),
+                  .marks = {{site.where, "the value is used here"}, origin.ToMark()},
+                  .tensor = origin.tensor};
+  if (IsPoison(taint)) throw Fault(std::move(finding));
+  if (origin.cause == TaintOrigin::kDeadLane) finding.fix = "give the load an `other` value";
+  Warn(std::move(finding));
+}
+
+int64_t Machine::trip_limit() const {
+  // Far more trips than a loop over the case's elements needs, however it is written.
+  return 65536 + 64 * std::clamp<int64_t>(settings_.size, 0, int64_t{1} << 48);
+}
+
+std::byte* Machine::Registers(size_t bytes) {
+  constexpr size_t kAlignment = 64;
+  if (!registers_ || registers_.get_deleter().bytes < bytes + kAlignment) {
+    registers_.reset();
+    registers_ = AllocateZeroed(bytes + kAlignment);
+  }
+  auto* first = static_cast<std::byte*>(registers_.get());
+  return first + (-reinterpret_cast<uintptr_t>(first) & (kAlignment - 1));
+}
+
+}  // namespace kwitness

@@ -1,0 +1,23 @@
+// Finds races between the programs of a launch, whether or not the schedule lets them show.
+//
+// Each cell of shadow memory remembers its last plain write, one plain read and one atomic update.
+// Accesses are numbered in order, so "by an earlier turn of this launch" is a range test, done for
+// a whole run with vector instructions. Only what it flags is put to the happens-before graph.
+//
+// It can miss a race with a read or update that it did not keep, when the one it kept is ordered.
+// Another schedule keeps another.
+#pragma once
+
+#include <cstddef>
+
+#include "engine/machine/machine.h"
+
+namespace kwitness {
+
+// Each throws Fault, or records the access as `id`. Writes are checked before they are made.
+void TrackRead(Machine& machine, const Access& access, const Run& run, AccessId id);
+void TrackWrite(Machine& machine, const Access& access, const Run& run, AccessId id,
+                const std::byte* values);
+void TrackUpdate(Machine& machine, const Access& access, const Place& place, AccessId id);
+
+}  // namespace kwitness

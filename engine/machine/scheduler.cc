@@ -1,0 +1,64 @@
+#include "engine/machine/scheduler.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "engine/core/errors.h"
+#include "engine/core/hash.h"
+
+namespace kwitness {
+
+Scheduler::Scheduler(Machine& machine)
+    : machine_(machine), count_(machine.grid()[0] * machine.grid()[1] * machine.grid()[2]) {
+  if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
+  const uint32_t seed = machine.settings().schedule_seed;
+  if (seed == 0) return;
+  // Last to first flips every pair of programs, so it gets a fair share of the seeds.
+  if (seed % 4 == 1) {
+    next_ = step_ = count_ - 1;
+    return;
+  }
+  next_ = static_cast<int64_t>(Mix(seed, 0) % count_);
+  step_ = static_cast<int64_t>(Mix(seed, 1) % count_);
+  while (std::gcd(step_, count_) != 1) ++step_;
+}
+
+std::optional<Scheduler::Turn> Scheduler::Next() {
+  if (started_ < count_) {
+    const int64_t program = next_;
+    ++started_;
+    next_ += step_;
+    if (next_ >= count_) next_ -= count_;
+    machine_.BeginTurn(program);
+    return Turn{program, false};
+  }
+  if (waiting_.empty()) return std::nullopt;
+  auto waiter = waiting_.upper_bound(last_resumed_);
+  for (size_t asked = 0; asked < waiting_.size(); ++asked, ++waiter) {
+    if (waiter == waiting_.end()) waiter = waiting_.begin();
+    if (waiter->second.stuck_at == machine_.activity().changes) continue;
+    last_resumed_ = waiter->first;
+    waiting_.erase(waiter);
+    machine_.BeginTurn(last_resumed_);
+    return Turn{last_resumed_, true};
+  }
+  throw Fault(Deadlock());
+}
+
+void Scheduler::Wait(const Site& site, bool stuck) {
+  Waiter& waiter = waiting_[machine_.program()] = {&site};
+  if (stuck) waiter.stuck_at = machine_.activity().changes;
+}
+
+Finding Scheduler::Deadlock() const {
+  const auto& [program, waiter] = *waiting_.begin();
+  return {.kind = Kind::kDeadlock,
+          .message = fmt::format("{} waits for a write that never comes: {}",
+                                 machine_.ProgramName(program),
+                                 waiting_.size() == 1 ? "no other program is left"
+                                                      : "every program that is left waits too"),
+          .marks = {{waiter.site->where, "spins here for ever"}}};
+}
+
+}  // namespace kwitness

@@ -1,0 +1,52 @@
+// Decides whose turn it is. A program runs until it ends or waits.
+//
+// Every program gets a first turn, in the order that the schedule seed gives. Those that waited are
+// then resumed in rounds, lowest first, which resolves a chain of waits on lower programs in one.
+// All programs count as resident at once, so a wait that only deadlocks when the grid is larger
+// than the GPU is missed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "engine/machine/machine.h"
+
+namespace kwitness {
+
+class Scheduler {
+ public:
+  // For the launch that the machine has begun. Throws TooCostly.
+  explicit Scheduler(Machine& machine);
+
+  struct Turn {
+    int64_t program = 0;
+    bool resumes = false;
+  };
+
+  // Begins the next turn on the machine. Empty once every program has ended. Throws Fault if the
+  // rest can never end.
+  std::optional<Turn> Next();
+
+  // The running program gives up its turn in the loop at `site`. If it is `stuck`, it would do the
+  // same again until memory changes.
+  void Wait(const Site& site, bool stuck);
+
+ private:
+  struct Waiter {
+    const Site* site = nullptr;
+    std::optional<uint64_t> stuck_at;  // The machine's count of changes.
+  };
+
+  Finding Deadlock() const;
+
+  Machine& machine_;
+  int64_t count_;
+  int64_t started_ = 0;
+  int64_t next_ = 0;
+  int64_t step_ = 1;  // Coprime with count_, so that stepping visits every program.
+  std::map<int64_t, Waiter> waiting_;
+  int64_t last_resumed_ = -1;
+};
+
+}  // namespace kwitness

@@ -1,0 +1,234 @@
+// Constants, conversions, and the ops that work on each lane alone.
+#include <charconv>
+
+#include "engine/core/float_format.h"
+#include "engine/machine/ttir/arithmetic.h"
+#include "engine/machine/ttir/decoder.h"
+#include "engine/machine/ttir/libdevice.h"
+#include "engine/machine/ttir/observe.h"
+#include "engine/machine/ttir/scanner.h"
+
+namespace kwitness::ttir {
+namespace {
+
+// Floats that have no short decimal are written as their bits.
+Number ParseNumber(Scanner& in, DType type) {
+  if (in.Takes("true")) return int64_t{1};
+  if (in.Takes("false")) return int64_t{0};
+  if (!IsFloat(type)) return in.Integer();
+  const bool is_bits = in.Takes("0x");
+  const std::string_view word = in.Word();
+  const char* end = word.data() + word.size();
+  uint64_t bits = 0;
+  double number = 0;
+  const auto parsed = is_bits ? std::from_chars(word.data(), end, bits, 16)
+                              : std::from_chars(word.data(), end, number);
+  if (parsed.ptr != end) in.Fail("a number");
+  return is_bits ? DecodeFloat(type, bits) : number;
+}
+
+Values Literal(const Op& op) {
+  Scanner in(op.Attribute("value"));
+  in.Takes("dense<");
+  std::vector<Number> numbers;
+  do {
+    while (in.Takes("[")) continue;
+    numbers.push_back(ParseNumber(in, op.type().element));
+    while (in.Takes("]")) continue;
+  } while (in.Takes(","));
+  return {Constant(op.builder, op.type(), numbers)};
+}
+
+// The front end's placeholder for a loop variable that is set before it is read.
+Values Placeholder(const Op& op) { return {Constant(op.builder, op.type(), {int64_t{0}})}; }
+
+const Values& Exactly(size_t count, const Op& op) {
+  RequireWellFormed(op.operands.size() == count);
+  return op.operands;
+}
+
+template <size_t kOperands>
+Values Integer(const Op& op) {
+  return {IntegerOp(op.builder, op.variant, Exactly(kOperands, op))};
+}
+
+template <size_t kOperands>
+Values Float(const Op& op) {
+  return {FloatOp(op.builder, op.variant, Exactly(kOperands, op))};
+}
+
+template <Values kDecode(const Op&), Comparison::Op kKind>
+Values Observed(const Op& op) {
+  ObserveOperands(op, kKind);
+  return kDecode(op);
+}
+
+Values And(const Op& op) {
+  Values result = Integer<2>(op);
+  ObserveLowBits(op);
+  return result;
+}
+
+// A comparison in terms of one that the lane tables have.
+struct Predicate {
+  std::string_view test;
+  bool swapped = false;
+  bool negated = false;
+};
+
+// In the order of MLIR's enums.
+constexpr Predicate kIntegerPredicates[] = {
+    {"eq"},       {"ne"},  {"lt"},  {"le"},        {"lt", true},
+    {"le", true}, {"ult"}, {"ule"}, {"ult", true}, {"ule", true},
+};
+constexpr Predicate kFloatPredicates[] = {
+    {},                    // false
+    {"eq"},                // oeq
+    {"lt", true},          // ogt
+    {"le", true},          // oge
+    {"lt"},                // olt
+    {"le"},                // ole
+    {"ne"},                // one
+    {"nan", false, true},  // ord
+    {"ne", false, true},   // ueq
+    {"le", false, true},   // ugt
+    {"lt", false, true},   // uge
+    {"le", true, true},    // ult
+    {"lt", true, true},    // ule
+    {"neu"},               // une
+    {"nan"},               // uno
+};
+
+Values Compare(const Op& op) {
+  const bool floats = IsFloat(op.operand(0).type.element);
+  const auto table = floats ? std::span<const Predicate>(kFloatPredicates) : kIntegerPredicates;
+  const auto index = static_cast<size_t>(op.Integer("predicate"));
+  RequireWellFormed(index < table.size() && !table[index].test.empty());
+  const auto [test, swapped, negated] = table[index];
+  const Value& a = op.operand(swapped ? 1 : 0);
+  const Value& b = op.operand(swapped ? 0 : 1);
+  Value outcome =
+      floats ? FloatTest(op.builder, test, {a, b}) : IntegerTest(op.builder, test, a, b);
+  if (negated) outcome = Not(op.builder, outcome);
+  const bool equality = test == "eq" || test.starts_with("ne");
+  ObserveOperands(op, equality ? Comparison::Op::kEquality : Comparison::Op::kOrder);
+  ObserveOutcome(op, outcome);
+  return {outcome};
+}
+
+Values Where(const Op& op) {
+  return {Select(op.builder, op.operand(0), op.operand(1), op.operand(2))};
+}
+
+Values Clamp(const Op& op) {
+  const bool keeps_nan = op.Integer("propagateNan") != 0;
+  const Value raised =
+      FloatOp(op.builder, keeps_nan ? "max.nan" : "max", {op.operand(0), op.operand(1)});
+  return {FloatOp(op.builder, keeps_nan ? "min.nan" : "min", {raised, op.operand(2)})};
+}
+
+// Triton lowers these to libdevice.
+Values Library(const Op& op) {
+  RequireWellFormed(!op.operands.empty());
+  return {LibraryFunction(op.builder, op.variant, op.operands)};
+}
+
+Values Exp(const Op& op) {
+  if (op.type().element == DType::kF64) return Library(op);
+  return {FloatOp(op.builder, "exp.approx", Exactly(1, op))};
+}
+
+Values Cast(const Op& op) {
+  const Sign sign = op.variant == "unsigned" ? Sign::kUnsigned : Sign::kSigned;
+  return {Convert(op.builder, op.operand(0), op.type().element, sign)};
+}
+
+Values CastFloat(const Op& op) {
+  const bool toward_zero = op.syntax.Find("rounding") && op.Integer("rounding") == 0;
+  return {Convert(op.builder, op.operand(0), op.type().element, Sign::kSigned,
+                  toward_zero ? FE_TOWARDZERO : FE_TONEAREST)};
+}
+
+Values Reinterpret(const Op& op) { return {Bitcast(op.builder, op.operand(0), op.type())}; }
+
+constexpr auto kOrder = Comparison::Op::kOrder;
+constexpr auto kRemainder = Comparison::Op::kRemainder;
+
+constexpr Rule kRules[] = {
+    {"arith.constant", Literal},
+    {"ub.poison", Placeholder},
+
+    {"arith.addi", Integer<2>, "add"},
+    {"arith.subi", Integer<2>, "sub"},
+    {"arith.muli", Integer<2>, "mul"},
+    {"tt.mulhiui", Integer<2>, "umulhi"},
+    {"arith.divsi", Observed<Integer<2>, kRemainder>, "div"},
+    {"arith.divui", Observed<Integer<2>, kRemainder>, "udiv"},
+    {"arith.remsi", Observed<Integer<2>, kRemainder>, "rem"},
+    {"arith.remui", Observed<Integer<2>, kRemainder>, "urem"},
+    {"arith.minsi", Observed<Integer<2>, kOrder>, "min"},
+    {"arith.minui", Observed<Integer<2>, kOrder>, "umin"},
+    {"arith.maxsi", Observed<Integer<2>, kOrder>, "max"},
+    {"arith.maxui", Observed<Integer<2>, kOrder>, "umax"},
+    {"math.absi", Integer<1>, "abs"},
+    {"arith.andi", And, "and"},
+    {"arith.ori", Integer<2>, "or"},
+    {"arith.xori", Integer<2>, "xor"},
+    {"arith.shli", Integer<2>, "shl"},
+    {"arith.shrsi", Integer<2>, "shr"},
+    {"arith.shrui", Integer<2>, "ushr"},
+
+    {"arith.addf", Float<2>, "add"},
+    {"arith.subf", Float<2>, "sub"},
+    {"arith.mulf", Float<2>, "mul"},
+    {"arith.divf", Float<2>, "div"},
+    {"tt.precise_divf", Float<2>, "div"},
+    {"tt.approx_divf", Float<2>, "div.approx"},
+    {"tt.precise_sqrt", Float<1>, "sqrt"},
+    {"arith.negf", Float<1>, "neg"},
+    {"math.absf", Float<1>, "abs"},
+    {"math.fma", Float<3>, "fma"},
+    {"arith.minnumf", Observed<Float<2>, kOrder>, "min"},
+    {"arith.maxnumf", Observed<Float<2>, kOrder>, "max"},
+    {"arith.minimumf", Observed<Float<2>, kOrder>, "min.nan"},
+    {"arith.maximumf", Observed<Float<2>, kOrder>, "max.nan"},
+    {"tt.clampf", Clamp},
+
+    {"math.exp", Exp, "exp"},
+    {"math.exp2", Library, "exp2"},
+    {"math.log", Library, "log"},
+    {"math.log2", Library, "log2"},
+    {"math.sqrt", Library, "sqrt"},
+    {"math.rsqrt", Library, "rsqrt"},
+    {"math.sin", Library, "sin"},
+    {"math.cos", Library, "cos"},
+    {"math.erf", Library, "erf"},
+    {"math.floor", Library, "floor"},
+    {"math.ceil", Library, "ceil"},
+    {"arith.remf", Library, "fmod"},
+
+    {"arith.cmpi", Compare},
+    {"arith.cmpf", Compare},
+    {"arith.select", Where},
+
+    {"arith.extsi", Cast},
+    {"arith.extui", Cast, "unsigned"},
+    {"arith.trunci", Cast},
+    {"arith.sitofp", Cast},
+    {"arith.uitofp", Cast, "unsigned"},
+    {"arith.fptosi", Cast},
+    {"arith.fptoui", Cast, "unsigned"},
+    {"arith.extf", Cast},
+    {"arith.truncf", Cast},
+    {"tt.fp_to_fp", CastFloat},
+    {"tt.bitcast", Reinterpret},
+    {"arith.bitcast", Reinterpret},
+    {"tt.int_to_ptr", Reinterpret},
+    {"tt.ptr_to_int", Reinterpret},
+};
+
+}  // namespace
+
+std::span<const Rule> ArithmeticRules() { return kRules; }
+
+}  // namespace kwitness::ttir

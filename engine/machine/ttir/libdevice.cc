@@ -1,0 +1,194 @@
+// Most symbols are a name from the lane tables with an "f" or a rounding mode after it. The rest
+// are in the table here.
+#include "engine/machine/ttir/libdevice.h"
+
+#include "engine/core/errors.h"
+#include "engine/machine/ttir/arithmetic.h"
+#include "engine/machine/ttir/decoder.h"
+
+namespace kwitness::ttir {
+namespace {
+
+using enum DType;
+
+Values FlushAll(Builder& builder, Values values) {
+  for (Value& value : values) value = Flush(builder, value);
+  return values;
+}
+
+Value Function(const Op& op, std::string_view name) {
+  return LibraryFunction(op.builder, name, op.operands);
+}
+
+Value Integer(const Op& op, std::string_view name) {
+  return Convert(op.builder, IntegerOp(op.builder, name, op.operands), op.type().element);
+}
+
+Value Classify(const Op& op, std::string_view name) {
+  return Convert(op.builder, FloatTest(op.builder, name, op.operands), op.type().element,
+                 Sign::kUnsigned);
+}
+
+Value ToInteger(const Op& op, std::string_view name) {
+  return Convert(op.builder, Function(op, name), op.type().element);
+}
+
+Value Reinterpret(const Op& op, std::string_view /*name*/) {
+  return Bitcast(op.builder, op.operand(0), op.type());
+}
+
+Value ShiftBy32(Builder& builder, std::string_view shift, const Value& value) {
+  return IntegerOp(builder, shift, {value, Constant(builder, value.type, {int64_t{32}})});
+}
+
+Value HalfOfDouble(const Op& op, std::string_view half) {
+  const Value bits = Bitcast(op.builder, op.operand(0), op.type().With(kI64));
+  return Convert(op.builder, half == "high" ? ShiftBy32(op.builder, "ushr", bits) : bits, kI32);
+}
+
+Value DoubleFromHalves(const Op& op, std::string_view /*name*/) {
+  const Value high = ShiftBy32(op.builder, "shl", Convert(op.builder, op.operand(0), kI64));
+  const Value low = Convert(op.builder, op.operand(1), kI64, Sign::kUnsigned);
+  return Bitcast(op.builder, IntegerOp(op.builder, "or", {high, low}), op.type());
+}
+
+// Unlike PTX's prmt, it ignores the top bit of each selector.
+Value BytePermutation(const Op& op, std::string_view /*name*/) {
+  const Value selector = IntegerOp(
+      op.builder, "and", {op.operand(2), Constant(op.builder, op.type(), {int64_t{0x7777}})});
+  return IntegerOp(op.builder, "prmt", {op.operand(0), op.operand(1), selector});
+}
+
+// `last` is the function that takes the last operand: hypot, or its reciprocal.
+Value Norm(const Op& op, std::string_view last) {
+  Value norm = Convert(op.builder, op.operand(0), kF64);
+  for (size_t i = 1; i < op.operands.size(); ++i) {
+    norm = MathOp(op.builder, i + 1 < op.operands.size() ? "hypot" : last, {norm, op.operand(i)});
+  }
+  return Convert(op.builder, norm, op.type().element);
+}
+
+// 2^(y log2 x), so NaN for every negative base.
+Value FastPower(const Op& op, std::string_view /*name*/) {
+  const Value logarithm = LibraryFunction(op.builder, "log2", {op.operand(0)});
+  return LibraryFunction(op.builder, "exp2",
+                         {FloatOp(op.builder, "mul", {op.operand(1), logarithm})});
+}
+
+struct Symbol {
+  std::string_view name;  // Without "__nv_" and, if a form for doubles has the same name, the "f".
+  Value (*decode)(const Op&, std::string_view variant);
+  std::string_view variant;
+};
+
+constexpr Symbol kSymbols[] = {
+    {"fabs", Function, "abs"},
+    {"fmin", Function, "min"},
+    {"fmax", Function, "max"},
+    {"nearbyint", Function, "rint"},
+    {"rcp64h", Function, "rcp"},
+    {"fast_exp", Function, "exp.approx"},
+    {"fast_exp10", Function, "exp10"},
+    {"fast_log", Function, "log"},
+    {"fast_log2", Function, "log2"},
+    {"fast_log10", Function, "log10"},
+    {"fast_sin", Function, "sin"},
+    {"fast_cos", Function, "cos"},
+    {"fast_tan", Function, "tan"},
+    {"fast_tanh", Function, "tanh"},
+    {"fast_fdivide", Function, "div.approx"},
+    {"fast_pow", FastPower},
+    {"norm3d", Norm, "hypot"},
+    {"norm4d", Norm, "hypot"},
+    {"rnorm3d", Norm, "rhypot"},
+    {"rnorm4d", Norm, "rhypot"},
+
+    {"llrint", ToInteger, "rint"},
+    {"llround", ToInteger, "round"},
+    {"ilogb", ToInteger, "ilogb"},
+    {"isnan", Classify, "isnan"},
+    {"isnand", Classify, "isnan"},
+    {"isinf", Classify, "isinf"},
+    {"isinfd", Classify, "isinf"},
+    {"finite", Classify, "isfinite"},
+    {"isfinited", Classify, "isfinite"},
+    {"signbit", Classify, "signbit"},
+    {"signbitd", Classify, "signbit"},
+
+    {"float_as_int", Reinterpret},
+    {"float_as_uint", Reinterpret},
+    {"int_as_float", Reinterpret},
+    {"uint_as_float", Reinterpret},
+    {"double_as_longlong", Reinterpret},
+    {"longlong_as_double", Reinterpret},
+    {"double2hiint", HalfOfDouble, "high"},
+    {"double2loint", HalfOfDouble, "low"},
+    {"hiloint2double", DoubleFromHalves},
+
+    {"llabs", Integer, "abs"},
+    {"brevll", Integer, "brev"},
+    {"clzll", Integer, "clz"},
+    {"ffsll", Integer, "ffs"},
+    {"popcll", Integer, "popc"},
+    {"mul64hi", Integer, "mulhi"},
+    {"umul64hi", Integer, "umulhi"},
+    {"byte_perm", BytePermutation},
+};
+
+constexpr std::pair<std::string_view, int> kRoundings[] = {
+    {"_rn", FE_TONEAREST}, {"_rz", FE_TOWARDZERO}, {"_rd", FE_DOWNWARD}, {"_ru", FE_UPWARD}};
+
+// Such as "fadd", "dsqrt", "fmaf" or "float2uint", which came before a rounding mode.
+Value Rounded(const Op& op, std::string_view name, int rounding) {
+  const Values operands = FlushAll(op.builder, op.operands);
+  if (name.find('2') != std::string_view::npos) {
+    const bool is_unsigned = name.starts_with('u') || name.find("2u") != std::string_view::npos;
+    return Flush(op.builder, Convert(op.builder, operands[0], op.type().element,
+                                     is_unsigned ? Sign::kUnsigned : Sign::kSigned, rounding));
+  }
+  name = name.starts_with("fma") ? "fma" : name.substr(1);
+  return Flush(op.builder, FloatOp(op.builder, name, operands, rounding));
+}
+
+Value DecodeSymbol(const Op& op, std::string_view name) {
+  for (const auto& [suffix, rounding] : kRoundings) {
+    if (name.size() > suffix.size() && name.ends_with(suffix)) {
+      return Rounded(op, name.substr(0, name.size() - suffix.size()), rounding);
+    }
+  }
+  if (name.ends_with('f') && op.operands.back().type.element != kF64 &&
+      op.operand(0).type.element != kF64) {
+    name.remove_suffix(1);
+  }
+  for (const Symbol& symbol : kSymbols) {
+    if (symbol.name == name) return symbol.decode(op, symbol.variant);
+  }
+  return IsFloat(op.type().element) ? Function(op, name) : Integer(op, name);
+}
+
+Values Extern(const Op& op) {
+  constexpr std::string_view kPrefix = "__nv_";
+  const std::string symbol = op.String("symbol");
+  if (!symbol.starts_with(kPrefix) || symbol.size() < kPrefix.size() + 2 || op.operands.empty()) {
+    throw Unsupported("the function " + symbol + " is not modelled");
+  }
+  return {DecodeSymbol(op, std::string_view(symbol).substr(kPrefix.size()))};
+}
+
+constexpr Rule kRules[] = {{"tt.extern_elementwise", Extern}};
+
+}  // namespace
+
+Value LibraryFunction(Builder& builder, std::string_view name, Values operands) {
+  const DType type = operands[0].type.element;
+  // These only move bits.
+  if (name == "copysign") return FloatOp(builder, name, operands);
+  if (name == "exp2" && type != kF64) return Flush(builder, FloatOp(builder, "ex2", operands));
+  operands = FlushAll(builder, std::move(operands));
+  return Flush(builder, FloatLanes(name, type) != nullptr ? FloatOp(builder, name, operands)
+                                                          : MathOp(builder, name, operands));
+}
+
+std::span<const Rule> LibdeviceRules() { return kRules; }
+
+}  // namespace kwitness::ttir

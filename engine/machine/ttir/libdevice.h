@@ -1,0 +1,13 @@
+// CUDA's device library, as Triton links it: with f32 subnormals flushed to zero.
+#pragma once
+
+#include <string_view>
+
+#include "engine/machine/ttir/values.h"
+
+namespace kwitness::ttir {
+
+// A function from floats to a float, by C's name for the one of doubles. Throws Unsupported.
+Value LibraryFunction(Builder& builder, std::string_view name, Values operands);
+
+}  // namespace kwitness::ttir

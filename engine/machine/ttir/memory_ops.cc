@@ -1,0 +1,175 @@
+// Pointer arithmetic, loads, stores and atomics.
+#include <cstring>
+
+#include "engine/core/errors.h"
+#include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/ttir/arithmetic.h"
+#include "engine/machine/ttir/masked_access.h"
+
+namespace kwitness::ttir {
+namespace {
+
+template <typename Offset, int kSize>
+Address Advance(Address pointer, Offset offset) {
+  return pointer + static_cast<Address>(int64_t{offset}) * kSize;
+}
+
+template <typename Offset>
+constexpr LaneFunction kAdvance[] = {Lanewise<Advance<Offset, 1>>, Lanewise<Advance<Offset, 2>>,
+                                     Lanewise<Advance<Offset, 4>>, Lanewise<Advance<Offset, 8>>};
+
+Values AddPointer(const Op& op) {
+  const Value& pointers = op.operand(0);
+  RequireWellFormed(pointers.type.pointee.has_value());
+  const int log_size = std::countr_zero<unsigned>(SizeOf(*pointers.type.pointee));
+  const bool is_wide = op.operand(1).type.element == DType::kI64;
+  const Value offsets = Convert(op.builder, op.operand(1), is_wide ? DType::kI64 : DType::kI32);
+  const LaneFunction advance = (is_wide ? kAdvance<int64_t> : kAdvance<int32_t>)[log_size];
+  return {Map(op.builder, advance, pointers.type, {pointers, offsets})};
+}
+
+Ordering OrderingOf(const Op& op) {
+  // In the order of Triton's enum, which starts at 1.
+  constexpr Ordering kOrderings[] = {Ordering::kRelaxed, Ordering::kAcquire, Ordering::kRelease,
+                                     Ordering::kAcquireRelease};
+  if (!op.syntax.Find("sem")) return op.Flag("isVolatile") ? Ordering::kVolatile : Ordering::kPlain;
+  const auto index = static_cast<size_t>(op.Integer("sem") - 1);
+  RequireWellFormed(index < std::size(kOrderings));
+  return kOrderings[index];
+}
+
+// Dead lanes that have no `other` are zero, as on today's GPUs, but nothing promises that.
+void FillDeadLanes(Frame& frame, const Access& access, std::optional<Register> other, Register out,
+                   LazyTaints& taints) {
+  if (access.all_live) return;
+  if (other) {
+    std::memcpy(frame.Lanes(out), frame.Lanes(*other), access.lanes * access.size);
+    return taints.Merge(frame.Taints(*other), access.live);
+  }
+  std::memset(frame.Lanes(out), 0, access.lanes * access.size);
+  TaintOrigins& origins = frame.machine().memory().origins();
+  taints.Merge(origins.CodeOf({TaintOrigin::kDeadLane, access.site}), access.live);
+}
+
+Register PackedOperand(const Op& op, size_t index, const Type& type) {
+  const Value& value = op.operand(index);
+  RequireWellFormed(value.type.element == type.element && value.type.lanes() == type.lanes());
+  return Pack(op.builder, value).lanes;
+}
+
+Value EmitLoad(const Op& op, const Type& type, const std::optional<Value>& mask,
+               std::optional<Register> other) {
+  const MaskedAccess lanes(op, type, mask, Intent::kRead);
+  const Value packed = NewValue(op.builder, type);
+  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op)](Frame& frame) {
+    const Access access = lanes.Resolve(frame);
+    LazyTaints taints = frame.StartTaints(out, access.lanes);
+    FillDeadLanes(frame, access, other, out, taints);
+    Load(frame.machine(), access, ordering, frame.Lanes(out), taints);
+    lanes.AddMaskTaints(frame, taints);
+    frame.SettleTaints(out, taints);
+  };
+  op.builder.Emit(lanes.ToInstruction(run, other ? std::vector{*other} : std::vector<Register>{},
+                                      {packed.lanes}));
+  return Unpack(op.builder, packed, type);
+}
+
+Values LoadLanes(const Op& op) {
+  std::optional<Register> other;
+  if (op.operands.size() > 2) other = PackedOperand(op, 2, op.type());
+  return {EmitLoad(op, op.type(), op.optional_operand(1), other)};
+}
+
+Values StoreLanes(const Op& op) {
+  const MaskedAccess lanes(op, op.operand(1).type, op.optional_operand(2), Intent::kWrite);
+  const Register values = Pack(op.builder, op.operand(1)).lanes;
+  const auto run = [=](Frame& frame) {
+    Store(frame.machine(), lanes.Resolve(frame), frame.Lanes(values), frame.Taints(values));
+  };
+  op.builder.Emit(lanes.ToInstruction(run, {values}, {}));
+  return {};
+}
+
+Value EmitAtomic(const Op& op, AtomicFunction function, std::optional<size_t> expected_index,
+                 size_t operand_index) {
+  const Type& type = op.operand(operand_index).type;
+  const MaskedAccess lanes(op, type, op.optional_operand(operand_index + 1), Intent::kWrite);
+  const Register operands = PackedOperand(op, operand_index, type);
+  const Register expected = expected_index ? PackedOperand(op, *expected_index, type) : operands;
+  const Value packed = NewValue(op.builder, type);
+  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op)](Frame& frame) {
+    const Access access = lanes.Resolve(frame);
+    AtomicUpdate update{function, ordering, frame.Lanes(operands), frame.Taints(operands)};
+    if (expected_index) {
+      update.expected = frame.Lanes(expected);
+      if (const TaintCode* taints = frame.Taints(expected)) {
+        frame.machine().ReportUse(GravestTaint(taints, access.live, access.lanes), *access.site,
+                                  "compares and swaps on");
+      }
+    }
+    if (!access.all_live) std::memset(frame.Lanes(out), 0, access.lanes * access.size);
+    LazyTaints taints = frame.StartTaints(out, access.lanes);
+    Update(frame.machine(), access, update, frame.Lanes(out), taints);
+    frame.SettleTaints(out, taints);
+  };
+  op.builder.Emit(lanes.ToInstruction(run, {operands, expected}, {packed.lanes}));
+  return Unpack(op.builder, packed, type);
+}
+
+Values ReadModifyWrite(const Op& op) {
+  // In the order of Triton's enum, which starts at 1.
+  constexpr std::string_view kNames[] = {"and", "or",  "xor",  "add",  "add",
+                                         "max", "min", "umax", "umin", "exchange"};
+  const auto index = static_cast<size_t>(op.Integer("atomic_rmw_op") - 1);
+  RequireWellFormed(index < std::size(kNames));
+  const AtomicFunction function = FindAtomicFunction(kNames[index], op.type().element);
+  RequireWellFormed(function != nullptr || kNames[index] == "exchange");
+  return {EmitAtomic(op, function, std::nullopt, 1)};
+}
+
+Values CompareAndSwap(const Op& op) { return {EmitAtomic(op, nullptr, 1, 2)}; }
+
+Values AtomicStore(const Op& op) {
+  EmitAtomic(op, nullptr, std::nullopt, 1);
+  return {};
+}
+
+// Loads until every lane is as expected. With a timeout, it gives up once others have had a turn.
+Values Poll(const Op& op) {
+  if (op.decoder.side_by_side) throw Unsupported("a wait in a function of lanes is not modelled");
+  Builder& builder = op.builder;
+  const Value& expected = op.operand(1);
+  const Loop loop{&op.site, builder.NewRegister(sizeof(LoopState)), builder.NewLabel(),
+                  builder.NewLabel()};
+  builder.Emit({.run = [loop](Frame& frame) { *frame.Lanes<LoopState>(loop.state) = {}; },
+                .writes = {loop.state}});
+  builder.EnterLoop(loop, {});
+  const Value matched =
+      IntegerTest(builder, "eq", EmitLoad(op, expected.type, std::nullopt, std::nullopt), expected);
+  const auto run = [loop, matches = matched.lanes, lanes = matched.type.lanes(),
+                    times_out = op.operands.size() > 2](Frame& frame) {
+    if (const TaintCode* taints = frame.Taints(matches)) {
+      frame.machine().ReportUse(GravestTaint(taints, nullptr, lanes), *loop.site, "waits on");
+    }
+    if (CountTrue(frame.Lanes<uint8_t>(matches), lanes) == lanes) return;
+    if (times_out && frame.Lanes<LoopState>(loop.state)->trips++ > 0) return;
+    frame.Jump(loop.head);
+    frame.Pause(times_out ? Stop::kWaiting : Stop::kStuck, *loop.site);
+  };
+  builder.Emit({.run = run, .reads = {matched.lanes, loop.state}});
+  builder.LeaveLoop(loop);
+  return {matched};
+}
+
+constexpr Rule kRules[] = {
+    {"tt.addptr", AddPointer},         {"tt.load", LoadLanes},
+    {"tt.store", StoreLanes},          {"tt.atomic_rmw", ReadModifyWrite},
+    {"tt.atomic_cas", CompareAndSwap}, {"tt.atomic_load", LoadLanes},
+    {"tt.atomic_store", AtomicStore},  {"tt.atomic_poll", Poll},
+};
+
+}  // namespace
+
+std::span<const Rule> MemoryRules() { return kRules; }
+
+}  // namespace kwitness::ttir
