@@ -95,7 +95,7 @@ class Evaluator {
 
     const bool truncates = node.op == Op::kCast && !IsFloat(node.type);
     const Rule& rule = RuleFor(truncates ? Op::kTrunc : node.op);
-    const Step step{rounding, latitude_.MergedTerms(id)};
+    const Step step{rounding, latitude_.Slack(id, rounding)};
     Spend(node.operands[0].size() * rule.cost);
     Enclosure out = IsElementwise(node.op) ? Elementwise(node, rule, step) : Rows(node, rule, step);
     if (node.op == Op::kCast) AllowOverflow(node.type, out.run());

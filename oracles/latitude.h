@@ -13,18 +13,27 @@ class Latitude {
  public:
   explicit Latitude(const Graph& graph);
 
-  // For an addition to a sum or a matrix product: a kernel may start its accumulator from the other
-  // operand, which is then rounded once for each of this many terms.
-  double MergedTerms(NodeId id) const { return terms_[id]; }
+  // For an addition or a sum: more error, relative to the size of its terms.
+  double Slack(NodeId id, const Rounding& rounding) const;
 
   // A kernel may cut a matrix to tf32. If the product is then scaled, it may scale the matrix in
   // its place and round that to the narrow format.
   OperandError DotOperandError(NodeId dot, const View& operand, const Rounding& rounding) const;
 
  private:
-  std::vector<double> terms_;
-  std::vector<double> scale_;  // What the node is next multiplied by, at most 1; 0 if nothing.
-  std::vector<bool> short_;    // Its values are those of 16-bit or 8-bit inputs, which tf32 holds.
+  struct Facts {
+    double terms = 0;     // It is, or only moves, the result of adding this many terms.
+    double scale = 0;     // What it is next multiplied by, at most 1; 0 if nothing.
+    bool fixed = false;   // It depends on no argument.
+    bool narrow = false;  // Its values come straight from 16-bit arguments, so tf32 holds them.
+  };
+
+  void LearnFromOperands(NodeId id);
+  void TellOperands(NodeId id);
+  double Tf32Error(const View& operand, const Rounding& rounding) const;
+
+  const Graph& graph_;
+  std::vector<Facts> facts_;
 };
 
 }  // namespace kwitness

@@ -27,7 +27,7 @@ Estimate Min(Estimate a, Estimate b, const Step& step) {
 // A kernel may regroup a sum or fuse a product into it, so the error follows the size of the
 // terms, not of the result.
 Estimate Add(Estimate a, Estimate b, const Step& step) {
-  const double slack = step.terms * step.u;
+  const double slack = step.u + step.slack;
   return step.Charge({a.value + b.value,
                       a.lo + b.lo - slack * (FiniteSize(a.lo) + FiniteSize(b.lo)),
                       a.hi + b.hi + slack * (FiniteSize(a.hi) + FiniteSize(b.hi))});

@@ -31,7 +31,7 @@ struct Totals {
 
 void Sum(const Run* row, Run out, Step step) {
   const Totals totals(*row);
-  out.Set(0, step.Charge(totals.Widen(totals.sum, row->size * step.u)));
+  out.Set(0, step.Charge(totals.Widen(totals.sum, row->size * step.u + step.slack)));
 }
 
 void Accumulate(const Run* row, Run out, Step step) {

@@ -12,9 +12,7 @@
 namespace kwitness {
 
 struct Step : Rounding {
-  // For an addition: the terms of a sum that it may be merged with, as when a kernel starts its
-  // accumulator from the bias.
-  double terms = 1;
+  double slack = 0;  // From Latitude::Slack().
 };
 
 // When a result is a whole number in every kernel.

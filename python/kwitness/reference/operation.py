@@ -63,6 +63,7 @@ class Operation:
         self.is_composite = _has_kernel(func, "CompositeImplicitAutograd") and not _has_kernel(func, "CPU")
         reshapes = func.is_view or Tag.inplace_view in func.tags or name in _UNDECLARED_VIEWS
         self.is_view = reshapes and not self.is_composite and self.name != "view_dtype"
+        self.only_checks = not schema.returns and not written
         self.is_pointwise = Tag.pointwise in func.tags
         self.is_random = Tag.nondeterministic_seeded in func.tags
         self.is_factory = self.name in _FACTORIES

@@ -99,7 +99,7 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Arguments = (), kwargs: Keywords | None = None) -> Any:
         op = _operation(func)
         kwargs = kwargs or {}
-        if op.is_view:
+        if op.is_view or op.only_checks:
             return func(*args, **kwargs)
         with torch._C.DisableTorchFunction():
             if op.is_composite:  # Arrives whole only under inference_mode.

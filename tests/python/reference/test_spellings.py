@@ -13,6 +13,10 @@ INDEX = torch.tensor([2, 0, 2, 3])
 COLUMNS = torch.tensor([[1, 5], [0, 0], [3, 2], [4, 1]])
 
 
+def of_x(function, *args):
+    return lambda x, y: function(x, *args)
+
+
 def filled_by_rows(x, y):
     out, state = torch.empty_like(x), torch.zeros(6, dtype=x.dtype)
     for t in range(len(x)):
@@ -60,12 +64,10 @@ REDUCTIONS = "sum mean amax amin var std logsumexp prod cumsum cumprod softmax l
 
 # Each takes two f32[4, 6].
 REFERENCES = {
-    **{name: lambda x, y, f=getattr(torch, name): f(x) for name in UNARY.split()},
-    **{name: lambda x, y, f=getattr(torch, name): f(x.abs()) for name in POSITIVE.split()},
-    **{name: lambda x, y, f=getattr(F, name): f(x) for name in ACTIVATIONS.split()},
-    **{
-        f"{name} {k}": lambda x, y, f=getattr(torch, name), k=k: f(x, k) for name in REDUCTIONS.split() for k in (0, -1)
-    },
+    **{name: of_x(getattr(torch, name)) for name in UNARY.split()},
+    **{name: of_x(lambda x, name=name: getattr(x.abs(), name)()) for name in POSITIVE.split()},
+    **{name: of_x(getattr(F, name)) for name in ACTIVATIONS.split()},
+    **{f"{name} {axis}": of_x(getattr(torch, name), axis) for name in REDUCTIONS.split() for axis in (0, -1)},
     "inverse trigonometry": lambda x, y: (x.tanh().asin(), (x / 9).acos(), (x / 9).atanh()),
     "arithmetic": lambda x, y: torch.add(1 - x, y, alpha=2) / (y * y + 1) - 3 / x,
     "powers": lambda x, y: (x**3, x**-2, x.abs() ** 1.7, x.abs() ** y, 2**x, 10**x, x**12),

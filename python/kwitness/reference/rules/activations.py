@@ -10,7 +10,6 @@ from .table import rule
 
 rule("relu")(lambda x: x.apply(Op.MAX, 0))
 rule("silu")(lambda x: x * x.apply(Op.SIGMOID))
-rule("mish")(lambda x: x * softplus(x).apply(Op.TANH))
 rule("hardtanh")(lambda x, low=-1, high=1: clamp(x, low, high))
 rule("hardsigmoid")(lambda x: clamp(x + 3, 0, 6) / 6)
 rule("hardswish")(lambda x: x * clamp(x + 3, 0, 6) / 6)
@@ -46,6 +45,9 @@ def _log1p_exp(x: Term) -> Term:
 def softplus(x: Term, beta: float = 1, threshold: float = 20) -> Term:
     inner = x.lift(scaled(x, beta))
     return (inner > threshold).choose(x, scaled(_log1p_exp(inner), 1 / beta))
+
+
+rule("mish")(lambda x: x * softplus(x).apply(Op.TANH))
 
 
 @rule("glu")

@@ -1,6 +1,7 @@
 """Comparisons, logic, selection and conversion. None of them rounds, except a cast to a narrower type."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -17,7 +18,7 @@ def nonzero(x: Term) -> Term:
     return ~~x
 
 
-_SELECTIONS = {
+_SELECTIONS: dict[str, Callable[..., Term]] = {
     "lt": lambda a, b: a < b,
     "le": lambda a, b: a <= b,
     "gt": lambda a, b: a > b,
@@ -57,7 +58,7 @@ def clamp(x: Term, low: Operand | None = None, high: Operand | None = None) -> T
 def bitwise(ledger: Ledger, op: Any, *operands: Any) -> Any:
     if not all(isinstance(operand, Tensor) and operand.dtype is torch.bool for operand in operands):
         return NotImplemented
-    logical: Any = _SELECTIONS[op.name.replace("bitwise", "logical")]
+    logical = _SELECTIONS[op.name.replace("bitwise", "logical")]
     return logical(*map(ledger.read, operands))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def _broadcast_size(values: Sequence[Any]) -> int:
-    return prod(reduce(broadcast, [tuple(value.shape) for value in values if isinstance(value, Tensor)], ()))
+    shape: tuple[int, ...] = ()
+    for value in values:
+        if isinstance(value, Tensor):
+            shape = broadcast(shape, tuple(value.shape))
+    return prod(shape)
 
 
 def _indexed(source: Tensor, indices: Sequence[Tensor | None]) -> int:
