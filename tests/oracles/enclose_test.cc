@@ -19,14 +19,15 @@ int Below(int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit));
 
 std::vector<double> DrawRow() {
   std::vector<double> row(kRow);
-  for (double& x : row) x = Below(4) == 0 ? Below(5) - 2 : std::ldexp(Below(2001) - 1000, -Below(14));
+  for (double& x : row)
+    x = Below(4) == 0 ? Below(5) - 2 : std::ldexp(Below(2001) - 1000, -Below(14));
   return row;
 }
 
 // Every op but kError, whose value ignores its operand.
 Op DrawOp() {
-  const auto op = static_cast<Op>(static_cast<int>(Op::kDot) +
-                                  Below(kOpCount - static_cast<int>(Op::kDot)));
+  const auto op =
+      static_cast<Op>(static_cast<int>(Op::kDot) + Below(kOpCount - static_cast<int>(Op::kDot)));
   return op == Op::kError ? Op::kCopy : op;
 }
 
@@ -103,7 +104,8 @@ TEST(Cursor, ReadsAnyViewInAnyPieces) {
 
 TEST(Enclose, AMaskedLogitGivesExactlyZero) {
   Scene scene;
-  const View logits = scene.graph.Apply(Op::kAdd, {scene.Given({1, 2}), scene.Given({0, -kInfinity})});
+  const View logits =
+      scene.graph.Apply(Op::kAdd, {scene.Given({1, 2}), scene.Given({0, -kInfinity})});
   const std::vector<Estimate> p = scene.Estimates(scene.graph.Along(Op::kSoftmax, logits, 0));
   EXPECT_NEAR(p[0].lo, 1, 1e-5);
   EXPECT_EQ(p[1].hi, 0);
@@ -124,8 +126,10 @@ TEST(Enclose, FillingATensorPieceByPieceTakesLinearWork) {
   constexpr int64_t kWidth = 100;
   const View x = scene.Given({7});
   View out = BroadcastTo(scene.graph.Constant(0), {kSteps * kWidth});
-  for (int64_t t = 0; t < kSteps; ++t) out = scene.graph.Scatter(out, {0, t * kWidth, {kWidth}, {1}}, x);
-  EXPECT_LT(Enclose(scene.graph, scene.input, Rounding::Of(DType::kF32), {&out, 1}).work, 2'000'000);
+  for (int64_t t = 0; t < kSteps; ++t)
+    out = scene.graph.Scatter(out, {0, t * kWidth, {kWidth}, {1}}, x);
+  EXPECT_LT(Enclose(scene.graph, scene.input, Rounding::Of(DType::kF32), {&out, 1}).work,
+            2'000'000);
   EXPECT_EQ(scene.Estimates(out).back().value, 7);
   EXPECT_EQ(PreciseTruth(scene.graph, scene.input).At(out, 0), 7);
 }

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
-
 from kwitness.reference import TooCostly, Unsupported, flatten, record
+
 from tests.python.reference.judging import judge
 
 X = torch.tensor([[0.3, -1.7, 2.2], [1.1, 0.6, -0.4]])
@@ -16,7 +16,11 @@ X = torch.tensor([[0.3, -1.7, 2.2], [1.1, 0.6, -0.4]])
 def test_flatten_keeps_order_and_inner_nones():
     leaves = flatten(({"a": X, "b": None}, [2, 0.5, True]))
     assert leaves[0] is X and leaves[1] is None
-    assert [(leaf.dtype, leaf.item()) for leaf in leaves[2:]] == [(torch.int64, 2), (torch.float64, 0.5), (torch.bool, True)]
+    assert [(leaf.dtype, leaf.item()) for leaf in leaves[2:]] == [
+        (torch.int64, 2),
+        (torch.float64, 0.5),
+        (torch.bool, True),
+    ]
     assert flatten(None) == []
     with pytest.raises(Unsupported, match="str"):
         flatten((X, "text"))
