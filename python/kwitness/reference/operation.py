@@ -10,6 +10,8 @@ from torch._decomp import decomposition_table
 from .errors import Unsupported
 from .rules.movement import MOVES
 
+_DECOMPOSITIONS = "torch._decomp.decompositions"
+
 # They share their operand's storage, though their schemas do not say so.
 _UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "lift_fresh"}
 
@@ -58,6 +60,8 @@ class Operation:
         self.in_place = bool(written) and written[0].name == schema.arguments[0].name
         name: str = func.overloadpacket.__name__
         self.name = name.removesuffix("_") if self.in_place and not name.endswith("__") else name
+        if func.namespace != "aten":
+            self.name = f"{func.namespace}::{self.name}"
         if func is torch.ops.aten.view.dtype:
             self.name = "view_dtype"
         self.is_composite = _has_kernel(func, "CompositeImplicitAutograd") and not _has_kernel(func, "CPU")
@@ -69,12 +73,14 @@ class Operation:
         self.is_factory = self.name in _FACTORIES
         self.is_exact = self.name in _EXACT
         self.escapes = self.name in _ESCAPES
-        self.decomposition = decomposition_table.get(func)
+        # The table's other entries, from torch._refs, import torch._dynamo when they run.
+        decomposition = decomposition_table.get(func)
+        self.decomposition = decomposition if getattr(decomposition, "__module__", "") == _DECOMPOSITIONS else None
 
     @property
     def plain(self) -> Any:
         """The same op, with a fresh result."""
-        return getattr(getattr(torch.ops, self.func.namespace), self.name)
+        return getattr(getattr(torch.ops, self.func.namespace), self.name.rpartition(":")[2])
 
     def gives_floats(self, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
         """For operands with no float tensor among them: whether the op still computes in floats."""

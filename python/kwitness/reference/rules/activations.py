@@ -13,6 +13,8 @@ rule("silu")(lambda x: x * x.apply(Op.SIGMOID))
 rule("hardtanh")(lambda x, low=-1, high=1: clamp(x, low, high))
 rule("hardsigmoid")(lambda x: clamp(x + 3, 0, 6) / 6)
 rule("hardswish")(lambda x: x * clamp(x + 3, 0, 6) / 6)
+rule("hardshrink")(lambda x, edge=0.5: (abs(x) <= edge).choose(0, x))
+rule("softshrink")(lambda x, edge=0.5: x - clamp(x, -edge, edge))
 rule("threshold")(lambda x, threshold, value: (x <= threshold).choose(value, x))
 rule("log_sigmoid_forward")(lambda x: (-_log1p_exp(-x), None))
 

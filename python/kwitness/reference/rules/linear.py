@@ -27,6 +27,7 @@ rule("mm bmm")(lambda a, b: a @ b)
 rule("dot vdot")(lambda a, b: (a.reshape(1, a.size) @ b.reshape(b.size, 1)).reshape())
 rule("addmm baddbmm")(lambda bias, a, b, **factors: _plus(bias, a @ b, **factors))
 rule("addmv")(lambda bias, a, b, **factors: _plus(bias, matrix_vector(a, b), **factors))
+rule("addr")(lambda bias, a, b, **factors: _plus(bias, a.reshape(a.size, 1) * b, **factors))
 rule("addbmm")(lambda bias, a, b, **factors: _plus(bias, (a @ b).reduce(Op.SUM, 0, keep=False), **factors))
 
 

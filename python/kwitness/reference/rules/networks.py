@@ -110,6 +110,12 @@ def _reduced(losses: Term, reduction: int = _MEAN) -> Term:
 rule("mse_loss")(lambda x, target, *reduction: _reduced((x - target) * (x - target), *reduction))
 
 
+@rule("huber_loss")
+def huber_loss(x: Term, target: Term, reduction: int = _MEAN, delta: float = 1) -> Term:
+    error = abs(x - target)
+    return _reduced((error < delta).choose(0.5 * (error * error), delta * (error - 0.5 * delta)), reduction)
+
+
 @tensor_rule("nll_loss_forward nll_loss2d_forward")
 def nll_loss(
     ledger: Ledger, _: Any, scores: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int
