@@ -39,7 +39,7 @@ KWITNESS_VECTORIZED bool AnyEquals(const T* values, int64_t count, T wanted) {
   return any != 0;
 }
 
-bool HasStoredTaint(const Run& run, int size) {
+bool HasStoredTaint(const LaneRun& run, int size) {
   const Shadow& shadow = run.allocation->shadow;
   if (shadow.taint.cells() == nullptr) return false;
   const TaintCode* cells = shadow.taint.cells() + (run.offset >> shadow.shift);
@@ -54,7 +54,7 @@ bool HasStoredTaint(const Run& run, int size) {
 }
 
 // A quick test that is true of every run with a tainted lane, given the values loaded.
-bool MayBeTainted(const Memory& memory, const Run& run, int size, const std::byte* values) {
+bool MayBeTainted(const Memory& memory, const LaneRun& run, int size, const std::byte* values) {
   const auto holds_fill = [&]<typename T>(T filled) {
     std::memset(&filled, static_cast<int>(memory.fill()), sizeof filled);
     return AnyEquals(reinterpret_cast<const T*>(values), run.count, filled);
@@ -83,7 +83,7 @@ SyncPoint Synchronize(Machine& machine, const Place& place, Ordering ordering) {
   return released;
 }
 
-void Poll(Machine& machine, const Run& run, Ordering ordering) {
+void Poll(Machine& machine, const LaneRun& run, Ordering ordering) {
   const Shadow& shadow = run.allocation->shadow;
   for (int64_t i = 0; i < run.count; ++i) {
     Synchronize(machine, run.PlaceOf(i), ordering);
@@ -138,7 +138,7 @@ void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* 
   const int size = access.size;
   if (ordering != Ordering::kPlain) ++machine.activity().polls;
   AccessId id = 0;
-  for (const Run& run : CheckedRuns(machine, access, Intent::kRead)) {
+  for (const LaneRun& run : CheckedRuns(machine, access, Intent::kRead)) {
     const Storage& storage = run.allocation->storage;
     if (ordering != Ordering::kPlain) {
       Poll(machine, run, ordering);
@@ -158,11 +158,11 @@ void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* 
 void Store(Machine& machine, const Access& access, const std::byte* values,
            const TaintCode* taints) {
   const int size = access.size;
-  const std::span<const Run> runs = CheckedRuns(machine, access, Intent::kWrite);
+  const std::span<const LaneRun> runs = CheckedRuns(machine, access, Intent::kWrite);
   if (runs.empty()) return;
   ++machine.activity().changes;
   const AccessId id = machine.memory().Log(*access.site, machine.program());
-  for (const Run& run : runs) {
+  for (const LaneRun& run : runs) {
     const std::byte* stored = values + run.first_lane * size;
     TrackWrite(machine, access, run, id, stored);
     CopyElements(run.allocation->storage.base + run.offset, run.stride, stored, size, size,
@@ -179,12 +179,12 @@ void Store(Machine& machine, const Access& access, const std::byte* values,
 void Update(Machine& machine, const Access& access, const AtomicUpdate& update,
             std::byte* old_values, LazyTaints& old_taints) {
   ++machine.activity().polls;
-  const std::span<const Run> runs = CheckedRuns(machine, access, Intent::kWrite);
+  const std::span<const LaneRun> runs = CheckedRuns(machine, access, Intent::kWrite);
   if (runs.empty()) return;
   HappensBefore& order = machine.order();
   const AccessId id = machine.memory().Log(*access.site, machine.program());
   const SyncPoint release = Releases(update.ordering) ? order.Release(id) : order.last_fence();
-  for (const Run& run : runs) {
+  for (const LaneRun& run : runs) {
     auto& [storage, shadow] = *run.allocation;
     machine.Spend(run.count * 2 * kWorkPerSlowLane);
     for (int64_t i = 0; i < run.count; ++i) {

@@ -87,7 +87,7 @@ class Machine {
   // Buffers that every kernel shares, so that none is allocated per launch or per access.
   // The registers are 64-byte aligned, and their contents do not survive the next call.
   std::byte* Registers(size_t bytes);
-  std::vector<Run>& runs() { return runs_; }
+  std::vector<LaneRun>& runs() { return runs_; }
 
  private:
   CaseSettings settings_;
@@ -100,7 +100,7 @@ class Machine {
   Grid grid_{1, 1, 1};
   int64_t program_ = 0;
   ZeroedMemory registers_;
-  std::vector<Run> runs_;
+  std::vector<LaneRun> runs_;
 };
 
 }  // namespace kwitness

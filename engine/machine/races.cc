@@ -16,7 +16,7 @@ struct Cells {
 
 // Calls visit(Cells) until the run is covered: once, unless its elements are both spread out and
 // larger than a cell.
-void ForCellsOf(const Run& run, int size, auto visit) {
+void ForCellsOf(const LaneRun& run, int size, auto visit) {
   const int shift = run.allocation->shadow.shift;
   const int per_lane = size >> shift;
   if (run.stride == size) return visit(Cells{run.offset >> shift, run.count * per_lane, 1});
@@ -50,7 +50,7 @@ void ForCellsOf(const Run& run, int size, auto visit) {
   }
 }
 
-bool MayConflict(Machine& machine, const Plane<AccessId>& plane, const Run& run, int size) {
+bool MayConflict(Machine& machine, const Plane<AccessId>& plane, const LaneRun& run, int size) {
   const EarlierTurns earlier = machine.order().earlier_turns();
   if (plane.cells() == nullptr || earlier.count == 0) return false;
   bool any = false;
@@ -80,7 +80,7 @@ constexpr int kWorkPerSuspectLane = 8;
 
 }  // namespace
 
-void TrackRead(Machine& machine, const Access& access, const Run& run, AccessId id) {
+void TrackRead(Machine& machine, const Access& access, const LaneRun& run, AccessId id) {
   Shadow& shadow = run.allocation->shadow;
   if (MayConflict(machine, shadow.writer, run, access.size) ||
       MayConflict(machine, shadow.updater, run, access.size)) {
@@ -96,7 +96,7 @@ void TrackRead(Machine& machine, const Access& access, const Run& run, AccessId 
              [&](Cells cells) { Record(id, machine.order().earlier_turns(), readers, cells); });
 }
 
-void TrackWrite(Machine& machine, const Access& access, const Run& run, AccessId id,
+void TrackWrite(Machine& machine, const Access& access, const LaneRun& run, AccessId id,
                 const std::byte* values) {
   auto& [storage, shadow] = *run.allocation;
   if (MayConflict(machine, shadow.writer, run, access.size) ||

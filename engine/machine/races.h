@@ -15,8 +15,8 @@
 namespace kwitness {
 
 // Each throws Fault, or records the access as `id`. Writes are checked before they are made.
-void TrackRead(Machine& machine, const Access& access, const Run& run, AccessId id);
-void TrackWrite(Machine& machine, const Access& access, const Run& run, AccessId id,
+void TrackRead(Machine& machine, const Access& access, const LaneRun& run, AccessId id);
+void TrackWrite(Machine& machine, const Access& access, const LaneRun& run, AccessId id,
                 const std::byte* values);
 void TrackUpdate(Machine& machine, const Access& access, const Place& place, AccessId id);
 

@@ -32,14 +32,14 @@ KWITNESS_VECTORIZED int64_t EvenlySpaced(const Address* addresses, Address strid
 }
 
 // The longest legal run that starts at `lane` and ends by `end`.
-Run RunAt(Machine& machine, const Access& access, Intent intent, int64_t lane, int64_t end) {
+LaneRun RunAt(Machine& machine, const Access& access, Intent intent, int64_t lane, int64_t end) {
   const Address* addresses = access.addresses + lane;
   const Place place = machine.memory().Locate(addresses[0]);
   if (!place.Holds(access.size)) throw Fault(OutOfBounds(machine, access, intent, lane));
   if ((place.offset & (access.size - 1)) != 0) {
     throw Fault(Misaligned(machine, access, intent, place));
   }
-  Run run{place.allocation, place.offset, access.size, lane, 1};
+  LaneRun run{place.allocation, place.offset, access.size, lane, 1};
   if (lane + 1 == end) return run;
   const auto stride = static_cast<int64_t>(addresses[1] - addresses[0]);
   const auto size = static_cast<int64_t>(place.allocation->storage.size);
@@ -53,7 +53,7 @@ Run RunAt(Machine& machine, const Access& access, Intent intent, int64_t lane, i
   return run;
 }
 
-void CheckWritable(Machine& machine, const Access& access, const Run& run) {
+void CheckWritable(Machine& machine, const Access& access, const LaneRun& run) {
   const auto& [storage, shadow] = *run.allocation;
   if (storage.read_only) throw Fault(IllegalWrite(machine, access, run.PlaceOf(0)));
   if (!storage.elements || shadow.taint.cells() == nullptr) return;
@@ -67,9 +67,9 @@ void CheckWritable(Machine& machine, const Access& access, const Run& run) {
 
 }  // namespace
 
-std::span<const Run> CheckedRuns(Machine& machine, const Access& access, Intent intent) {
+std::span<const LaneRun> CheckedRuns(Machine& machine, const Access& access, Intent intent) {
   constexpr int kWorkPerRun = 12;
-  std::vector<Run>& runs = machine.runs();
+  std::vector<LaneRun>& runs = machine.runs();
   runs.clear();
   for (int64_t lane = NextLane(access, 0, 1); lane < access.lanes;) {
     for (const int64_t end = NextLane(access, lane, 0); lane < end; lane += runs.back().count) {
@@ -77,7 +77,7 @@ std::span<const Run> CheckedRuns(Machine& machine, const Access& access, Intent 
     }
     lane = NextLane(access, lane, 1);
   }
-  for (const Run& run : runs) {
+  for (const LaneRun& run : runs) {
     run.allocation->shadow.Resolve(access.size, run.allocation->storage.size);
     if (intent == Intent::kWrite) CheckWritable(machine, access, run);
   }

@@ -21,7 +21,7 @@ struct Access {
 };
 
 // Consecutive live lanes that are within one storage, and aligned.
-struct Run {
+struct LaneRun {
   Allocation* allocation = nullptr;
   int64_t offset = 0;  // Of the first lane, in bytes.
   int64_t stride = 0;  // In bytes.
@@ -35,6 +35,6 @@ enum class Intent : uint8_t { kRead, kWrite };
 
 // Throws Fault if a live lane is out of bounds or misaligned, or writes what it may not. The
 // storages' shadows are left with cells no larger than an element. Valid until the next call.
-std::span<const Run> CheckedRuns(Machine& machine, const Access& access, Intent intent);
+std::span<const LaneRun> CheckedRuns(Machine& machine, const Access& access, Intent intent);
 
 }  // namespace kwitness
