@@ -12,6 +12,11 @@ def holds(wide: torch.dtype, narrow: torch.dtype) -> bool:
     return wide is narrow or wide.itemsize > narrow.itemsize
 
 
+def is_narrow(value: object) -> bool:
+    """Whether it is a float tensor that the recording did not make, such as a module's weights."""
+    return isinstance(value, torch.Tensor) and value.dtype is not torch.float64 and value.dtype.is_floating_point
+
+
 def promoted(ledger: Ledger, tensors: Iterable[torch.Tensor]) -> torch.dtype | None:
     """PyTorch's promotion among the floats, in which rank 0 yields to any other. None if there are no floats."""
     result, has_axes = None, False

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from .dtypes import is_narrow
 from .errors import Unsupported
 from .ledger import Ledger
 
@@ -23,9 +24,20 @@ class Functions(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         handler = _HANDLERS.get(func)
-        if handler is None:
-            return func(*args, **kwargs) if kwargs else func(*args)
-        return handler(self, func, *args, **(kwargs or {}))
+        kwargs = kwargs or {}
+        if handler is not None:
+            return handler(self, func, *args, **kwargs)
+        try:
+            return func(*args, **kwargs)
+        except RuntimeError:
+            if not any(map(is_narrow, (*args, *kwargs.values()))):
+                raise
+        # Some functions compare their operands' types before the recorder can widen them.
+        return func(*map(_widened, args), **{name: _widened(value) for name, value in kwargs.items()})
+
+
+def _widened(value: Any) -> Any:
+    return value.clone() if is_narrow(value) else value  # The recorder makes every result float64.
 
 
 def _convert(mode: Functions, tensor: Tensor, dtype: torch.dtype, copy: bool = False) -> Tensor:

@@ -23,13 +23,12 @@ _SAFETY = 4.0
 # Relative sizes of the perturbations. Operands less certain than the larger leave the result unjudged.
 _STEPS = (2.0**-20, 2.0**-5)
 _RANDOM_DIRECTIONS = 3
+_POINTWISE_SHARE = 2.0**-7
 _TINY = 2.0**-100
 
 
 def state(ledger: Ledger, op: Operation, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Term | Pinned]:
     """One entry for each tensor that the op returns."""
-    if op.is_random:
-        raise Unsupported(f"the reference draws random numbers ({op.name})")
     operands = tensors_in(args, kwargs)
     exact = _all_of(op, [ledger.read(tensor).is_exact() for tensor in operands if ledger.is_tracked(tensor)])
     if op.in_place:
@@ -40,9 +39,12 @@ def state(ledger: Ledger, op: Operation, args: Sequence[Any], kwargs: dict[str, 
     if any(tensor.is_complex() for tensor in results):
         raise Unsupported(f"the reference calls {op.name}, which gives complex numbers")
     floats = [tensor for tensor in operands if tensor.is_floating_point()]
-    if torch.Tag.dynamic_output_shape in op.func.tags or not floats:
-        for tensor in operands if torch.Tag.dynamic_output_shape in op.func.tags else ():
+    if torch.Tag.dynamic_output_shape in op.func.tags:
+        for tensor in operands:
             ledger.assume_exact(tensor)
+    if not floats and op.is_pointwise and results[0].is_floating_point() and exact is None:
+        return state(ledger, op, [x.double() if isinstance(x, Tensor) else x for x in args], kwargs)
+    if not floats or not any(result.is_floating_point() for result in results):
         return [Pinned(exact)] * len(results)
 
     indices = [tensor for tensor in operands if not tensor.is_floating_point() and ledger.is_tracked(tensor)]
@@ -69,13 +71,15 @@ def _scale(op: Operation, operand: Tensor) -> Tensor:
 
 def _relative_error(ledger: Ledger, op: Operation, floats: Sequence[Tensor]) -> Term:
     """Zero, give or take the operands' error and one more rounding."""
-    one = constant(ledger.tape, torch.ones(()))
-    # An op that mixes elements may well use tensor cores, which are as coarse as f16.
-    error = (one.apply(Op.CAST) if op.is_pointwise else one.cast(torch.float16)).apply(Op.ERROR)
+    # Not a whole number, whose rounding would be known to be exact.
+    probe = constant(ledger.tape, torch.tensor(1.25))
+    # An op that mixes elements may use tensor cores, which are as coarse as f16. A pointwise one approximates.
+    coarse = probe.cast(torch.float16).apply(Op.ERROR)
+    error = probe.apply(Op.CAST).apply(Op.ERROR) + (coarse * _POINTWISE_SHARE if op.is_pointwise else coarse)
     for operand in floats:
         # Not a quotient: with f16's underflow allowance, the scale of a zero would come out as zero.
         own = abs(ledger.read(operand).apply(Op.ERROR) * constant(ledger.tape, 1 / _scale(op, operand)))
-        error = error + (own if op.is_pointwise or not own.size else own.reduce(Op.AMAX, keep=False))
+        error = error + (own if op.is_pointwise else (own.reduce(Op.AMAX, keep=False).apply(Op.MAX, 0)))
     return error
 
 
@@ -84,7 +88,8 @@ def _directions(op: Operation, operand: Tensor) -> Iterator[Tensor]:
     yield from (scale, -scale)
     generator = torch.Generator().manual_seed(0)
     for _ in range(0 if op.is_pointwise else _RANDOM_DIRECTIONS):
-        yield scale * (torch.randint(2, operand.shape, generator=generator) * 2 - 1)
+        # Not just signs, which often cancel exactly.
+        yield scale * torch.randn(operand.shape, generator=generator)
 
 
 def _replaced(value: Any, old: Tensor, new: Tensor) -> Any:
@@ -105,6 +110,8 @@ def _gains(
             try:
                 outcomes = tensors_in((op.func(*_replaced(args, operand, moved), **keywords),), {})
             except RuntimeError:
+                outcomes = []
+            if [outcome.shape for outcome in outcomes] != [result.shape for result in results]:
                 return [torch.full_like(gain, torch.nan) for gain in gains]
             for number, (result, outcome) in enumerate(zip(results, outcomes, strict=True)):
                 gains[number] = gains[number].maximum((outcome.double() - result.double()).abs() / step)
@@ -113,6 +120,8 @@ def _gains(
 
 def _bounded(op: Operation, result: Tensor, gain: Tensor, error: Term, trusted: Term) -> Term:
     tape = error.tape
+    if not op.is_pointwise:
+        gain = gain + gain.nan_to_num(0, 0, 0).mean()  # Errors spread between elements.
     radius = constant(tape, (_SAFETY * gain).nan_to_num(0, 0, 0)) * error
     value = constant(tape, result, loose_op=op.name) + radius.apply(Op.ERROR)
     return value.provided(trusted & constant(tape, gain.isfinite()))

@@ -19,7 +19,6 @@ _UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", 
 _FACTORIES = {
     *"arange linspace logspace eye scalar_tensor tril_indices triu_indices empty_strided new_empty_strided".split(),
     *[form.format(fill) for fill in ("empty", "zeros", "ones", "full") for form in ("{}", "new_{}", "{}_like")],
-    *"rand randn randint randperm rand_like randn_like randint_like".split(),
 }
 
 # On floats that no rounding has touched, these bring none.
@@ -30,7 +29,8 @@ _ESCAPES = {"_local_scalar_dense", "equal", "allclose", "nonzero", "_unique2", "
 
 _CLOSED_OVER_INTEGERS = set(
     "add sub rsub mul neg abs pow floor_divide remainder fmod sign sgn maximum minimum clamp clamp_min clamp_max "
-    "floor ceil round trunc relu gcd lcm where masked_fill clone eq ne lt le gt ge isnan isinf signbit".split()
+    "floor ceil round trunc relu gcd lcm where masked_fill clone eq ne lt le gt ge isnan isinf signbit "
+    "nan_to_num hardtanh threshold".split()
 )
 
 
@@ -69,7 +69,8 @@ class Operation:
         self.is_view = reshapes and not self.is_composite and self.name != "view_dtype"
         self.only_checks = not schema.returns and not written
         self.is_pointwise = Tag.pointwise in func.tags
-        self.is_random = Tag.nondeterministic_seeded in func.tags
+        # Attention is tagged for its dropout, which its decomposition draws only if asked to.
+        self.is_random = Tag.nondeterministic_seeded in func.tags and "attention" not in name
         self.is_factory = self.name in _FACTORIES
         self.is_exact = self.name in _EXACT
         self.escapes = self.name in _ESCAPES

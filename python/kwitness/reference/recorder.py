@@ -21,7 +21,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import loose
 from .complex_numbers import in_pairs
-from .dtypes import holds, promoted
+from .dtypes import holds, is_narrow, promoted
 from .errors import TooCostly, Unsupported
 from .functions import Functions
 from .ledger import Ledger
@@ -111,11 +111,13 @@ class Recorder(TorchDispatchMode):
         ledger = self.ledger
         if op.name == "view_dtype":
             return self._reinterpret(*args)
+        if op.is_random:
+            raise Unsupported(f"the reference draws random numbers ({op.name})")
         tensors = tensors_in(args, kwargs)
         if op.name in ("polar", "complex") or any(tensor.is_complex() for tensor in tensors):
             with self:
                 return in_pairs(op, args, kwargs)
-        if any(tensor.dtype.is_floating_point and tensor.dtype is not torch.float64 for tensor in tensors):
+        if any(map(is_narrow, tensors)):
             return self._dispatch(op, *self._widen(op, args, kwargs))
         if op.out_names:
             return self._redirect(op, args, kwargs)
@@ -182,8 +184,6 @@ class Recorder(TorchDispatchMode):
 
     def _run_untracked(self, op: Operation, args: Arguments, kwargs: Keywords, dtype: torch.dtype | None) -> Any:
         self.ledger.tape.spend(untracked_size(op, args))
-        if op.is_random:
-            raise Unsupported(f"the reference draws random numbers ({op.name})")
         results = op.func(*args, **kwargs)
         for tensor in () if op.in_place else tensors_in((results,), {}):
             if tensor.dtype is torch.float64:
@@ -228,12 +228,10 @@ class Recorder(TorchDispatchMode):
         return result
 
     def _widen(self, op: Operation, args: Arguments, kwargs: Keywords) -> tuple[Arguments, Keywords]:
-        """Converts the floats that come from outside the call, such as a module's weights."""
-
         def widen(value: Any) -> Any:
             if isinstance(value, (tuple, list)):
                 return [widen(item) for item in value]
-            if not isinstance(value, Tensor) or not value.dtype.is_floating_point or value.dtype is torch.float64:
+            if not is_narrow(value):
                 return value
             if op.out_names or (op.in_place and value is args[0]):
                 raise Unsupported("the reference writes to a float tensor that it neither made nor was given")

@@ -123,6 +123,10 @@ def quantized_by_reciprocal(x):
     return (x.float() * (127 / x.float().abs().amax(-1, keepdim=True).clamp(min=1e-3))).round().to(torch.int8)
 
 
+def cross(a, b):
+    return torch.linalg.cross(torch.stack([a, b, a], -1), torch.stack([b, a, a], -1))
+
+
 def to_fp8(x):
     return (x * 0.3).clamp(-448, 448).to(torch.float8_e4m3fn)
 
@@ -164,6 +168,7 @@ CORRECT = {
     "quantising": Pair(quantized, quantized_by_reciprocal, "mn"),
     "fp8": Pair(to_fp8, lambda x: to_fp8(x.float()), "n"),
     "argmax": Pair(lambda x: (x / 3 + 1).argmax(-1), lambda x: ((x.float() + 3) / 3).argmax(-1), "mn"),
+    "cross product": Pair(cross, in_f32(cross), "n n"),
     "lgamma": Pair(lambda x: (x.abs() + 0.1).lgamma(), in_f32(lambda x: (x.abs() + 0.1).lgamma()), "n"),
 }
 

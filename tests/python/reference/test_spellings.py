@@ -10,6 +10,7 @@ from kwitness.reference import flatten
 from tests.python.reference.judging import judge
 
 INDEX = torch.tensor([2, 0, 2, 3])
+SLOPE = torch.tensor([0.3])
 COLUMNS = torch.tensor([[1, 5], [0, 0], [3, 2], [4, 1]])
 
 
@@ -102,6 +103,8 @@ REFERENCES = {
     "masked attention": lambda x, y: F.scaled_dot_product_attention(x, y, y, y[:, :4] > 0),
     "conv1d": lambda x, y: F.conv1d(x[None], y[:, None, :3], y[:, 5], padding=2, groups=4),
     "conv2d": lambda x, y: F.conv2d(x.view(1, 2, 3, 4), y.view(3, 2, 2, 2), stride=(1, 2), padding=1, dilation=2),
+    "conv_transpose1d": lambda x, y: F.conv_transpose1d(x[None], y.view(4, 2, 3), None, 3, 1, 2, groups=2),
+    "prelu with outside weights": lambda x, y: F.prelu(x, SLOPE),
     "pooling": lambda x, y: (F.max_pool2d(x[None], 2), F.avg_pool2d(x[None], 3, 2, 1, count_include_pad=False)),
     "pooling in 1d": lambda x, y: (F.max_pool1d(x, 3, 2, 1), F.avg_pool1d(x, 2), F.adaptive_avg_pool1d(x, 3)),
     "joining": lambda x, y: (torch.cat([x, y[:1]]), torch.stack([x, y], -1), x.repeat(2, 1), x.repeat_interleave(2, 1)),
@@ -123,7 +126,7 @@ REFERENCES = {
     "branch": lambda x, y: x * 2 if y.sum() > 0 else x * 3,
     "out=": lambda x, y: torch.mul(x, y, out=torch.empty(0)),
     "python results": lambda x, y: {"sum": x.sum().item(), "nothing": None, "count": 3},
-    "no rule": lambda x, y: (torch.lgamma(x.abs() + 3), torch.special.i0(x * y), torch.atan2(x, y)),
+    "no rule": lambda x, y: (torch.lgamma(x.abs() + 3), torch.special.i0(x * y), torch.atan2(x, y), INDEX.sinc() + 1),
     **{f.__name__: f for f in (filled_by_rows, written_through_views, masked_assignment, under_inference_mode)},
     **{f.__name__: f for f in (rotated_as_complex, gradient)},
 }

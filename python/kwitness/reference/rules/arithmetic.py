@@ -73,6 +73,12 @@ def power(base: Operand, exponent: Operand) -> Term:
     return base.apply(Op.POW, exponent)
 
 
+@rule("logit")
+def logit(x: Term, eps: float | None = None) -> Term:
+    x = x if eps is None else x.apply(Op.MAX, eps).apply(Op.MIN, 1 - eps)
+    return (x / (1 - x)).apply(Op.LOG)
+
+
 @rule("xlogy")
 def xlogy(x: Term, y: Term) -> Term:
     return x.equals(0).choose(0, x * y.apply(Op.LOG))

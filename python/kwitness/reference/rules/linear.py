@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -38,19 +37,40 @@ def contracted_product(a: Term, b: Term) -> Term:
     return product.reshape(*product.shape[:-2])
 
 
+def numbered(x: Term) -> Tensor:
+    """Element numbers that count from 1, so that 0 can stand for padding."""
+    return torch.arange(1, x.size + 1).view(x.shape)
+
+
+def _per_axis(values: Sequence[int], rank: int) -> list[int]:
+    return list(values) * (rank // len(values))
+
+
 def windows(
-    shape: Sequence[int], size: Sequence[int], stride: Sequence[int], padding: Sequence[int], dilation: Sequence[int]
+    numbers: Tensor, size: Sequence[int], stride: Sequence[int], padding: Sequence[int], dilation: Sequence[int]
 ) -> Tensor:
-    """Sliding windows over the last axes, as [..., *places, *size]. Elements count from 1, and padding is 0."""
+    """Sliding windows over the last axes, as [..., *places, *size]."""
     rank = len(size)
-    stride, padding, dilation = [list(values) * (rank // len(values)) for values in (stride, padding, dilation)]
-    numbers = torch.arange(1, prod(shape) + 1).view(*shape)
+    first = numbers.dim() - rank
+    stride, padding, dilation = [_per_axis(values, rank) for values in (stride, padding, dilation)]
     numbers = F.pad(numbers, [pad for pad in reversed(padding) for _ in range(2)])
     for axis in range(rank):
         span = (size[axis] - 1) * dilation[axis] + 1
-        numbers = numbers.unfold(len(shape) - rank + axis, span, stride[axis])[..., :: dilation[axis]]
+        numbers = numbers.unfold(first + axis, span, stride[axis])[..., :: dilation[axis]]
     check_size(numbers.numel())
     return numbers
+
+
+def _transposed_windows(numbers: Tensor, size: Sequence[int], *settings: Sequence[int]) -> Tensor:
+    """A transposed convolution is a plain one, with the filter reversed, over an input spread out by the stride."""
+    rank = len(size)
+    stride, padding, dilation, extra = [_per_axis(values, rank) for values in settings]
+    lengths = [(n - 1) * step + 1 + more for n, step, more in zip(numbers.shape[2:], stride, extra, strict=True)]
+    check_size(prod(numbers.shape[:2]) * prod(lengths))
+    spread = numbers.new_zeros(*numbers.shape[:2], *lengths)
+    spread[(..., *[slice(0, n * step, step) for n, step in zip(numbers.shape[2:], stride, strict=True)])] = numbers
+    margins = [(n - 1) * gap - pad for n, gap, pad in zip(size, dilation, padding, strict=True)]
+    return windows(spread, size, [1], margins, dilation).flip(list(range(-rank, 0)))
 
 
 @rule("convolution")
@@ -62,16 +82,20 @@ def convolution(
     padding: Sequence[int],
     dilation: Sequence[int],
     transposed: bool,
-    _output_padding: Sequence[int],
+    output_padding: Sequence[int],
     groups: int,
-) -> Any:
+) -> Term:
+    batch, size = x.shape[0], weight.shape[2:]
+    rank = len(size)
+    weight = weight.reshape(groups, weight.shape[0] // groups, weight.shape[1], prod(size))
     if transposed:
-        return NotImplemented
-    batch, filters, rank = x.shape[0], weight.shape[0], x.rank - 2
-    numbers = windows(x.shape, weight.shape[2:], stride, padding, dilation)
+        weight = weight.permute([0, 2, 1, 3])
+        numbers = _transposed_windows(numbered(x), size, stride, padding, dilation, output_padding)
+    else:
+        numbers = windows(numbered(x), size, stride, padding, dilation)
     places = numbers.shape[2 : 2 + rank]
-    depth = prod(weight.shape[1:])
+    filters, depth = weight.shape[1], prod(weight.shape[2:])
     numbers = numbers.flatten(2, 1 + rank).movedim(2, -1).reshape(batch, groups, depth, prod(places))
-    y = weight.reshape(groups, filters // groups, depth) @ gather([x.lift(0), x], numbers)
-    y = y.reshape(batch, filters, *places)
-    return y if bias is None else y + bias.reshape(filters, *[1] * rank)
+    y = weight.reshape(groups, filters, depth) @ gather([x.lift(0), x], numbers)
+    y = y.reshape(batch, groups * filters, *places)
+    return y if bias is None else y + bias.reshape(bias.size, *[1] * rank)

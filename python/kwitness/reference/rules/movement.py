@@ -19,7 +19,7 @@ MOVES: dict[str, Sequence[int]] = {
         "embedding masked_select im2col pixel_shuffle pixel_unshuffle channel_shuffle "
         "reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d "
         "upsample_nearest1d upsample_nearest2d upsample_nearest3d "
-        "slice_backward select_backward diagonal_backward".split(),
+        "rot90 narrow_copy permute_copy expand_copy view_copy slice_backward select_backward diagonal_backward".split(),
         (0,),
     ),
     **dict.fromkeys(["slice_scatter", "select_scatter", "diagonal_scatter", "as_strided_scatter"], (0, 1)),

@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..ledger import Ledger
 from ..tape import Op
 from ..term import Term, constant, gather
-from .linear import windows
+from .linear import numbered, windows
 from .reductions import moments
 from .table import Pinned, rule, tensor_rule
 
@@ -63,7 +62,7 @@ def batch_norm(
 
 def _pooled(rank: int, x: Term, size: Sequence[int], stride: Any, padding: Any, dilation: Any) -> Tensor:
     size = list(size) * (rank // len(size))
-    return windows(x.shape, size, stride or size, padding, dilation).flatten(-rank)
+    return windows(numbered(x), size, stride or size, padding, dilation).flatten(-rank)
 
 
 for _rank in (2, 3):
@@ -127,7 +126,7 @@ def nll_loss(
     classes = target.long() * counted
     if classes.numel() and not 0 <= classes.min() <= classes.max() < x.shape[axis]:
         raise IndexError("a target is out of bounds")
-    numbers = torch.arange(1, x.size + 1).view(x.shape).gather(axis, classes.unsqueeze(axis)).squeeze(axis)
+    numbers = numbered(x).gather(axis, classes.unsqueeze(axis)).squeeze(axis)
     losses = -gather([x.lift(0), x], numbers * counted)
     if weight is None:
         total = x.lift(int(counted.sum()))

@@ -80,9 +80,9 @@ def logaddexp(a: Term, b: Term) -> Term:
 @rule("prod")
 def product(x: Term, axis: int | None = None, keepdim: bool = False, dtype: Any = None) -> Any:
     if not x.size:
-        return NotImplemented
+        return x.lift(1)
     if axis is None or not x.shape:
-        x, axis = x.reshape(x.size), 0
+        x, axis, keepdim = x.reshape(x.size), 0, False
     last = x.along(Op.CUMPROD, axis).narrow(axis, x.shape[axis] - 1, 1)
     return last.reduce(Op.AMAX, axis, keepdim)
 
