@@ -82,9 +82,6 @@ set_target_properties(kwitness_c_api PROPERTIES
   OUTPUT_NAME kwitness_runner LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/engine/cli/main.cc)
-  return()
-endif()
 add_executable(kwitness engine/cli/main.cc)
 target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
 add_dependencies(kwitness kwitness_c_api)

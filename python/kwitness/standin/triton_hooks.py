@@ -182,7 +182,7 @@ def _hook_compiler() -> None:
     def _(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
         # Divisibility only adds an attribute that the interpreter ignores, at four times the compiles.
         for parameter in parameters:
-            parameter.do_not_specialize_on_alignment = True
+            parameter.do_not_specialize_on_alignment |= not parameter.is_constexpr
         return original(signature, parameters, backend)
 
     @_wrap(ASTSource, "hash")
