@@ -1,0 +1,88 @@
+#include "engine/cli/arguments.h"
+
+#include <gmock/gmock.h>
+
+#include "engine/core/errors.h"
+
+namespace kwitness {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+CheckCommand CheckWith(Words options) {
+  options.insert(options.begin(), {"check", "a.py"});
+  return std::get<CheckCommand>(ParseArguments(options).command);
+}
+
+TEST(Arguments, CheckHasDefaults) {
+  const CheckOptions options = CheckWith({}).options;
+  EXPECT_EQ(options.seconds, 10);
+  EXPECT_EQ(options.cases, std::nullopt);
+  EXPECT_EQ(options.jobs, 1);
+  EXPECT_EQ(options.capability, 90);
+  EXPECT_EQ(options.corpus, "witnesses");
+  EXPECT_TRUE(options.guided && !options.strict);
+  EXPECT_LE(options.seed, UINT32_MAX);
+}
+
+TEST(Arguments, CasesAloneLiftsTheTimeLimit) {
+  EXPECT_EQ(CheckWith({"--cases", "50"}).options.seconds, std::nullopt);
+  EXPECT_EQ(CheckWith({"--cases", "50", "--time", "0.5"}).options.seconds, 0.5);
+}
+
+TEST(Arguments, OptionsMayStandAmongTargets) {
+  const CheckCommand check =
+      CheckWith({"--seed=010", "-I", "include", "b.py", "-DN=4", "-D", "M", "-Iother", "--search",
+                 "random", "--arch", "sm_80", "--strict", "--device", "cuda", "c.kw"});
+  EXPECT_THAT(check.targets, ElementsAre("a.py", "b.py", "c.kw"));
+  EXPECT_EQ(check.options.seed, 10);
+  EXPECT_EQ(check.options.capability, 80);
+  EXPECT_TRUE(!check.options.guided && check.options.strict);
+  EXPECT_EQ(check.device, Device::kCuda);
+}
+
+TEST(Arguments, TargetsMayBeNamedLikeCommands) {
+  EXPECT_THAT(CheckWith({"replay", "check"}).targets, ElementsAre("a.py", "replay", "check"));
+}
+
+TEST(Arguments, ReplayDefaultsToTheDefaultCorpusAndEachWitnessesArch) {
+  const auto replay = std::get<ReplayCommand>(ParseArguments({"replay"}).command);
+  EXPECT_THAT(replay.paths, ElementsAre("witnesses"));
+  EXPECT_EQ(replay.options.capability, std::nullopt);
+}
+
+TEST(Arguments, HelpIsTheCommandsOwn) {
+  const auto help = std::get<PrintCommand>(ParseArguments({"check", "--help"}).command);
+  EXPECT_THAT(help.text, HasSubstr("--time SECONDS"));
+}
+
+TEST(Arguments, BadUsageSaysWhatIsWrong) {
+  for (const auto& [words, cause] : std::vector<std::pair<Words, std::string>>{
+           {{}, "give a command"},
+           {{"chek", "a.py"}, "'chek' is not a command"},
+           {{"check"}, "TARGET is required"},
+           {{"check", "a.py", "--tme", "1"}, "--tme"},
+           {{"check", "a.py", "--time", "nan"}, "--time should be seconds from"},
+           {{"check", "a.py", "--time", "0"}, "not '0'"},
+           {{"check", "a.py", "--time", "5s"}, "not '5s'"},
+           {{"check", "a.py", "--cases", "0"}, "--cases should be a count from 1"},
+           {{"check", "a.py", "--seed", "-1"}, "--seed should be an integer from 0"},
+           {{"check", "a.py", "--jobs", "0"}, "--jobs should be a count from 1 to 1024"},
+           {{"check", "a.py", "--search", "smart"}, "should be guided or random, not 'smart'"},
+           {{"check", "a.py", "--arch", "90"}, "such as sm_80"},
+           {{"check", "a.py", "--corpus", ""}, "--corpus should be a path"},
+           {{"replay", "--device", "gpu"}, "should be cpu or cuda"},
+           {{"replay", "--time", "1"}, "--time"}}) {
+    try {
+      ParseArguments(words);
+      ADD_FAILURE() << "not refused: " << cause;
+    } catch (const UserError& error) {
+      EXPECT_THAT(error.what(), HasSubstr(cause));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kwitness
