@@ -110,6 +110,8 @@ class Comparer {
         deviation = pair_.tolerance.Measure(truth, actual);
       }
     }
+    // The other side of a tie is no nearer to a bug, so it must not attract the search.
+    if (!IsFloat(pair_.actual.type) && !pair_.within && deviation.ratio <= 1) deviation.ratio = 0;
     ++(deviation.limit <= swamping_ || deviation.ratio > 1 ? tally_.judged : tally_.unjudged);
     Note(i, truth.value, deviation);
   }

@@ -97,11 +97,14 @@ class Evaluator {
     const Rule& rule = RuleFor(truncates ? Op::kTrunc : node.op);
     const Step step{rounding, latitude_.Slack(id, rounding)};
     Spend(node.operands[0].size() * rule.cost);
+    // Only for a decision: elsewhere a kernel may compute (q - zero) * scale as two products.
+    for (const View& operand : node.operands) {
+      if (rule.whole == Whole::kAlways && Of(operand).whole) KeepWhole(Of(operand).run());
+    }
     Enclosure out = IsElementwise(node.op) ? Elementwise(node, rule, step) : Rows(node, rule, step);
     if (node.op == Op::kCast) AllowOverflow(node.type, out.run());
     out.whole = rule.whole == Whole::kAlways ||
                 (rule.whole == Whole::kIfOperandsAre && All(node, &Enclosure::whole));
-    if (out.whole) KeepWhole(out.run());
     return out;
   }
 

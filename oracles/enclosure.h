@@ -45,7 +45,7 @@ class Enclosure {
   Run run() const { return {data(), data() + size_, data() + 2 * size_, size_}; }
 
   bool finite = false;  // No value or end is NaN or infinite.
-  bool whole = false;   // Any kernel has whole numbers here, however it rounds.
+  bool whole = false;   // The values are whole numbers by construction, however they are rounded.
 
  private:
   double* data() const { return numbers_.get(); }

@@ -31,6 +31,10 @@ struct Estimate {
   bool is_unknown() const { return std::isunordered(lo, hi); }
 };
 
+// By value, unlike std::min and std::max, which keeps loops free of branches.
+inline double Lesser(double a, double b) { return b < a ? b : a; }
+inline double Greater(double a, double b) { return b > a ? b : a; }
+
 // Allowances scale with this, so that an infinite end does not turn the other one into NaN.
 inline double FiniteSize(double x) { return std::fabs(x) < kInfinity ? std::fabs(x) : 0.0; }
 

@@ -35,7 +35,7 @@ struct Rounding {
  private:
   double Lower(double end, double relative) const {
     const double moved = end - (std::fabs(end) * (w + u + relative) + eta);
-    const double same_sign = end >= 0 && moved < 0 ? 0.0 : moved;
+    const double same_sign = Greater(moved, end >= 0 ? 0.0 : -kInfinity);
     // An end that overflowed float64 may stand for a finite number.
     return end == kInfinity ? kLargest : same_sign;
   }

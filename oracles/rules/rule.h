@@ -53,10 +53,6 @@ template <Estimate (*kRule)(Estimate, Estimate, const Step&)>
   for (int64_t i = 0; i < out.size; ++i) out.Set(i, kRule(a[i], b[i], step));
 }
 
-// By value, unlike std::min and std::max, which keeps loops free of branches.
-inline double Lesser(double a, double b) { return b < a ? b : a; }
-inline double Greater(double a, double b) { return b > a ? b : a; }
-
 // As PyTorch's maximum: NaN wins.
 inline double GreaterOrNan(double a, double b) { return b > a || std::isnan(b) ? b : a; }
 

@@ -71,8 +71,7 @@ def _scale(op: Operation, operand: Tensor) -> Tensor:
 
 def _relative_error(ledger: Ledger, op: Operation, floats: Sequence[Tensor]) -> Term:
     """Zero, give or take the operands' error and one more rounding."""
-    # Not a whole number, whose rounding would be known to be exact.
-    probe = constant(ledger.tape, torch.tensor(1.25))
+    probe = constant(ledger.tape, torch.ones(()))
     # An op that mixes elements may use tensor cores, which are as coarse as f16. A pointwise one approximates.
     coarse = probe.cast(torch.float16).apply(Op.ERROR)
     error = probe.apply(Op.CAST).apply(Op.ERROR) + (coarse * _POINTWISE_SHARE if op.is_pointwise else coarse)

@@ -62,7 +62,7 @@ def attention(q, k, v):
 def flash_attention(q, k, v, scale_first=False):
     scale = q.shape[1] ** -0.5 * LOG2E
     if scale_first:
-        q, scale = (q.float() * scale).to(q.dtype), 1
+        q, scale = (q.float() * (scale / LOG2E)).to(q.dtype), LOG2E
     top, total, out = torch.full((len(q), 1), -math.inf), 0, 0
     for start in range(0, len(k), 4):
         scores = tf32(q) @ tf32(k[start : start + 4]).T * scale
@@ -127,6 +127,11 @@ def cross(a, b):
     return torch.linalg.cross(torch.stack([a, b, a], -1), torch.stack([b, a, a], -1))
 
 
+def dequantized_by_fma(x):
+    scale = torch.tensor(0.1)
+    return x.round().double() * scale.double() - (3 * scale).double()
+
+
 def to_fp8(x):
     return (x * 0.3).clamp(-448, 448).to(torch.float8_e4m3fn)
 
@@ -166,6 +171,7 @@ CORRECT = {
     "rotation": Pair(lambda x: (x * 0.01).sin() * x, in_f32(lambda x: (x / 100).sin() * x), "n"),
     "f32 scalar in f64": Pair(lambda x: x * 0.1, lambda x: x * torch.tensor(0.1).item(), "n", F64),
     "quantising": Pair(quantized, quantized_by_reciprocal, "mn"),
+    "dequantising": Pair(lambda x: (x.round() - 3) * 0.1, in_f32(dequantized_by_fma), "n"),
     "fp8": Pair(to_fp8, lambda x: to_fp8(x.float()), "n"),
     "argmax": Pair(lambda x: (x / 3 + 1).argmax(-1), lambda x: ((x.float() + 3) / 3).argmax(-1), "mn"),
     "cross product": Pair(cross, in_f32(cross), "n n"),

@@ -92,6 +92,15 @@ def test_integers_are_exact_however_large():
     assert judge(picked, lambda x, n: picked(x, n - 1), X, big).message
 
 
+def test_whole_numbers_compare_exactly():
+    def causal(x):
+        position = torch.arange(3.0)
+        return x[0].masked_fill(position[:, None] - position < 0, 0)
+
+    assert judge(causal, causal, X.bfloat16()).message == ""
+    assert judge(causal, lambda x: causal(x).tril(-1), X.bfloat16()).message
+
+
 def test_bits_are_those_of_the_original_type():
     def exponent(x):
         return (x.view(torch.int16) & 0x7C00).view(torch.float16)
