@@ -32,7 +32,7 @@ Rounding Rounding::OfCall(const Input& input, const Results& results) {
   }
   for (const std::optional<Tensor>& result : results.returned) {
     // A Python float is f64 whatever computed it.
-    if (result && !(result->type == DType::kF64 && result->shape.empty())) include(result->type);
+    if (result && (result->type != DType::kF64 || !result->shape.empty())) include(result->type);
   }
   return rounding.u == 0 ? Of(DType::kF32) : rounding;
 }

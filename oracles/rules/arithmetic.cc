@@ -45,7 +45,7 @@ Estimate Square(Estimate a, const Step& step) {
 // GPUs divide to two ulps, or multiply by a reciprocal. A divisor that may be zero may have either
 // sign.
 Estimate Div(Estimate a, Estimate b, const Step& step) {
-  const double pole = (b.lo <= 0) & (b.hi >= 0) ? kNaN : 0.0;
+  const double pole = b.lo <= 0 && b.hi >= 0 ? kNaN : 0.0;
   return step.Charge(
       Spanning(a.value / b.value, a.lo / b.lo + pole, a.lo / b.hi, a.hi / b.lo, a.hi / b.hi),
       4 * step.u);
@@ -55,7 +55,7 @@ Estimate Div(Estimate a, Estimate b, const Step& step) {
 Estimate Pow(Estimate a, Estimate b, const Step& step) {
   const double value = std::pow(a.value, b.value);
   // With a base of either sign, or a negative one, the corners do not span the image.
-  if (a.lo < 0 && !(a.hi < 0 && b.is_point())) return Estimate::Unknown(value);
+  if (a.lo < 0 && (a.hi >= 0 || !b.is_point())) return Estimate::Unknown(value);
   Estimate image = Spanning(value, std::pow(a.lo, b.lo), std::pow(a.lo, b.hi), std::pow(a.hi, b.lo),
                             std::pow(a.hi, b.hi));
   if (a.hi > 0 && image.hi == 0) image.hi = step.flushed();

@@ -15,7 +15,7 @@ Estimate Decided(bool value, bool surely, bool surely_not) {
 
 // Every comparison with a NaN is false. One with an unknown operand is sure of nothing.
 Estimate Compared(Estimate a, Estimate b, bool value, bool surely, bool surely_not) {
-  const bool nan = a.is_nan() | b.is_nan();
+  const bool nan = a.is_nan() || b.is_nan();
   return Decided(value, surely & !nan, surely_not | nan);
 }
 

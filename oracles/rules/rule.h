@@ -58,7 +58,7 @@ inline double GreaterOrNan(double a, double b) { return b > a || std::isnan(b) ?
 
 // The interval that spans four results, or unknown if one of them is NaN.
 inline Estimate Spanning(double value, double a, double b, double c, double d) {
-  const bool unknown = std::isunordered(a, b) | std::isunordered(c, d);
+  const bool unknown = std::isunordered(a, b) || std::isunordered(c, d);
   return {value, unknown ? kNaN : Lesser(Lesser(a, b), Lesser(c, d)),
           unknown ? kNaN : Greater(Greater(a, b), Greater(c, d))};
 }
