@@ -57,6 +57,10 @@ bool IsArranged(const Parameter& parameter) {
   return parameter.sorted || parameter.unique || parameter.offsets_total;
 }
 
+bool CanBeConstant(const Parameter& parameter, DType type) {
+  return !parameter.unique || !IsFloat(type);
+}
+
 void Arrange(const Parameter& parameter, const Domain& domain, Tensor& tensor) {
   if (tensor.bytes.empty()) return;
   // With the ends pinned first, the cuts between them keep their spread. Pushing values apart

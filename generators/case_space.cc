@@ -184,6 +184,7 @@ std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses() const {
   };
   add("cut dims", CutDims);
   add("cut dims from the front", CutDimsFromTheFront);
+  add("cut dims from the middle", CutDimsFromTheMiddle);
   add("cut dims together", CutDimsTogether);
   add("move size between dims", MoveSizeBetweenDims);
   add("drop optionals", DropOptionals);
@@ -191,6 +192,7 @@ std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses() const {
   add("cut dims with other values", CutDimsWithOtherValues);
   add("reset the platform", ResetPlatform);
   add("straighten layouts", StraightenLayouts);
+  add("cut dims with other layouts", CutDimsWithOtherLayouts);
   add("simplify types", SimplifyTypes);
   add("simplify scalars", SimplifyScalars);
   add("flatten tensors", FlattenTensors);
@@ -198,6 +200,7 @@ std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses() const {
   for (size_t index = 0; index < parameters.size(); ++index) {
     if (parameters[index].form != Parameter::Form::kTensor) continue;
     add("clear runs of elements", ClearRuns, index);
+    add("move elements together", MoveElementsTogether, index);
     add("simplify elements", SimplifyElements, index);
   }
   return passes;

@@ -60,6 +60,10 @@ bool HasValues(const Rules& rules, const Case& source, size_t parameter) {
          !source.operands[parameter].absent && !rules.DimOf(parameter);
 }
 
+bool HasElements(const Rules& rules, const Case& source, size_t parameter) {
+  return HasValues(rules, source, parameter) && rules.ElementsOf(parameter, source.dims) > 0;
+}
+
 Tensor MakeValues(const Slot& slot, const Operand& operand) {
   if (!slot.tensor()) {
     Tensor single = Tensor::Zeros(slot.domain.type, {});

@@ -19,6 +19,9 @@ struct Slot {
 // Whether a case gives the parameter values of its own: it is not absent, a literal or a dim.
 bool HasValues(const Rules& rules, const Case& source, size_t parameter);
 
+// Whether it is a tensor that is present and not empty.
+bool HasElements(const Rules& rules, const Case& source, size_t parameter);
+
 // A tensor of the slot's shape. For a scalar, that is rank 0.
 Tensor MakeValues(const Slot& slot, const Operand& operand);
 

@@ -53,7 +53,8 @@ struct Stretch {
   uint64_t row_hash;
   int64_t column;    // The first element's last coordinate.
   int64_t position;  // And its row-major position.
-  int64_t step;      // 0 if the row is flat.
+  int64_t row_length;
+  int64_t step;  // 0 if the row is flat.
 
   uint64_t Hash(size_t i) const { return Mix(row_hash + Column(i)); }
   int64_t Column(size_t i) const { return column + step * static_cast<int64_t>(i); }
@@ -124,7 +125,8 @@ class Filler {
     return value < low_ || value > high_ ? Anywhere(Mix(bits)) : value;
   }
 
-  double Anywhere(uint64_t bits) const { return low_ * (1 - Unit(bits)) + high_ * Unit(bits); }
+  double Along(double share) const { return low_ * (1 - share) + high_ * share; }
+  double Anywhere(uint64_t bits) const { return Along(Unit(bits)); }
 
   void FillPattern(const Stretch& s, std::span<double> values) const {
     const double center = center_;
@@ -172,6 +174,11 @@ class Filler {
         });
       case kWholeRange:
         return hashed([&](uint64_t h) { return Anywhere(h); });
+      case kEvenSteps:
+        return each([&](size_t i) {
+          const double along = s.position % s.row_length + s.Column(i) - s.column;
+          return Along(along / std::max<int64_t>(s.row_length - 1, 1));
+        });
       case kEnds:
         return hashed([&](uint64_t h) { return (h & 1) != 0 ? low_ : high_; });
       case kThresholds:
@@ -245,7 +252,7 @@ Tensor FillTensor(const Recipe& recipe, const Domain& domain, const Shape& shape
     for (size_t axis = 0; axis < last; ++axis)
       row_hash = Mix(row_hash + coordinate(axis, row[axis]));
     for (int64_t done = 0; done < length; done += kStretchLength) {
-      const Stretch stretch{row_hash, coordinate(last, done), start + done,
+      const Stretch stretch{row_hash, coordinate(last, done), start + done, length,
                             coordinate(last, 1) - coordinate(last, 0)};
       const size_t count = std::min<int64_t>(kStretchLength, length - done);
       filler.Fill(stretch, std::span(buffer).first(count), tensor, start + done);

@@ -147,6 +147,7 @@ Recipe DrawIntegerRecipe(Random& random, size_t rank) {
       {12, {.pattern = kWholeRange}},
       {3, {.pattern = kWhole, .scale = 4}},
       {3, {.pattern = kEnds}},
+      {3, {.pattern = kEvenSteps}},
       {2, {.pattern = kTies, .scale = 1e18}},
       {2, {.pattern = kThresholds}},
       {2, {.pattern = kMixedScales, .scale = 1e18}},

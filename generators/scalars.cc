@@ -42,7 +42,17 @@ double ToDigits(double value, int digits, double (*round)(double)) {
   return shift >= 0 ? round(value * power) / power : round(value / power) * power;
 }
 
-int DigitsOf(double value, DType type) {
+int DecimalExponent(double value) {
+  return static_cast<int>(std::round(std::log10(std::fabs(value))));
+}
+
+double NearestPowerOfTen(double value) {
+  return std::copysign(std::pow(10.0, DecimalExponent(value)), value);
+}
+
+// Half a digit for 0.5 and the powers of ten, which read more easily than 0.7 or 0.0009.
+double DigitsOf(double value, DType type) {
+  if (std::fabs(value) == 0.5 || RoundTo(type, NearestPowerOfTen(value)) == value) return 0.5;
   int digits = 1;
   while (digits < kMaxDigits && RoundTo(type, ToDigits(value, digits, std::round)) != value)
     ++digits;
@@ -124,12 +134,13 @@ void AddShorterDecimals(double value, std::vector<Number>& values) {
     values.emplace_back(std::copysign(ToDigits(std::fabs(value), digits, std::ceil), value));
   }
   // Powers of ten, by bisection from 1 towards the value.
-  const int exponent = static_cast<int>(std::round(std::log10(std::fabs(value))));
+  const int exponent = DecimalExponent(value);
   for (int gap = exponent;; gap /= 2) {
     values.emplace_back(std::copysign(std::pow(10.0, exponent - gap), value));
     if (gap == 0) break;
   }
-  values.emplace_back(std::copysign(0.5, value));
+  const double power = NearestPowerOfTen(value);
+  values.insert(values.end(), {power / 10, power * 10, std::copysign(0.5, value)});
 }
 
 }  // namespace

@@ -19,8 +19,10 @@ using Edits = std::vector<Edit>;
 // shrink_dims.cc
 Edits CutDims(const Shapes& shapes, const Case& from);
 Edits CutDimsFromTheFront(const Shapes& shapes, const Case& from);
+Edits CutDimsFromTheMiddle(const Shapes& shapes, const Case& from);
 Edits CutDimsTogether(const Shapes& shapes, const Case& from);
 Edits MoveSizeBetweenDims(const Shapes& shapes, const Case& from);
+Edits CutDimsWithOtherLayouts(const Shapes& shapes, const Case& from);
 Edits CutDimsWithOtherValues(const Shapes& shapes, const Case& from);
 
 // shrink_setting.cc
@@ -32,7 +34,10 @@ Edits SimplifyTypes(const Shapes& shapes, const Case& from);
 // shrink_values.cc
 Edits SimplifyScalars(const Shapes& shapes, const Case& from);
 Edits FlattenTensors(const Shapes& shapes, const Case& from);
+
+// shrink_elements.cc
 Edits ClearRuns(const Shapes& shapes, const Case& from, size_t parameter);
+Edits MoveElementsTogether(const Shapes& shapes, const Case& from, size_t parameter);
 Edits SimplifyElements(const Shapes& shapes, const Case& from, size_t parameter);
 
 // Gives an operand these values and no others. The layout stays.

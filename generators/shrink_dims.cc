@@ -1,13 +1,10 @@
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "generators/materialize.h"
-#include "generators/operands.h"
-#include "generators/platforms.h"
-#include "generators/scalars.h"
+#include "generators/retry.h"
 #include "generators/shrink.h"
 #include "generators/sizes.h"
 
@@ -16,8 +13,8 @@ namespace {
 
 using Wish = Shapes::Wish;
 
-// Which end of each shortened axis goes.
-enum class Crop : uint8_t { kBack, kFront };
+// Which part of each shortened axis goes.
+enum class Crop : uint8_t { kBack, kFront, kMiddle };
 
 // Integers that count along a dim move down with its end, as the elements that they name do.
 void ShiftWithRange(const Domain& before, const Domain& after, Operand& operand) {
@@ -30,17 +27,31 @@ void ShiftWithRange(const Domain& before, const Domain& after, Operand& operand)
   for (Patch& patch : operand.patches) shift(patch.value);
 }
 
-void CropFront(const Rules& rules, const Case& before, Case& after) {
+// A recipe cannot skip coordinates, so only the patches close up over the gap.
+void CloseGap(Operand& operand, size_t axis, int64_t start, int64_t length) {
+  const auto close = [&](int64_t& at) { at -= std::clamp<int64_t>(at - start, 0, length); };
+  for (Patch& patch : operand.patches) {
+    close(patch.from[axis]);
+    close(patch.to[axis]);
+  }
+}
+
+void KeepTheBack(const Rules& rules, const Case& before, Crop crop, Case& after) {
   for (size_t index = 0; index < after.operands.size(); ++index) {
     if (!HasValues(rules, after, index)) continue;
     const Slot old_slot = Slot::Of(rules, before, index);
     const Slot new_slot = Slot::Of(rules, after, index);
     Operand& operand = after.operands[index];
     ShiftWithRange(old_slot.domain, new_slot.domain, operand);
-    if (old_slot.shape == new_slot.shape) continue;
-    operand.origin.resize(old_slot.shape.size());
-    for (size_t axis = 0; axis < operand.origin.size(); ++axis) {
-      operand.origin[axis] += std::max<int64_t>(old_slot.shape[axis] - new_slot.shape[axis], 0);
+    for (size_t axis = 0; axis < new_slot.shape.size(); ++axis) {
+      const int64_t lost = old_slot.shape[axis] - new_slot.shape[axis];
+      if (lost <= 0) continue;
+      operand.origin.resize(new_slot.shape.size());
+      if (crop == Crop::kFront) {
+        operand.origin[axis] += lost;
+      } else {
+        CloseGap(operand, axis, operand.origin[axis] + new_slot.shape[axis] / 2, lost);
+      }
     }
   }
 }
@@ -51,7 +62,7 @@ bool Resize(const Shapes& shapes, const Wish& wish, Crop crop, Case& target) {
   if (!sizes || *sizes == target.dims) return false;
   const Case before = target;
   target.dims = std::move(*sizes);
-  if (crop == Crop::kFront) CropFront(shapes.rules(), before, target);
+  if (crop != Crop::kBack) KeepTheBack(shapes.rules(), before, crop, target);
   return true;
 }
 
@@ -94,6 +105,16 @@ int64_t Halfway(const Shapes& shapes, const Case& from, size_t dim) {
   return std::midpoint(Floor(shapes, dim), from.dims[dim]);
 }
 
+Edits CutEachDim(const Shapes& shapes, const Case& from, Crop crop) {
+  Edits edits;
+  for (const size_t dim : ShrinkableDims(shapes, from)) {
+    for (const int64_t cut : SmallerSizes(from.dims[dim], Floor(shapes, dim))) {
+      edits.push_back(ResizeEdit(shapes, With(from, {{dim, cut}}), crop));
+    }
+  }
+  return edits;
+}
+
 // The cuts that are worth a run with other values: there are too many to try all.
 std::vector<Wish> BoldestCuts(const Shapes& shapes, const Case& from) {
   std::vector<Wish> wishes = {Capped(from, 1), Capped(from, 2), Capped(from, 3)};
@@ -115,34 +136,6 @@ std::vector<Wish> BoldestCuts(const Shapes& shapes, const Case& from) {
     distinct.push_back({std::move(*sizes)});
   }
   return distinct;
-}
-
-// Attempt 0 and 1 are plain values. After those come the same recipes with other seeds, stronger,
-// and fresh values, scalars and platforms, in turn.
-void VaryValues(const Rules& rules, int attempt, Case& target) {
-  Random random(Mix(attempt, rules.TotalElements(target.dims)));
-  if (attempt >= 2 && attempt % 4 == 3) return DrawTensorValues(rules, random, target);
-  if (attempt >= 2 && attempt % 4 == 1) target.platform = DrawPlatform(random);
-  for (size_t index = 0; index < target.operands.size(); ++index) {
-    if (!HasValues(rules, target, index)) continue;
-    Operand& operand = target.operands[index];
-    Recipe& recipe = operand.recipe;
-    if (attempt == 0) {
-      SetRecipe(operand, {.pattern = Recipe::Pattern::kCounting, .center = 1});
-    } else if (attempt == 1) {
-      SetRecipe(operand,
-                {.pattern = Recipe::Pattern::kNormal, .seed = static_cast<uint32_t>(index)});
-    } else {
-      recipe.seed = random.Next();
-      if (attempt % 4 == 0 && std::max(std::fabs(recipe.center), std::fabs(recipe.scale)) < 1e4) {
-        const double factor = random.Between(2, 32);
-        recipe.center *= factor;
-        if (random.Chance(0.5)) recipe.scale *= factor;
-      }
-      if (attempt % 4 == 1)
-        operand.scalar = DrawScalar(random, Slot::Of(rules, target, index).domain);
-    }
-  }
 }
 
 }  // namespace
@@ -167,13 +160,13 @@ Edits CutDims(const Shapes& shapes, const Case& from) {
 }
 
 Edits CutDimsFromTheFront(const Shapes& shapes, const Case& from) {
-  Edits edits;
-  for (const size_t dim : ShrinkableDims(shapes, from)) {
-    for (const int64_t cut : SmallerSizes(from.dims[dim], Floor(shapes, dim))) {
-      edits.push_back(ResizeEdit(shapes, With(from, {{dim, cut}}), Crop::kFront));
-    }
-  }
-  return edits;
+  return CutEachDim(shapes, from, Crop::kFront);
+}
+
+Edits CutDimsFromTheMiddle(const Shapes& shapes, const Case& from) {
+  const auto patched = [](const Operand& operand) { return operand.patches.size() > 1; };
+  if (std::ranges::none_of(from.operands, patched)) return {};
+  return CutEachDim(shapes, from, Crop::kMiddle);
 }
 
 Edits CutDimsTogether(const Shapes& shapes, const Case& from) {
@@ -214,6 +207,7 @@ Edits MoveSizeBetweenDims(const Shapes& shapes, const Case& from) {
       // The product stays, for a bug that needs so many elements or programs.
       add(least, (held * given + least - 1) / least);
       add(held, given);
+      for (const int64_t factor : {2, 4, 16}) add(least, factor * held + 1);
       for (const int64_t cut : {least, least + 1, Halfway(shapes, from, giver), given - 1}) {
         add(cut, held + 1);
         add(cut, 2 * held);
@@ -223,16 +217,37 @@ Edits MoveSizeBetweenDims(const Shapes& shapes, const Case& from) {
   return edits;
 }
 
+// A transposed tensor needs two rows to show a stride bug, and a stepped one needs only one.
+Edits CutDimsWithOtherLayouts(const Shapes& shapes, const Case& from) {
+  Edits edits;
+  for (size_t index = 0; index < from.operands.size(); ++index) {
+    if (from.operands[index].layout == Layout{}) continue;
+    const size_t rank = shapes.rules().contract().parameters[index].type.shape.size();
+    for (const Wish& cut : BoldestCuts(shapes, from)) {
+      for (size_t axis = rank; axis-- > 0;) {
+        edits.emplace_back([&shapes, cut, index, axis](Case& target) {
+          if (!Resize(shapes, cut, Crop::kBack, target)) return;
+          target.operands[index].layout = {.stepped_axis = static_cast<uint8_t>(axis), .step = 2};
+        });
+      }
+    }
+  }
+  return edits;
+}
+
 Edits CutDimsWithOtherValues(const Shapes& shapes, const Case& from) {
-  // This pass fails throughout on every finished witness, so it gets a fixed number of runs.
-  constexpr int kRuns = 200;
+  // This pass fails throughout on every finished witness, so it gets few runs on a large one.
+  constexpr int64_t kElementsPerPass = 1 << 21;
+  const int64_t runs = std::clamp<int64_t>(
+      kElementsPerPass / (1 + shapes.rules().TotalElements(from.dims)), 12, 200);
   constexpr int kMaxAttempts = 40;
   const std::vector<Wish> cuts = BoldestCuts(shapes, from);
   Edits edits;
-  for (int attempt = 0; attempt < kMaxAttempts && std::ssize(edits) < kRuns; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts && std::ssize(edits) < runs; ++attempt) {
     for (const Wish& cut : cuts) {
       edits.emplace_back([&shapes, cut, attempt](Case& target) {
-        if (Resize(shapes, cut, Crop::kBack, target)) VaryValues(shapes.rules(), attempt, target);
+        if (Resize(shapes, cut, Crop::kBack, target))
+          RetryWithOtherValues(shapes.rules(), attempt, target);
       });
     }
   }

@@ -50,19 +50,29 @@ bool IsConstraint(Tokens tokens) {
          }) == tokens.end();
 }
 
+bool StartsComment(const Token& token) { return token.Is("#") || token.Is("//"); }
+
+// Whether a line that starts with these tokens is in the middle of an expression.
+bool InExpression(Tokens before) {
+  if (before.empty() || before.back().Is(",") || DTypeNamed(before.back().text)) return false;
+  if (std::ranges::any_of(before, [](const Token& token) { return token.Is("="); })) return true;
+  const Token& first = before[0];
+  const bool keyword = IsDeclarationKeyword(first) || first.Is("ref") || first.Is("call") ||
+                       first.Is("grad") || first.Is("kwitness");
+  return !keyword || before.size() == 1 || !(before[1].IsPlainName() || before[1].Is(":"));
+}
+
+// In doubt it is division: a comment read as code is an error, but the reverse would be silent.
 bool IsFloorDivision(std::string_view text, Tokens tokens, size_t at) {
-  const Tokens before = tokens.first(at);
-  Tokens after = tokens.subspan(at + 1);
-  after = after.first(std::ranges::find(after, "#", &Token::text) - after.begin());
-  if (before.empty() || after.empty() || after[0].kind == Kind::kEnd) return false;
-  const bool assigned = std::ranges::any_of(before, [](const Token& t) { return t.Is("="); });
-  const bool compared = !HasAdjacentWords(before) && HasComparison(tokens);
-  if (!(assigned || compared) || HasAdjacentWords(after)) return false;
-  // One word can be either. Set off by two spaces and followed by one, it is a comment.
+  Tokens after = tokens.subspan(at + 1, tokens.size() - at - 2);
+  after = after.first(std::ranges::find_if(after, StartsComment) - after.begin());
+  if (after.empty() || !InExpression(tokens.first(at)) || HasAdjacentWords(after)) return false;
+  // A word is a comment if two spaces set it off, as formatters write one.
   const size_t offset = tokens[at].offset;
+  const std::string_view word = after[0].text;
   const bool set_off = offset >= 2 && Trim(text.substr(offset - 2, 2)).empty() &&
                        after[0].offset == offset + 3 && after[0].kind == Kind::kName;
-  return !set_off;
+  return !(set_off && word.size() > 2 && word.substr(1) == Lowercase(word.substr(1)));
 }
 
 }  // namespace
@@ -99,7 +109,7 @@ std::string_view WithoutComment(std::string_view text, Syntax syntax) {
   for (size_t at = 0; at < tokens.size(); ++at) {
     const Token& token = tokens[at];
     depth += token.Nesting();
-    const bool slashes = token.Is("//") && depth == 0 && syntax != Syntax::kPython;
+    const bool slashes = token.Is("//") && depth <= 0 && syntax != Syntax::kPython;
     if (token.Is("#") || (slashes && token.spaced && !IsFloorDivision(text, tokens, at))) {
       return Trim(text.substr(0, token.offset));
     }

@@ -34,7 +34,7 @@ struct Recipe {
   // Each gives center + scale * (what is described).
   enum class Pattern : uint8_t {
     kConstant,     // 0
-    kCounting,     // The row-major position: the one pattern that depends on the shape.
+    kCounting,     // The row-major position, which unlike the others depends on the shape.
     kRamp,         // The last coordinate.
     kWhole,        // Whole numbers, once scaled.
     kNormal,       // A standard deviation of 1.
@@ -47,6 +47,7 @@ struct Recipe {
     kMixedScales,  // Any power of two down to 2^-24.
     // These ignore center and scale.
     kWholeRange,
+    kEvenSteps,   // From one end of the range to the other along each row, whatever its length.
     kEnds,        // The ends of the range, and their neighbours.
     kThresholds,  // Near where some format overflows, underflows or stops counting.
   };

@@ -36,7 +36,8 @@ inline constexpr std::string_view kContracts[] = {
     "in x: f32[N]\nN & (N - 1) == 0\nN > 20",
     "in x: T[M, N] unique\nin y: T[N] sorted allow(nan, -inf)\nT in f8e4m3 f16 f32",
     "in x: T[M, N] unique sorted\nT in i8 i64 bool",
-    "in cu: T[B + 1] offsets(N) unique\nin all: T[M, B] offsets(N)\nin x: f32[N]\nT in i8 i32\nN >= 0",
+    "in cu: T[B + 1] offsets(N) unique\nin all: T[M, B] offsets(N)\nin x: f32[N]\nT in i8 i32\nN "
+    ">= 0",
     "in x: f32[]\nin n: int\nin f: float allow(nan, inf)\nin mode = \"mean\"\nin none = None",
     "in x: f32[M, N]\nin k: int range(1, N)\nin j: int range(0, k - 1)\nout y: f32[M, k]",
     "in x: f32[L]\nin y: f32[S]\nin causal: bool\nin n = L\nin scale = S ** -0.5\n"
