@@ -209,8 +209,11 @@ class Narrower {
         return both(Quotient(wanted, b), Quotient(wanted, a));
       case kDivide:
         return both(Product(wanted, b), kAnything);
-      case kFloorDivide:
-        return both(Product(Sum(wanted, {0, 1}), b), kAnything);
+      case kFloorDivide: {
+        Interval dividend = Product(Sum(wanted, {0, 1}), b);
+        if (node.integral && b.low > 0) --dividend.high;
+        return both(dividend, kAnything);
+      }
       case kCeilDivide:
         return both(Product(Difference(wanted, {0, 1}), b), kAnything);
       case kRemainder:
