@@ -70,6 +70,8 @@ void MutateOnce(const Shapes& shapes, Random& random, const SizeLimit& limit, Ca
   switch (random.PickWeighted(kAspects).value) {
     case Aspect::kDims:
       Reshape(shapes, shapes.Mutate(target.dims, random, limit), target.types, limit, target);
+      // A scalar whose range has just grown with a dim would otherwise stay at its old, small end.
+      if (random.Chance(0.3)) DrawOperands(rules, random, target);
       break;
     case Aspect::kTypes:
       Reshape(shapes, {target.dims}, MutateTypes(random, target.types, rules.contract()), limit,
@@ -108,9 +110,13 @@ Case CaseSpace::Draw(Random& random, const SizeLimit& limit) const {
     const Types types = DrawTypes(random, rules().contract());
     if (Reshape(shapes_, shapes_.Draw(random, types, limit), types, limit, drawn)) break;
   }
-  drawn.platform = DrawPlatform(random);
-  DrawOperands(rules(), random, drawn);
-  return drawn;
+  return Redraw(std::move(drawn), random);
+}
+
+Case CaseSpace::Redraw(Case from, Random& random) const {
+  from.platform = DrawPlatform(random);
+  DrawOperands(rules(), random, from);
+  return from;
 }
 
 Case CaseSpace::Mutate(const Case& from, Random& random, const SizeLimit& limit) const {

@@ -43,6 +43,12 @@ class CaseSpace {
   // functions take only those that do.
   bool Contains(const Case& candidate) const;
 
+  // `from`'s dims and types with fresh scalars, layouts and values.
+  Case Redraw(Case from, Random& random) const;
+
+  // As SizeLimit counts them.
+  int64_t Elements(const Case& source) const { return rules().TotalElements(source.dims); }
+
   Input Materialize(const Case& source) const;
 
   // The total order that shrinking follows: fewer elements, plainer layout, simpler values.

@@ -23,6 +23,8 @@ namespace {
 // Keeps the ratio printable where nothing at all is allowed.
 constexpr double kMaxRatio = 1e9;
 constexpr uint64_t kWorkPerElement = 8;
+// What one op costs under the recorder, in Python.
+constexpr uint64_t kWorkPerRecordedNode = 60'000;
 
 bool AllowsNonFinite(const Contract& contract) {
   return std::ranges::any_of(contract.parameters, [](const Parameter& parameter) {
@@ -153,7 +155,12 @@ Judgement Judge(const Contract& contract, const Input& input, std::span<const st
   if (!contract.reference) {
     throw Unsupported("a reference written as `= EXPR` is not supported yet; name one with `ref`");
   }
-  return Judge(contract, input, ReadRecording(recording, input), results, precision);
+  Reference reference = ReadRecording(recording, input);
+  const uint64_t recording_work = kWorkPerRecordedNode * reference.graph.size();
+  Judgement judgement = Judge(contract, input, std::move(reference), results, precision);
+  // Torch has computed everything that was bounded here once already.
+  judgement.work = 2 * judgement.work + recording_work;
+  return judgement;
 }
 
 }  // namespace kwitness

@@ -110,6 +110,7 @@ std::optional<Case> Dictionary::NextLead(Random& random) {
       if (!lead.base || fitted->dims == wanted || size_class >= 1) break;
     }
     if (!fitted) continue;
+    if (!lead.base) fitted = space_.Redraw(*fitted, random);
     running_ = std::move(lead);
     return fitted;
   }
@@ -140,7 +141,8 @@ std::optional<Case> Dictionary::Apply(const Case& from, Random& random,
   const int64_t size = *integer * factor + nudge;
   const size_t dim = random.Between(0, from.dims.size() - 1);
   if (size < 0 || size > limit.dims[dim]) return std::nullopt;
-  return space_.WithDim(from, dim, size, limit);
+  const std::optional<Case> resized = space_.WithDim(from, dim, size, limit);
+  return resized && random.Chance(0.5) ? space_.Redraw(*resized, random) : resized;
 }
 
 }  // namespace kwitness

@@ -17,6 +17,8 @@ constexpr uint64_t kWorkPerCase = 500'000'000;
 // Until one case has been judged, the kernel may simply be heavy at any size.
 constexpr uint64_t kWorkForFirstCase = 10 * kWorkPerCase;
 
+// A search opens with tiny cases, which find most bugs, and then with fresh ones of every size.
+constexpr int64_t kTinyCases = 40;
 constexpr int64_t kSeedCases = 64;
 constexpr double kShareOfLeads = 0.3;
 // With this many unsupported cases and none judged, more would be no different.
@@ -48,7 +50,7 @@ Searcher::Searcher(const Contract& contract, Trial& trial, const SearchOptions& 
       status_(status),
       space_(contract),
       random_(options.seed),
-      sizes_(ElementCount(space_.Materialize(space_.Smallest())), contract.dims.size()),
+      sizes_(space_.Elements(space_.Smallest()), contract.dims.size()),
       dictionary_(contract, space_, sizes_) {}
 
 void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
@@ -78,7 +80,7 @@ Case Searcher::Fresh(size_t size_class) {
 
 Case Searcher::Next(const std::optional<Case>& parent) {
   on_lead_ = false;
-  size_class_ = sizes_.Due();
+  size_class_ = report_.tally.cases < kTinyCases ? 0 : sizes_.Due();
   if (report_.tally.cases == 0) return space_.Smallest();
   if (!parent || report_.tally.cases < kSeedCases) return Fresh(size_class_);
 
@@ -89,7 +91,7 @@ Case Searcher::Next(const std::optional<Case>& parent) {
     }
   }
   const SizeLimit limit = sizes_.Ceiling(size_class_);
-  const bool fits = sizes_.ClassOf(ElementCount(space_.Materialize(*parent))) == size_class_;
+  const bool fits = sizes_.ClassOf(space_.Elements(*parent)) == size_class_;
   if (random_.Chance(0.15)) {
     if (auto applied = dictionary_.Apply(fits ? *parent : Fresh(0), random_, limit))
       return *applied;

@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::array<double, SizeSchedule::kClasses> kShares = {0.4, 0.3, 0.3};
 
-// The larger classes start in debt, so that the first few hundred cases are tiny.
-constexpr std::array<double, SizeSchedule::kClasses> kStartingWork = {0, 5e7, 2e8};
+// Draws spread evenly over the octaves between a class's limit and the limit below.
+constexpr std::array<int, SizeSchedule::kClasses> kHalvings = {2, 3, 5};
 
 constexpr int64_t kMostElements = 1 << 20;
 
@@ -19,9 +19,8 @@ constexpr int64_t kLowestCap = 128;
 
 SizeSchedule::SizeSchedule(int64_t smallest_elements, size_t dim_count)
     : elements_({std::clamp<int64_t>(8 * smallest_elements, 512, kMostElements / 4),
-                 std::clamp<int64_t>(128 * smallest_elements, 16384, kMostElements / 2),
+                 std::clamp<int64_t>(512 * smallest_elements, 16384, kMostElements / 2),
                  kMostElements}),
-      spent_(kStartingWork),
       dim_caps_(dim_count, kMostElements) {}
 
 size_t SizeSchedule::Due() const { return std::ranges::min_element(spent_) - spent_.begin(); }
@@ -36,7 +35,7 @@ SizeLimit SizeSchedule::Ceiling(size_t size_class) const {
 }
 
 SizeLimit SizeSchedule::DrawLimit(size_t size_class, Random& random) const {
-  return {elements_[size_class] >> random.Between(0, size_class + 2), dim_caps_};
+  return {elements_[size_class] >> random.Between(0, kHalvings[size_class]), dim_caps_};
 }
 
 void SizeSchedule::Charge(size_t size_class, uint64_t work) {

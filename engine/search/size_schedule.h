@@ -35,7 +35,7 @@ class SizeSchedule {
 
  private:
   std::array<int64_t, kClasses> elements_;
-  std::array<double, kClasses> spent_;
+  std::array<double, kClasses> spent_{};
   std::vector<int64_t> dim_caps_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr double kLauncherSecondsPerElement = 1e-4;
 
 // What a case costs before it does anything, in steps: Python, and two changes of process.
-constexpr uint64_t kCaseWork = 200'000;
+constexpr uint64_t kCaseWork = 300'000;
 
 bool IsWrongNumber(Kind kind) { return kind == Kind::kMismatch || kind == Kind::kNonFinite; }
 
