@@ -7,4 +7,4 @@ configure build-fuzz -DCMAKE_CXX_COMPILER="clang++-$LLVM" -DKWITNESS_FUZZ=ON -DK
 # By name, so that the layers that no harness tests are not compiled.
 mapfile -t harnesses < <(basename -s .cc fuzz/*_fuzzer.cc)
 cmake --build build-fuzz --parallel "$JOBS" --target "${harnesses[@]}"
-ctest --test-dir build-fuzz --parallel "$JOBS" --output-on-failure --no-tests=error
+ctest --test-dir build-fuzz/fuzz --parallel "$JOBS" --output-on-failure --no-tests=error
