@@ -31,6 +31,7 @@ std::string JudgedRows(const Tally& tally) {
 std::string LimitRows(const Tally& tally) {
   std::string out;
   std::vector<std::string> dims;
+  dims.reserve(tally.largest_dims.size());
   for (const auto& [name, size] : tally.largest_dims)
     dims.push_back(fmt::format("{} = {}", name, size));
   if (!dims.empty()) out += Row("largest", fmt::format("{}", fmt::join(dims, ", ")));

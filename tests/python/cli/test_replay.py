@@ -8,6 +8,7 @@ import pytest
 QUICK = ("--seed", "1", "--cases", "200")
 WRONG_FROM_THIRD = {"value": "2 * x + (i >= 2)"}
 WRONG_IF_BLOCK_8 = {"value": "2 * x + (BLOCK == 8)", "blocks": [4, 8]}
+FAILS_WHEN_CALLED_AGAIN = {"prologue": "assert not vars(run); run.called = True"}
 
 # A kernel's name: how it is when it is checked, and when it is replayed.
 HISTORIES = {
@@ -16,6 +17,7 @@ HISTORIES = {
     "other_bug": (WRONG_FROM_THIRD, {"mask": "i <= n"}),
     "narrowed": (WRONG_FROM_THIRD, {**WRONG_FROM_THIRD, "most": 2}),
     "deleted": (WRONG_FROM_THIRD, None),
+    "second_call": (FAILS_WHEN_CALLED_AGAIN, FAILS_WHEN_CALLED_AGAIN),
     "reordered_configs": (WRONG_IF_BLOCK_8, {**WRONG_IF_BLOCK_8, "blocks": [16, 4, 8]}),
     "bad_config_removed": (WRONG_IF_BLOCK_8, {**WRONG_IF_BLOCK_8, "blocks": [4, 16]}),
     "bad_config_renumbered": (WRONG_IF_BLOCK_8, {"value": "2 * x + (BLOCK == 32)", "blocks": [4, 16, 32]}),
@@ -54,6 +56,7 @@ def replayed(kwitness, write_kernel, checked, tmp_path_factory):
         ("other_bug", "reject"),
         ("narrowed", "unknown"),
         ("deleted", "error"),
+        ("second_call", "reject"),
         ("reordered_configs", "reject"),
         ("bad_config_removed", "accept"),
         ("bad_config_renumbered", "reject"),
