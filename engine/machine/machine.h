@@ -36,6 +36,7 @@ struct CaseSettings {
   uint64_t work_limit = UINT64_MAX;
 };
 
+// A process may have several, but only one thread may use them.
 class Machine {
  public:
   void BeginCase(const CaseSettings& settings);

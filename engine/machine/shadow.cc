@@ -3,8 +3,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
+#include <vector>
 
 #include "engine/core/errors.h"
 
@@ -13,6 +16,38 @@ namespace {
 
 // Below this, clearing recycled memory is cheaper than faulting fresh pages in.
 constexpr size_t kMappedBytes = size_t{32} << 20;
+
+// Blocks that the next case can reuse. malloc would hand them back to the system, and faulting them
+// in again costs more than the checks that they serve.
+class SpareBlocks {
+ public:
+  void* Take(size_t bytes) {
+    std::vector<void*>& blocks = by_size_[SizeClass(bytes)];
+    if (blocks.empty()) return std::calloc(size_t{1} << SizeClass(bytes), 1);
+    void* block = blocks.back();
+    blocks.pop_back();
+    held_ -= size_t{1} << SizeClass(bytes);
+    return std::memset(block, 0, bytes);
+  }
+
+  void Give(void* block, size_t bytes) {
+    if (held_ > kMappedBytes) return std::free(block);
+    held_ += size_t{1} << SizeClass(bytes);
+    by_size_[SizeClass(bytes)].push_back(block);
+  }
+
+ private:
+  static size_t SizeClass(size_t bytes) { return std::bit_width(std::max<size_t>(bytes, 64) - 1); }
+
+  std::array<std::vector<void*>, std::bit_width(kMappedBytes)> by_size_;
+  size_t held_ = 0;
+};
+
+// Never destroyed, since a Machine with static lifetime may free its blocks later.
+SpareBlocks& Spares() {
+  static auto* const spares = new SpareBlocks;
+  return *spares;
+}
 
 template <typename T>
 void SplitCells(Plane<T>& plane, size_t new_count, int halvings) {
@@ -29,14 +64,14 @@ void SplitCells(Plane<T>& plane, size_t new_count, int halvings) {
 
 void FreeZeroed::operator()(void* memory) const {
   if (bytes < kMappedBytes) {
-    std::free(memory);
+    Spares().Give(memory, bytes);
   } else {
     munmap(memory, bytes);
   }
 }
 
 ZeroedMemory AllocateZeroed(size_t bytes) {
-  void* memory = bytes < kMappedBytes ? std::calloc(std::max<size_t>(bytes, 1), 1)
+  void* memory = bytes < kMappedBytes ? Spares().Take(bytes)
                                       : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == nullptr || memory == MAP_FAILED) throw TooCostly("out of memory");

@@ -43,7 +43,7 @@ struct SmallFloat {
   }
 
   static float RoundTowardZero(float x) {
-    if (!std::isfinite(x)) return Round(x);
+    if (!std::isfinite(x)) return kHasInfinity && std::isinf(x) ? x : Round(x);
     const float unit = Binade(x) * PowerOfTwo(-kMantissa);
     return std::copysign(std::min<float>(std::trunc(std::fabs(x) / unit) * unit, kLargest), x);
   }

@@ -66,6 +66,13 @@ T KeepingNan(T a, T b) {
   return std::isunordered(a, b) ? std::numeric_limits<T>::quiet_NaN() : chosen;
 }
 
+// How LLVM lowers `%` for the GPU. Unlike fmod, it is far off when the quotient is inexact.
+template <typename T>
+T Remainder(T a, T b) {
+  const T rest = std::fma(-std::trunc(a / b), b, a);
+  return std::isinf(b) ? a : rest;
+}
+
 float FlushSubnormal(float a) {
   return std::fabs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
 }
@@ -113,6 +120,7 @@ constexpr LaneOperation kOperations[] = {
     {"sub", Lanewise<Subtract<float>>, Lanewise<Subtract<double>>},
     {"mul", Lanewise<Multiply<float>>, Lanewise<Multiply<double>>},
     {"div", Lanewise<Divide<float>>, Lanewise<Divide<double>>},
+    {"rem", Lanewise<Remainder<float>>, LaneByLane<Remainder<double>>},
     {"fma", Lanewise<MultiplyAdd<float>>, Lanewise<MultiplyAdd<double>>},
     {"neg", Lanewise<Negate<float>>, LaneByLane<Negate<double>>},
     {"abs", Lanewise<Abs<float>>, LaneByLane<Abs<double>>},

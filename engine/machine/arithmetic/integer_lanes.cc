@@ -30,8 +30,9 @@ template <typename T> uint8_t Unequal(T a, T b) { return a != b; }
 template <typename T> uint8_t Less(T a, T b) { return a < b; }
 template <typename T> uint8_t LessOrEqual(T a, T b) { return a <= b; }
 template <typename T> T Abs(T a) { return a >> (kBits<T> - 1) != 0 ? 0 - a : a; }
-template <typename T> T ShiftLeft(T a, T by) { return by < kBits<T> ? a << by : 0; }
-template <typename T> T ShiftRight(T a, T by) { return by < kBits<T> ? a >> by : 0; }
+// A shift takes only the low 32 bits of its count, whatever its width.
+template <typename T> T ShiftLeft(T a, T by) { return U32(by) < kBits<T> ? a << U32(by) : 0; }
+template <typename T> T ShiftRight(T a, T by) { return U32(by) < kBits<T> ? a >> U32(by) : 0; }
 template <typename T> T CountOnes(T a) { return std::popcount(a); }
 template <typename T> T LeadingZeros(T a) { return std::countl_zero(a); }
 template <typename T> T FirstSet(T a) { return a == 0 ? 0 : std::countr_zero(a) + 1; }
@@ -40,8 +41,8 @@ template <typename T> T HalfSumUp(T a, T b) { return (a | b) - ((a ^ b) >> 1); }
 // clang-format on
 
 template <typename T>
-T ShiftRightSigned(T a, std::make_unsigned_t<T> by) {
-  return a >> Min<decltype(by)>(by, kBits<T> - 1);
+T ShiftRightSigned(T a, T by) {
+  return a >> Min<U32>(by, kBits<T> - 1);
 }
 
 template <typename T, typename Twice>
@@ -59,7 +60,12 @@ U32 AddDistance(T a, T b, U32 c) {
   return static_cast<U32>(Max(a, b)) - static_cast<U32>(Min(a, b)) + c;
 }
 
-// Division by zero sets every bit, of the quotient and of the remainder.
+// The quotient and the remainder alike have every bit set. Numbers that fit are divided in 32 bits.
+template <typename T>
+T DividedByZero(T a) {
+  return static_cast<T>(static_cast<U64>(a) <= UINT32_MAX ? UINT32_MAX : UINT64_MAX);
+}
+
 template <typename T>
 T Divide(T a, T b) {
   using Unsigned = std::make_unsigned_t<T>;
@@ -73,14 +79,14 @@ T Divide(T a, T b) {
     quotient = a / divisor;
   }
   if (negates) quotient = static_cast<T>(0 - static_cast<Unsigned>(a));
-  return b == 0 ? static_cast<T>(-1) : quotient;
+  return b == 0 ? DividedByZero(a) : quotient;
 }
 
 template <typename T>
 T Remainder(T a, T b) {
   using Unsigned = std::make_unsigned_t<T>;
   const auto rest = static_cast<Unsigned>(a) - static_cast<Unsigned>(Divide(a, b)) * b;
-  return b == 0 ? static_cast<T>(-1) : static_cast<T>(rest);
+  return b == 0 ? DividedByZero(a) : static_cast<T>(rest);
 }
 
 template <typename T>

@@ -1,54 +1,58 @@
 #include "engine/machine/arithmetic/matmul.h"
 
-#include <cmath>
-
 #include "engine/core/vectorize.h"
 
 namespace kwitness {
 namespace {
 
-float MultiplyAdd(float a, float b, float c) { return std::fma(a, b, c); }
-double MultiplyAdd(double a, double b, double c) { return std::fma(a, b, c); }
-uint32_t MultiplyAdd(uint32_t a, uint32_t b, uint32_t c) { return a * b + c; }
+constexpr int kPatchRows = 4;
+constexpr int kVectorBytes = 32;
 
-// Computes the result in patches that are small enough to stay in vector registers.
-template <typename T, int kRows, int kColumns>
-[[gnu::flatten]] KWITNESS_VECTORIZED void InPatches(const MatmulShape& shape, T* __restrict out,
-                                                    const T* a, const T* b, const T* c) {
-  const int64_t depth = shape.depth;
-  const int64_t columns = shape.columns;
-  for (int64_t left = 0; left < columns; left += kColumns) {
-    for (int64_t top = 0; top < shape.rows; top += kRows) {
-      T sums[kRows][kColumns];
-#pragma GCC unroll 4
-      for (int i = 0; i < kRows; ++i) {
-#pragma GCC unroll 16
-        for (int j = 0; j < kColumns; ++j) sums[i][j] = c[(top + i) * columns + left + j];
+// Computes the result in patches of 4 rows by 2 vectors, which stay in the processor's registers.
+template <typename T>
+KWITNESS_VECTORIZED void InPatches(const MatmulShape& shape, T* out, const T* a, const T* b,
+                                   const T* c) {
+  using Vector [[gnu::vector_size(kVectorBytes), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
+  const auto [batches, rows, depth, columns] = shape;
+  for (int64_t left = 0; left < columns; left += 2 * kVectorBytes / sizeof(T)) {
+    for (int64_t top = 0; top < rows; top += kPatchRows) {
+      Vector sums[2 * kPatchRows];
+#pragma GCC unroll 8
+      for (int i = 0; i < 2 * kPatchRows; ++i) {
+        sums[i] = reinterpret_cast<const Vector*>(c + (top + i / 2) * columns + left)[i % 2];
       }
       for (int64_t k = 0; k < depth; ++k) {
-#pragma GCC unroll 4
-        for (int i = 0; i < kRows; ++i) {
-#pragma GCC unroll 16
-          for (int j = 0; j < kColumns; ++j) {
-            sums[i][j] =
-                MultiplyAdd(a[(top + i) * depth + k], b[k * columns + left + j], sums[i][j]);
-          }
-        }
+        const Vector* row = reinterpret_cast<const Vector*>(b + k * columns + left);
+#pragma GCC unroll 8
+        for (int i = 0; i < 2 * kPatchRows; ++i)
+          sums[i] += a[(top + i / 2) * depth + k] * row[i % 2];
       }
-#pragma GCC unroll 4
-      for (int i = 0; i < kRows; ++i) {
-#pragma GCC unroll 16
-        for (int j = 0; j < kColumns; ++j) out[(top + i) * columns + left + j] = sums[i][j];
+#pragma GCC unroll 8
+      for (int i = 0; i < 2 * kPatchRows; ++i) {
+        reinterpret_cast<Vector*>(out + (top + i / 2) * columns + left)[i % 2] = sums[i];
       }
     }
   }
 }
 
 template <typename T>
+void OneByOne(const MatmulShape& shape, T* out, const T* a, const T* b, const T* c) {
+  const auto [batches, rows, depth, columns] = shape;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) {
+      T sum = c[i * columns + j];
+      for (int64_t k = 0; k < depth; ++k) sum += a[i * depth + k] * b[k * columns + j];
+      out[i * columns + j] = sum;
+    }
+  }
+}
+
+template <typename T>
 void Batched(const MatmulShape& shape, void* out, const void* a, const void* b, const void* c) {
-  constexpr int kColumns = 64 / sizeof(T);
-  auto* multiply = &InPatches<T, 1, 1>;
-  if (shape.rows % 4 == 0 && shape.columns % kColumns == 0) multiply = &InPatches<T, 4, kColumns>;
+  auto* multiply = &OneByOne<T>;
+  if (shape.rows % kPatchRows == 0 && shape.columns * sizeof(T) / 2 % kVectorBytes == 0) {
+    multiply = &InPatches<T>;
+  }
   for (int64_t batch = 0; batch < shape.batches; ++batch) {
     const int64_t result = batch * shape.rows * shape.columns;
     multiply(shape, static_cast<T*>(out) + result,

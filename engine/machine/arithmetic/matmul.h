@@ -15,8 +15,8 @@ struct MatmulShape {
   int64_t columns = 1;
 };
 
-// out = a b + c, all row-major lanes of `type`: kF32, kF64 or kI32. Each element is one chain of
-// fused multiply-adds that starts from c.
+// out = a b + c, all row-major lanes of `type`: kF32, kF64 or kI32. Each element starts from c,
+// and takes in its products in order.
 void Matmul(DType type, const MatmulShape& shape, void* out, const void* a, const void* b,
             const void* c);
 

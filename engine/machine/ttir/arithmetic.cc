@@ -75,12 +75,16 @@ Value FloatToInteger(Builder& builder, Value value, DType to, Sign sign, int rou
     const auto* name = rounding == FE_UPWARD ? "ceil" : rounding == FE_DOWNWARD ? "floor" : "rint";
     value = FloatOp(builder, name, {value});
   }
-  value = Cast(builder, value, to == kI64 ? kI64 : kI32, sign);
+  const Value floats = value;
+  value = Cast(builder, floats, to == kI64 ? kI64 : kI32, sign);
   if (to == kI64 || to == kI32) return value;
   // The GPU's narrowest registers have 16 bits: it saturates to those, then drops the rest.
   const auto bound = [&](int64_t limit) { return Constant(builder, value.type, {limit}); };
   if (sign == Sign::kUnsigned) {
     value = IntegerOp(builder, "umin", {value, bound(UINT16_MAX)});
+    if (floats.type.element == kF64) {
+      value = Select(builder, FloatTest(builder, "isnan", {floats}), bound(0x8000), value);
+    }
   } else {
     value = IntegerOp(builder, "min", {value, bound(INT16_MAX)});
     value = IntegerOp(builder, "max", {value, bound(INT16_MIN)});

@@ -182,6 +182,7 @@ constexpr Rule kRules[] = {
     {"arith.subf", Float<2>, "sub"},
     {"arith.mulf", Float<2>, "mul"},
     {"arith.divf", Float<2>, "div"},
+    {"arith.remf", Float<2>, "rem"},
     {"tt.precise_divf", Float<2>, "div"},
     {"tt.approx_divf", Float<2>, "div.approx"},
     {"tt.precise_sqrt", Float<1>, "sqrt"},
@@ -205,7 +206,6 @@ constexpr Rule kRules[] = {
     {"math.erf", Library, "erf"},
     {"math.floor", Library, "floor"},
     {"math.ceil", Library, "ceil"},
-    {"arith.remf", Library, "fmod"},
 
     {"arith.cmpi", Compare},
     {"arith.cmpf", Compare},

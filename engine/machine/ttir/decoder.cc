@@ -21,7 +21,7 @@ struct UnsupportedOp : Unsupported {
 
 const Rule* FindRule(std::string_view op) {
   for (auto family : {ArithmeticRules, ShapeRules, MemoryRules, ControlRules, LoopRules,
-                      ReductionRules, DotRules, LibdeviceRules}) {
+                      ReductionRules, DotRules, LibdeviceRules, InlinePtxRules}) {
     for (const Rule& rule : family()) {
       if (rule.op == op) return &rule;
     }

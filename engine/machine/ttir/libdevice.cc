@@ -2,6 +2,8 @@
 // are in the table here.
 #include "engine/machine/ttir/libdevice.h"
 
+#include <algorithm>
+
 #include "engine/core/errors.h"
 #include "engine/machine/ttir/arithmetic.h"
 #include "engine/machine/ttir/decoder.h"
@@ -11,6 +13,11 @@ namespace {
 
 using enum DType;
 
+// On hardware these keep subnormals, or are erratic with them. Accuracy never raises a false alarm.
+constexpr std::string_view kUnflushed[] = {"copysign", "nextafter", "exp",   "exp10", "log",
+                                           "log2",     "log10",     "logb",  "ldexp", "scalbn",
+                                           "cbrt",     "rcbrt",     "erfinv"};
+
 Values FlushAll(Builder& builder, Values values) {
   for (Value& value : values) value = Flush(builder, value);
   return values;
@@ -18,6 +25,10 @@ Values FlushAll(Builder& builder, Values values) {
 
 Value Function(const Op& op, std::string_view name) {
   return LibraryFunction(op.builder, name, op.operands);
+}
+
+Value Fast(const Op& op, std::string_view name) {
+  return Flush(op.builder, MathOp(op.builder, name, FlushAll(op.builder, op.operands)));
 }
 
 Value Integer(const Op& op, std::string_view name) {
@@ -70,7 +81,7 @@ Value Norm(const Op& op, std::string_view last) {
 
 // 2^(y log2 x), so NaN for every negative base.
 Value FastPower(const Op& op, std::string_view /*name*/) {
-  const Value logarithm = LibraryFunction(op.builder, "log2", {op.operand(0)});
+  const Value logarithm = MathOp(op.builder, "log2", {Flush(op.builder, op.operand(0))});
   return LibraryFunction(op.builder, "exp2",
                          {FloatOp(op.builder, "mul", {op.operand(1), logarithm})});
 }
@@ -88,10 +99,10 @@ constexpr Symbol kSymbols[] = {
     {"nearbyint", Function, "rint"},
     {"rcp64h", Function, "rcp"},
     {"fast_exp", Function, "exp.approx"},
-    {"fast_exp10", Function, "exp10"},
-    {"fast_log", Function, "log"},
-    {"fast_log2", Function, "log2"},
-    {"fast_log10", Function, "log10"},
+    {"fast_exp10", Fast, "exp10"},
+    {"fast_log", Fast, "log"},
+    {"fast_log2", Fast, "log2"},
+    {"fast_log10", Fast, "log10"},
     {"fast_sin", Function, "sin"},
     {"fast_cos", Function, "cos"},
     {"fast_tan", Function, "tan"},
@@ -181,12 +192,12 @@ constexpr Rule kRules[] = {{"tt.extern_elementwise", Extern}};
 
 Value LibraryFunction(Builder& builder, std::string_view name, Values operands) {
   const DType type = operands[0].type.element;
-  // These only move bits.
-  if (name == "copysign") return FloatOp(builder, name, operands);
   if (name == "exp2" && type != kF64) return Flush(builder, FloatOp(builder, "ex2", operands));
-  operands = FlushAll(builder, std::move(operands));
-  return Flush(builder, FloatLanes(name, type) != nullptr ? FloatOp(builder, name, operands)
-                                                          : MathOp(builder, name, operands));
+  const bool flushes = std::ranges::count(kUnflushed, name) == 0;
+  if (flushes) operands = FlushAll(builder, std::move(operands));
+  const Value result = FloatLanes(name, type) != nullptr ? FloatOp(builder, name, operands)
+                                                         : MathOp(builder, name, operands);
+  return flushes ? Flush(builder, result) : result;
 }
 
 std::span<const Rule> LibdeviceRules() { return kRules; }

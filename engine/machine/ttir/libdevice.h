@@ -1,4 +1,4 @@
-// CUDA's device library, as Triton links it: with f32 subnormals flushed to zero.
+// CUDA's device library, as Triton links it: most of it flushes f32 subnormals to zero.
 #pragma once
 
 #include <string_view>
