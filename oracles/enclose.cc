@@ -95,7 +95,7 @@ class Evaluator {
 
     const bool truncates = node.op == Op::kCast && !IsFloat(node.type);
     const Rule& rule = RuleFor(truncates ? Op::kTrunc : node.op);
-    const Step step{rounding, latitude_.Slack(id, rounding)};
+    const Step step{rounding, latitude_.Slack(id, rounding), latitude_.TermSlack(id, rounding)};
     Spend(node.operands[0].size() * rule.cost);
     // Only for a decision: elsewhere a kernel may compute (q - zero) * scale as two products.
     for (const View& operand : node.operands) {

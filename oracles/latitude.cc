@@ -6,6 +6,9 @@
 namespace kwitness {
 namespace {
 
+// The size that a chunk's running sum of log decays may reach, times its roundings.
+constexpr double kChunkDecay = 1024;
+
 bool OnlyMoves(Op op) { return op == Op::kCopy || op == Op::kGather || op == Op::kScatter; }
 
 bool IsNumber(const Node& node) { return node.op == Op::kConstant && node.table.size() == 1; }
@@ -17,16 +20,29 @@ double SizeOfFactor(const Node& factor, bool divides) {
   return std::min(1.0, divides ? 1 / size : size);
 }
 
-// As in (a[:, :, None] * b[None]).sum(1): each factor is repeated along an axis of its own. An axis
-// of length 1 counts, or a shrunk matrix product would stop being one.
-bool IsMatrixProduct(const Graph& graph, const Node& sum) {
-  const Node& product = graph.Under(sum.operands[0]);
-  if (product.op != Op::kMul || product.shape != sum.operands[0].shape) return false;
+bool IsLinear(Op op) {
+  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kCast || OnlyMoves(op);
+}
+
+bool Repeats(const View& view) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] == 1 || view.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+// As in a[:, None] * b[None]: each factor is repeated along an axis of its own, other than
+// `summed`. If `short_axes`, an axis of length 1 counts, or a shrunk outer product would stop being
+// one.
+bool IsOuterProduct(const Node& product, bool short_axes, int summed = -1) {
+  if (product.op != Op::kMul) return false;
   const auto repeats = [&](size_t factor, int axis) {
-    return axis != sum.axis &&
-           (product.shape[axis] == 1 || product.operands[factor].strides[axis] == 0);
+    if (axis == summed) return false;
+    if (product.shape[axis] == 1) return short_axes;
+    return product.operands[factor].strides[axis] == 0 &&
+           product.operands[1 - factor].strides[axis] != 0;
   };
-  const int rank = sum.operands[0].rank();
+  const int rank = product.operands[0].rank();
   for (int i = 0; i < rank; ++i) {
     for (int j = 0; j < rank; ++j) {
       if (i != j && repeats(0, i) && repeats(1, j)) return true;
@@ -38,7 +54,10 @@ bool IsMatrixProduct(const Graph& graph, const Node& sum) {
 }  // namespace
 
 Latitude::Latitude(const Graph& graph) : graph_(graph), facts_(graph.size()) {
-  for (NodeId id = 0; id < graph.size(); ++id) LearnFromOperands(id);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    LearnFromOperands(id);
+    LearnRecurrence(id);
+  }
   for (NodeId id = graph.size(); id-- > 0;) TellOperands(id);
 }
 
@@ -61,8 +80,33 @@ void Latitude::LearnFromOperands(NodeId id) {
   }
 }
 
+void Latitude::LearnRecurrence(NodeId id) {
+  const Node& node = graph_[id];
+  Facts& facts = facts_[id];
+  const auto any = [&](bool Facts::*fact) {
+    return std::ranges::any_of(node.operands, [&](const View& x) { return facts_[x.node].*fact; });
+  };
+  const bool keeps = node.op == Op::kCast || OnlyMoves(node.op);
+  const bool multiplies = node.op == Op::kMul;
+  const bool scales = keeps || (multiplies && std::ranges::any_of(node.operands, Repeats));
+  const bool by_number =
+      std::ranges::any_of(node.operands, [&](const View& x) { return IsNumber(graph_.Under(x)); });
+  facts.outer = (IsOuterProduct(node, true) && !by_number) || (scales && any(&Facts::outer));
+  facts.wide = IsOuterProduct(node, false) || (scales && any(&Facts::wide));
+  facts.state =
+      (node.op == Op::kAdd && any(&Facts::outer)) || (IsLinear(node.op) && any(&Facts::state));
+  facts.power = node.op == Op::kExp || (keeps && any(&Facts::power));
+  facts.sum = node.op == Op::kAdd || (keeps && any(&Facts::sum));
+  facts.decayed = multiplies && any(&Facts::power) && any(&Facts::sum);
+}
+
 void Latitude::TellOperands(NodeId id) {
   const Node& node = graph_[id];
+  const bool contracts =
+      node.op == Op::kDot || (node.op == Op::kSum && graph_.Under(node.operands[0]).op == Op::kMul);
+  if (contracts || (IsLinear(node.op) && facts_[id].contracted)) {
+    for (const View& operand : node.operands) facts_[operand.node].contracted = true;
+  }
   const auto scale = [&](const View& operand, double by) {
     double& known = facts_[operand.node].scale;
     if (by > 0) known = known > 0 ? std::min(known, by) : by;
@@ -95,12 +139,28 @@ double Latitude::Slack(NodeId id, const Rounding& rounding) const {
     return rounding.u *
            std::max(facts_[node.operands[0].node].terms, facts_[node.operands[1].node].terms);
   }
-  if (node.op == Op::kSum && IsMatrixProduct(graph_, node)) {
-    // Triton's compiler turns this very pattern into a tf32 dot.
-    const std::vector<View>& factors = graph_.Under(node.operands[0]).operands;
-    return Tf32Error(factors[0], rounding) + Tf32Error(factors[1], rounding);
-  }
-  return 0;
+  if (node.op != Op::kSum) return 0;
+  const View& terms = node.operands[0];
+  const Node& product = graph_.Under(terms);
+  if (product.op != Op::kMul || product.shape != terms.shape) return 0;
+  // Triton's compiler turns (a[:, :, None] * b[None]).sum(1) into a tf32 dot, and a chunked kernel
+  // reads a state with one.
+  if (!IsOuterProduct(product, true, node.axis) && !facts_[terms.node].state) return 0;
+  return Tf32Error(product.operands[0], rounding) + Tf32Error(product.operands[1], rounding);
+}
+
+std::array<double, 2> Latitude::TermSlack(NodeId id, const Rounding& rounding) const {
+  const Node& node = graph_[id];
+  if (node.op != Op::kAdd) return {};
+  const auto slack = [&](const View& term, const View& other) {
+    const Facts& facts = facts_[term.node];
+    // What is carried from step to step is not charged, or the slack would compound.
+    if (facts.state || facts.decayed) return 0.0;
+    if (facts.wide || (facts.outer && facts_[id].contracted)) return 2 * Tf32Error(term, rounding);
+    // A chunk's decays are differences of a running sum, and so lose what that sum rounds away.
+    return facts_[other.node].decayed ? kChunkDecay * rounding.u : 0.0;
+  };
+  return {slack(node.operands[0], node.operands[1]), slack(node.operands[1], node.operands[0])};
 }
 
 OperandError Latitude::DotOperandError(NodeId dot, const View& operand,

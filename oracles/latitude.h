@@ -1,6 +1,7 @@
 // The liberties that kernels take across neighbouring steps, which no single rule can see.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "oracles/graph.h"
@@ -16,19 +17,31 @@ class Latitude {
   // For an addition or a sum: more error, relative to the size of its terms.
   double Slack(NodeId id, const Rounding& rounding) const;
 
+  // For an addition that updates a recurrence's state: more error for each operand, relative to
+  // that operand. A chunked kernel adds many steps' terms at once, with a matrix product.
+  std::array<double, 2> TermSlack(NodeId id, const Rounding& rounding) const;
+
   // A kernel may cut a matrix to tf32. If the product is then scaled, it may scale the matrix in
   // its place and round that to the narrow format.
   OperandError DotOperandError(NodeId dot, const View& operand, const Rounding& rounding) const;
 
  private:
   struct Facts {
-    double terms = 0;     // It is, or only moves, the result of adding this many terms.
-    double scale = 0;     // What it is next multiplied by, at most 1; 0 if nothing.
-    bool fixed = false;   // It depends on no argument.
-    bool narrow = false;  // Its values come straight from 16-bit arguments, so tf32 holds them.
+    double terms = 0;         // It is, or only moves, the result of adding this many terms.
+    double scale = 0;         // What it is next multiplied by, at most 1; 0 if nothing.
+    bool fixed = false;       // It depends on no argument.
+    bool narrow = false;      // Its values come straight from 16-bit arguments, so tf32 holds them.
+    bool outer = false;       // It is an outer product, perhaps scaled. Axes of length 1 count.
+    bool wide = false;        // The same, and they do not.
+    bool state = false;       // It comes from a sum of outer products.
+    bool power = false;       // It is an exp, perhaps moved.
+    bool sum = false;         // It is an addition, perhaps moved.
+    bool decayed = false;     // It is a sum times a power.
+    bool contracted = false;  // It reaches a sum of products, by linear steps.
   };
 
   void LearnFromOperands(NodeId id);
+  void LearnRecurrence(NodeId id);
   void TellOperands(NodeId id);
   double Tf32Error(const View& operand, const Rounding& rounding) const;
 

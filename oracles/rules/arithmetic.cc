@@ -27,10 +27,12 @@ Estimate Min(Estimate a, Estimate b, const Step& step) {
 // A kernel may regroup a sum or fuse a product into it, so the error follows the size of the
 // terms, not of the result.
 Estimate Add(Estimate a, Estimate b, const Step& step) {
-  const double slack = step.u + step.slack;
-  return step.Charge({a.value + b.value,
-                      a.lo + b.lo - slack * (FiniteSize(a.lo) + FiniteSize(b.lo)),
-                      a.hi + b.hi + slack * (FiniteSize(a.hi) + FiniteSize(b.hi))});
+  const auto error = [&](double x, double y) {
+    return (step.u + step.slack + step.term_slack[0]) * FiniteSize(x) +
+           (step.u + step.slack + step.term_slack[1]) * FiniteSize(y);
+  };
+  return step.Charge(
+      {a.value + b.value, a.lo + b.lo - error(a.lo, b.lo), a.hi + b.hi + error(a.hi, b.hi)});
 }
 
 Estimate Sub(Estimate a, Estimate b, const Step& step) { return Add(a, Neg(b, step), step); }

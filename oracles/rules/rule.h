@@ -1,6 +1,7 @@
 // The error budget's rules: how each primitive maps estimates to estimates.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -12,7 +13,8 @@
 namespace kwitness {
 
 struct Step : Rounding {
-  double slack = 0;  // From Latitude::Slack().
+  double slack = 0;                    // From Latitude::Slack().
+  std::array<double, 2> term_slack{};  // From Latitude::TermSlack().
 };
 
 // When a result is a whole number in every kernel.

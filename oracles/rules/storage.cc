@@ -34,6 +34,16 @@ bool Survives(double x, double roundoff) {
   }
 }
 
+// Python's 1 - 0.999 is not 0.001: it ends in the zeros that the subtraction shifted in. A kernel
+// that is passed 0.999 does that subtraction in f32, after rounding it.
+void WidenComplement(Run number) {
+  const double size = std::fabs(number.value[0]);
+  if (size >= 0.5 || 1 - (1 - size) != size || Survives(size, 0x1p-24)) return;
+  const double error = std::min(0x1p-25, size / 4);
+  number.lo[0] -= error;
+  number.hi[0] += error;
+}
+
 }  // namespace
 
 Enclosure EncloseArgument(const Tensor& values, const Rounding& rounding) {
@@ -50,6 +60,7 @@ Enclosure EncloseConstant(const Tensor& values, const Rounding& rounding) {
                                                    [](double x) { return x == std::floor(x); });
   // Triton passes a Python float as f32, also to a kernel that works in f64.
   if (rounding.w > 0 && SizeOf(values.type) > 1) WidenInexact(std::max(rounding.w, 0x1p-24), run);
+  if (rounding.w > 0 && run.size == 1) WidenComplement(run);
   return enclosure;
 }
 

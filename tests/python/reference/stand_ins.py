@@ -36,6 +36,30 @@ def tensor_core_product(a, b, start=0):
     return in_order((tf32(a[:, k, None]) * tf32(b[k]) for k in range(a.shape[1])), start)
 
 
+def recurrent_attention(q, k, v):
+    state, outputs = 0, []
+    for t in range(len(q)):
+        state = state + k[t, :, None] * v[t]
+        outputs.append((q[t, :, None] * state).sum(0))
+    return torch.stack(outputs), state
+
+
+def chunked_attention(q, k, v):
+    return tensor_core_product(tensor_core_product(q, k.T).tril(), v), tensor_core_product(k.T, v)
+
+
+def recurrent_decay(x, gate):
+    states = [torch.zeros_like(x[0])]
+    for term, log_decay in zip(x, -gate.abs().clamp(max=5), strict=True):
+        states.append(log_decay.exp() * states[-1] + term)
+    return torch.stack(states[1:])
+
+
+def chunked_decay(x, gate):
+    total = (-gate.abs().clamp(max=5)).cumsum(0)
+    return ((total[:, None] - total).exp().tril() * x).sum(1)
+
+
 def online_softmax(x):
     top, total = torch.full_like(x[:, :1], -math.inf), 0
     for block in x.split(4, -1):
@@ -155,6 +179,9 @@ CORRECT = {
     "tf32": Pair(torch.matmul, in_f32(tensor_core_product), "mk kn"),
     "tf32 for einsum": Pair(lambda a, b: torch.einsum("mk,kn->mn", a, b), in_f32(tensor_core_product), "mk kn"),
     "tf32 for a broadcast product": Pair(broadcast_product, in_f32(tensor_core_product), "mk kn"),
+    "tf32 for a recurrence": Pair(recurrent_attention, chunked_attention, "nk nk nk", (torch.float32,)),
+    "decays from a running sum": Pair(recurrent_decay, in_f32(chunked_decay), "n n"),
+    "1 - beta in f32": Pair(lambda x: x * (1 - 0.999), in_f32(lambda x: x * (1 - torch.tensor(0.999))), "n"),
     "bias in the accumulator": Pair(lambda a, b, c: a @ b + c, in_f32(tensor_core_product), "mn nk k"),
     "split-K": Pair(torch.matmul, in_f32(lambda a, b: a[:, 1::2] @ b[1::2] + a[:, ::2] @ b[::2]), "mn nk"),
     "f32 from 16 bits": Pair(torch.matmul, lambda a, b: a.float() @ b.float(), "mk kn", NARROW),
@@ -184,6 +211,9 @@ BROKEN = {
         torch.matmul, lambda a, b: in_order(a[:, k, None] * b[k] for k in range(len(b))), "mn nk", NARROW
     ),
     "bf16 operands for f32": Pair(torch.matmul, lambda a, b: a.bfloat16().float() @ b.bfloat16().float(), "mk kn", F32),
+    "f16 scale in f32": Pair(
+        lambda x, s, w: x * (s[:, None] * w) + 1, lambda x, s, w: x * (s[:, None] * w).half() + 1, "mn m n", F32
+    ),
     "f32 inside f64": Pair(torch.exp, in_f32(torch.exp), "n", F64),
     "one-pass variance": Pair(layer_norm, one_pass_norm, "mn n", F32),
     "constant off in the 4th digit": Pair(tanh_gelu, lambda x: gelu_by_sigmoid(x, 0.04475), "n", F32),
