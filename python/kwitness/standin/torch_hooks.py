@@ -1,6 +1,8 @@
 """Makes torch behave as if its CPU tensors were on a GPU."""
 
 import contextlib
+import functools
+import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -49,6 +51,14 @@ class StandInMode(TorchFunctionMode):
     def __init__(self, poison: bool = True) -> None:
         self._poisoned = _EMPTY_FAMILY if poison else set()
 
+    def __enter__(self) -> Any:
+        _entered.append(self)
+        return super().__enter__()  # type: ignore[no-untyped-call]
+
+    def __exit__(self, *details: Any) -> None:
+        _entered.pop()
+        super().__exit__(*details)  # type: ignore[no-untyped-call]
+
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
@@ -61,6 +71,45 @@ class StandInMode(TorchFunctionMode):
         if func in self._poisoned and not result.is_meta:
             storages.poison(result)
         return result
+
+
+_entered: list[StandInMode] = []
+
+
+def _under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
+    """torch leaves a mode while the mode handles a call, and a custom operator's body runs inside that call."""
+
+    @functools.wraps(body)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with _entered[-1] if _entered else contextlib.nullcontext():
+            return body(*args, **kwargs)
+
+    return run
+
+
+def _redirect_operators() -> None:
+    """Makes a custom operator's CUDA implementation the one that CPU tensors reach."""
+    register = torch.library.Library.impl
+    on_gpu: set[tuple[str, str]] = set()
+
+    def impl(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
+        key = dispatch_key or library.dispatch_key
+        # Replacing one of torch's own operators would change the reference too.
+        if library.ns in ("aten", "prims") or key == "Meta" or fn is torch.library.fallthrough_kernel:
+            return register(library, op_name, fn, key, **options)
+        name = (library.ns, (op_name if isinstance(op_name, str) else op_name.name()).rpartition(":")[2])
+        if key == "CPU" and name in on_gpu:
+            return None
+        if key == "CUDA":
+            on_gpu.add(name)
+        if key.endswith("CUDA"):
+            key = key.removesuffix("CUDA") + "CPU"
+            options["allow_override"] = True
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About replacing a CPU implementation.
+            return register(library, op_name, _under_stand_in(fn), key, **options)
+
+    torch.library.Library.impl = impl  # type: ignore[method-assign,assignment]
 
 
 class _Stream(contextlib.nullcontext[None]):
@@ -76,6 +125,12 @@ class _Stream(contextlib.nullcontext[None]):
         pass
 
     record = wait = wait_event = wait_stream = synchronize
+
+    def record_event(self, event: Any = None) -> Any:
+        return event or _Stream()
+
+    def query(self) -> bool:
+        return True
 
 
 def _properties(index: object = None) -> SimpleNamespace:
@@ -101,10 +156,19 @@ def _needs_real_gpu() -> None:
     native.end_case("unsupported", "this torch call needs a real GPU", frames.caller())
 
 
-def install() -> None:
-    def nothing(*args: Any, **kwargs: Any) -> None:
-        pass
+def _stay_eager() -> None:
+    """Inductor would compile for the CPU, and importing torch._dynamo takes seconds in each runner."""
 
+    def unchanged(model: Any = None, *args: Any, **kwargs: Any) -> Any:
+        model = kwargs.get("fn", model)
+        return unchanged if model is None else model
+
+    # torch._dynamo, if something does import it, needs each function to be an object of its own.
+    for owner, name in ((torch, "compile"), (torch, "_disable_dynamo"), (torch.compiler, "disable")):
+        setattr(owner, name, lambda *args, **kwargs: unchanged(*args, **kwargs))
+
+
+def install() -> None:
     replacements = {
         "is_available": lambda: True,
         "device_count": lambda: 1,
@@ -114,14 +178,36 @@ def install() -> None:
         "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
         "is_bf16_supported": lambda *args, **kwargs: device.capability >= 80,
         "is_current_stream_capturing": lambda: False,
-        "set_device": nothing,
-        "synchronize": nothing,
-        "empty_cache": nothing,
-        "init": nothing,
+        "mem_get_info": lambda device=None: (_properties().total_memory,) * 2,
         "default_generators": (torch.default_generator,),
         "_lazy_init": _needs_real_gpu,
     }
-    for name in ("device", "device_of", "stream", "current_stream", "default_stream", "Stream", "Event"):
+    for name in ("set_device", "set_stream", "synchronize", "empty_cache", "init"):
+        replacements[name] = lambda *args, **kwargs: None
+    for name in (
+        "device",
+        "_DeviceGuard",
+        "device_of",
+        "stream",
+        "current_stream",
+        "default_stream",
+        "Stream",
+        "Event",
+    ):
         replacements[name] = _Stream
     for name, replacement in replacements.items():
         setattr(torch.cuda, name, replacement)
+    accelerator = {
+        "is_available": lambda: True,
+        "device_count": lambda: 1,
+        "current_accelerator": lambda check_available=False: torch.device("cuda"),
+        "current_device_index": lambda: 0,
+        "set_device_index": lambda device: None,
+        "synchronize": lambda device=None: None,
+        "current_stream": _Stream,
+        "device_index": _Stream,
+    }
+    for name, replacement in accelerator.items():
+        setattr(torch.accelerator, name, replacement)
+    _redirect_operators()
+    _stay_eager()

@@ -1,0 +1,47 @@
+"""Launchers that reach their kernel through the parts of torch that expect a GPU."""
+
+import json
+
+import pytest
+
+OPERATORS = """
+def body(x: torch.Tensor) -> torch.Tensor:
+    assert x.is_cuda
+    return run(x)
+
+
+decorated = torch.library.custom_op("tests::decorated", body, mutates_args=(), device_types="cuda")
+library = torch.library.Library("tests", "FRAGMENT")
+library.define("registered(Tensor x) -> Tensor")
+library.impl("registered", body, "CUDA")
+library.impl("registered", torch.zeros_like, "CPU")
+compiled = torch.compile(dynamic=True)(torch.compiler.disable(run))
+
+
+def guarded(x):
+    with torch.accelerator.device_index(torch.accelerator.current_device_index()):
+        torch.cuda.current_stream().record_event().query()
+        return run(x)
+"""
+
+LAUNCHER = """
+# kwitness: call_{name}
+#   in x: f32[N] contiguous
+#   ref reference
+def call_{name}(x):
+    return {callee}(x)
+"""
+
+CALLEES = ("decorated", "torch.ops.tests.registered", "compiled", "guarded")
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("2 * x", "accept"), ("3 * x", "reject")])
+def test_the_kernel_behind_each_wrapper_is_judged(kwitness, write_kernel, tmp_path, value, verdict):
+    path = tmp_path / "wrapped.py"
+    write_kernel(path, value=value)
+    launchers = [LAUNCHER.format(name=callee.rpartition(".")[2], callee=callee) for callee in CALLEES]
+    path.write_text("import torch\n" + path.read_text() + OPERATORS + "".join(launchers))
+    done = kwitness.run("check", path.name, "--seed", "1", "--cases", "40", "--json", cwd=tmp_path)
+    results = json.loads(done.stdout)["results"]
+    assert [result["verdict"] for result in results] == [verdict] * (1 + len(CALLEES))
+    assert all(finding["kind"] == "mismatch" for result in results for finding in result["findings"])
