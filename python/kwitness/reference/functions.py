@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .dtypes import is_narrow
+from .dtypes import is_narrow, promoted
 from .errors import Unsupported
 from .ledger import Ledger
 
@@ -54,8 +54,48 @@ def _to(mode: Functions, func: Handler, tensor: Tensor, *args: Any, **kwargs: An
     return func(tensor, *args, **kwargs)
 
 
+def _has_tensors(data: Any) -> bool:
+    return isinstance(data, Tensor) or (isinstance(data, (list, tuple)) and any(map(_has_tensors, data)))
+
+
+def _stacked(data: Any) -> Tensor:
+    if isinstance(data, (list, tuple)):
+        return torch.stack([_stacked(item) for item in data])
+    return data.reshape(()) if isinstance(data, Tensor) else torch.tensor(data)
+
+
+def _result_type(mode: Functions, func: Handler, *operands: Any) -> Any:
+    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
+    dtype = func(*operands)
+    return (promoted(mode.ledger, tensors) or torch.float32) if dtype is torch.float64 else dtype
+
+
+def _scaled_mm(
+    mode: Functions,
+    func: Handler,
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    use_fast_accum: bool = False,
+) -> Tensor:
+    by_rows = scale_a.numel() in (1, a.size(0)) and scale_b.numel() in (1, b.size(1))
+    if scale_result is not None or not by_rows:
+        raise Unsupported("the reference calls torch._scaled_mm with scales by block, or of the result")
+    result = _convert(mode, a, torch.float32) @ _convert(mode, b, torch.float32)
+    result = result * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
+    return _convert(mode, result if bias is None else result + bias, out_dtype or mode.ledger.dtype_of(a))
+
+
 def _from_data(mode: Functions, func: Handler, data: Any, *args: Any, **kwargs: Any) -> Tensor:
     dtype = kwargs.get("dtype")
+    if isinstance(data, (list, tuple)) and _has_tensors(data):
+        # PyTorch would read them as plain numbers, and their error bounds would be lost.
+        stacked = _stacked(data).detach()
+        return stacked if dtype is None else _convert(mode, stacked, dtype)
     if dtype is None or not dtype.is_floating_point:
         return func(data, *args, **kwargs)
     if isinstance(data, Tensor):
@@ -102,6 +142,24 @@ def _rms_norm(
     return result if weight is None else result * weight
 
 
+def _add_scaled(mode: Functions, func: Handler, total: Tensor, *operands: Any, **kwargs: Any) -> Any:
+    """`addcmul` and `addcdiv`, whose `value` may be what `item` gave."""
+    if not isinstance(kwargs.get("value"), Tensor) or len(operands) != 2:
+        return func(total, *operands, **kwargs)
+    return func(total, operands[0] * kwargs.pop("value"), operands[1], **kwargs)
+
+
+def _for_each(mode: Functions, func: Handler, tensors: Any, *args: Any, **kwargs: Any) -> list[Tensor]:
+    """Optimizers and gradient clipping use these on what they take for a GPU."""
+    name = func.__name__.removeprefix("_foreach_")
+    results = []
+    for number, tensor in enumerate(tensors):
+        operands = [value[number] if isinstance(value, (tuple, list)) else value for value in args]
+        options = {"value": operands.pop()} if name.startswith("addc") and len(operands) == 3 else kwargs
+        results.append(mode.__torch_function__(getattr(Tensor, name), (), (tensor, *operands), options))
+    return results
+
+
 def _attention(
     mode: Functions,
     func: Handler,
@@ -132,6 +190,10 @@ def _attention(
 _HANDLERS: dict[Any, Handler] = {
     Tensor.dtype.__get__: lambda mode, _, tensor: mode.ledger.dtype_of(tensor),
     Tensor.element_size: lambda mode, _, tensor: mode.ledger.dtype_of(tensor).itemsize,
+    Tensor.itemsize.__get__: lambda mode, _, tensor: mode.ledger.dtype_of(tensor).itemsize,
+    Tensor.nbytes.__get__: lambda mode, _, tensor: mode.ledger.dtype_of(tensor).itemsize * tensor.numel(),
+    torch.result_type: _result_type,
+    torch._scaled_mm: _scaled_mm,
     Tensor.to: _to,
     Tensor.type: _to,
     Tensor.type_as: _to,
@@ -149,4 +211,10 @@ _HANDLERS: dict[Any, Handler] = {
     torch.rms_norm: _rms_norm,
     F.rms_norm: _rms_norm,
     F.scaled_dot_product_attention: _attention,
+    **dict.fromkeys((Tensor.addcmul, Tensor.addcmul_, Tensor.addcdiv, Tensor.addcdiv_), _add_scaled),
+    **{
+        getattr(torch, name): _for_each
+        for name in dir(torch)
+        if name.startswith("_foreach_") and hasattr(Tensor, name.removeprefix("_foreach_"))
+    },
 }

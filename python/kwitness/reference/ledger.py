@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 
+from .errors import Unsupported
 from .tape import Op, Tape
 from .term import Term, constant
 
@@ -21,6 +22,7 @@ class Entry(NamedTuple):
     dtype: torch.dtype
     node: int | None = None
     offset: int = 0
+    random: bool = False
 
 
 class Ledger:
@@ -37,6 +39,14 @@ class Ledger:
         # Kept on the storage, so that it is freed with it.
         tensor.untyped_storage()._kwitness_entry = Entry(self._owner, dtype, node, offset)
 
+    def enter_random(self, tensor: torch.Tensor, dtype: torch.dtype) -> None:
+        """A module draws its weights, and the reference then replaces them. Only reading them is an error."""
+        tensor.untyped_storage()._kwitness_entry = Entry(self._owner, dtype, node=0, random=True)
+
+    def is_random(self, tensor: torch.Tensor) -> bool:
+        entry = self._entry(tensor)
+        return entry is not None and entry.random
+
     def is_tracked(self, tensor: torch.Tensor) -> bool:
         entry = self._entry(tensor)
         return entry is not None and entry.node is not None
@@ -52,6 +62,8 @@ class Ledger:
         entry = self._entry(tensor)
         if entry is None or entry.node is None or not tensor.numel():
             return self._constant(tensor)
+        if entry.random:
+            raise Unsupported("the reference uses random numbers")
         offset = entry.offset + tensor.storage_offset()
         return Term(self.tape, entry.node, tuple(tensor.shape), tensor.stride(), offset)
 

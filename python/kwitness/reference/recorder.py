@@ -111,6 +111,8 @@ class Recorder(TorchDispatchMode):
         ledger = self.ledger
         if op.name == "view_dtype":
             return self._reinterpret(*args)
+        if (drawn := self._draw(op, args, kwargs)) is not None:
+            return drawn
         if op.is_random:
             raise Unsupported(f"the reference draws random numbers ({op.name})")
         tensors = tensors_in(args, kwargs)
@@ -214,6 +216,22 @@ class Recorder(TorchDispatchMode):
                 else:
                     target.copy_(result)
         return targets[0] if len(targets) == 1 else tuple(targets)
+
+    def _draw(self, op: Operation, args: Arguments, kwargs: Keywords) -> Tensor | None:
+        """Follows a module's random weights until they are replaced. None if the op is still to be run."""
+        ledger = self.ledger
+        if op.is_random and op.in_place and args[0].dtype is torch.float64:
+            drawn: Tensor = args[0]
+        elif op.name not in ("_to_copy", "copy", "fill", "zero") or not ledger.is_random(args[0]):
+            return None
+        elif op.name == "_to_copy":
+            drawn = args[0].clone()
+        else:
+            if args[0].nbytes == args[0].untyped_storage().nbytes():
+                ledger.enter(args[0], ledger.dtype_of(args[0]))
+            return None
+        ledger.enter_random(drawn, kwargs.get("dtype") or ledger.dtype_of(args[0]))
+        return drawn
 
     def _reinterpret(self, tensor: Tensor, dtype: torch.dtype) -> Tensor:
         """`tensor.view(dtype)`, on the bits that the tensor would really have. The result is a copy."""

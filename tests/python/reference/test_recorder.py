@@ -26,6 +26,51 @@ def test_flatten_keeps_order_and_inner_nones():
         flatten((X, "text"))
 
 
+def test_a_module_may_draw_weights_that_are_then_replaced():
+    def linear(x, weight=None):
+        module = torch.nn.Linear(3, 2, bias=False).to(x.dtype)
+        if weight is not None:
+            module.load_state_dict({"weight": weight})
+        return module(x)
+
+    judgement = judge(linear, F.linear, X.half(), X.half())
+    assert (judgement.message, judgement.judged) == ("", 4)
+    for reference in (linear, lambda x: x * (torch.empty_like(x).uniform_() > 0.5)):
+        with pytest.raises(Unsupported, match="random"):
+            record(reference, [X], [])
+
+
+def test_a_list_of_items_keeps_their_bounds():
+    x = torch.tensor([[1e4, 1e-4, -1e4]])
+    judgement = judge(lambda x: torch.tensor([row.sum().item() for row in x]), lambda x: torch.zeros(1), x)
+    assert judgement.message == ""
+
+
+def test_sizes_and_promotions_follow_the_original_type():
+    seen = []
+    record(lambda x: seen.extend((x.itemsize, x.nbytes, torch.result_type(x, 1.0))), [X.half()], [])
+    assert seen == [2, 12, torch.float16]
+
+
+def test_ops_on_lists_of_tensors():
+    def step(x, y):
+        torch._foreach_addcmul_([x], [y], torch._foreach_sqrt([y.abs()]), [0.5])
+
+    judgement = judge(step, step, X, X, updated=[0])
+    assert (judgement.message, judgement.judged, judgement.loose_ops) == ("", 6, [])
+
+
+def test_scaled_fp8_product():
+    def scaled(a, scale):
+        return torch._scaled_mm(a, a.T, scale, scale.T, out_dtype=torch.float32)
+
+    def plain(a, scale):
+        return (a.float() * scale) @ (a.float() * scale).T
+
+    judgement = judge(scaled, plain, X.to(torch.float8_e4m3fn), X[:, :1])
+    assert (judgement.message, judgement.judged) == ("", 4)
+
+
 def test_the_reference_sees_the_original_types():
     seen = []
 
