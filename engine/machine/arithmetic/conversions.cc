@@ -109,10 +109,10 @@ template <typename From, typename To>
 To Saturate(From x) {
   using Limits = std::numeric_limits<To>;
   constexpr auto kLow = static_cast<From>(Limits::min());
-  constexpr From kHigh = static_cast<From>(Limits::max() / 2 + 1) * 2;
+  constexpr From kHigh = static_cast<From>(To{1} << (Limits::digits - 1)) * 2;
   constexpr auto kFromNan =
       sizeof(From) + sizeof(To) == 8 ? 0 : static_cast<To>(uint64_t{1} << (sizeof(To) * 8 - 1));
-  const auto inside = static_cast<To>((x > kLow) & (x < kHigh) ? x : kLow);
+  const auto inside = static_cast<To>(((x > kLow) & (x < kHigh)) ? x : kLow);
   const To saturated = x >= kHigh ? Limits::max() : inside;
   return std::isnan(x) ? kFromNan : saturated;
 }

@@ -49,14 +49,14 @@ using BitsOf = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 template <typename T>
 T Min(T a, T b) {
   const T tie = std::bit_cast<T>(std::bit_cast<BitsOf<T>>(a) | std::bit_cast<BitsOf<T>>(b));
-  const T least = (a < b) | std::isnan(b) ? a : b;
+  const T least = ((a < b) | std::isnan(b)) ? a : b;
   return a == b ? tie : least;
 }
 
 template <typename T>
 T Max(T a, T b) {
   const T tie = std::bit_cast<T>(std::bit_cast<BitsOf<T>>(a) & std::bit_cast<BitsOf<T>>(b));
-  const T greatest = (a > b) | std::isnan(b) ? a : b;
+  const T greatest = ((a > b) | std::isnan(b)) ? a : b;
   return a == b ? tie : greatest;
 }
 

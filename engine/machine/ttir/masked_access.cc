@@ -14,7 +14,7 @@ MaskedAccess::MaskedAccess(const Op& op, const Type& element, std::optional<Valu
   RequireWellFormed(op.operand(0).type.pointee && op.operand(0).type.lanes() == lanes_);
   // The front end gives every atomic a mask, so only one that can vary is worth reaching.
   const bool is_atomic = op.syntax.name.starts_with("tt.atomic");
-  if (mask && !(is_atomic && (mask->uniform || lanes_ == 1))) {
+  if (mask && (!is_atomic || (!mask->uniform && lanes_ > 1))) {
     op.decoder.coverage().DeclareMask(op.site, mask->uniform ? 1 : lanes_);
   }
   if (const auto& lanes = op.decoder.side_by_side) {

@@ -89,7 +89,7 @@ std::string_view Scanner::Until(std::string_view stops) {
       end = EndOfQuote(end);
     } else if (IsOneOf(c, "([{<")) {
       ++depth;
-    } else if (IsOneOf(c, ")]}>") && !(c == '>' && end > 0 && rest_[end - 1] == '-')) {
+    } else if (IsOneOf(c, ")]}>") && !rest_.substr(0, end + 1).ends_with("->")) {
       if (depth-- == 0) break;
     }
   }
