@@ -35,20 +35,21 @@ void RunCheck(const CheckCommand& command, ForkServer& server, Printer& printer)
   }
 }
 
-Result ReplayFile(const std::filesystem::path& file, Replayer& replayer) {
+Result ReplayFile(const std::filesystem::path& file, const ReplayOptions& options,
+                  ForkServer& server) {
   ProgressLine line;
   line.Show("replaying", DisplayPath(file));
-  return replayer.Replay(file);
+  return Replay(file, options, server);
 }
 
 void RunReplay(const ReplayCommand& command, ForkServer& server, Printer& printer) {
-  Replayer replayer(command.options, server);
   for (const std::string& path : command.paths) {
     std::vector<std::filesystem::path> files;
     Result failed = {.target = path};
     CatchInto(failed, [&] { files = FindWitnesses(path); });
     if (files.empty()) printer.Add(std::move(failed));
-    for (const std::filesystem::path& file : files) printer.Add(ReplayFile(file, replayer));
+    for (const std::filesystem::path& file : files)
+      printer.Add(ReplayFile(file, command.options, server));
   }
 }
 

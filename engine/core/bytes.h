@@ -32,9 +32,7 @@ template <typename T>
 concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 template <typename T>
-concept HasFields = requires(T& value) {
-  T::Fields(value);
-};
+concept HasFields = requires(T& value) { T::Fields(value); };
 
 class ByteWriter {
  public:

@@ -19,13 +19,28 @@ constexpr size_t kMostPairings = 8;
 
 bool InReach(int64_t value) { return value > -kMostSize && value < kMostSize * kMostSize; }
 
+// The sizes that `size` met in comparisons of one kind.
+std::vector<int64_t> ComparedWith(int64_t size, Comparison::Op op,
+                                  const std::vector<Comparison>& comparisons) {
+  std::vector<int64_t> others;
+  for (const Comparison& comparison : comparisons) {
+    if (comparison.op != op ||
+        (comparison.left != Number(size) && comparison.right != Number(size)))
+      continue;
+    const auto* other = std::get_if<int64_t>(comparison.left == Number(size) ? &comparison.right
+                                                                             : &comparison.left);
+    if (other != nullptr && *other > 1 && *other <= kMostSize) others.push_back(*other);
+  }
+  return others;
+}
+
 }  // namespace
 
 Dictionary::Dictionary(const Contract& contract, const CaseSpace& space, const SizeSchedule& sizes)
     : contract_(contract), space_(space), sizes_(sizes) {}
 
 void Dictionary::Learn(const Case& source, const std::vector<Comparison>& comparisons, bool novel) {
-  if (running_ && novel) Exploit(source, *running_);
+  if (running_ && novel) Exploit(source, *running_, comparisons);
   running_.reset();
   for (const Comparison& comparison : comparisons) {
     LearnOperand(source, comparison, true);
@@ -79,7 +94,8 @@ void Dictionary::AddLead(const Case& source, size_t dim, int64_t size) {
   leads_.push_back({dim, size});
 }
 
-void Dictionary::Exploit(const Case& source, const Lead& lead) {
+void Dictionary::Exploit(const Case& source, const Lead& lead,
+                         const std::vector<Comparison>& comparisons) {
   const std::pair found(lead.dim, lead.size);
   if (std::ranges::count(fruitful_, found) > 0) return;
   for (int i = 0; i < kRedraws; ++i) leads_.push_back({lead.dim, lead.size});
@@ -91,6 +107,14 @@ void Dictionary::Exploit(const Case& source, const Lead& lead) {
     }
   }
   fruitful_.push_back(found);
+
+  // For `n % 384 == 7 && n > 5000`: the same remainder, just past the threshold.
+  for (const int64_t modulus : ComparedWith(lead.size, Comparison::Op::kRemainder, comparisons)) {
+    for (const int64_t threshold : ComparedWith(lead.size, Comparison::Op::kOrder, comparisons)) {
+      if (threshold < lead.size) continue;
+      AddLead(source, lead.dim, lead.size + ((threshold - lead.size) / modulus + 1) * modulus);
+    }
+  }
 }
 
 std::optional<Case> Dictionary::NextLead(Random& random) {

@@ -41,7 +41,7 @@ class Dictionary {
   void LearnOperand(const Case& source, const Comparison& comparison, bool right);
   void Follow(const Case& source, Comparison::Op op, int64_t seen, int64_t wanted);
   void AddLead(const Case& source, size_t dim, int64_t size);
-  void Exploit(const Case& source, const Lead& lead);
+  void Exploit(const Case& source, const Lead& lead, const std::vector<Comparison>& comparisons);
 
   const Contract& contract_;
   const CaseSpace& space_;

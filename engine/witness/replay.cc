@@ -132,41 +132,20 @@ void RequireRunner(const Contract& contract, Device device) {
   }
 }
 
-struct Replayer::Loaded {
-  Loaded(Contract source, int capability, const ForkServer& server)
-      : contract(std::move(source)), capability(capability), trial(contract, capability, server) {}
-
-  Contract contract;
-  int capability;
-  Trial trial;
-};
-
-Replayer::Replayer(const ReplayOptions& options, ForkServer& server)
-    : options_(options), server_(server) {}
-
-Replayer::~Replayer() = default;
-
-Trial& Replayer::TrialFor(const Contract& contract, int capability) {
-  server_.Start();
-  if (!loaded_ || loaded_->contract.where != contract.where || loaded_->capability != capability) {
-    loaded_ = std::make_unique<Loaded>(contract, capability, server_);
-  }
-  loaded_->trial.target().Start();
-  return loaded_->trial;
-}
-
-Result Replayer::Replay(const fs::path& file) {
+Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& server) {
   Result result = {.target = DisplayPath(file), .replayed = file};
   CatchInto(result, [&] {
     Witness witness = ReadWitness(file);
     result.target = TargetName(witness.contract_file, witness.entry);
     const std::vector<Contract> contracts = ContractsOf(witness, file);
     const Contract& contract = FirstToAdmit(contracts, witness.failure.input);
-    RequireRunner(contract, options_.device);
-    Trial& trial = TrialFor(contract, options_.capability.value_or(witness.capability));
+    RequireRunner(contract, options.device);
+    server.Start();
+    Trial trial(contract, options.capability.value_or(witness.capability), server);
+    trial.target().Start();
 
     const auto start = std::chrono::steady_clock::now();
-    Rerun(trial, witness.failure, options_.strict, result).Run();
+    Rerun(trial, witness.failure, options.strict, result).Run();
     result.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   });

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
 
 #include "engine/witness/result.h"
@@ -24,24 +23,8 @@ struct ReplayOptions {
   std::optional<int> capability;  // In place of each witness's own.
 };
 
-class Replayer {
- public:
-  // The server is started when a witness first needs it.
-  Replayer(const ReplayOptions& options, ForkServer& server);
-  ~Replayer();
-
-  // Errors come back as the verdict.
-  Result Replay(const std::filesystem::path& file);
-
- private:
-  struct Loaded;
-
-  Trial& TrialFor(const Contract& contract, int capability);
-
-  ReplayOptions options_;
-  ForkServer& server_;
-  // The witnesses of one contract lie together, so keeping the last runner is enough.
-  std::unique_ptr<Loaded> loaded_;
-};
+// Each witness gets a fresh runner, so that none can pass on state that another left behind. Starts
+// the server if need be. Errors come back as the verdict.
+Result Replay(const std::filesystem::path& file, const ReplayOptions& options, ForkServer& server);
 
 }  // namespace kwitness

@@ -9,7 +9,9 @@ import ctypes
 import faulthandler
 import gc
 import json
+import mmap
 import os
+import re
 import resource
 import signal
 import socket
@@ -58,6 +60,16 @@ def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory
         os._exit(1)
 
 
+def _release_library_pages() -> None:
+    """Loading torch's CUDA libraries reads 300 MB of them that nothing here reads again."""
+    with open("/proc/self/smaps") as smaps:
+        mappings = re.findall(r"^(\w+)-(\w+) r[-x]{2}p .* /.*\n(?:[A-Z].*\n)*?Anonymous: +(\d+) kB", smaps.read(), re.M)
+    for start, end, changed in mappings:
+        if changed == "0":
+            size = int(end, 16) - int(start, 16)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
+
+
 def main(descriptor: int) -> None:
     control = socket.socket(fileno=descriptor)
     gc.disable()
@@ -68,10 +80,12 @@ def main(descriptor: int) -> None:
     except Exception as error:
         control.send(f"{sys.executable} cannot run Triton kernels: {error}".encode())
         return
-    warnings.filterwarnings("ignore", module=r"triton\.")
+    # Advice on code generation, which stops at TTIR here.
+    warnings.filterwarnings("ignore", message="TRITON_DEFAULT_FP_FUSION")
     # A collection would write to every object's page, and so give each runner its own copy of torch.
     gc.freeze()
     gc.enable()
+    _release_library_pages()
     signal.signal(signal.SIGCHLD, _reap)
     control.send(b"ready")
 

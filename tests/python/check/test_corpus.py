@@ -1,0 +1,63 @@
+"""The corpus holds to its labels, and a real library runs unmodified."""
+
+import json
+import statistics
+from pathlib import Path
+
+import pytest
+
+CORPUS = Path(__file__).parents[3] / "corpus"
+KERNELS = json.loads((CORPUS / "labels.json").read_text())["kernels"]
+BROKEN = [kernel["file"] for kernel in KERNELS if not kernel["correct"]]
+CORRECT = [kernel["file"] for kernel in KERNELS if kernel["correct"]]
+
+
+def check(kwitness, witnesses, files, cases):
+    return kwitness.json("check", *files, "--seed", 1, "--cases", cases, "--corpus", witnesses, cwd=CORPUS)[1]
+
+
+@pytest.fixture(scope="module")
+def witnesses(tmp_path_factory):
+    return tmp_path_factory.mktemp("witnesses")
+
+
+@pytest.fixture(scope="module")
+def broken(kwitness, witnesses):
+    return check(kwitness, witnesses, BROKEN, 5000)
+
+
+@pytest.fixture(scope="module")
+def correct(kwitness, witnesses):
+    return check(kwitness, witnesses, CORRECT, 600)
+
+
+def test_every_kernel_is_labelled():
+    assert sorted(BROKEN + CORRECT) == sorted(str(file.relative_to(CORPUS)) for file in CORPUS.glob("*/*.py"))
+
+
+@pytest.mark.parametrize("file", BROKEN)
+def test_a_broken_kernel_is_rejected(broken, file):
+    assert broken[f"{file}:run"]["verdict"] == "reject"
+
+
+@pytest.mark.parametrize("file", CORRECT)
+def test_a_correct_kernel_is_accepted_without_warnings(correct, file):
+    result = correct[f"{file}:run"]
+    assert (result["verdict"], result["warnings"]) == ("accept", [])
+
+
+def test_the_median_witness_is_tiny(broken):
+    assert statistics.median(result["findings"][0]["elements"] for result in broken.values()) <= 16
+
+
+def test_every_witness_fails_again_on_replay(kwitness, witnesses, broken):
+    status, results = kwitness.json("replay", witnesses, cwd=CORPUS)
+    assert status == 1
+    assert {result["verdict"] for result in results.values()} == {"reject"}
+
+
+def test_liger_runs_unmodified(kwitness, tmp_path):
+    status, results = kwitness.json(
+        "check", kwitness.root / "examples/liger", "--seed", 1, "--cases", 300, cwd=tmp_path
+    )
+    assert (status, len(results)) == (0, 3)
