@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs every linter, even after one fails. With --format, rewrites the files' layout instead.
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/environment.sh"
 
 install_packages "${BUILD_PACKAGES[@]}" "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM"
 if ! has_requirements lint; then

@@ -1,7 +1,7 @@
 #!/bin/bash
 # setup.sh REQUIREMENTS TARGET...
 # Installs requirements/REQUIREMENTS.txt into .venv while it builds the targets in build/.
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/environment.sh"
 requirements=$1
 shift
 
