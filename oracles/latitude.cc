@@ -24,6 +24,13 @@ bool IsLinear(Op op) {
   return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kCast || OnlyMoves(op);
 }
 
+bool IsPointwise(Op op) { return IsElementwise(op) || OnlyMoves(op); }
+
+bool Contracts(const Graph& graph, const Node& node) {
+  return node.op == Op::kDot ||
+         (node.op == Op::kSum && graph.Under(node.operands[0]).op == Op::kMul);
+}
+
 bool Repeats(const View& view) {
   for (int axis = 0; axis < view.rank(); ++axis) {
     if (view.shape[axis] == 1 || view.strides[axis] == 0) return true;
@@ -57,6 +64,7 @@ Latitude::Latitude(const Graph& graph) : graph_(graph), facts_(graph.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     LearnFromOperands(id);
     LearnRecurrence(id);
+    LearnAttention(id);
   }
   for (NodeId id = graph.size(); id-- > 0;) TellOperands(id);
 }
@@ -98,14 +106,33 @@ void Latitude::LearnRecurrence(NodeId id) {
   facts.power = node.op == Op::kExp || (keeps && any(&Facts::power));
   facts.sum = node.op == Op::kAdd || (keeps && any(&Facts::sum));
   facts.decayed = multiplies && any(&Facts::power) && any(&Facts::sum);
+  for (size_t k = 0; multiplies && k < 2; ++k) {
+    const Node& factor = graph_.Under(node.operands[k]);
+    if (IsNumber(factor)) {
+      facts.weight = AsDouble(factor.table.Get(0));
+      break;
+    }
+    facts.weight = std::max(facts.weight, facts_[node.operands[k].node].weight);
+  }
+}
+
+void Latitude::LearnAttention(NodeId id) {
+  const Node& node = graph_[id];
+  Facts& facts = facts_[id];
+  const auto any = [&](bool Facts::*fact) {
+    return std::ranges::any_of(node.operands, [&](const View& x) { return facts_[x.node].*fact; });
+  };
+  facts.score = Contracts(graph_, node) || (IsPointwise(node.op) && any(&Facts::score));
+  facts.attention = (node.op == Op::kSoftmax && any(&Facts::score)) ||
+                    ((node.op == Op::kCast || OnlyMoves(node.op)) && any(&Facts::attention));
 }
 
 void Latitude::TellOperands(NodeId id) {
   const Node& node = graph_[id];
-  const bool contracts =
-      node.op == Op::kDot || (node.op == Op::kSum && graph_.Under(node.operands[0]).op == Op::kMul);
-  if (contracts || (IsLinear(node.op) && facts_[id].contracted)) {
-    for (const View& operand : node.operands) facts_[operand.node].contracted = true;
+  for (const View& operand : node.operands) {
+    Facts& told = facts_[operand.node];
+    told.contracted |= Contracts(graph_, node) || (IsLinear(node.op) && facts_[id].contracted);
+    told.logit |= node.op == Op::kSoftmax || (IsPointwise(node.op) && facts_[id].logit);
   }
   const auto scale = [&](const View& operand, double by) {
     double& known = facts_[operand.node].scale;
@@ -144,9 +171,14 @@ double Latitude::Slack(NodeId id, const Rounding& rounding) const {
   const Node& product = graph_.Under(terms);
   if (product.op != Op::kMul || product.shape != terms.shape) return 0;
   // Triton's compiler turns (a[:, :, None] * b[None]).sum(1) into a tf32 dot, and a chunked kernel
-  // reads a state with one.
-  if (!IsOuterProduct(product, true, node.axis) && !facts_[terms.node].state) return 0;
-  return Tf32Error(product.operands[0], rounding) + Tf32Error(product.operands[1], rounding);
+  // reads a state with one. So does attention, though its reference may take one query at a time.
+  const View& a = product.operands[0];
+  const View& b = product.operands[1];
+  const double tf32 = Tf32Error(a, rounding) + Tf32Error(b, rounding);
+  if (facts_[id].logit) return tf32 + rounding.w;
+  const bool is_dot = IsOuterProduct(product, true, node.axis) || facts_[terms.node].state ||
+                      facts_[a.node].attention || facts_[b.node].attention;
+  return is_dot ? tf32 : 0;
 }
 
 std::array<double, 2> Latitude::TermSlack(NodeId id, const Rounding& rounding) const {
@@ -154,6 +186,11 @@ std::array<double, 2> Latitude::TermSlack(NodeId id, const Rounding& rounding) c
   if (node.op != Op::kAdd) return {};
   const auto slack = [&](const View& term, const View& other) {
     const Facts& facts = facts_[term.node];
+    // b * m + (1 - b) * g may be computed as (m - g) * b + g, which rounds all of m and g.
+    const double rest = facts_[other.node].weight;
+    if (facts.weight > 0 && rest > 0 && std::fabs(facts.weight + rest - 1) < 0x1p-40) {
+      return 2 * rounding.u / facts.weight;
+    }
     // What is carried from step to step is not charged, or the slack would compound.
     if (facts.state || facts.decayed) return 0.0;
     if (facts.wide || (facts.outer && facts_[id].contracted)) return 2 * Tf32Error(term, rounding);

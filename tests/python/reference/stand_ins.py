@@ -48,6 +48,14 @@ def chunked_attention(q, k, v):
     return tensor_core_product(tensor_core_product(q, k.T).tril(), v), tensor_core_product(k.T, v)
 
 
+def attention_by_sums(q, k, v):
+    return torch.stack([((k * row).sum(-1).softmax(0)[:, None] * v).sum(0) for row in q])
+
+
+def attention_by_tf32(q, k, v):
+    return tensor_core_product(tensor_core_product(q, k.T).softmax(-1), v)
+
+
 def recurrent_decay(x, gate):
     states = [torch.zeros_like(x[0])]
     for term, log_decay in zip(x, -gate.abs().clamp(max=5), strict=True):
@@ -180,6 +188,10 @@ CORRECT = {
     "tf32 for einsum": Pair(lambda a, b: torch.einsum("mk,kn->mn", a, b), in_f32(tensor_core_product), "mk kn"),
     "tf32 for a broadcast product": Pair(broadcast_product, in_f32(tensor_core_product), "mk kn"),
     "tf32 for a recurrence": Pair(recurrent_attention, chunked_attention, "nk nk nk", (torch.float32,)),
+    "tf32 for attention by sums": Pair(attention_by_sums, in_f32(attention_by_tf32), "mk nk nk"),
+    "average by a difference": Pair(
+        lambda m, g: m * 0.96875 + g * 0.03125, in_f32(lambda m, g: (m - g) * 0.96875 + g), "n n"
+    ),
     "decays from a running sum": Pair(recurrent_decay, in_f32(chunked_decay), "n n"),
     "1 - beta in f32": Pair(lambda x: x * (1 - 0.999), in_f32(lambda x: x * (1 - torch.tensor(0.999))), "n"),
     "bias in the accumulator": Pair(lambda a, b, c: a @ b + c, in_f32(tensor_core_product), "mn nk k"),
