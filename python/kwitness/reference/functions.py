@@ -160,6 +160,12 @@ def _for_each(mode: Functions, func: Handler, tensors: Any, *args: Any, **kwargs
     return results
 
 
+def _topk(mode: Functions, func: Handler, *args: Any, **kwargs: Any) -> Any:
+    # Without `sorted` the order is up to the device, and the CPU's would be one that no kernel has.
+    kwargs.pop("sorted", None)
+    return func(*args[:4], **kwargs)
+
+
 def _attention(
     mode: Functions,
     func: Handler,
@@ -208,6 +214,8 @@ _HANDLERS: dict[Any, Handler] = {
     Tensor.numpy: _export,
     Tensor.__array__: _export,
     torch.einsum: _einsum,
+    torch.topk: _topk,
+    Tensor.topk: _topk,
     torch.rms_norm: _rms_norm,
     F.rms_norm: _rms_norm,
     F.scaled_dot_product_attention: _attention,

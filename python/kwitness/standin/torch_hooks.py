@@ -53,11 +53,11 @@ class StandInMode(TorchFunctionMode):
 
     def __enter__(self) -> Any:
         _entered.append(self)
-        return super().__enter__()  # type: ignore[no-untyped-call]
+        return super().__enter__()
 
     def __exit__(self, *details: Any) -> None:
         _entered.pop()
-        super().__exit__(*details)  # type: ignore[no-untyped-call]
+        super().__exit__(*details)
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -109,7 +109,7 @@ def _redirect_operators() -> None:
             warnings.simplefilter("ignore")  # About replacing a CPU implementation.
             return register(library, op_name, _under_stand_in(fn), key, **options)
 
-    torch.library.Library.impl = impl  # type: ignore[method-assign,assignment]
+    torch.library.Library.impl = impl
 
 
 class _Stream(contextlib.nullcontext[None]):

@@ -40,6 +40,22 @@ def test_a_module_may_draw_weights_that_are_then_replaced():
             record(reference, [X], [])
 
 
+@pytest.mark.parametrize(
+    "reference",
+    [lambda x: x.argmax(-1).int(), lambda x: x.topk(2)[1].int(), lambda x: (x * 3).long().to(torch.int8)],
+)
+def test_a_computed_integer_keeps_its_value_in_a_narrower_type(reference):
+    judgement = judge(reference, reference, torch.tensor([[1.1, 2.2, 3.3]]))
+    assert (judgement.message, judgement.unjudged) == ("", 0)
+    assert judge(reference, lambda x: torch.ones_like(reference(x)), X).message
+
+
+def test_an_unsorted_topk_may_be_sorted():
+    x = torch.randperm(40, generator=torch.Generator().manual_seed(1)).float()
+    judgement = judge(lambda x: x.topk(9, sorted=False), lambda x: x.topk(9), x)
+    assert (judgement.message, judgement.judged) == ("", 18)
+
+
 def test_a_list_of_items_keeps_their_bounds():
     x = torch.tensor([[1e4, 1e-4, -1e4]])
     judgement = judge(lambda x: torch.tensor([row.sum().item() for row in x]), lambda x: torch.zeros(1), x)

@@ -6,7 +6,8 @@ A rule takes the op's own arguments and gives a term for each result, or NotImpl
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from torch import Tensor
 
@@ -24,7 +25,8 @@ _RULES: dict[str, Rule] = {}
 _ON_INTEGERS: set[str] = set()
 
 
-class Pinned(NamedTuple):
+@dataclass(frozen=True)
+class Pinned:
     """A result that is whatever PyTorch computes, wherever `condition` is certainly true."""
 
     condition: Term | None
