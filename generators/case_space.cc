@@ -32,7 +32,7 @@ class CandidateStream {
       Case candidate = from_;
       edits_[next_++](candidate);
       if (!rules_.Allow(candidate.dims, candidate.types) || !IsNew(candidate)) continue;
-      if (Simplicity(rules_, candidate).Compare(simplicity_) < 0) return candidate;
+      if (std::is_lt(Simplicity(rules_, candidate).Compare(simplicity_))) return candidate;
     }
     return std::nullopt;
   }
@@ -176,7 +176,7 @@ Input CaseSpace::Materialize(const Case& source) const { return MakeInput(rules(
 
 bool CaseSpace::Simpler(const Case& a, const Case& b) const {
   const std::weak_ordering order = Simplicity(rules(), a).Compare(Simplicity(rules(), b));
-  return order != 0 ? order < 0 : ToBytes(a) < ToBytes(b);
+  return std::is_neq(order) ? std::is_lt(order) : ToBytes(a) < ToBytes(b);
 }
 
 std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses() const {

@@ -125,6 +125,7 @@ class Collector {
     std::string text = parameter.name + ": ";
     if (parameter.form == Parameter::Form::kTensor) {
       std::vector<std::string> axes;
+      axes.reserve(parameter.type.shape.size());
       for (const Expression& axis : parameter.type.shape) axes.push_back(ToText(axis));
       const auto* fixed = std::get_if<DType>(&parameter.type.element);
       text += fmt::format(

@@ -25,7 +25,7 @@ Shape ResolveShape(const TensorType& type, const Dims& dims) {
   for (const Expression& axis : type.shape) {
     const std::optional<Number> size = Evaluate(axis, dims);
     const double value = size ? AsDouble(*size) : -1;
-    if (!(value >= 0 && value < 0x1p53 && value == std::floor(value))) {
+    if (value < 0 || value >= 0x1p53 || value != std::floor(value)) {
       throw UserError("this size is not a whole number of 0 or more", axis.where);
     }
     shape.push_back(static_cast<int64_t>(value));

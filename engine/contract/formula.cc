@@ -45,7 +45,7 @@ std::optional<Number> Formula::Evaluate(const Node& node, const Sizes& sizes) co
 int64_t Formula::Size(const Sizes& sizes) const {
   const std::optional<Number> size = Evaluate(sizes);
   const double value = size ? AsDouble(*size) : -1;
-  if (!(value >= 0 && value < 0x1p53)) return -1;
+  if (std::isnan(value) || value < 0 || value >= 0x1p53) return -1;
   const auto whole = static_cast<int64_t>(value);
   return static_cast<double>(whole) == value ? whole : -1;
 }

@@ -72,7 +72,7 @@ bool IsFloorDivision(std::string_view text, Tokens tokens, size_t at) {
   const std::string_view word = after[0].text;
   const bool set_off = offset >= 2 && Trim(text.substr(offset - 2, 2)).empty() &&
                        after[0].offset == offset + 3 && after[0].kind == Kind::kName;
-  return !(set_off && word.size() > 2 && word.substr(1) == Lowercase(word.substr(1)));
+  return !set_off || word.size() <= 2 || word.substr(1) != Lowercase(word.substr(1));
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ size_t NumberLength(std::string_view text) {
   for (; length < text.size(); ++length) {
     const char c = text[length];
     const bool after_e = !hexadecimal && (text[length - 1] == 'e' || text[length - 1] == 'E');
-    if (!IsDigit(c) && !IsLetter(c) && c != '.' && !(after_e && (c == '+' || c == '-'))) break;
+    const bool exponent_sign = after_e && (c == '+' || c == '-');
+    if (!IsDigit(c) && !IsLetter(c) && c != '.' && !exponent_sign) break;
   }
   return length;
 }
