@@ -1,7 +1,8 @@
 """What must be caught above the dispatcher, because it is decided from a tensor's type or never gets there."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -110,6 +111,26 @@ def _item(mode: Functions, func: Handler, tensor: Tensor) -> Any:
     if tensor.dtype is torch.float64 and tensor.numel() == 1 and mode.ledger.is_tracked(tensor):
         return tensor.detach().reshape(()).clone()
     return func(tensor)
+
+
+@contextlib.contextmanager
+def math_on_items() -> Iterator[None]:
+    """Makes `math.sqrt(x.item())` keep the bound that `item` kept."""
+
+    def extended(name: str, plain: Handler) -> Handler:
+        def function(x: Any, *more: Any) -> Any:
+            if isinstance(x, Tensor) and x.is_floating_point() and x.numel() == 1 and not more:
+                return getattr(torch, name)(x.reshape(()))
+            return plain(x, *more)
+
+        return function
+
+    originals = {name: getattr(math, name) for name in "sqrt exp expm1 log log2 log1p tanh erf sin cos".split()}
+    vars(math).update({name: extended(name, plain) for name, plain in originals.items()})
+    try:
+        yield
+    finally:
+        vars(math).update(originals)
 
 
 def _export(mode: Functions, func: Handler, tensor: Tensor, *args: Any, **kwargs: Any) -> Any:

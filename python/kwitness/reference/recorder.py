@@ -23,7 +23,7 @@ from . import loose
 from .complex_numbers import in_pairs
 from .dtypes import holds, is_narrow, promoted
 from .errors import TooCostly, Unsupported
-from .functions import Functions
+from .functions import Functions, math_on_items
 from .ledger import Ledger
 from .operation import Operation, tensors_in
 from .results import flatten
@@ -46,7 +46,7 @@ def record(call: Callable[..., object], arguments: Sequence[object], updated: Se
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     try:
-        with functions, Recorder(ledger, functions):
+        with math_on_items(), functions, Recorder(ledger, functions):
             returned = call(*converted)
     finally:
         torch.set_default_dtype(default)

@@ -56,6 +56,11 @@ def test_an_unsorted_topk_may_be_sorted():
     assert (judgement.message, judgement.judged) == ("", 18)
 
 
+def test_math_on_an_item_is_judged():
+    judgement = judge(lambda x: x / math.sqrt((x * x).sum().item()), lambda x: x / x.norm(), X)
+    assert (judgement.message, judgement.judged) == ("", 6)
+
+
 def test_a_list_of_items_keeps_their_bounds():
     x = torch.tensor([[1e4, 1e-4, -1e4]])
     judgement = judge(lambda x: torch.tensor([row.sum().item() for row in x]), lambda x: torch.zeros(1), x)
@@ -176,7 +181,7 @@ def test_bits_are_those_of_the_original_type():
         lambda x: x[(x * 3).argmax()],
         lambda x: x[(x * 3).topk(1).indices],
         lambda x: x[: int(x.sum() / 0.15)],
-        lambda x: x * math.sqrt(x.sum().item()),
+        lambda x: x * float(x.sum()),
         lambda x: x * (x * 3).tolist()[0],
     ],
 )
