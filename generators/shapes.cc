@@ -22,10 +22,10 @@ constexpr int64_t kLongestDrawn = (int64_t{1} << 17) + 4099;
 // The solver favours the first dim, so each gets a turn at being first.
 Example FindSmallest(const Rules& rules) {
   Example best = FindExample(rules).value();
-  Request request{Sizes(best.sizes.size(), 0), best.types, BoxOf(rules.contract())};
+  Query query{Sizes(best.sizes.size(), 0), best.types, BoxOf(rules.contract())};
   for (size_t dim = 1; dim < best.sizes.size(); ++dim) {
-    request.first = {dim};
-    const std::optional<Sizes> sizes = Solve(rules, rules.conditions(), request).sizes;
+    query.first = {dim};
+    const std::optional<Sizes> sizes = Solve(rules, rules.conditions(), query).sizes;
     if (sizes && rules.TotalElements(*sizes) < rules.TotalElements(best.sizes)) best.sizes = *sizes;
   }
   return best;
@@ -174,35 +174,35 @@ Shapes::Wish Shapes::Mutate(const Sizes& from, Random& random, const SizeLimit& 
 
 std::optional<Sizes> Shapes::Fit(Wish wish, const Types& types, const SizeLimit& limit,
                                  std::optional<size_t> pinned) const {
-  Request request{std::move(wish.sizes), types, BoxOf(rules_.contract()), std::move(wish.first)};
-  for (size_t dim = 0; dim < request.box.size(); ++dim) {
-    Interval& range = request.box[dim];
-    const auto size = static_cast<double>(request.wish[dim]);
+  Query query{std::move(wish.sizes), types, BoxOf(rules_.contract()), std::move(wish.first)};
+  for (size_t dim = 0; dim < query.box.size(); ++dim) {
+    Interval& range = query.box[dim];
+    const auto size = static_cast<double>(query.wish[dim]);
     range = dim == pinned ? Interval{std::max(range.low, size), std::min(range.high, size)}
                           : Interval{range.low, static_cast<double>(Cap(dim, limit))};
   }
   while (true) {
-    std::optional<Sizes> sizes = Solve(rules_, rules_.conditions(), request).sizes;
+    std::optional<Sizes> sizes = Solve(rules_, rules_.conditions(), query).sizes;
     if (sizes && rules_.TotalElements(*sizes) <= ElementLimit(limit)) return sizes;
     // Halves the wish that is furthest above its smallest size; the first dim's counts for less.
     const auto excess = [&](size_t dim) {
-      const int64_t above = dim == pinned ? 0 : request.wish[dim] - smallest_.sizes[dim];
-      return !request.first.empty() && dim == request.first[0] ? above : above * 16;
+      const int64_t above = dim == pinned ? 0 : query.wish[dim] - smallest_.sizes[dim];
+      return !query.first.empty() && dim == query.first[0] ? above : above * 16;
     };
     size_t largest = 0;
-    for (size_t dim = 0; dim < request.wish.size(); ++dim) {
-      request.wish[dim] = std::clamp<int64_t>(request.wish[dim], -kMaxDimSize - 1, kMaxDimSize);
+    for (size_t dim = 0; dim < query.wish.size(); ++dim) {
+      query.wish[dim] = std::clamp<int64_t>(query.wish[dim], -kMaxDimSize - 1, kMaxDimSize);
       if (excess(dim) > excess(largest)) largest = dim;
     }
-    if (request.wish.empty() || excess(largest) <= 0) return std::nullopt;
-    const int64_t above = request.wish[largest] - smallest_.sizes[largest];
-    request.wish[largest] = smallest_.sizes[largest] + above / (sizes ? 2 : 16);
+    if (query.wish.empty() || excess(largest) <= 0) return std::nullopt;
+    const int64_t above = query.wish[largest] - smallest_.sizes[largest];
+    query.wish[largest] = smallest_.sizes[largest] + above / (sizes ? 2 : 16);
   }
 }
 
 std::optional<Sizes> Shapes::Nearest(const Wish& wish, const Types& types) const {
-  const Request request{wish.sizes, types, BoxOf(rules_.contract()), wish.first};
-  return Solve(rules_, rules_.conditions(), request).sizes;
+  const Query query{wish.sizes, types, BoxOf(rules_.contract()), wish.first};
+  return Solve(rules_, rules_.conditions(), query).sizes;
 }
 
 }  // namespace kwitness

@@ -61,13 +61,13 @@ class Comparer {
  public:
   Comparer(const Comparand& pair, PreciseTruth* precise) : pair_(pair), precise_(precise) {}
 
-  Tally CompareIntegers() && {
+  Agreement CompareIntegers() && {
     if (pair_.actual == *pair_.expected.computed) return {.judged = pair_.actual.size()};
     for (int64_t i = 0; i < pair_.actual.size(); ++i) CompareInteger(i);
-    return std::move(tally_);
+    return std::move(agreement_);
   }
 
-  Tally CompareEstimates(Run truths) && {
+  Agreement CompareEstimates(Run truths) && {
     const std::optional<Tensor>& computed = pair_.expected.computed;
     const bool integers = computed && !IsFloat(computed->type) && !IsFloat(pair_.actual.type);
     const std::vector<double> second_opinion =
@@ -79,14 +79,14 @@ class Comparer {
     }
     for (int64_t i = 0; i < truths.size; ++i) {
       if (computed && !Agree(i, truths[i], second_opinion[i])) {
-        ++tally_.unjudged;
+        ++agreement_.unjudged;
       } else if (integers && truths[i].is_point()) {
         CompareInteger(i);
       } else {
         CompareEstimate(i, truths[i], actual[i]);
       }
     }
-    return std::move(tally_);
+    return std::move(agreement_);
   }
 
  private:
@@ -98,13 +98,13 @@ class Comparer {
     const auto error = static_cast<double>(static_cast<uint64_t>(std::max(truth, actual)) -
                                            static_cast<uint64_t>(std::min(truth, actual)));
     const double limit = pair_.within.value_or(0);
-    ++tally_.judged;
+    ++agreement_.judged;
     if (error > 0) Note(i, truth, {limit, error / limit});
   }
 
   void CompareEstimate(int64_t i, Estimate truth, double actual) {
     Deviation deviation = pair_.tolerance.Measure(truth, actual);
-    if (deviation.ratio > 1 && !tally_.finding && precise_ != nullptr && pair_.expected.view) {
+    if (deviation.ratio > 1 && !agreement_.finding && precise_ != nullptr && pair_.expected.view) {
       if (const std::optional<double> value = precise_->At(*pair_.expected.view, i)) {
         truth = Recentered(truth, *value);
         deviation = pair_.tolerance.Measure(truth, actual);
@@ -112,7 +112,8 @@ class Comparer {
     }
     // The other side of a tie is no nearer to a bug, so it must not attract the search.
     if (!IsFloat(pair_.actual.type) && !pair_.within && deviation.ratio <= 1) deviation.ratio = 0;
-    ++(deviation.limit <= swamping_ || deviation.ratio > 1 ? tally_.judged : tally_.unjudged);
+    ++(deviation.limit <= swamping_ || deviation.ratio > 1 ? agreement_.judged
+                                                           : agreement_.unjudged);
     Note(i, truth.value, deviation);
   }
 
@@ -123,9 +124,9 @@ class Comparer {
   }
 
   void Note(int64_t i, const Number& truth, Deviation deviation) {
-    tally_.worst_ratio = std::max(tally_.worst_ratio, deviation.ratio);
-    if (deviation.ratio > 1 && !tally_.finding) {
-      tally_.finding = Describe(pair_, i, truth, deviation.limit);
+    agreement_.worst_ratio = std::max(agreement_.worst_ratio, deviation.ratio);
+    if (deviation.ratio > 1 && !agreement_.finding) {
+      agreement_.finding = Describe(pair_, i, truth, deviation.limit);
     }
   }
 
@@ -144,12 +145,12 @@ class Comparer {
   const Comparand& pair_;
   PreciseTruth* precise_;
   double swamping_ = kTellingLimit;  // A limit above the result's largest value says nothing.
-  Tally tally_;
+  Agreement agreement_;
 };
 
 }  // namespace
 
-Tally Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise) {
+Agreement Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise) {
   const Expected& expected = pair.expected;
   Comparer comparer(pair, precise);
   if (expected.view) {

@@ -22,7 +22,7 @@ struct Comparand {
   Tolerance tolerance;
 };
 
-struct Tally {
+struct Agreement {
   std::optional<Finding> finding;  // About the first wrong element.
   int64_t judged = 0;
   int64_t unjudged = 0;
@@ -31,6 +31,6 @@ struct Tally {
 
 // With `precise`, an element is wrong only if it is also wrong by that truth. Throws Unsupported if
 // the graph and PyTorch disagree on the reference's value.
-Tally Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise);
+Agreement Compare(const Comparand& pair, const Enclosed& enclosed, PreciseTruth* precise);
 
 }  // namespace kwitness

@@ -89,10 +89,11 @@ int RatioBucket(double ratio) {
   return static_cast<int>(octave < -3 ? 8 * std::floor(octave) : std::floor(8 * octave));
 }
 
-void AddFeatures(const Tally& tally, ResultNumber result, std::vector<uint32_t>& features) {
-  features.push_back(Mix(Mix(Hash("ratio"), result), RatioBucket(tally.worst_ratio)));
+void AddFeatures(const Agreement& agreement, ResultNumber result, std::vector<uint32_t>& features) {
+  features.push_back(Mix(Mix(Hash("ratio"), result), RatioBucket(agreement.worst_ratio)));
   // Only the share that is judged earns features, which steers away from swamped cases.
-  const int64_t quarters = 4 * tally.judged / std::max<int64_t>(tally.judged + tally.unjudged, 1);
+  const int64_t quarters =
+      4 * agreement.judged / std::max<int64_t>(agreement.judged + agreement.unjudged, 1);
   for (int64_t k = 1; k <= quarters; ++k) features.push_back(Mix(Mix(Hash("judged"), result), k));
 }
 
@@ -124,15 +125,16 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
   if (precision == Precision::kMultiprecision) precise.emplace(graph, input);
   Judgement judgement{.work = enclosed.work};
   for (const Comparand& pair : pairs) {
-    Tally tally = same_path ? Compare(pair, enclosed, precise ? &*precise : nullptr)
-                            : Tally{.unjudged = pair.actual.size()};
-    judgement.judged += tally.judged;
-    judgement.unjudged += tally.unjudged;
-    judgement.worst_ratio = std::max(judgement.worst_ratio, std::min(tally.worst_ratio, kMaxRatio));
+    Agreement agreement = same_path ? Compare(pair, enclosed, precise ? &*precise : nullptr)
+                                    : Agreement{.unjudged = pair.actual.size()};
+    judgement.judged += agreement.judged;
+    judgement.unjudged += agreement.unjudged;
+    judgement.worst_ratio =
+        std::max(judgement.worst_ratio, std::min(agreement.worst_ratio, kMaxRatio));
     judgement.work += kWorkPerElement * pair.actual.size();
-    AddFeatures(tally, pair.result, judgement.features);
-    if (tally.finding && !judgement.finding) {
-      judgement.finding = std::move(tally.finding);
+    AddFeatures(agreement, pair.result, judgement.features);
+    if (agreement.finding && !judgement.finding) {
+      judgement.finding = std::move(agreement.finding);
       judgement.result = pair.result;
     }
   }

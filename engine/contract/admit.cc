@@ -182,7 +182,7 @@ class Admission {
 
   Refusal InferSizes() {
     ObserveArguments();
-    Request request{StoredSizes(), types_, BoxOf(contract_), {}, kThoroughEffort};
+    Query query{StoredSizes(), types_, BoxOf(contract_), {}, kThoroughEffort};
     std::vector<Condition> all = observed_;
     all.insert(all.end(), rules_.conditions().begin(), rules_.conditions().end());
     DimSet shown = 0;
@@ -190,12 +190,11 @@ class Admission {
     // The size of a dim that only an output has is part of the input, so it may not move.
     for (size_t i = 0; i < contract_.dims.size(); ++i) {
       if ((shown >> i & 1) != 0 || !input_.dims.contains(contract_.dims[i].name)) continue;
-      const auto stored = static_cast<double>(request.wish[i]);
-      request.box[i] = {std::max(request.box[i].low, stored),
-                        std::min(request.box[i].high, stored)};
+      const auto stored = static_cast<double>(query.wish[i]);
+      query.box[i] = {std::max(query.box[i].low, stored), std::min(query.box[i].high, stored)};
     }
-    const Solution solution = Solve(rules_, all, request);
-    if (!solution.sizes) return ExplainSizes(std::move(request));
+    const Solution solution = Solve(rules_, all, query);
+    if (!solution.sizes) return ExplainSizes(std::move(query));
     sizes_ = *solution.sizes;
     input_.dims.clear();
     for (size_t i = 0; i < sizes_.size(); ++i) input_.dims[contract_.dims[i].name] = sizes_[i];
@@ -203,14 +202,14 @@ class Admission {
   }
 
   // Reads the sizes off the arguments alone, and finds the first thing that is wrong with them.
-  std::string ExplainSizes(Request request) const {
+  std::string ExplainSizes(Query query) const {
     for (size_t i = 0; i < contract_.dims.size(); ++i) {
-      request.box[i] = {contract_.dims[i].parameter ? INT32_MIN : 0.0, kMaxDimSize};
+      query.box[i] = {contract_.dims[i].parameter ? INT32_MIN : 0.0, kMaxDimSize};
     }
-    request.effort = kQuickEffort;
-    Sizes sizes = request.wish;
+    query.effort = kQuickEffort;
+    Sizes sizes = query.wish;
     for (size_t count = 1; count <= observed_.size(); ++count) {
-      const Solution solution = Solve(rules_, std::span(observed_).first(count), request);
+      const Solution solution = Solve(rules_, std::span(observed_).first(count), query);
       if (!solution.sizes) return observed_[count - 1].text;
       sizes = *solution.sizes;
     }

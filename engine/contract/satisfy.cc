@@ -69,12 +69,12 @@ struct Attempt {
 
 Attempt Satisfy(const Rules& rules, std::span<const Condition> conditions, int64_t effort) {
   const std::vector<Types> choices = TypesToTry(rules);
-  Request request{.wish = Sizes(rules.contract().dims.size(), 0), .box = BoxOf(rules.contract())};
+  Query query{.wish = Sizes(rules.contract().dims.size(), 0), .box = BoxOf(rules.contract())};
   Attempt attempt;
   for (const Types& types : choices) {
-    request.types = types;
-    request.effort = attempt.gave_up ? effort / std::ssize(choices) : effort;
-    const Solution solution = Solve(rules, conditions, request);
+    query.types = types;
+    query.effort = attempt.gave_up ? effort / std::ssize(choices) : effort;
+    const Solution solution = Solve(rules, conditions, query);
     if (solution.sizes) return {Example{*solution.sizes, types}};
     attempt.gave_up |= solution.gave_up;
   }

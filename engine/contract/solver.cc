@@ -48,8 +48,8 @@ bool Propagate(const Group& group, Box& box, int64_t& effort) {
 
 class Search {
  public:
-  Search(const Rules& rules, const Group& group, const Request& request, Sizes& sizes)
-      : rules_(rules), group_(group), request_(request), sizes_(sizes), effort_(request.effort) {}
+  Search(const Rules& rules, const Group& group, const Query& query, Sizes& sizes)
+      : rules_(rules), group_(group), query_(query), sizes_(sizes), effort_(query.effort) {}
 
   bool gave_up() const { return gave_up_; }
 
@@ -60,12 +60,12 @@ class Search {
       if (Contains(left, dim)) order_.push_back(dim);
       left &= ~(DimSet{1} << dim);
     };
-    std::ranges::for_each(request_.first, enlist);
+    std::ranges::for_each(query_.first, enlist);
     for (size_t dim = 0; dim < sizes_.size(); ++dim) enlist(dim);
 
     for (patience_ = 8; effort_ >= 0; patience_ *= 8) {
       gave_up_ = false;
-      if (Assign(0, request_.box)) return true;
+      if (Assign(0, query_.box)) return true;
       if (!gave_up_) return false;
     }
     return false;
@@ -74,7 +74,7 @@ class Search {
  private:
   bool Satisfied() const {
     return std::ranges::all_of(group_.conditions, [this](const Condition* condition) {
-      return rules_.Holds(*condition, sizes_, request_.types);
+      return rules_.Holds(*condition, sizes_, query_.types);
     });
   }
 
@@ -88,7 +88,7 @@ class Search {
     if (next == order_.size()) return Satisfied();
     const size_t dim = order_[next];
     const auto [low, high] = box[dim];
-    const double wish = std::clamp(static_cast<double>(request_.wish[dim]), low, high);
+    const double wish = std::clamp(static_cast<double>(query_.wish[dim]), low, high);
     return Try(next, box, wish) || Walk(next, box, {low, wish - 1}, -1) ||
            Walk(next, box, {wish + 1, high}, 1);
   }
@@ -121,7 +121,7 @@ class Search {
 
   const Rules& rules_;
   const Group& group_;
-  const Request& request_;
+  const Query& query_;
   Sizes& sizes_;
   std::vector<size_t> order_;
   int64_t effort_;
@@ -147,17 +147,17 @@ bool Propagate(std::span<const Condition> conditions, Box& box) {
                              [&](const Group& group) { return Propagate(group, box, effort); });
 }
 
-Solution Solve(const Rules& rules, std::span<const Condition> conditions, const Request& request) {
-  Sizes sizes = request.wish;
+Solution Solve(const Rules& rules, std::span<const Condition> conditions, const Query& query) {
+  Sizes sizes = query.wish;
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    const auto [low, high] = request.box[dim];
+    const auto [low, high] = query.box[dim];
     if (low > high) return {};
     sizes[dim] = static_cast<int64_t>(std::clamp(static_cast<double>(sizes[dim]), low, high));
   }
-  const auto holds = [&](const Condition& c) { return rules.Holds(c, sizes, request.types); };
+  const auto holds = [&](const Condition& c) { return rules.Holds(c, sizes, query.types); };
   if (std::ranges::all_of(conditions, holds)) return {sizes};
   for (const Group& group : GroupByDims(conditions)) {
-    Search search(rules, group, request, sizes);
+    Search search(rules, group, query, sizes);
     if (!search.Run()) return {std::nullopt, search.gave_up()};
   }
   return {sizes};

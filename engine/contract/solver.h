@@ -21,7 +21,7 @@ namespace kwitness {
 inline constexpr int64_t kQuickEffort = 30'000;
 inline constexpr int64_t kThoroughEffort = 3'000'000;
 
-struct Request {
+struct Query {
   Sizes wish;
   Types types;
   Box box;
@@ -40,6 +40,6 @@ Box BoxOf(const Contract& contract);
 // Narrows the box by every condition in turn, for as long as that helps much. False if it empties.
 bool Propagate(std::span<const Condition> conditions, Box& box);
 
-Solution Solve(const Rules& rules, std::span<const Condition> conditions, const Request& request);
+Solution Solve(const Rules& rules, std::span<const Condition> conditions, const Query& query);
 
 }  // namespace kwitness

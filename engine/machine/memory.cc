@@ -21,7 +21,7 @@ int64_t OffsetInWindow(Address address) {
 }
 
 // Calls visit(byte offset, count, byte stride) for each row of a view of the storage.
-void ForEachRowOf(const View& view, const Storage& storage, auto visit) {
+void ForEachRowOf(const MemoryView& view, const Storage& storage, auto visit) {
   const int64_t first = view.first - storage.base;
   ForEachRow(view.shape, view.strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
     visit(first + position * view.element_size, count, stride * view.element_size);
@@ -29,7 +29,7 @@ void ForEachRowOf(const View& view, const Storage& storage, auto visit) {
 }
 
 // Whether the view's axes, in some order, tile the whole storage.
-bool Covers(const View& view, const Storage& storage) {
+bool Covers(const MemoryView& view, const Storage& storage) {
   int64_t covered = 1;
   for (bool grew = true; grew;) {
     grew = false;
@@ -43,7 +43,7 @@ bool Covers(const View& view, const Storage& storage) {
          covered * view.element_size == static_cast<int64_t>(storage.size);
 }
 
-void MarkGaps(Allocation& allocation, const View& view) {
+void MarkGaps(Allocation& allocation, const MemoryView& view) {
   Shadow& shadow = allocation.shadow;
   shadow.Resolve(view.element_size, allocation.storage.size);
   TaintCode* cells = shadow.taint.Allocate(shadow.cell_count);
@@ -93,20 +93,20 @@ void Memory::Add(Storage storage) {
   if (allocations_.size() == kMaxStorages) throw TooCostly("too many tensors");
   by_base_.insert(next, {base, allocations_.size()});
   Allocation& allocation = allocations_.emplace_back(Allocation{std::move(storage)});
-  const std::optional<View>& view = allocation.storage.elements;
+  const std::optional<MemoryView>& view = allocation.storage.elements;
   if (view && !Covers(*view, allocation.storage)) MarkGaps(allocation, *view);
 }
 
-std::optional<Taint> Memory::FindTaint(const View& view) const {
+std::optional<TaintedElement> Memory::FindTaint(const MemoryView& view) const {
   const std::optional<size_t> index = IndexOfHost(reinterpret_cast<uintptr_t>(view.first));
   if (!index) return std::nullopt;
   const Allocation& allocation = allocations_[*index];
   const bool has_taints = allocation.shadow.tainted_bytes.cells() != nullptr;
   if (!allocation.storage.fresh && !has_taints) return std::nullopt;
 
-  std::optional<Taint> unwritten;
-  std::optional<Taint> poisoned;
-  std::optional<Taint> undefined;
+  std::optional<TaintedElement> unwritten;
+  std::optional<TaintedElement> poisoned;
+  std::optional<TaintedElement> undefined;
   int64_t element = 0;
   ForEachRowOf(view, allocation.storage, [&](int64_t offset, int64_t count, int64_t stride) {
     for (int64_t i = 0; i < count && !unwritten; ++i, ++element, offset += stride) {

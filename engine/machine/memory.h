@@ -18,7 +18,7 @@
 namespace kwitness {
 
 // A strided view of host memory. Strides count elements.
-struct View {
+struct MemoryView {
   const std::byte* first = nullptr;
   int element_size = 1;
   Shape shape;
@@ -37,11 +37,11 @@ struct Storage {
   bool read_only = false;
   // For an argument: its elements. The bytes between them are gaps, poison to read and illegal to
   // write.
-  std::optional<View> elements;
+  std::optional<MemoryView> elements;
 };
 
 // An element of a result that is not what the kernel computed from its inputs.
-struct Taint {
+struct TaintedElement {
   // kUnwrittenOutput, kUninitialized (computed from poison) or kUndefinedValue (computed from a
   // masked load without `other`).
   Kind kind = Kind::kUninitialized;
@@ -84,7 +84,7 @@ class Memory {
   void Add(Storage storage);
 
   // The first tainted element of the gravest kind. Empty too if the view is in no known storage.
-  std::optional<Taint> FindTaint(const View& view) const;
+  std::optional<TaintedElement> FindTaint(const MemoryView& view) const;
 
   // The store or atomic that last wrote this byte, in any launch since Reset.
   std::optional<Mark> LastWriter(const std::byte* address) const;

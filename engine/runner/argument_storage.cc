@@ -24,7 +24,7 @@ Storage ArgumentStorage::AsStorage() const {
           .elements = AsView()};
 }
 
-View ArgumentStorage::AsView() const {
+MemoryView ArgumentStorage::AsView() const {
   return {base_ + first_byte(), SizeOf(tensor().values.type), tensor().values.shape,
           tensor().placement.strides};
 }

@@ -15,7 +15,7 @@ class ArgumentStorage {
   ArgumentStorage(const Argument& argument, bool inout, std::byte* base, std::byte fill);
 
   Storage AsStorage() const;
-  View AsView() const;
+  MemoryView AsView() const;
   Tensor Values() const;
 
   // Host code goes round checked memory, so its writes are found by comparing afterwards.

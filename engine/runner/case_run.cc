@@ -96,7 +96,7 @@ bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
   return true;
 }
 
-void CaseRun::AddReturned(DType type, const View& view) {
+void CaseRun::AddReturned(DType type, const MemoryView& view) {
   Inspect(view);
   reply_.results.returned.emplace_back(Gather(type, view.shape, view.strides, view.first));
 }
@@ -119,7 +119,7 @@ void CaseRun::CollectArguments() {
 }
 
 // Asks shadow memory about the result that is to be added next.
-void CaseRun::Inspect(const View& view) {
+void CaseRun::Inspect(const MemoryView& view) {
   if (ElementCount(view.shape) == 0) return;
   const size_t result = reply_.results.returned.size() + reply_.results.updated.size();
   if (const auto taint = machine_.memory().FindTaint(view)) {

@@ -29,7 +29,7 @@ class CaseRun {
   // Counts a launch and holds it to CUDA's limits. False if the grid is empty.
   bool BeginLaunch(const Grid& grid, const SourceLocation& where);
 
-  void AddReturned(DType type, const View& view);
+  void AddReturned(DType type, const MemoryView& view);
   void AddReturnedNone();
 
   // After the launcher: collects the `inout` tensors and checks that nothing else has changed.
@@ -38,7 +38,7 @@ class CaseRun {
   Reply Finish();
 
  private:
-  void Inspect(const View& view);
+  void Inspect(const MemoryView& view);
 
   Machine& machine_;
   Request request_;

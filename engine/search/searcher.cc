@@ -65,7 +65,7 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
   };
   if (options_.guided) {
     const auto next = [this](const std::optional<Case>& parent) { return Next(parent); };
-    RunLibFuzzer({run, next}, coverage_.counters(), options_.seed);
+    RunLibFuzzer({run, next}, counters_.slots(), options_.seed);
   }
   while (true) run(std::nullopt);
 }
@@ -111,7 +111,7 @@ bool Searcher::Step(const Case& source) {
   }
   const Tally& tally = report_.tally;
   status_.cases = tally.cases;
-  status_.features = coverage_.features();
+  status_.features = counters_.features();
   return !rejected_ && !report_.error && !status_.cancelled &&
          !(options_.cases && tally.cases >= *options_.cases) &&
          !(options_.seconds && Seconds() - seconds_in_pursuit_ >= *options_.seconds) &&
@@ -143,8 +143,8 @@ void Searcher::Try(const Case& source) {
   }
 
   // A case that was not judged is a poor parent, so only its operands are kept.
-  const bool novel = (outcome.status == Outcome::Status::kJudged || coverage_.features() == 0) &&
-                     coverage_.Record(outcome.feedback);
+  const bool novel = (outcome.status == Outcome::Status::kJudged || counters_.features() == 0) &&
+                     counters_.Record(outcome.feedback);
   dictionary_.Learn(source, outcome.feedback.comparisons, novel);
 
   for (const Finding& finding : outcome.findings) {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "engine/core/errors.h"
-#include "engine/search/coverage.h"
+#include "engine/search/counters.h"
 #include "engine/search/dictionary.h"
 #include "engine/search/size_schedule.h"
 #include "engine/trial/tally.h"
@@ -74,7 +74,7 @@ class Searcher {
   CaseSpace space_;
   Random random_;
   SizeSchedule sizes_;
-  Coverage coverage_;
+  Counters counters_;
   Dictionary dictionary_;
 
   SearchReport report_;

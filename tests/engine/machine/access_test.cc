@@ -30,7 +30,7 @@ class AccessTest : public testing::Test {
   }
 
   std::byte* Bytes() { return reinterpret_cast<std::byte*>(x_.data()); }
-  View EveryOther() { return {Bytes(), 4, {4}, {2}}; }
+  MemoryView EveryOther() { return {Bytes(), 4, {4}, {2}}; }
 
   Access To(const std::vector<int>& elements, const Site& site) {
     addresses_.clear();
@@ -104,7 +104,7 @@ TEST_F(AccessTest, FindsTheGravestTaintAndItsOrigin) {
   Write({2}, 5, Read({1})[0]);
   EXPECT_EQ(machine_.memory().FindTaint(EveryOther())->kind, Kind::kUnwrittenOutput);
   x_[6] = 1;
-  const std::optional<Taint> taint = machine_.memory().FindTaint(EveryOther());
+  const std::optional<TaintedElement> taint = machine_.memory().FindTaint(EveryOther());
   EXPECT_EQ(taint->kind, Kind::kUninitialized);
   EXPECT_EQ(taint->element, 1);
   EXPECT_EQ(taint->origin->where, load_.where);

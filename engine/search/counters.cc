@@ -1,4 +1,4 @@
-#include "engine/search/coverage.h"
+#include "engine/search/counters.h"
 
 #include <cmath>
 
@@ -19,7 +19,7 @@ int Ending(const Comparison& comparison) {
 
 }  // namespace
 
-bool Coverage::Record(const Feedback& feedback) {
+bool Counters::Record(const Feedback& feedback) {
   const int64_t before = features_;
   for (const uint32_t feature : feedback.features) Hit(Mix(feature));
   for (const Comparison& comparison : feedback.comparisons) {
@@ -28,9 +28,9 @@ bool Coverage::Record(const Feedback& feedback) {
   return features_ > before;
 }
 
-void Coverage::Hit(uint64_t feature) {
+void Counters::Hit(uint64_t feature) {
   const size_t slot = feature % kSlots;
-  counters_[slot] = 1;
+  slots_[slot] = 1;
   if (!seen_[slot]) ++features_;
   seen_[slot] = true;
 }
