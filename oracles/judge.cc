@@ -106,11 +106,12 @@ void SortDistinct(std::vector<T>& items) {
 }  // namespace
 
 Judgement Judge(const Contract& contract, const Input& input, Reference reference,
-                const Results& results, Precision precision) {
+                const Results& results, Precision precision, bool ran_dot) {
   if (auto wrong = CheckSignature(contract, input, reference, results)) return *wrong;
   RestateSoftmax(reference.graph);
   const Graph& graph = reference.graph;
-  const Rounding rounding = Rounding::OfCall(input, results);
+  Rounding rounding = Rounding::OfCall(input, results);
+  rounding.sums_may_be_dots = ran_dot;
   const std::vector<Comparand> pairs = PairResults(contract, input, reference, results, rounding);
 
   std::vector<View> wanted = reference.assumptions;
@@ -153,13 +154,13 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
 }
 
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
-                const Results& results, Precision precision) {
+                const Results& results, Precision precision, bool ran_dot) {
   if (!contract.reference) {
     throw Unsupported("a reference written as `= EXPR` is not supported yet; name one with `ref`");
   }
   Reference reference = ReadRecording(recording, input);
   const uint64_t recording_work = kWorkPerRecordedNode * reference.graph.size();
-  Judgement judgement = Judge(contract, input, std::move(reference), results, precision);
+  Judgement judgement = Judge(contract, input, std::move(reference), results, precision, ran_dot);
   // Torch has computed everything that was bounded here once already.
   judgement.work = 2 * judgement.work + recording_work;
   return judgement;

@@ -45,12 +45,13 @@ struct Judgement {
 
 // `recording` is what the Python recorder returned for this input; it is empty for a contract
 // without `ref`. Throws UserError if the reference contradicts the contract's `out` lines,
-// Unsupported if it cannot be judged, and TooCostly.
+// Unsupported if it cannot be judged, and TooCostly. Pass false for `ran_dot` if the kernels are
+// known to have multiplied no matrices: sums are then not taken for tensor-core products.
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
-                const Results& results, Precision precision);
+                const Results& results, Precision precision, bool ran_dot = true);
 
 // The same, for a reference that was built as a graph.
 Judgement Judge(const Contract& contract, const Input& input, Reference reference,
-                const Results& results, Precision precision);
+                const Results& results, Precision precision, bool ran_dot = true);
 
 }  // namespace kwitness

@@ -169,7 +169,8 @@ double Latitude::Slack(NodeId id, const Rounding& rounding) const {
   if (node.op != Op::kSum) return 0;
   const View& terms = node.operands[0];
   const Node& product = graph_.Under(terms);
-  if (product.op != Op::kMul || product.shape != terms.shape) return 0;
+  if (product.op != Op::kMul || product.shape != terms.shape || !rounding.sums_may_be_dots)
+    return 0;
   // Triton's compiler turns (a[:, :, None] * b[None]).sum(1) into a tf32 dot, and a chunked kernel
   // reads a state with one. So does attention, though its reference may take one query at a time.
   const View& a = product.operands[0];
@@ -193,7 +194,8 @@ std::array<double, 2> Latitude::TermSlack(NodeId id, const Rounding& rounding) c
     }
     // What is carried from step to step is not charged, or the slack would compound.
     if (facts.state || facts.decayed) return 0.0;
-    if (facts.wide || (facts.outer && facts_[id].contracted)) return 2 * Tf32Error(term, rounding);
+    const bool is_dot = facts.wide || (facts.outer && facts_[id].contracted);
+    if (is_dot && rounding.sums_may_be_dots) return 2 * Tf32Error(term, rounding);
     // A chunk's decays are differences of a running sum, and so lose what that sum rounds away.
     return facts_[other.node].decayed ? kChunkDecay * rounding.u : 0.0;
   };

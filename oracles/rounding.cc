@@ -10,7 +10,7 @@ namespace {
 constexpr double kFloat64Roundoff = 0x1p-50;
 
 Rounding Coarser(const Rounding& a, const Rounding& b) {
-  return {std::max(a.u, b.u), std::max(a.w, b.w), std::max(a.eta, b.eta)};
+  return {std::max(a.u, b.u), std::max(a.w, b.w), std::max(a.eta, b.eta), a.sums_may_be_dots};
 }
 
 }  // namespace

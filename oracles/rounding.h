@@ -12,6 +12,8 @@ struct Rounding {
   double u = 0;    // The unit roundoff of arithmetic: f32's, unless everything is f64.
   double w = 0;    // That of the narrowest format in which a step's result may be kept.
   double eta = 0;  // What underflow in that format may lose.
+  // Whether what the reference writes as sums of products may have run on tensor cores.
+  bool sums_may_be_dots = true;
 
   // For values kept in `type`. Integers do not round.
   static Rounding Of(DType type);

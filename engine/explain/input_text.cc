@@ -85,7 +85,8 @@ struct ValueText {
   std::string operator()(int64_t value) const { return " = " + ToText(value); }
   std::string operator()(const std::string& value) const { return " = \"" + value + "\""; }
   std::string operator()(double value) const {
-    const std::string text = ToText(value);
+    const std::string text =
+        ToText(value, static_cast<float>(value) == value ? DType::kF32 : DType::kF64);
     const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
     return " = " + text + (looks_whole ? ".0" : "");
   }

@@ -14,6 +14,7 @@ void Machine::BeginCase(const CaseSettings& settings) {
   order_.Clear();
   warnings_.clear();
   work_ = 0;
+  ran_dot_ = false;
 }
 
 Feedback Machine::TakeFeedback() {

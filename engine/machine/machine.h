@@ -68,6 +68,9 @@ class Machine {
   // Throws Fault for poison, and warns of an undefined value.
   void ReportUse(TaintCode taint, const Site& site, std::string_view use);
 
+  void NoteDot() { ran_dot_ = true; }
+  bool ran_dot() const { return ran_dot_; }
+
   void Spend(uint64_t work) { work_ += work; }
   uint64_t work() const { return work_; }
   // Past this many trips, one run of a loop is a hang.
@@ -97,6 +100,7 @@ class Machine {
   HappensBefore order_;
   std::vector<Finding> warnings_;
   uint64_t work_ = 0;
+  bool ran_dot_ = false;
   Activity activity_;
   Grid grid_{1, 1, 1};
   int64_t program_ = 0;

@@ -76,6 +76,7 @@ struct Reply {
   Feedback feedback;
   Tuning tuning;
   int64_t launches = 0;
+  bool ran_dot = false;  // Whether any kernel multiplied matrices.
 
   // In the first reply only.
   SourceLocation launcher;
@@ -83,8 +84,8 @@ struct Reply {
 
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
-                    self.writer, self.feedback, self.tuning, self.launches, self.launcher,
-                    self.library_folders);
+                    self.writer, self.feedback, self.tuning, self.launches, self.ran_dot,
+                    self.launcher, self.library_folders);
   }
 };
 

@@ -139,6 +139,7 @@ Reply CaseRun::Finish() {
   Append(reply_.feedback.comparisons, std::move(kernels.comparisons));
   Append(reply_.feedback.reach, std::move(kernels.reach));
   reply_.feedback.work += kernels.work;
+  reply_.ran_dot = machine_.ran_dot();
   reply_.warnings = machine_.TakeWarnings();
   return std::move(reply_);
 }

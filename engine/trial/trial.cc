@@ -114,8 +114,9 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
   outcome.returned = true;
 
   Judgement& judgement = outcome.judgement;
-  judgement = Judge(contract_, input, reply.recording, reply.results,
-                    options.thorough ? Precision::kMultiprecision : Precision::kFloat64);
+  judgement =
+      Judge(contract_, input, reply.recording, reply.results,
+            options.thorough ? Precision::kMultiprecision : Precision::kFloat64, reply.ran_dot);
   Append(outcome.feedback.features, judgement.features);
   outcome.feedback.work += judgement.work;
 

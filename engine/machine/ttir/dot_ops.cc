@@ -57,6 +57,7 @@ Value Multiply(Builder& builder, const Value& a, const Value& b, const Value& c)
   builder.Emit(
       {.run =
            [=](Frame& frame) {
+             frame.machine().NoteDot();
              Matmul(sum, shape, frame.Lanes(out), frame.Lanes(left), frame.Lanes(right),
                     frame.Lanes(start));
            },
