@@ -3,7 +3,8 @@
 import traceback
 from typing import NoReturn
 
-from kwitness import frames, native, reference
+from kwitness import frames, native
+from kwitness.reference import TooCostly, Unsupported
 from kwitness.standin import triton_hooks
 
 _MOST_QUOTED = 400
@@ -19,9 +20,9 @@ def _end_if_ours(error: BaseException) -> None:
     if isinstance(error, native.CaseEnded):
         raise error
     text = str(error)
-    if isinstance(error, MemoryError | reference.TooCostly) or "can't allocate memory" in text or "bad_alloc" in text:
+    if isinstance(error, MemoryError | TooCostly) or "can't allocate memory" in text or "bad_alloc" in text:
         native.end_case("too_costly", text or "it needs more memory than a runner has")
-    if isinstance(error, reference.Unsupported):
+    if isinstance(error, Unsupported):
         native.end_case("unsupported", text, frames.origin(error))
     if frames.raised_by_user(error):
         return
