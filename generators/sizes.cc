@@ -83,6 +83,10 @@ std::vector<int64_t> SmallerSizes(int64_t size, int64_t low) {
   for (int64_t factor = 2; factor <= kLargestFactor; ++factor) {
     if (size % factor == 0) sizes.insert(sizes.end(), {factor, size / factor});
   }
+  // A multiple that must also pass a threshold comes down one divisor at a time.
+  for (int64_t factor = 3; factor <= 4 * kLargestFactor; ++factor) {
+    if (size % factor == 0) sizes.push_back(size - size / factor);
+  }
   for (int64_t gap = (size - low) / 2; gap > 0; gap /= 2) sizes.push_back(size - gap);
   sizes.push_back(size - 2);
   std::erase_if(sizes, [&](int64_t candidate) { return candidate < low || candidate >= size; });

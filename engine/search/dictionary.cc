@@ -9,6 +9,9 @@ namespace {
 // An operand with more values than this is a variable, such as a loop counter.
 constexpr size_t kValuesPerOperand = 4;
 
+// One line is enough for the right dim. The others are for pairs of cases that took other paths.
+constexpr int kLinesPerOperand = 4;
+
 // Ordinary draws cover the sizes below this, and no case has room for those above.
 constexpr int64_t kLeastSize = 9;
 constexpr int64_t kMostSize = 1 << 19;
@@ -56,6 +59,11 @@ void Dictionary::LearnOperand(const Case& source, const Comparison& comparison, 
   if (!std::isfinite(AsDouble(value))) return;
   if (wanted != nullptr && std::ranges::count(source.dims, *wanted) > 0) return;
 
+  if (comparison.op == Comparison::Op::kEquality && wanted != nullptr && seen != nullptr &&
+      InReach(*wanted) && InReach(*seen) && *wanted >= kLeastSize) {
+    Extrapolate(source, misses_[{comparison.site, right}], *seen, *wanted);
+  }
+
   std::vector<Number>& known = by_operand_[{comparison.site, right}];
   if (known.size() >= kValuesPerOperand || std::ranges::count(known, value) > 0) return;
   known.push_back(value);
@@ -65,6 +73,22 @@ void Dictionary::LearnOperand(const Case& source, const Comparison& comparison, 
   if (wanted != nullptr && InReach(*wanted) && (seen == nullptr || InReach(*seen))) {
     Follow(source, comparison.op, seen == nullptr ? 0 : *seen, *wanted);
   }
+}
+
+// Draws a line through this miss and the last one, for each dim, and sees where it hits.
+void Dictionary::Extrapolate(const Case& source, Miss& last, int64_t seen, int64_t wanted) {
+  if (last.lines_drawn >= kLinesPerOperand) return;
+  if (last.wanted == wanted && last.seen != seen) {
+    ++last.lines_drawn;
+    for (size_t dim = 0; dim < source.dims.size(); ++dim) {
+      const int64_t run = source.dims[dim] - last.dims[dim];
+      if (run == 0 || (seen - last.seen) % run != 0) continue;
+      const int64_t slope = (seen - last.seen) / run;
+      if ((wanted - seen) % slope == 0)
+        AddLead(source, dim, source.dims[dim] + (wanted - seen) / slope);
+    }
+  }
+  last = {source.dims, seen, wanted, last.lines_drawn};
 }
 
 void Dictionary::Follow(const Case& source, Comparison::Op op, int64_t seen, int64_t wanted) {

@@ -1,7 +1,7 @@
 // Turns the operands that a launcher and its kernels compare into cases.
 //
 // When a case has shown `a == 1371`, the next ones set each dim so that `a` would be 1371, on the
-// guess that `a` is that dim, a multiple of it, or it plus a constant. A new operand is followed up
+// guess that `a` is that dim, or linear in it. A new operand is followed up
 // at once and in order; after that it stays on hand for random mutation. It can miss a size that
 // reaches the comparison through a hash or any other function that is not close to linear.
 #pragma once
@@ -38,6 +38,15 @@ class Dictionary {
     std::optional<Case> base;  // Otherwise a fresh draw.
   };
 
+  // The last time that an operand was `seen` where `wanted` would have made it equal.
+  struct Miss {
+    std::vector<int64_t> dims;
+    int64_t seen = 0;
+    int64_t wanted = 0;
+    int lines_drawn = 0;
+  };
+
+  void Extrapolate(const Case& source, Miss& last, int64_t seen, int64_t wanted);
   void LearnOperand(const Case& source, const Comparison& comparison, bool right);
   void Follow(const Case& source, Comparison::Op op, int64_t seen, int64_t wanted);
   void AddLead(const Case& source, size_t dim, int64_t size);
@@ -48,6 +57,7 @@ class Dictionary {
   const SizeSchedule& sizes_;
 
   std::map<std::pair<uint32_t, bool>, std::vector<Number>> by_operand_;
+  std::map<std::pair<uint32_t, bool>, Miss> misses_;
   std::vector<std::pair<Comparison::Op, Number>> operands_;
   std::set<std::pair<size_t, int64_t>> tried_;
   std::vector<std::pair<size_t, int64_t>> fruitful_;

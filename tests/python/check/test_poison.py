@@ -6,7 +6,7 @@ from tests.python.check.kernels import check_all
 
 WRONG = {
     "last_unwritten": ({"count": "m * n - 1"}, "unwritten_output"),
-    "unwritten_then_cast": ({"count": "m * n - 1", "after": "y = y.bfloat16()"}, "uninitialized"),
+    "unwritten_then_cast": ({"count": "m * n - 1", "after": "y = y.half()"}, "uninitialized"),
     "accumulates_into_empty": ({"kernel": "x += tl.load(y_ptr + i, mask=i < n, other=0.0)"}, "uninitialized"),
     "garbage_times_zero": ({"kernel": "x += 0 * tl.load(y_ptr + i, mask=i < n, other=0.0)"}, "uninitialized"),
     "host_minimum": ({"after": "y = torch.minimum(y, torch.empty_like(y))"}, "uninitialized"),
