@@ -34,6 +34,7 @@ constexpr double kClearRatio = 1.5;
 
 std::string Describe(const Input& input) {
   std::vector<std::string> parts;
+  parts.reserve(input.dims.size() + input.types.size());
   for (const auto& [name, size] : input.dims) parts.push_back(fmt::format("{} = {}", name, size));
   for (const auto& [name, type] : input.types) {
     parts.push_back(fmt::format("{} = {}", name, NameOf(type)));
@@ -112,10 +113,11 @@ bool Searcher::Step(const Case& source) {
   const Tally& tally = report_.tally;
   status_.cases = tally.cases;
   status_.features = counters_.features();
-  return !rejected_ && !report_.error && !status_.cancelled &&
-         !(options_.cases && tally.cases >= *options_.cases) &&
-         !(options_.seconds && Seconds() - seconds_in_pursuit_ >= *options_.seconds) &&
-         !(tally.judged == 0 && unsupported_ >= kMostUnsupported);
+  const bool settled = rejected_ || report_.error || status_.cancelled;
+  const bool out_of_cases = options_.cases && tally.cases >= *options_.cases;
+  const bool out_of_time = options_.seconds && Seconds() - seconds_in_pursuit_ >= *options_.seconds;
+  const bool hopeless = tally.judged == 0 && unsupported_ >= kMostUnsupported;
+  return !settled && !out_of_cases && !out_of_time && !hopeless;
 }
 
 void Searcher::Try(const Case& source) {

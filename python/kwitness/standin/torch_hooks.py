@@ -29,16 +29,36 @@ def _on_cpu(value: Any) -> Any:
     return "cpu" if names_gpu or type(value) is int else value
 
 
+def _is_on_host(tensor: torch.Tensor) -> bool:
+    return hasattr(tensor, "_kwitness_on_host")
+
+
+def _moved(tensor: torch.Tensor, to_host: bool) -> torch.Tensor:
+    """Crossing the bus makes a copy, which the launcher is free to change."""
+    if _is_on_host(tensor) == to_host:
+        return tensor
+    copy = tensor.clone()
+    if to_host:
+        copy._kwitness_on_host = True
+    return copy
+
+
 def _to(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
-    return tensor.to(*map(_on_cpu, args[:1]), *args[1:], **kwargs)
+    place = kwargs.pop("device", None)
+    if args and isinstance(args[0], str | torch.device | int):
+        place, args = args[0], args[1:]
+    if place is None:
+        return tensor.to(*args, **kwargs)
+    return _moved(tensor, str(place) == "cpu").to(_on_cpu(place), *args, **kwargs)
 
 
 _REPLACEMENTS: dict[object, Callable[..., Any]] = {
-    torch.Tensor.device.__get__: lambda tensor: CUDA,
-    torch.Tensor.is_cuda.__get__: lambda tensor: True,
-    torch.Tensor.is_cpu.__get__: lambda tensor: False,
-    torch.Tensor.get_device: lambda tensor: 0,
-    torch.Tensor.cuda: lambda tensor, *args, **kwargs: tensor,
+    torch.Tensor.device.__get__: lambda tensor: tensor.device if _is_on_host(tensor) else CUDA,
+    torch.Tensor.is_cuda.__get__: lambda tensor: not _is_on_host(tensor),
+    torch.Tensor.is_cpu.__get__: _is_on_host,
+    torch.Tensor.get_device: lambda tensor: -1 if _is_on_host(tensor) else 0,
+    torch.Tensor.cpu: lambda tensor, *args, **kwargs: _moved(tensor, to_host=True),
+    torch.Tensor.cuda: lambda tensor, *args, **kwargs: _moved(tensor, to_host=False),
     torch.Tensor.pin_memory: lambda tensor, *args, **kwargs: tensor,
     torch.Tensor.record_stream: lambda tensor, stream: None,
     torch.Tensor.to: _to,
@@ -64,7 +84,7 @@ class StandInMode(TorchFunctionMode):
     ) -> Any:
         if not kwargs:
             kwargs = {}
-        elif "device" in kwargs or "pin_memory" in kwargs:
+        elif func is not torch.Tensor.to and ("device" in kwargs or "pin_memory" in kwargs):
             kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in kwargs.items()}
             kwargs.pop("pin_memory", None)
         result = _REPLACEMENTS.get(func, func)(*args, **kwargs)
