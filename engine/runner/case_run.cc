@@ -36,7 +36,6 @@ int64_t SizeOf(const Input& input) {
 
 CaseRun::CaseRun(Machine& machine, Request request)
     : machine_(machine), request_(std::move(request)) {
-  machine_.memory().Reset(request_.fill);
   machine_.BeginCase({.fill = request_.fill,
                       .schedule_seed = request_.input.platform.schedule_seed,
                       .sm_count = request_.input.platform.sm_count,
