@@ -1,0 +1,55 @@
+// The kernels and variables of one compiled CUDA file, read from its PTX and ready to launch.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/machine/machine.h"
+
+namespace kwitness::ptx {
+
+// What a launch must agree with.
+struct KernelTraits {
+  std::vector<size_t> parameter_sizes;
+  int64_t static_shared_bytes = 0;
+  std::optional<int64_t> max_threads;  // From __launch_bounds__.
+};
+
+struct LaunchShape {
+  Grid grid{1, 1, 1};
+  Grid block{1, 1, 1};
+  int64_t dynamic_shared_bytes = 0;
+  bool cooperative = false;  // The blocks may wait for each other with grid.sync().
+};
+
+class Module {
+ public:
+  // Locations in files under `library_folders` give way to their call sites. The machine must
+  // outlive the module. Throws Unsupported if the text is not PTX.
+  Module(Machine& machine, std::string text, std::vector<std::string> library_folders);
+  ~Module();
+
+  // Makes the __device__ and __constant__ variables known to the machine's memory, which forgets
+  // them as a case begins. They keep their values, as they do between calls on a GPU.
+  void AddVariables();
+  // The host memory behind one of them, by its name in the PTX. Empty if there is none.
+  std::span<std::byte> Variable(std::string_view name);
+
+  // Kernels go by their names in the PTX, and are decoded on first use. Throws Unsupported.
+  const KernelTraits& Traits(std::string_view kernel);
+
+  // `arguments` points to each parameter's bytes. A pointer among them is an Address, or a host
+  // address in a storage that the machine's memory knows. The shape is within CUDA's limits.
+  // Throws Fault, Unsupported or TooCostly.
+  void Launch(std::string_view kernel, const LaunchShape& shape, const void* const* arguments);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kwitness::ptx
