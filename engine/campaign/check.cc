@@ -18,7 +18,7 @@ constexpr int64_t kLeastJudged = 20;
 constexpr double kLeastJudgedShare = 0.25;
 
 bool Rejects(const Failure& failure, const CheckOptions& options) {
-  return options.strict || !IsWarning(failure.finding.kind);
+  return options.strict || !IsWarning(failure.finding);
 }
 
 std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,

@@ -47,6 +47,7 @@ struct Parameter {
   bool optional = false;
   bool sorted = false;
   bool unique = false;
+  bool overwritten = false;  // The launcher may leave anything in it.
 
   std::optional<Expression> within;     // For inout.
   std::optional<Expression> reference;  // For inout: `= EXPR`.
@@ -60,6 +61,8 @@ struct Output {
   std::optional<Expression> within;
   std::optional<Expression> reference;  // `= EXPR`.
   SourceLocation where;
+  bool ties = false;     // It holds indices, and any of several equal keys may be picked.
+  bool ignored = false;  // It is not compared. In Python it may have no type.
 };
 
 struct Dim {
@@ -84,6 +87,13 @@ struct Call {
   SourceLocation where;
 };
 
+// A `build` line: Python that makes arguments out of the generated ones.
+struct Build {
+  std::vector<std::string> names;
+  std::string text;  // What follows the `=`.
+  SourceLocation where;
+};
+
 struct Contract {
   enum class Language : uint8_t { kPython, kCuda };
 
@@ -99,7 +109,9 @@ struct Contract {
   std::vector<Dim> dims;  // In order of first mention.
   std::vector<TypeVariable> types;
   std::vector<Expression> constraints;
-  std::vector<std::string> gradients;
+  std::vector<Build> builds;
+  std::vector<std::string> gradients;  // Names of parameters, or of what `builds` make.
+  std::optional<Parameter> upstream;   // The modifiers on an `upstream` line.
 };
 
 // The types that a tensor may have.

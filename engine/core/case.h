@@ -112,9 +112,16 @@ struct Case {
   Platform platform;
   std::vector<Operand> operands;  // As in Contract::parameters.
 
+  // Upstream gradients take their shapes from the results, so they are drawn once those are known,
+  // from this seed. 0 gives ones.
+  uint32_t upstream_seed = 0;
+  // Shrinking spells them out, one for each result that takes one. Empty until then.
+  std::vector<Operand> upstream;
+
   bool operator==(const Case&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.dims, self.types, self.platform, self.operands);
+    return std::tie(self.dims, self.types, self.platform, self.operands, self.upstream_seed,
+                    self.upstream);
   }
 };
 

@@ -61,10 +61,14 @@ struct Finding {
   std::string bug_class;  // Empty where the evidence does not say.
   std::string fix;        // What to try next; may be empty.
 
+  bool warning = false;  // It is only a warning, whatever its kind.
+
   static auto Fields(auto& self) {
     return std::tie(self.kind, self.message, self.marks, self.tensor, self.index, self.expected,
-                    self.actual, self.bug_class, self.fix);
+                    self.actual, self.bug_class, self.fix, self.warning);
   }
 };
+
+inline bool IsWarning(const Finding& finding) { return finding.warning || IsWarning(finding.kind); }
 
 }  // namespace kwitness

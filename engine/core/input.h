@@ -54,14 +54,23 @@ struct Input {
   std::map<std::string, DType> types;  // The type variables, such as T.
   std::vector<Argument> arguments;     // One for each of the contract's parameters, in order.
   Platform platform;
+  // The gradient that flows back into each returned result, or None. Empty for a call that has no
+  // backward pass.
+  std::vector<Argument> upstream;
+
+  // Arguments are numbered through `arguments`, then `upstream`.
+  const Argument& At(size_t position) const {
+    return position < arguments.size() ? arguments[position]
+                                       : upstream.at(position - arguments.size());
+  }
 
   bool operator==(const Input&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.dims, self.types, self.arguments, self.platform);
+    return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream);
   }
 };
 
-// The elements of all tensor arguments.
+// The elements of all tensor arguments, without the upstream gradients.
 inline int64_t ElementCount(const Input& input) {
   int64_t count = 0;
   for (const Argument& argument : input.arguments) {
@@ -74,8 +83,18 @@ inline int64_t ElementCount(const Input& input) {
 struct Results {
   std::vector<std::optional<Tensor>> returned;  // Flattened, in order. Scalars have rank 0.
   std::vector<std::optional<Tensor>> updated;   // The `inout` parameters after the call, in order.
+  std::vector<std::optional<Tensor>>
+      gradients;  // As in Contract::gradients, after a backward pass.
 
-  static auto Fields(auto& self) { return std::tie(self.returned, self.updated); }
+  // Results are numbered through `returned`, `updated` and `gradients`.
+  size_t size() const { return returned.size() + updated.size() + gradients.size(); }
+  const std::optional<Tensor>& At(size_t result) const {
+    if (result < returned.size()) return returned[result];
+    result -= returned.size();
+    return result < updated.size() ? updated[result] : gradients.at(result - updated.size());
+  }
+
+  static auto Fields(auto& self) { return std::tie(self.returned, self.updated, self.gradients); }
 };
 
 }  // namespace kwitness

@@ -15,12 +15,17 @@ void Machine::BeginCase(const CaseSettings& settings) {
   warnings_.clear();
   work_ = 0;
   ran_dot_ = false;
+  if (std::exchange(most_narrow_adds_, 0) > 0) narrow_adds_ = {};
 }
 
 Feedback Machine::TakeFeedback() {
   Feedback feedback = coverage_.Take();
   feedback.work = work_;
   return feedback;
+}
+
+void Machine::NoteNarrowAdd(const std::byte* element) {
+  most_narrow_adds_ = std::max(most_narrow_adds_, ++narrow_adds_[element]);
 }
 
 std::vector<Finding> Machine::TakeWarnings() { return std::exchange(warnings_, {}); }

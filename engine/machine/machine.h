@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/core/feedback.h"
@@ -70,6 +71,9 @@ class Machine {
 
   void NoteDot() { ran_dot_ = true; }
   bool ran_dot() const { return ran_dot_; }
+  // An atomic has rounded this element to 16 bits. `narrow_adds` is the most for any one element.
+  void NoteNarrowAdd(const std::byte* element);
+  int64_t narrow_adds() const { return most_narrow_adds_; }
 
   void Spend(uint64_t work) { work_ += work; }
   uint64_t work() const { return work_; }
@@ -101,6 +105,8 @@ class Machine {
   std::vector<Finding> warnings_;
   uint64_t work_ = 0;
   bool ran_dot_ = false;
+  std::unordered_map<const std::byte*, int64_t> narrow_adds_;
+  int64_t most_narrow_adds_ = 0;
   Activity activity_;
   Grid grid_{1, 1, 1};
   int64_t program_ = 0;

@@ -14,7 +14,7 @@
 
 namespace kwitness {
 
-// One element of a result. Results are numbered through `returned`, then `updated`.
+// One element of a result. Results are numbered as in Results::At.
 struct ResultElement {
   size_t result = 0;
   int64_t element = 0;
@@ -33,16 +33,19 @@ struct Request {
   bool record_reference = true;
   Configs pinned_configs;  // These win where they exist, whatever the platform's choice.
   std::optional<ResultElement> locate;  // Asks for Reply::writer.
+  std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
+  bool huge = false;  // Its tensors are too large to hold values: check addresses alone.
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.inout, self.fill, self.work_limit, self.record_reference,
-                    self.pinned_configs, self.locate);
+                    self.pinned_configs, self.locate, self.overwritten, self.huge);
   }
 };
 
 // Why a case ended early.
 struct Stop {
-  enum class Cause : uint8_t { kFinding, kUnsupported, kTooCostly, kUserError };
+  // kUnjudged: nothing is wrong, but nothing can be learnt from this input.
+  enum class Cause : uint8_t { kFinding, kUnsupported, kTooCostly, kUserError, kUnjudged };
 
   Cause cause = Cause::kFinding;
   Finding finding;  // For the other causes, only its message and marks.
@@ -76,7 +79,10 @@ struct Reply {
   Feedback feedback;
   Tuning tuning;
   int64_t launches = 0;
-  bool ran_dot = false;  // Whether any kernel multiplied matrices.
+  bool ran_dot = false;     // Whether any kernel multiplied matrices.
+  int64_t narrow_adds = 0;  // The most 16-bit atomics that any one element took.
+  // The returned results that can take an upstream gradient. Only with a recording.
+  std::vector<uint32_t> differentiable;
 
   // In the first reply only.
   SourceLocation launcher;
@@ -85,7 +91,7 @@ struct Reply {
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
                     self.writer, self.feedback, self.tuning, self.launches, self.ran_dot,
-                    self.launcher, self.library_folders);
+                    self.narrow_adds, self.differentiable, self.launcher, self.library_folders);
   }
 };
 

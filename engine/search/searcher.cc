@@ -167,15 +167,15 @@ void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding&
   if (!failure && smallest != source) failure = trial_.Confirm(space_.Materialize(source), finding);
 
   if (failure) {
-    rejected_ = options_.strict || !IsWarning(finding.kind);
+    rejected_ = options_.strict || !IsWarning(finding);
     report_.failures.push_back(std::move(*failure));
-  } else if (!interrupted_ && !IsWarning(finding.kind)) {
+  } else if (!interrupted_ && !IsWarning(finding)) {
     report_.doubt = fmt::format(
         "a case failed ({}), but not again in a fresh runner; does the launcher keep state "
         "between calls?",
         finding.message);
   }
-  if (IsWarning(finding.kind)) pursued_.push_back(finding);
+  if (IsWarning(finding)) pursued_.push_back(finding);
   interrupted_ = false;
   status_.stage = Stage::kSearching;
   // An unconfirmed failure counts as search time, or a flaky launcher would never let a search end.

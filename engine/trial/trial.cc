@@ -105,7 +105,7 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
   if (reply.stop) {
     if (reply.stop->cause != Stop::Cause::kFinding) Throw(*reply.stop);
     outcome.findings.insert(outcome.findings.begin(), reply.stop->finding);
-    if (IsWarning(reply.stop->finding.kind)) {
+    if (IsWarning(reply.stop->finding)) {
       outcome.status = Outcome::Status::kUnjudged;
       outcome.reason = reply.stop->finding.message;
     }

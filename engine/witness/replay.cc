@@ -91,14 +91,14 @@ class Rerun {
       if (outcome.status != Outcome::Status::kJudged) Doubt(outcome.reason);
       if (outcome.tuning.most_configs >= tuning.most_configs) tuning = outcome.tuning;
       findings.insert(findings.end(), outcome.findings.begin(), outcome.findings.end());
-      if (!outcome.findings.empty() && !IsWarning(outcome.findings[0].kind)) break;
+      if (!outcome.findings.empty() && !IsWarning(outcome.findings[0])) break;
     }
     for (const Finding& finding : findings) Confirm(input, finding);
     return tuning;
   }
 
   void Confirm(const Input& input, const Finding& finding) {
-    const bool rejects = strict_ || !IsWarning(finding.kind);
+    const bool rejects = strict_ || !IsWarning(finding);
     std::vector<SavedFailure>& known = rejects ? result_.findings : result_.warnings;
     const auto same = [&](const SavedFailure& s) { return SameBug(s.failure.finding, finding); };
     if (std::ranges::any_of(known, same)) return;
