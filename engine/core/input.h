@@ -57,6 +57,8 @@ struct Input {
   // The gradient that flows back into each returned result, or None. Empty for a call that has no
   // backward pass.
   std::vector<Argument> upstream;
+  // Calls that come first, on the same platform. The autotuners remember what they chose for them.
+  std::vector<Input> earlier_calls;
 
   // Arguments are numbered through `arguments`, then `upstream`.
   const Argument& At(size_t position) const {
@@ -66,7 +68,8 @@ struct Input {
 
   bool operator==(const Input&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream);
+    return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream,
+                    self.earlier_calls);
   }
 };
 

@@ -19,6 +19,7 @@ class Channel {
   struct Status {
     std::atomic<int32_t> runner_pid;
     std::atomic<Phase> phase;
+    int32_t first_sm_count;  // What the user's code is told while it loads.
     uint64_t message_size;
   };
 

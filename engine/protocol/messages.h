@@ -35,10 +35,13 @@ struct Request {
   std::optional<ResultElement> locate;  // Asks for Reply::writer.
   std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
   bool huge = false;  // Its tensors are too large to hold values: check addresses alone.
+  // Have the real compiler say which autotune configs fit the GPU. This is slow.
+  bool check_resources = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.inout, self.fill, self.work_limit, self.record_reference,
-                    self.pinned_configs, self.locate, self.overwritten, self.huge);
+                    self.pinned_configs, self.locate, self.overwritten, self.huge,
+                    self.check_resources);
   }
 };
 
@@ -65,8 +68,11 @@ struct Suspicion {
 struct Tuning {
   Configs winners;
   uint32_t most_configs = 0;  // How many the largest tuner had to choose from.
+  bool narrowed = false;      // Whether a tuner ruled a config out for this call.
 
-  static auto Fields(auto& self) { return std::tie(self.winners, self.most_configs); }
+  static auto Fields(auto& self) {
+    return std::tie(self.winners, self.most_configs, self.narrowed);
+  }
 };
 
 struct Reply {
@@ -83,6 +89,7 @@ struct Reply {
   int64_t narrow_adds = 0;  // The most 16-bit atomics that any one element took.
   // The returned results that can take an upstream gradient. Only with a recording.
   std::vector<uint32_t> differentiable;
+  uint32_t sm_count_reads = 0;  // How often host code asked for the SM count.
 
   // In the first reply only.
   SourceLocation launcher;
@@ -91,7 +98,8 @@ struct Reply {
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
                     self.writer, self.feedback, self.tuning, self.launches, self.ran_dot,
-                    self.narrow_adds, self.differentiable, self.launcher, self.library_folders);
+                    self.narrow_adds, self.differentiable, self.sm_count_reads, self.launcher,
+                    self.library_folders);
   }
 };
 

@@ -36,11 +36,12 @@ void ParseLastWords(const std::string& text, Death& death) {
 
 }  // namespace
 
-RunnerProcess::RunnerProcess(const Spawn& spawn) {
+RunnerProcess::RunnerProcess(const Spawn& spawn, int32_t sm_count) {
   auto [doorbell, their_doorbell] = SocketPair(SOCK_STREAM);
   auto [last_words, their_last_words] = SocketPair(SOCK_STREAM);
   const Descriptor memory = Channel::NewMemory();
   channel_.emplace(std::move(doorbell), memory);
+  channel_->status().first_sm_count = sm_count;
   last_words_ = std::move(last_words);
   spawn(std::array{their_doorbell.get(), memory.get(), their_last_words.get()});
 }

@@ -25,7 +25,7 @@ class RunnerProcess {
   // Starts a process that holds these: the doorbell, the memory and the socket for last words.
   using Spawn = std::function<void(std::span<const int, 3>)>;
 
-  explicit RunnerProcess(const Spawn& spawn);
+  explicit RunnerProcess(const Spawn& spawn, int32_t sm_count = Platform{}.sm_count);
   ~RunnerProcess();
 
   void Send(const Request& request);

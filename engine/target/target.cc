@@ -28,7 +28,8 @@ Target::Target(const Contract& contract, int capability, const ForkServer& serve
 void Target::Start() {
   if (runner_) return;
   auto runner = std::make_unique<RunnerProcess>(
-      [this](std::span<const int, 3> descriptors) { server_.Fork(setup_, descriptors); });
+      [this](std::span<const int, 3> descriptors) { server_.Fork(setup_, descriptors); },
+      sm_count_);
   // A module may run its launcher as it loads, so that phase gets as long as any other.
   auto answer = runner->Await(300);
   if (const auto* death = std::get_if<Death>(&answer)) {
@@ -43,14 +44,41 @@ void Target::Start() {
     Throw(*loaded_.stop);
   }
   runner_ = std::move(runner);
+  keeps_sm_count_ |= loaded_.sm_count_reads > 0;
+  askers_.clear();
+}
+
+void Target::Discard() {
+  runner_.reset();
+  other_runners_.clear();
 }
 
 Reply Target::Run(const Request& request, double launcher_seconds) {
+  UseSmCount(request.input.platform.sm_count, launcher_seconds);
+  Reply reply = Ask(request, launcher_seconds);
+  if (reply.sm_count_reads > 0) askers_.try_emplace(reply.sm_count_reads, request);
+  return reply;
+}
+
+void Target::UseSmCount(int32_t sm_count, double launcher_seconds) {
+  if (sm_count == sm_count_) return;
+  for (auto& [reads, request] : askers_) {
+    if (!request || !runner_ || keeps_sm_count_) continue;
+    keeps_sm_count_ = Ask(*request, launcher_seconds).sm_count_reads < reads;
+    request.reset();
+  }
+  if (keeps_sm_count_) {
+    other_runners_[sm_count_] = std::exchange(runner_, std::move(other_runners_[sm_count]));
+  }
+  sm_count_ = sm_count;
+}
+
+Reply Target::Ask(const Request& request, double launcher_seconds) {
   Start();
   runner_->Send(request);
   auto answer = runner_->Await(launcher_seconds);
   if (const auto* death = std::get_if<Death>(&answer)) {
-    Discard();
+    runner_.reset();
     return {.stop = Blame(*death)};
   }
   auto& reply = std::get<Reply>(answer);

@@ -1,7 +1,11 @@
 // A contract's launcher as something that can be asked to run a case. It starts a runner when it
 // needs one, and turns a runner's death into an answer.
+//
+// Code may ask for the SM count once and keep it. That shows when it asks as it loads, or does not
+// ask again when a case is repeated. From then on each count has a runner of its own.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -20,7 +24,7 @@ class Target {
   // Loads the user's code, if no runner has it loaded. Throws UserError or Unsupported.
   void Start();
   // The next case gets a fresh runner.
-  void Discard() { runner_.reset(); }
+  void Discard();
 
   // Throws as Start does.
   Reply Run(const Request& request, double launcher_seconds);
@@ -29,6 +33,8 @@ class Target {
   const SourceLocation& launcher() const { return loaded_.launcher; }
 
  private:
+  void UseSmCount(int32_t sm_count, double launcher_seconds);
+  Reply Ask(const Request& request, double launcher_seconds);
   Stop Blame(const Death& death) const;
 
   std::string setup_;
@@ -36,6 +42,12 @@ class Target {
   const ForkServer& server_;
   std::unique_ptr<RunnerProcess> runner_;
   Reply loaded_;
+
+  int32_t sm_count_ = Platform{}.sm_count;  // What `runner_` was last told.
+  bool keeps_sm_count_ = false;
+  std::map<int32_t, std::unique_ptr<RunnerProcess>> other_runners_;
+  // By how often it asked for the count: the first such case in `runner_`, until it is repeated.
+  std::map<uint32_t, std::optional<Request>> askers_;
 };
 
 // Throws the UserError, Unsupported or TooCostly that a stop without a finding stands for.

@@ -16,6 +16,7 @@ struct TrialOptions {
   Configs pinned_configs;
   // Judge in multiprecision, and find the store that wrote a wrong element.
   bool thorough = false;
+  bool check_resources = false;  // As in Request.
 };
 
 struct Outcome {
