@@ -22,7 +22,7 @@ bool Rejects(const Failure& failure, const CheckOptions& options) {
 }
 
 std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
-                          const ForkServer& server) {
+                          const Backend& backend) {
   std::deque<Job> jobs;
   for (int number = 0; number < options.jobs; ++number) {
     SearchOptions search = {.seconds = options.seconds,
@@ -30,7 +30,7 @@ std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
                             .guided = options.guided,
                             .strict = options.strict};
     if (options.cases) search.cases = (*options.cases + options.jobs - 1 - number) / options.jobs;
-    if (search.cases != 0) jobs.emplace_back(contract, options.capability, server, search);
+    if (search.cases != 0) jobs.emplace_back(contract, backend, search);
   }
   return jobs;
 }
@@ -79,9 +79,9 @@ void KeepSmaller(std::vector<Failure>& kept, const Failure& failure) {
   }
 }
 
-SearchReport Search(const Contract& contract, const CheckOptions& options, const ForkServer& server,
+SearchReport Search(const Contract& contract, const CheckOptions& options, const Backend& backend,
                     const std::function<void(const Progress&)>& show) {
-  std::deque<Job> jobs = StartJobs(contract, options, server);
+  std::deque<Job> jobs = StartJobs(contract, options, backend);
   Supervise(jobs, options, show);
   SearchReport all;
   for (Job& job : jobs) {
@@ -121,10 +121,11 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
              const std::function<void(const Progress&)>& show) {
   Result result = {.seed = options.seed};
   SearchReport report;
+  std::unique_ptr<Backend> backend;
   try {
     show({});
-    server.Start();
-    report = Search(contract, options, server, show);
+    backend = MakeBackend(contract, options.capability, options.nvcc, server);
+    report = Search(contract, options, *backend, show);
   } catch (const UserError& error) {
     report.error = {error.where(), error.what()};
   }
@@ -134,7 +135,7 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
   for (const Failure& failure : report.failures) {
     SavedFailure saved = {failure};
     try {
-      saved = SaveWitness(options.corpus, contract, options.capability, failure, server);
+      saved = SaveWitness(options.corpus, contract, *backend, failure);
     } catch (const UserError& error) {
       result.reason =
           fmt::format("the witness was not saved: {}: {}", error.where().file, error.what());

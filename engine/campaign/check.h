@@ -17,6 +17,7 @@ struct CheckOptions {
   bool guided = true;
   bool strict = false;
   int capability = 90;
+  NvccFlags nvcc;
   std::filesystem::path corpus;
 };
 

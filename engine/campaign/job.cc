@@ -12,11 +12,11 @@
 namespace kwitness {
 namespace {
 
-[[noreturn]] void Search(const Contract& contract, int capability, const ForkServer& server,
+[[noreturn]] void Search(const Contract& contract, const Backend& backend,
                          const SearchOptions& options, SearchStatus& status,
                          const Descriptor& socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  Trial trial(contract, capability, server);
+  Trial trial(contract, backend);
   const auto finish = [&](const SearchReport& report) {
     trial.target().Discard();
     const Bytes bytes = ToBytes(report);
@@ -35,15 +35,14 @@ namespace {
 
 }  // namespace
 
-Job::Job(const Contract& contract, int capability, const ForkServer& server,
-         const SearchOptions& options) {
+Job::Job(const Contract& contract, const Backend& backend, const SearchOptions& options) {
   void* page = mmap(nullptr, sizeof(SearchStatus), PROT_READ | PROT_WRITE,
                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   Checked(page == MAP_FAILED ? -1 : 0, "mmap");
   status_ = new (page) SearchStatus();
   auto [ours, theirs] = SocketPair(SOCK_STREAM);
   pid_ = Checked(fork(), "fork");
-  if (pid_ == 0) Search(contract, capability, server, options, *status_, theirs);
+  if (pid_ == 0) Search(contract, backend, options, *status_, theirs);
   socket_ = std::move(ours);
 }
 

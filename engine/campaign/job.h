@@ -10,8 +10,7 @@ namespace kwitness {
 
 class Job {
  public:
-  Job(const Contract& contract, int capability, const ForkServer& server,
-      const SearchOptions& options);
+  Job(const Contract& contract, const Backend& backend, const SearchOptions& options);
   Job(const Job&) = delete;
   ~Job();
 

@@ -53,8 +53,8 @@ std::filesystem::path ReadPath(Text text) {
 }
 
 // `read` says what the value should be by throwing UserError. The last of several values wins.
-void AddOption(CLI::App& command, Text name, Text value, Text help,
-               const std::function<void(Text)>& read) {
+CLI::Option* AddOption(CLI::App& command, Text name, Text value, Text help,
+                       const std::function<void(Text)>& read) {
   const auto read_named = [name, read](Text text) {
     try {
       read(text);
@@ -62,7 +62,15 @@ void AddOption(CLI::App& command, Text name, Text value, Text help,
       throw UserError(fmt::format("{} {}, not '{}'", name, error.what(), text));
     }
   };
-  command.add_option_function<std::string>(name, read_named, help)->type_name(value)->take_last();
+  return command.add_option_function<std::string>(name, read_named, help)
+      ->type_name(value)
+      ->take_last();
+}
+
+// Every value is read, in order.
+void AddList(CLI::App& command, Text name, Text value, Text help,
+             const std::function<void(Text)>& read) {
+  AddOption(command, name, value, help, read)->trigger_on_parse();
 }
 
 class Parser {
@@ -140,13 +148,18 @@ class Parser {
     command.add_flag("--json", arguments_.json, "Print one JSON object instead of reports");
     AddOption(command, "--junit", "FILE", "Also write a JUnit XML report",
               [this](Text t) { arguments_.junit = ReadPath(t); });
-    AddOption(command, "-I", "DIR", "For nvcc; Triton targets ignore it", ReadPath);
-    AddOption(command, "-D", "NAME[=VALUE]", "For nvcc; Triton targets ignore it", [](Text) {});
+    AddList(command, "-I", "DIR", "A folder of headers, for CUDA targets",
+            [this](Text t) { shared_.nvcc.include_folders.push_back(ReadPath(t)); });
+    AddList(command, "-D", "NAME[=VALUE]", "A macro, for CUDA targets", [this](Text t) {
+      if (!IsDefinition(t)) throw UserError("should be NAME or NAME=VALUE");
+      shared_.nvcc.definitions.push_back(t);
+    });
   }
 
   CheckCommand FinishCheck() {
     if (!check_.seconds && !check_.cases) check_.seconds = kDefaultSeconds;
     check_.strict = shared_.strict;
+    check_.nvcc = shared_.nvcc;
     check_.capability = shared_.capability.value_or(check_.capability);
     return {paths_, check_, shared_.device};
   }

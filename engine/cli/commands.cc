@@ -19,7 +19,7 @@ Result CheckContract(const Contract& contract, const CheckCommand& command, Fork
   ProgressLine line;
   Result result;
   CatchInto(result, [&] {
-    RequireRunner(contract, command.device);
+    RequireRunner(command.device);
     result = Check(contract, command.options, server,
                    [&](const Progress& progress) { line.Show(ProgressText(progress), name); });
   });

@@ -68,10 +68,6 @@ void Validate(const Contract& contract) {
           "this contract has no reference: add a 'ref NAME' line, or 'out y: f32[N] = EXPR'",
           contract.where);
   if (contract.language == Contract::Language::kCuda) {
-    Require(contract.call.has_value(),
-            fmt::format("a CUDA contract needs a line such as 'call {}(x, y, N)'",
-                        contract.launcher.name),
-            contract.where);
     Require(has_result, "a CUDA contract needs an 'out' or 'inout' line", contract.where);
   }
 }

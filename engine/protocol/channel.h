@@ -19,7 +19,8 @@ class Channel {
   struct Status {
     std::atomic<int32_t> runner_pid;
     std::atomic<Phase> phase;
-    int32_t first_sm_count;  // What the user's code is told while it loads.
+    int32_t first_sm_count;   // What the user's code is told while it loads.
+    std::atomic<bool> spent;  // The last case left the runner unfit for another.
     uint64_t message_size;
   };
 

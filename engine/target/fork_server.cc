@@ -13,6 +13,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/protocol/pipe.h"
+#include "engine/target/own_files.h"
 
 namespace kwitness {
 namespace {
@@ -52,7 +53,7 @@ fs::path DefaultPython() {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
-  const fs::path package = fs::read_symlink("/proc/self/exe").parent_path() / "python";
+  const fs::path package = OwnFile("python");
   fcntl(control.get(), F_SETFD, 0);
   execlp(python.c_str(), python.c_str(), "-c", kBootstrap, package.c_str(),
          std::to_string(control.get()).c_str(), nullptr);

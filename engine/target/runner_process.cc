@@ -1,6 +1,7 @@
 #include "engine/target/runner_process.h"
 
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
@@ -17,11 +18,13 @@ constexpr int kTickMilliseconds = 50;
 constexpr double kSecondsOutsideLauncher = 300;
 constexpr int kLastWordsMilliseconds = 2000;
 
-// Reads Python's fault handler (`  File "a.py", line 3 in run`) and the server (`ended -11`).
+// Reads a runner's fault handler (`  File "a.py", line 3 in run`, `advice ...`) and the server
+// (`ended -11`).
 void ParseLastWords(const std::string& text, Death& death) {
   constexpr std::string_view kFile = "  File \"";
   constexpr std::string_view kLine = "\", line ";
   constexpr std::string_view kEnded = "ended ";
+  constexpr std::string_view kAdvice = "advice ";
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const size_t end = line.rfind(kLine);
@@ -30,30 +33,33 @@ void ParseLastWords(const std::string& text, Death& death) {
                              std::atoi(line.c_str() + end + kLine.size())});
     } else if (line.starts_with(kEnded)) {
       death.status = std::atoi(line.c_str() + kEnded.size());
+    } else if (line.starts_with(kAdvice)) {
+      death.advice = line.substr(kAdvice.size());
     }
   }
 }
 
 }  // namespace
 
-RunnerProcess::RunnerProcess(const Spawn& spawn, int32_t sm_count) {
+RunnerProcess::RunnerProcess(const Backend& backend, int32_t sm_count) {
   auto [doorbell, their_doorbell] = SocketPair(SOCK_STREAM);
   auto [last_words, their_last_words] = SocketPair(SOCK_STREAM);
   const Descriptor memory = Channel::NewMemory();
   channel_.emplace(std::move(doorbell), memory);
   channel_->status().first_sm_count = sm_count;
   last_words_ = std::move(last_words);
-  spawn(std::array{their_doorbell.get(), memory.get(), their_last_words.get()});
+  child_ = backend.Spawn(std::array{their_doorbell.get(), memory.get(), their_last_words.get()});
 }
 
-RunnerProcess::~RunnerProcess() { Signal(SIGKILL); }
+RunnerProcess::~RunnerProcess() {
+  Signal(SIGKILL);
+  if (child_ != 0) waitpid(child_, nullptr, 0);
+}
 
 void RunnerProcess::Signal(int number) {
-  const pid_t pid = channel_->status().runner_pid;
+  const pid_t pid = child_ != 0 ? child_ : channel_->status().runner_pid.load();
   if (!dead_ && pid > 0) kill(pid, number);
 }
-
-void RunnerProcess::Send(const Request& request) { channel_->Send(ToBytes(request)); }
 
 std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
   double other_seconds = kSecondsOutsideLauncher;
@@ -74,6 +80,13 @@ Death RunnerProcess::Examine(bool timed_out) {
   // The fault handler answers an abort with the stack.
   if (timed_out) Signal(SIGABRT);
   ParseLastWords(ReadToEnd(last_words_, kLastWordsMilliseconds), death);
+  if (child_ != 0) {
+    // This does not change the status of a process that is already ending.
+    Signal(SIGKILL);
+    int status = 0;
+    waitpid(std::exchange(child_, 0), &status, 0);
+    death.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  }
   dead_ = death.status.has_value();
   return death;
 }

@@ -1,15 +1,14 @@
 // One runner, seen from the engine: its channel, and what became of it if it does not answer.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "engine/protocol/channel.h"
 #include "engine/protocol/messages.h"
+#include "engine/target/backend.h"
 
 namespace kwitness {
 
@@ -18,17 +17,17 @@ struct Death {
   bool timed_out = false;
   std::optional<int> status;          // The exit status, or minus the signal.
   std::vector<SourceLocation> stack;  // Innermost first.
+  std::string advice;
 };
 
 class RunnerProcess {
  public:
-  // Starts a process that holds these: the doorbell, the memory and the socket for last words.
-  using Spawn = std::function<void(std::span<const int, 3>)>;
-
-  explicit RunnerProcess(const Spawn& spawn, int32_t sm_count = Platform{}.sm_count);
+  RunnerProcess(const Backend& backend, int32_t sm_count);
   ~RunnerProcess();
 
-  void Send(const Request& request);
+  bool spent() { return channel_->status().spent; }
+
+  void Send(const Bytes& request) { channel_->Send(request); }
 
   // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed
   // limits.
@@ -40,6 +39,7 @@ class RunnerProcess {
 
   std::optional<Channel> channel_;
   Descriptor last_words_;
+  pid_t child_ = 0;  // Unless a fork server is its parent.
   bool dead_ = false;
 };
 

@@ -8,7 +8,6 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
-#include "engine/target/python_setup.h"
 
 namespace kwitness {
 namespace {
@@ -22,14 +21,12 @@ std::string HowItEnded(const Death& death) {
 
 }  // namespace
 
-Target::Target(const Contract& contract, int capability, const ForkServer& server)
-    : setup_(PythonSetup(contract, capability)), contract_(contract.where), server_(server) {}
+Target::Target(const Contract& contract, const Backend& backend)
+    : contract_(contract.where), backend_(backend) {}
 
 void Target::Start() {
   if (runner_) return;
-  auto runner = std::make_unique<RunnerProcess>(
-      [this](std::span<const int, 3> descriptors) { server_.Fork(setup_, descriptors); },
-      sm_count_);
+  auto runner = std::make_unique<RunnerProcess>(backend_, sm_count_);
   // A module may run its launcher as it loads, so that phase gets as long as any other.
   auto answer = runner->Await(300);
   if (const auto* death = std::get_if<Death>(&answer)) {
@@ -74,8 +71,9 @@ void Target::UseSmCount(int32_t sm_count, double launcher_seconds) {
 }
 
 Reply Target::Ask(const Request& request, double launcher_seconds) {
+  if (runner_ && runner_->spent()) runner_.reset();
   Start();
-  runner_->Send(request);
+  runner_->Send(backend_.Encode(request));
   auto answer = runner_->Await(launcher_seconds);
   if (const auto* death = std::get_if<Death>(&answer)) {
     runner_.reset();
@@ -107,8 +105,10 @@ Stop Target::Blame(const Death& death) const {
   }
   switch (death.phase) {
     case Phase::kLauncher:
-      return {
-          .finding = {death.timed_out ? Kind::kHang : Kind::kCrash, "the launcher " + how, marks}};
+      return {.finding = {.kind = death.timed_out ? Kind::kHang : Kind::kCrash,
+                          .message = "the launcher " + how,
+                          .marks = marks,
+                          .fix = death.advice}};
     case Phase::kCompiler:
       if (death.timed_out) return {Stop::Cause::kTooCostly, {.message = "it compiles too slowly"}};
       return {.finding = {Kind::kLaunchError, "Triton's compiler " + how, marks}};

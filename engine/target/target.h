@@ -11,15 +11,15 @@
 
 #include "engine/contract/contract.h"
 #include "engine/protocol/messages.h"
-#include "engine/target/fork_server.h"
+#include "engine/target/backend.h"
 #include "engine/target/runner_process.h"
 
 namespace kwitness {
 
 class Target {
  public:
-  // `capability` is 90 for sm_90. The server must have been started.
-  Target(const Contract& contract, int capability, const ForkServer& server);
+  // The backend must outlive it.
+  Target(const Contract& contract, const Backend& backend);
 
   // Loads the user's code, if no runner has it loaded. Throws UserError or Unsupported.
   void Start();
@@ -31,15 +31,15 @@ class Target {
 
   // Where the launcher is defined.
   const SourceLocation& launcher() const { return loaded_.launcher; }
+  const Backend& backend() const { return backend_; }
 
  private:
   void UseSmCount(int32_t sm_count, double launcher_seconds);
   Reply Ask(const Request& request, double launcher_seconds);
   Stop Blame(const Death& death) const;
 
-  std::string setup_;
   SourceLocation contract_;
-  const ForkServer& server_;
+  const Backend& backend_;
   std::unique_ptr<RunnerProcess> runner_;
   Reply loaded_;
 

@@ -11,9 +11,6 @@ namespace {
 // Time for a launcher that makes a few torch calls for each element.
 constexpr double kLauncherSecondsPerElement = 1e-4;
 
-// What a case costs before it does anything, in steps: Python, and two changes of process.
-constexpr uint64_t kCaseWork = 300'000;
-
 bool IsWrongNumber(Kind kind) { return kind == Kind::kMismatch || kind == Kind::kNonFinite; }
 
 bool StopsOnPoison(const Reply& reply) {
@@ -57,8 +54,8 @@ const Finding* FindSameBug(const Outcome& outcome, const Finding& finding) {
   return found == outcome.findings.end() ? nullptr : &*found;
 }
 
-Trial::Trial(const Contract& contract, int capability, const ForkServer& server)
-    : contract_(contract), target_(contract, capability, server) {}
+Trial::Trial(const Contract& contract, const Backend& backend)
+    : contract_(contract), target_(contract, backend) {}
 
 Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   Outcome outcome;
@@ -88,7 +85,7 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
     Reply reply = target_.Run(
         request, options.launcher_seconds + kLauncherSecondsPerElement * ElementCount(input));
     Append(outcome.feedback.reach, reply.feedback.reach);
-    outcome.feedback.work += kCaseWork + reply.feedback.work;
+    outcome.feedback.work += target_.backend().case_work() + reply.feedback.work;
     return reply;
   };
 

@@ -58,8 +58,8 @@ struct Failure {
 
 class Trial {
  public:
-  // The contract and the started server must outlive it. `capability` is 90 for sm_90.
-  Trial(const Contract& contract, int capability, const ForkServer& server);
+  // The contract and the backend must outlive it.
+  Trial(const Contract& contract, const Backend& backend);
 
   // Throws UserError if the code does not load or the reference raises.
   Outcome Run(const Input& input, const TrialOptions& options = {});

@@ -203,6 +203,24 @@ std::string ReadLines(const JsonNode& node) {
   return text;
 }
 
+NvccFlags ReadNvccFlags(const JsonNode& contract, const fs::path& folder) {
+  NvccFlags flags;
+  if (const auto list = contract.Find("include")) {
+    for (size_t i = 0; i < list->Length(); ++i) {
+      if ((*list)[i].AsString().empty()) (*list)[i].Refuse("is empty");
+      flags.include_folders.emplace_back(ReadPath((*list)[i], folder));
+    }
+  }
+  if (const auto list = contract.Find("define")) {
+    for (size_t i = 0; i < list->Length(); ++i) {
+      flags.definitions.push_back((*list)[i].AsString());
+      if (!IsDefinition(flags.definitions.back()))
+        (*list)[i].Refuse("should be NAME or NAME=VALUE");
+    }
+  }
+  return flags;
+}
+
 int ReadCapability(const JsonNode& node) {
   const std::optional<int> capability = CapabilityNamed(node.AsString());
   if (!capability) node.Refuse("should be an architecture such as sm_90");
@@ -234,7 +252,8 @@ Witness ParseWitness(std::string_view text, const fs::path& file) {
           .entry = contract["entry"].AsString(),
           .contract_text = ReadLines(contract["lines"]),
           .capability = ReadCapability(root["platform"]["arch"]),
-          .failure = ReadFailure(root, folder)};
+          .failure = ReadFailure(root, folder),
+          .nvcc = ReadNvccFlags(contract, folder)};
 }
 
 Witness ReadWitness(const fs::path& file) {

@@ -56,6 +56,12 @@ const Contract& FirstToAdmit(const std::vector<Contract>& contracts, Input& inpu
   throw Unsupported("today's contract excludes this input: " + first_objection);
 }
 
+NvccFlags Override(NvccFlags saved, const NvccFlags& given) {
+  if (!given.include_folders.empty()) saved.include_folders = given.include_folders;
+  if (!given.definitions.empty()) saved.definitions = given.definitions;
+  return saved;
+}
+
 // The runs of one witness. They add up in `result`, which starts as an accept.
 class Rerun {
  public:
@@ -123,10 +129,7 @@ class Rerun {
 
 }  // namespace
 
-void RequireRunner(const Contract& contract, Device device) {
-  if (contract.language == Contract::Language::kCuda) {
-    throw Unsupported("this release checks Triton kernels only, not CUDA");
-  }
+void RequireRunner(Device device) {
   if (device == Device::kCuda) {
     throw Unsupported("this release cannot run on a GPU; --device cpu needs none");
   }
@@ -139,9 +142,11 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     result.target = TargetName(witness.contract_file, witness.entry);
     const std::vector<Contract> contracts = ContractsOf(witness, file);
     const Contract& contract = FirstToAdmit(contracts, witness.failure.input);
-    RequireRunner(contract, options.device);
-    server.Start();
-    Trial trial(contract, options.capability.value_or(witness.capability), server);
+    RequireRunner(options.device);
+    const std::unique_ptr<Backend> backend =
+        MakeBackend(contract, options.capability.value_or(witness.capability),
+                    Override(witness.nvcc, options.nvcc), server);
+    Trial trial(contract, *backend);
     trial.target().Start();
 
     const auto start = std::chrono::steady_clock::now();

@@ -14,13 +14,14 @@ namespace kwitness {
 
 enum class Device : uint8_t { kCpu, kCuda };
 
-// Throws Unsupported unless a runner exists for this contract's language on this device.
-void RequireRunner(const Contract& contract, Device device);
+// Throws Unsupported unless a runner exists for this device.
+void RequireRunner(Device device);
 
 struct ReplayOptions {
   Device device = Device::kCpu;
   bool strict = false;
   std::optional<int> capability;  // In place of each witness's own.
+  NvccFlags nvcc;  // Each of its lists, unless it is empty, in place of each witness's own.
 };
 
 // Each witness gets a fresh runner, so that none can pass on state that another left behind. Starts

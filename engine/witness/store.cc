@@ -42,6 +42,7 @@ std::optional<Failure> ShowsSameBug(const fs::path& file, const Witness& found,
     Failure& failure = stored.failure;
     if (AbsolutePath(stored.contract_file) != found.contract_file || stored.entry != found.entry ||
         stored.capability != found.capability ||
+        stored.nvcc.definitions != found.nvcc.definitions ||
         failure.finding.kind != found.failure.finding.kind || Admit(contract, failure.input)) {
       return std::nullopt;
     }
@@ -82,14 +83,15 @@ SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract
 
 }  // namespace
 
-SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, int capability,
-                         const Failure& failure, const ForkServer& server) {
+SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const Backend& backend,
+                         const Failure& failure) {
   const fs::path source = contract.where.file;
   const fs::path folder = corpus / (source.stem().string() + "." + contract.launcher.name);
   try {
-    Trial trial(contract, capability, server);
+    Trial trial(contract, backend);
     return Save(folder,
-                {AbsolutePath(source), contract.launcher.name, contract.text, capability, failure},
+                {AbsolutePath(source), contract.launcher.name, contract.text, backend.capability(),
+                 failure, backend.flags()},
                 contract, trial);
   } catch (const fs::filesystem_error& error) {
     throw UserError("cannot write it: " + error.code().message(), {folder});

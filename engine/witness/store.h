@@ -11,7 +11,7 @@ namespace kwitness {
 // Saves a failure under `corpus`. One bug keeps one witness: if a stored one of this contract still
 // shows the same bug, the smaller of the two stays in that file and is returned. Throws UserError.
 SavedFailure SaveWitness(const std::filesystem::path& corpus, const Contract& contract,
-                         int capability, const Failure& failure, const ForkServer& server);
+                         const Backend& backend, const Failure& failure);
 
 // A file stands for itself, and a folder for the witnesses under it, damaged ones included.
 // Throws UserError if there are none.

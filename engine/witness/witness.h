@@ -23,6 +23,7 @@ struct Witness {
   std::string contract_text;  // As it was when the witness was found.
   int capability = 90;
   Failure failure;
+  NvccFlags nvcc;
 };
 
 // The text of a witness that will be stored in `folder`.

@@ -93,9 +93,15 @@ Json ContractJson(const Witness& witness, const fs::path& folder) {
   Json lines = Json::array();
   std::istringstream text(witness.contract_text);
   for (std::string line; std::getline(text, line);) lines.push_back(line);
-  return {{"file", RelativePath(witness.contract_file, folder)},
-          {"entry", witness.entry},
-          {"lines", lines}};
+  Json json = {{"file", RelativePath(witness.contract_file, folder)},
+               {"entry", witness.entry},
+               {"lines", lines}};
+  for (const fs::path& include : witness.nvcc.include_folders) {
+    json["include"].push_back(RelativePath(include, folder));
+  }
+  for (const std::string& definition : witness.nvcc.definitions)
+    json["define"].push_back(definition);
+  return json;
 }
 
 // What does not apply is left out.

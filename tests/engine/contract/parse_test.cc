@@ -124,8 +124,8 @@ TEST(Parse, NeedsAReferenceForEveryResult) {
               StartsWith("1:3: this contract has no reference"));
   EXPECT_THAT(RefusalOf("# kwitness: run\n#  inout x: f32[N]\n#  out y: f32[N] = x\n", "k.py"),
               StartsWith("2:10: 'x' has no reference"));
-  EXPECT_THAT(RefusalOf("// kwitness: run\n//  out y: f32[N] = 0\n", "k.cu"),
-              StartsWith("1:4: a CUDA contract needs a line such as 'call"));
+  EXPECT_THAT(RefusalOf("// kwitness: run\n//  in x: f32[N]\n//  ref f\n", "k.cu"),
+              StartsWith("1:4: a CUDA contract needs an 'out' or 'inout' line"));
   EXPECT_THAT(RefusalOf("kwitness: run\n", "k.kw"), StartsWith("1:11: say where the launcher is"));
 }
 

@@ -1,4 +1,4 @@
-#include "engine/target/python_setup.h"
+#include "engine/target/python_backend.h"
 
 #include <nlohmann/json.hpp>
 
@@ -20,8 +20,7 @@ json ToJson(const FunctionName& function) {
           {"where", ToJson(function.where)}};
 }
 
-}  // namespace
-
+// What a runner needs to know of a contract, as the JSON that runner.py reads.
 std::string PythonSetup(const Contract& contract, int capability) {
   json setup = {{"launcher", ToJson(contract.launcher)},
                 {"reference", contract.reference ? ToJson(*contract.reference) : json()},
@@ -37,6 +36,16 @@ std::string PythonSetup(const Contract& contract, int capability) {
   for (const Dim& dim : contract.dims) setup["sizes"] += dim.name;
   for (const TypeVariable& type : contract.types) setup["sizes"] += type.name;
   return setup.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace
+
+PythonBackend::PythonBackend(const Contract& contract, int capability, const ForkServer& server)
+    : Backend(capability, {}), setup_(PythonSetup(contract, capability)), server_(server) {}
+
+pid_t PythonBackend::Spawn(std::span<const int, 3> descriptors) const {
+  server_.Fork(setup_, descriptors);
+  return 0;
 }
 
 }  // namespace kwitness

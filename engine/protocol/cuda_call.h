@@ -1,0 +1,38 @@
+// What a CUDA runner needs beside a Request, since it cannot read the contract. The message for
+// a case is the Request, then this.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/core/tensor.h"
+
+namespace kwitness {
+
+struct CudaOutput {
+  std::string name;
+  DType type = DType::kF32;
+  Shape shape;
+
+  static auto Fields(auto& self) { return std::tie(self.name, self.type, self.shape); }
+};
+
+// The shim's entry point takes the variant and one slot for each argument, output and dim, in
+// that order. It returns the launcher's cudaError_t, or 0.
+struct CudaCall {
+  uint32_t variant = 0;
+  std::vector<CudaOutput> outputs;
+  std::vector<int64_t> dims;
+
+  static auto Fields(auto& self) { return std::tie(self.variant, self.outputs, self.dims); }
+};
+
+// A compiled target, as a runner is told of it on its command line.
+inline constexpr const char* kCudaLibraryFile = "shim.so";
+inline constexpr const char* kCudaPtxFile = "shim.ptx";
+inline constexpr const char* kCudaStubsFile = "stubs.so";
+// The name that the shim's own lines go by. It counts as a library folder.
+inline constexpr const char* kShimName = "/kwitness-shim";
+
+}  // namespace kwitness

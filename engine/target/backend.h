@@ -1,0 +1,59 @@
+// A contract's code, made ready for runners to load. Python and CUDA each have a kind.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/contract/contract.h"
+#include "engine/protocol/messages.h"
+#include "engine/target/fork_server.h"
+
+namespace kwitness {
+
+// What a CUDA file needs to compile. Triton targets ignore it.
+struct NvccFlags {
+  std::vector<std::filesystem::path> include_folders;
+  std::vector<std::string> definitions;  // NAME or NAME=VALUE.
+
+  bool operator==(const NvccFlags&) const = default;
+};
+
+// Whether the text can follow -D.
+bool IsDefinition(std::string_view text);
+
+// Processes that are forked from the one that made it may use it too.
+class Backend {
+ public:
+  Backend(int capability, NvccFlags flags) : capability_(capability), flags_(std::move(flags)) {}
+  Backend(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  // Starts a runner that holds these: the doorbell, the memory and the socket for last words.
+  // Returns its process if that is the caller's child, and otherwise 0.
+  virtual pid_t Spawn(std::span<const int, 3> descriptors) const = 0;
+
+  // The message that asks such a runner for a case. Throws Unsupported or TooCostly.
+  virtual Bytes Encode(const Request& request) const = 0;
+
+  // What a case costs before it does anything, in steps.
+  virtual uint64_t case_work() const = 0;
+
+  int capability() const { return capability_; }  // 90 for sm_90.
+  const NvccFlags& flags() const { return flags_; }
+
+ private:
+  int capability_;
+  NvccFlags flags_;
+};
+
+// Starts the server for a Python contract, and compiles a CUDA one. The contract and the server
+// must outlive the result. Throws UserError or Unsupported.
+std::unique_ptr<Backend> MakeBackend(const Contract& contract, int capability,
+                                     const NvccFlags& flags, ForkServer& server);
+
+}  // namespace kwitness

@@ -1,0 +1,83 @@
+#include "engine/target/cuda/cuda_backend.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/protocol/cuda_call.h"
+#include "engine/target/cuda/call_text.h"
+#include "engine/target/cuda/command.h"
+#include "engine/target/cuda/nvcc.h"
+#include "engine/target/cuda/shim.h"
+#include "engine/target/own_files.h"
+
+namespace kwitness {
+namespace {
+
+constexpr std::string_view kRunner = "kwitness-cuda-runner";
+
+}  // namespace
+
+CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFlags& flags)
+    : Backend(capability, flags), contract_(contract) {
+  const std::filesystem::path source = AbsolutePath(contract.launcher.file);
+  if (!std::filesystem::is_regular_file(source)) {
+    throw UserError("there is no file " + DisplayPath(source), contract.launcher.where);
+  }
+  if (access(OwnFile(kRunner).c_str(), X_OK) != 0) {
+    throw UserError("kwitness is not installed whole: this file is missing", {OwnFile(kRunner)});
+  }
+  const Call call = CallOf(contract);
+  variants_ = VariantsOf(contract, call);
+  const CompiledShim compiled =
+      CompileShim(WriteShim(contract, call, variants_), source, capability, flags, contract.where);
+  runner_arguments_ = {compiled.folder, std::to_string(capability), AbsolutePath(call.where.file),
+                       std::to_string(call.where.line)};
+  std::ranges::copy(compiled.library_folders, std::back_inserter(runner_arguments_));
+}
+
+pid_t CudaBackend::Spawn(std::span<const int, 3> descriptors) const {
+  std::vector<std::string> words = {OwnFile(kRunner)};
+  for (const int descriptor : descriptors) words.push_back(std::to_string(descriptor));
+  std::ranges::copy(runner_arguments_, std::back_inserter(words));
+
+  const pid_t pid = Checked(fork(), "fork");
+  if (pid != 0) return pid;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Ctrl-C is the engine's to handle.
+  std::signal(SIGINT, SIG_IGN);
+  // Whatever the user's code prints must stay out of --json.
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  for (const int descriptor : descriptors) fcntl(descriptor, F_SETFD, 0);
+  Exec(words);
+  fmt::print(stderr, "cannot run {}: {}\n", words[0], std::strerror(errno));
+  _exit(1);
+}
+
+Bytes CudaBackend::Encode(const Request& request) const {
+  const Input& input = request.input;
+  const auto variant =
+      std::ranges::find_if(variants_, [&](const Variant& other) { return other.Fits(input); });
+  if (variant == variants_.end()) throw Unsupported("the call was not compiled for this input");
+
+  CudaCall call = {.variant = static_cast<uint32_t>(variant - variants_.begin())};
+  for (const Output& output : contract_.outputs) {
+    call.outputs.push_back({output.name, ResolveType(output.type, input.types),
+                            ResolveShape(output.type, input.dims)});
+  }
+  for (const Dim& dim : contract_.dims) call.dims.push_back(input.dims.at(dim.name));
+
+  ByteWriter writer;
+  writer.Put(request);
+  writer.Put(call);
+  return writer.Take();
+}
+
+}  // namespace kwitness

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/target/backend.h"
+#include "engine/target/cuda/variants.h"
+
+namespace kwitness {
+
+class CudaBackend : public Backend {
+ public:
+  // Compiles the contract's file, unless the cache has it. Throws UserError.
+  CudaBackend(const Contract& contract, int capability, const NvccFlags& flags);
+
+  pid_t Spawn(std::span<const int, 3> descriptors) const override;
+  Bytes Encode(const Request& request) const override;
+  // Drawing the case, two changes of process, and judging it.
+  uint64_t case_work() const override { return 60'000; }
+
+ private:
+  const Contract& contract_;
+  std::vector<Variant> variants_;
+  std::vector<std::string> runner_arguments_;
+};
+
+}  // namespace kwitness

@@ -1,0 +1,23 @@
+// The choices in a contract that C++ must know as it compiles: its type variables, and the dims
+// and bools that the call passes as template arguments. The shim has one function for each.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/contract/contract.h"
+
+namespace kwitness {
+
+struct Variant {
+  std::map<std::string, DType> types;
+  Dims constants;
+
+  bool Fits(const Input& input) const;
+};
+
+// Throws UserError if there are too many.
+std::vector<Variant> VariantsOf(const Contract& contract, const Call& call);
+
+}  // namespace kwitness

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "engine/target/backend.h"
+
+namespace kwitness {
+
+class PythonBackend : public Backend {
+ public:
+  // The server must have been started.
+  PythonBackend(const Contract& contract, int capability, const ForkServer& server);
+
+  pid_t Spawn(std::span<const int, 3> descriptors) const override;
+  Bytes Encode(const Request& request) const override { return ToBytes(request); }
+  // Python, and two changes of process.
+  uint64_t case_work() const override { return 300'000; }
+
+ private:
+  std::string setup_;
+  const ForkServer& server_;
+};
+
+}  // namespace kwitness
