@@ -103,6 +103,7 @@ class Comparer {
   }
 
   void CompareEstimate(int64_t i, Estimate truth, double actual) {
+    if (IsOutOfRange(truth.value)) truth = Estimate::Unknown(truth.value);
     Deviation deviation = pair_.tolerance.Measure(truth, actual);
     if (deviation.ratio > 1 && !agreement_.finding && precise_ != nullptr && pair_.expected.view) {
       if (const std::optional<double> value = precise_->At(*pair_.expected.view, i)) {
@@ -115,6 +116,15 @@ class Comparer {
     ++(deviation.limit <= swamping_ || deviation.ratio > 1 ? agreement_.judged
                                                            : agreement_.unjudged);
     Note(i, truth.value, deviation);
+  }
+
+  // Converting a float to an integer type that cannot hold it is undefined, so nothing is right.
+  bool IsOutOfRange(double truth) const {
+    if (IsFloat(pair_.actual.type)) return false;
+    const IntegerRange range = RangeOf(pair_.actual.type);
+    const double reach = pair_.within.value_or(0);
+    return truth + reach < static_cast<double>(range.min) ||
+           truth - reach > static_cast<double>(range.max);
   }
 
   static Estimate Recentered(Estimate truth, double value) {

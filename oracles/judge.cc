@@ -12,6 +12,7 @@
 #include "engine/core/hash.h"
 #include "oracles/compare.h"
 #include "oracles/enclose.h"
+#include "oracles/expr/expressions.h"
 #include "oracles/precise.h"
 #include "oracles/recording.h"
 #include "oracles/restate.h"
@@ -155,14 +156,13 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
 
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
                 const Results& results, Precision precision, bool ran_dot) {
-  if (!contract.reference) {
-    throw Unsupported("a reference written as `= EXPR` is not supported yet; name one with `ref`");
-  }
-  Reference reference = ReadRecording(recording, input);
+  Reference reference = contract.reference ? ReadRecording(recording, input) : Reference{};
   const uint64_t recording_work = kWorkPerRecordedNode * reference.graph.size();
+  const uint64_t expression_work = AddExpressions(contract, input, reference);
   Judgement judgement = Judge(contract, input, std::move(reference), results, precision, ran_dot);
   // Torch has computed everything that was bounded here once already.
-  judgement.work = 2 * judgement.work + recording_work;
+  if (contract.reference) judgement.work = 2 * judgement.work + recording_work;
+  judgement.work += expression_work;
   return judgement;
 }
 

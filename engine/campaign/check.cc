@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "engine/campaign/job.h"
+#include "engine/trial/rehearse.h"
 #include "engine/witness/store.h"
 
 namespace kwitness {
@@ -124,6 +125,7 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
   std::unique_ptr<Backend> backend;
   try {
     show({});
+    RehearseExpressions(contract);
     backend = MakeBackend(contract, options.capability, options.nvcc, server);
     report = Search(contract, options, *backend, show);
   } catch (const UserError& error) {

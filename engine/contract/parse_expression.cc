@@ -46,14 +46,26 @@ std::string ReadString(std::string_view token) {
 // torch.exp(x) and exp(x) are the same call.
 bool IsModule(std::string_view name) {
   return name == "torch" || name == "math" || name == "nn" || name == "functional" ||
-         name == "special" || name == "triton";
+         name == "special" || name == "linalg" || name == "triton";
 }
 
 class Parser {
  public:
   Parser(TokenStream& tokens, bool in_list) : tokens_(tokens), in_list_(in_list) {}
 
-  Expression Parse(Precedence weakest = Precedence::kOr) {
+  // a if b else c
+  Expression Parse() {
+    Expression value = Parse(Precedence::kOr);
+    if (tokens_.Peek().text != "if") return value;
+    Expression choice = TakeOperator(Form::kCall);
+    choice.operands.push_back(std::move(value));
+    choice.operands.push_back(Parse(Precedence::kOr));
+    tokens_.Expect("else");
+    choice.operands.push_back(Parse());
+    return choice;
+  }
+
+  Expression Parse(Precedence weakest) {
     if (++depth_ > 3 * kMaxNesting) FailTooDeep();
     Expression left = ParsePrefixed(weakest);
     for (Precedence level; (level = NextOperator()) >= weakest;) {
@@ -114,6 +126,7 @@ class Parser {
     std::optional<Expression> chain;
     while (true) {
       Expression link = TakeOperator(Form::kBinary);
+      if (link.text == "is" && tokens_.Accept("not")) link.text = "is not";
       const size_t terms_before = terms_;
       Expression right = Parse(Above(Precedence::kComparison));
       link.operands = {std::move(left), right};

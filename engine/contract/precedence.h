@@ -32,7 +32,8 @@ constexpr Precedence PrecedenceOf(std::string_view op) {
   using enum Precedence;
   if (op == "or") return kOr;
   if (op == "and") return kAnd;
-  if (op == "<" || op == "<=" || op == ">" || op == ">=" || op == "==" || op == "!=") {
+  if (op == "<" || op == "<=" || op == ">" || op == ">=" || op == "==" || op == "!=" ||
+      op == "is" || op == "is not") {
     return kComparison;
   }
   if (op == "|") return kBitOr;

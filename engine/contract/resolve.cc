@@ -41,6 +41,17 @@ std::string UnknownType(const std::string& name) {
                      LikelySpelling(name, spellings) ? spellings : ElementTypeNames());
 }
 
+// F.relu(x) is read as relu(F, x), since F could have been a tensor.
+void DropModuleF(Expression& node) {
+  std::vector<Expression>& operands = node.operands;
+  if (node.form == Form::kCall && node.text != "if" && !operands.empty() &&
+      operands[0].form == Form::kName && operands[0].text == "F" &&
+      operands[0].where < node.where) {
+    operands.erase(operands.begin());
+  }
+  std::ranges::for_each(operands, DropModuleF);
+}
+
 class Resolver {
  public:
   explicit Resolver(Draft& draft) : draft_(draft), contract_(draft.contract) {}
@@ -49,6 +60,7 @@ class Resolver {
     for (const Parameter& parameter : contract_.parameters)
       Declare(parameter.name, parameter.where);
     for (const Output& output : contract_.outputs) Declare(output.name, output.where);
+    ResolveModules();
     for (const Mention& variable : draft_.type_variables) AddTypeVariable(variable);
     for (const Parameter& parameter : contract_.parameters) AddDimsOf(parameter.type);
     for (const Output& output : contract_.outputs) AddDimsOf(output.type);
@@ -69,6 +81,19 @@ class Resolver {
     if (added) return;
     throw UserError(fmt::format("'{}' is already declared on line {}", name, earlier->second),
                     where);
+  }
+
+  void ResolveModules() {
+    const std::optional<size_t> input = IndexOf(contract_.parameters, "F");
+    if (IndexOf(contract_.outputs, "F") ||
+        (input && contract_.parameters[*input].form == Parameter::Form::kTensor)) {
+      return;
+    }
+    const auto resolve = [](auto& target) {
+      if (target.reference) DropModuleF(*target.reference);
+    };
+    std::ranges::for_each(contract_.parameters, resolve);
+    std::ranges::for_each(contract_.outputs, resolve);
   }
 
   const ChoiceLine* ChoicesFor(const std::string& name) const {
@@ -202,7 +227,8 @@ class Resolver {
     ForEachNode(expression, [](const Expression& node) {
       if (node.form == Form::kNumber || node.form == Form::kName || OperationOf(node)) return;
       const Names functions = {"min", "max", "cdiv", "abs"};
-      if (node.form != Form::kCall) throw UserError("expected arithmetic over dims", node.where);
+      if (node.form != Form::kCall || node.text == "if")
+        throw UserError("expected arithmetic over dims", node.where);
       if (std::ranges::count(functions, node.text) == 0) {
         throw UserError(UnknownWord("function", node.text, functions), node.where);
       }
@@ -238,7 +264,7 @@ class Resolver {
   void CheckKnown(const Expression& name, const Names& known) const {
     const std::string& text = name.text;
     if (std::ranges::count(known, text) != 0 || text == "None" || text == "..." || text == "pi" ||
-        IndexOf(contract_.types, text) || ElementTypeNamed(text)) {
+        text == "e" || IndexOf(contract_.types, text) || ElementTypeNamed(text)) {
       return;
     }
     if (IndexOf(contract_.outputs, text)) {

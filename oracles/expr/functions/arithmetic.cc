@@ -1,0 +1,141 @@
+// Elementwise arithmetic and elementary functions.
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "oracles/expr/elementwise.h"
+#include "oracles/expr/function.h"
+#include "oracles/expr/integers.h"
+
+namespace kwitness::expr {
+namespace {
+
+template <Op kOp>
+Item Primitive(const Arguments& a) {
+  return Apply(kOp, {a[0]});
+}
+
+// Division by -1 is apart because it overflows on the least i64.
+int64_t Truncated(int64_t a, int64_t b) {
+  return b == 0 ? 0 : b == -1 ? WrappingMultiply(a, -1) : a / b;
+}
+
+int64_t Floored(int64_t a, int64_t b) {
+  const bool inexact = b != 0 && b != -1 && a % b != 0;
+  return Truncated(a, b) - (inexact && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+// An integer quotient by zero is left open, so that a `where` can hide it.
+Array Quotient(const Array& a, const Array& b, Op rounding) {
+  if (a.is_float() || b.is_float()) return Apply(rounding, {a / b});
+  Require(b.Scalar() != 0, "division by zero");
+  return Provided(Combine(rounding == Op::kFloor ? Floored : Truncated, a, b), NonZero(b));
+}
+
+template <Op kRounding>
+Item Remainder(const Arguments& a) {
+  return a[0] - Quotient(a[0], a[1], kRounding) * a[1];
+}
+
+Item Divide(const Arguments& a) {
+  if (!a.Has(2)) return a[0] / a[1];
+  return Quotient(a[0], a[1], a.Choice(2, {"floor", "trunc"}) == "floor" ? Op::kFloor : Op::kTrunc);
+}
+
+Item Round(const Arguments& a) {
+  if (a.Integer(1, 0) == 0) return Apply(Op::kRound, {a[0]});
+  const double scale = std::pow(10.0, a.Integer(1));
+  return Apply(Op::kRound, {a[0] * scale}) / scale;
+}
+
+Item Logit(const Arguments& a) {
+  const Array x = a.Has(1) ? Minimum(Maximum(a[0], a[1]), 1 - a[1]) : a[0];
+  return Apply(Op::kLog, {x / (1 - x)});
+}
+
+Item Atan2(const Arguments& a) {
+  const Array& y = a[0];
+  const Array& x = a[1];
+  const Array side = Where(Less(y, 0), -1.0, 1.0);
+  const Array flat = Apply(Op::kAtan, {y / x}) + Where(Less(x, 0), side * std::numbers::pi, 0.0);
+  const Array angle =
+      Where(Less(Abs(x), Abs(y)), side * (std::numbers::pi / 2) - Apply(Op::kAtan, {x / y}), flat);
+  // On the cut, the sign of a zero decides.
+  return Provided(angle, Maximum(NonZero(y), Less(0, x)));
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"add", "input other alpha?",
+     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1], a.Or(2, 1)); }},
+    {"sub subtract", "input other alpha?",
+     [](const Arguments& a) -> Item { return a[0] - Scaled(a[1], a.Or(2, 1)); }},
+    {"mul multiply", "input other", [](const Arguments& a) -> Item { return a[0] * a[1]; }},
+    {"div divide true_divide", "input other rounding_mode?", Divide},
+    {"floor_divide", "input other",
+     [](const Arguments& a) -> Item { return Quotient(a[0], a[1], Op::kFloor); }},
+    {"cdiv", "input other",
+     [](const Arguments& a) -> Item { return -Quotient(-a[0], a[1], Op::kFloor); }},
+    {"remainder", "input other", Remainder<Op::kFloor>},
+    {"fmod", "input other", Remainder<Op::kTrunc>},
+    {"pow", "input exponent", [](const Arguments& a) -> Item { return Power(a[0], a[1]); }},
+    {"square", "input", [](const Arguments& a) -> Item { return a[0] * a[0]; }},
+    {"reciprocal", "input", [](const Arguments& a) -> Item { return 1 / a[0]; }},
+    {"addcmul", "input tensor1 tensor2 value?",
+     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1] * a[2], a.Or(3, 1)); }},
+    {"addcdiv", "input tensor1 tensor2 value?",
+     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1] / a[2], a.Or(3, 1)); }},
+    {"lerp", "input end weight",
+     [](const Arguments& a) -> Item { return a[0] + a[2] * (a[1] - a[0]); }},
+    {"neg negative", "input", Primitive<Op::kNeg>},
+    {"abs absolute fabs", "input", Primitive<Op::kAbs>},
+    {"sqrt", "input", Primitive<Op::kSqrt>},
+    {"rsqrt", "input", Primitive<Op::kRsqrt>},
+    {"exp", "input", Primitive<Op::kExp>},
+    {"exp2", "input", Primitive<Op::kExp2>},
+    {"expm1", "input", Primitive<Op::kExpm1>},
+    {"log", "input", Primitive<Op::kLog>},
+    {"log2", "input", Primitive<Op::kLog2>},
+    {"log1p", "input", Primitive<Op::kLog1p>},
+    {"sigmoid expit", "input", Primitive<Op::kSigmoid>},
+    {"tanh", "input", Primitive<Op::kTanh>},
+    {"erf", "input", Primitive<Op::kErf>},
+    {"asin arcsin", "input", Primitive<Op::kAsin>},
+    {"atan arctan", "input", Primitive<Op::kAtan>},
+    {"sin", "input", Primitive<Op::kSin>},
+    {"cos", "input", Primitive<Op::kCos>},
+    {"floor", "input", Primitive<Op::kFloor>},
+    {"ceil", "input", Primitive<Op::kCeil>},
+    {"trunc", "input", Primitive<Op::kTrunc>},
+    {"round", "input decimals?", Round},
+    {"frac", "input", [](const Arguments& a) -> Item { return a[0] - Apply(Op::kTrunc, {a[0]}); }},
+    {"log10", "input",
+     [](const Arguments& a) -> Item { return Apply(Op::kLog, {a[0]}) / std::numbers::ln10; }},
+    {"erfc", "input", [](const Arguments& a) -> Item { return 1 - Apply(Op::kErf, {a[0]}); }},
+    {"acos arccos", "input",
+     [](const Arguments& a) -> Item { return std::numbers::pi / 2 - Apply(Op::kAsin, {a[0]}); }},
+    {"atan2 arctan2", "input other", Atan2},
+    {"tan", "input",
+     [](const Arguments& a) -> Item { return Apply(Op::kSin, {a[0]}) / Apply(Op::kCos, {a[0]}); }},
+    {"sinh", "input",
+     [](const Arguments& a)
+         -> Item { return (Apply(Op::kExpm1, {a[0]}) - Apply(Op::kExpm1, {-a[0]})) / 2; }},
+    {"cosh", "input",
+     [](const Arguments& a)
+         -> Item { return (Apply(Op::kExp, {a[0]}) + Apply(Op::kExp, {-a[0]})) / 2; }},
+    {"atanh", "input",
+     [](const Arguments& a)
+         -> Item { return (Apply(Op::kLog1p, {a[0]}) - Apply(Op::kLog1p, {-a[0]})) / 2; }},
+    {"hypot", "input other",
+     [](const Arguments& a) -> Item { return Apply(Op::kSqrt, {a[0] * a[0] + a[1] * a[1]}); }},
+    {"logit", "input eps?", Logit},
+    {"xlogy", "input other",
+     [](const Arguments& a)
+         -> Item { return Where(Not(a[0]), 0, a[0] * Apply(Op::kLog, {a[1]})); }},
+});
+
+}  // namespace
+
+std::span<const Function> ArithmeticFunctions() { return kFunctions; }
+
+}  // namespace kwitness::expr

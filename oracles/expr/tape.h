@@ -1,0 +1,60 @@
+// Writes arrays into a reference's graph.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/core/input.h"
+#include "oracles/expr/array.h"
+#include "oracles/graph.h"
+
+namespace kwitness::expr {
+
+// While one exists, all arithmetic on arrays in its thread goes to it. A step that is already in
+// the graph is not added again, so that (x - m) * (x - m) is a square.
+class Tape {
+ public:
+  Tape(Reference& reference, const Input& input);
+  ~Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  static Tape& Current();
+
+  Array Argument(int argument);
+
+  // These keep their step in `type`, which also decides how a constant operand may be rounded.
+  View Lower(const Array& x, DType type);
+  View Apply(Op op, const Arrays& operands, DType type);
+  View Along(Op op, const Array& x, int axis, DType type);
+  View Dot(const Array& left, const Array& right, DType type);
+  View Gather(const Arrays& sources, const Array& positions, DType type);
+
+  // The true values, in row-major order. This runs the graph so far.
+  std::vector<double> Truth(const Array& x);
+  // Nothing is judged unless `condition` is certainly true everywhere.
+  void Assume(const Array& condition);
+
+  // Counts steps of Feedback::work. Throws TooCostly.
+  void Spend(uint64_t work);
+  uint64_t work() const { return work_; }
+
+  const Node& Under(const Array& x) const { return graph_.Under(x.view); }
+
+ private:
+  View LowerNumber(Estimate number, DType type);
+  std::vector<View> LowerAll(const Arrays& arrays, DType type);
+  View Intern(View added);
+
+  Reference& reference_;
+  Graph& graph_;
+  const Input& input_;
+  const NodeId first_;  // Earlier nodes are a recording's.
+  uint64_t work_ = 0;
+};
+
+// A tensor's integers, and the way back.
+Array ExactArray(const Tensor& tensor);
+Tensor ToTensor(const Array& exact);
+
+}  // namespace kwitness::expr
