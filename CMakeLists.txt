@@ -62,7 +62,8 @@ kwitness_layer(engine/search USES trial LINKS fmt::fmt rapidcheck ${LIBFUZZER})
 kwitness_layer(engine/witness USES trial LINKS fmt::fmt nlohmann_json::nlohmann_json)
 kwitness_layer(engine/campaign USES search witness LINKS fmt::fmt)
 kwitness_layer(engine/explain USES search witness LINKS fmt::fmt nlohmann_json::nlohmann_json)
-kwitness_layer(engine/cli USES campaign explain LINKS fmt::fmt CLI11::CLI11)
+kwitness_layer(engine/init USES target LINKS fmt::fmt)
+kwitness_layer(engine/cli USES campaign explain init LINKS fmt::fmt CLI11::CLI11)
 
 if(KWITNESS_FUZZ)
   add_subdirectory(fuzz)
@@ -85,3 +86,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBO
 add_executable(kwitness engine/cli/main.cc)
 target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
 add_dependencies(kwitness kwitness_c_api)
+# The Python API runs the command that is inside its package.
+file(MAKE_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness/bin)
+add_custom_command(TARGET kwitness POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+  $<TARGET_FILE:kwitness> ${PROJECT_SOURCE_DIR}/python/kwitness/bin/kwitness)

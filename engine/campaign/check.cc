@@ -29,7 +29,8 @@ std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
     SearchOptions search = {.seconds = options.seconds,
                             .seed = Mix(options.seed, number),
                             .guided = options.guided,
-                            .strict = options.strict};
+                            .strict = options.strict,
+                            .is_known = options.is_known};
     if (options.cases) search.cases = (*options.cases + options.jobs - 1 - number) / options.jobs;
     if (search.cases != 0) jobs.emplace_back(contract, backend, search);
   }
@@ -137,7 +138,7 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
   for (const Failure& failure : report.failures) {
     SavedFailure saved = {failure};
     try {
-      saved = SaveWitness(options.corpus, contract, *backend, failure);
+      saved = SaveWitness(options.corpus, contract, *backend, failure, options.spared);
     } catch (const UserError& error) {
       result.reason =
           fmt::format("the witness was not saved: {}: {}", error.where().file, error.what());

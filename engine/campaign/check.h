@@ -19,6 +19,10 @@ struct CheckOptions {
   int capability = 90;
   NvccFlags nvcc;
   std::filesystem::path corpus;
+
+  // For known failures: findings to pass over, and witnesses that a new one may not replace.
+  std::function<bool(const Input&, const Finding&)> is_known;
+  std::vector<std::filesystem::path> spared;
 };
 
 struct Progress {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <random>
 
@@ -81,12 +82,19 @@ class Parser {
     app_.footer(kExitStatuses);
     AddCheck(*app_.add_subcommand("check", "Search for a failing input, shrink it and save it"));
     AddReplay(*app_.add_subcommand("replay", "Run saved witnesses against today's source"));
+    AddInit(*app_.add_subcommand("init", "Draft a contract, or scaffold a new operator"));
   }
 
-  Arguments Parse(const std::vector<std::string>& words) {
+  Arguments Parse(std::vector<std::string> words) {
     if (!words.empty() && !words[0].starts_with('-') && words[0] != "check" &&
-        words[0] != "replay") {
-      throw UserError(fmt::format("'{}' is not a command; there are check and replay", words[0]));
+        words[0] != "replay" && words[0] != "init") {
+      throw UserError(
+          fmt::format("'{}' is not a command; there are check, replay and init", words[0]));
+    }
+    if (const auto dashes = std::ranges::find(words, "--");
+        dashes != words.end() && words[0] == "init") {
+      for_script_.assign(dashes + 1, words.end());
+      words.erase(dashes, words.end());
     }
     try {
       app_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
@@ -98,9 +106,11 @@ class Parser {
       throw UserError(fmt::format("{}; see --help", error.what()));
     }
     if (app_.get_subcommands().empty())
-      throw UserError("give a command, check or replay; see --help");
+      throw UserError("give a command, check, replay or init; see --help");
     if (app_.got_subcommand("check")) {
       arguments_.command = FinishCheck();
+    } else if (app_.got_subcommand("init")) {
+      arguments_.command = FinishInit();
     } else {
       if (paths_.empty()) paths_ = {kDefaultCorpus};
       arguments_.command = ReplayCommand{paths_, shared_};
@@ -136,6 +146,48 @@ class Parser {
     AddShared(command, "each witness's own");
   }
 
+  void AddInit(CLI::App& command) {
+    command
+        .add_option("LAUNCHER", paths_,
+                    "FILE:ENTRY or MODULE:ENTRY; then, after --, arguments for --observe")
+        ->type_name("");
+    AddOption(command, "--observe", "SCRIPT",
+              "Take shapes and types from the calls in this script or test",
+              [this](Text t) { init_.observed = {ReadPath(t)}; });
+    command
+        .add_option("--reference", init_.references,
+                    "What it should compute, as in 'torch.abs(x)', or a function's name")
+        ->type_name("EXPR")
+        ->allow_extra_args(false);
+    AddOption(command, "--op", "NAME", "Scaffold an elementwise operator in NAME.py",
+              [this](Text t) { init_.op = t; });
+    AddOption(command, "--body", "EXPR", "For --op: one element in Triton, as in 'tl.abs(x)'",
+              [this](Text t) { init_.body = t; });
+    AddOption(command, "-o", "DIR", "Where the new files go (.)",
+              [this](Text t) { init_.folder = ReadPath(t); });
+    AddOption(command, "--arch", "sm_NN", "The GPU that your code sees (sm_90)",
+              [this](Text t) { init_.capability = ReadArch(t); });
+    AddOption(command, "--python", "PATH", "The Python that has torch, Triton and your packages",
+              [this](Text t) { arguments_.python = ReadPath(t); });
+  }
+
+  InitOptions FinishInit() {
+    if (paths_.empty() == init_.op.empty()) throw UserError("give either FILE:ENTRY or --op NAME");
+    if (paths_.empty()) {
+      if (init_.references.size() != 1 || init_.body.empty() || !init_.observed.empty()) {
+        throw UserError("--op takes one --reference and a --body, and no --observe");
+      }
+      return init_;
+    }
+    if (!init_.body.empty()) throw UserError("--body goes with --op");
+    if (paths_.size() > 1 || (!for_script_.empty() && init_.observed.empty())) {
+      throw UserError("init takes one launcher; arguments for --observe's script go after --");
+    }
+    init_.target = paths_[0];
+    init_.observed.insert(init_.observed.end(), for_script_.begin(), for_script_.end());
+    return init_;
+  }
+
   void AddShared(CLI::App& command, Text default_arch) {
     AddOption(command, "--device", "cpu|cuda", "Where kernels run (cpu)", [this](Text t) {
       shared_.device = ReadChoice(t, "cpu", "cuda") ? Device::kCpu : Device::kCuda;
@@ -145,6 +197,8 @@ class Parser {
     AddOption(command, "--python", "PATH", "The Python that has torch, Triton and your packages",
               [this](Text t) { arguments_.python = ReadPath(t); });
     command.add_flag("--strict", shared_.strict, "Reject on warnings too");
+    AddOption(command, "--known", "FILE", "A list of witnesses whose bugs do not fail the run",
+              [this](Text t) { arguments_.known = ReadPath(t); });
     command.add_flag("--json", arguments_.json, "Print one JSON object instead of reports");
     AddOption(command, "--junit", "FILE", "Also write a JUnit XML report",
               [this](Text t) { arguments_.junit = ReadPath(t); });
@@ -161,13 +215,16 @@ class Parser {
     check_.strict = shared_.strict;
     check_.nvcc = shared_.nvcc;
     check_.capability = shared_.capability.value_or(check_.capability);
-    return {paths_, check_, shared_.device};
+    shared_.capability = check_.capability;
+    return {paths_, check_, shared_.device, shared_};
   }
 
   CLI::App app_{"Finds the smallest input on which a GPU kernel is wrong.", "kwitness"};
   Arguments arguments_;
   std::vector<std::string> paths_;
   CheckOptions check_ = {.seed = std::random_device{}(), .corpus = kDefaultCorpus};
+  InitOptions init_;
+  std::vector<std::string> for_script_;
   ReplayOptions shared_;  // Every option of `replay` is one of `check` too.
 };
 

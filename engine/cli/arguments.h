@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/campaign/check.h"
+#include "engine/init/init.h"
 #include "engine/witness/replay.h"
 
 namespace kwitness {
@@ -20,6 +21,7 @@ struct CheckCommand {
   std::vector<std::string> targets;
   CheckOptions options;
   Device device = Device::kCpu;
+  ReplayOptions replay;  // For listed witnesses.
 };
 
 struct ReplayCommand {
@@ -28,9 +30,10 @@ struct ReplayCommand {
 };
 
 struct Arguments {
-  std::variant<PrintCommand, CheckCommand, ReplayCommand> command;
+  std::variant<PrintCommand, CheckCommand, ReplayCommand, InitOptions> command;
   std::filesystem::path python;
   std::filesystem::path junit;
+  std::filesystem::path known;
   bool json = false;
 };
 

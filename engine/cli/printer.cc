@@ -10,9 +10,7 @@
 #include "engine/explain/terminal_report.h"
 
 namespace kwitness {
-namespace {
 
-// The replay that fails as this check did.
 std::vector<std::string> NextCommand(const Arguments& arguments) {
   const auto* check = std::get_if<CheckCommand>(&arguments.command);
   if (check == nullptr) return {};
@@ -20,11 +18,10 @@ std::vector<std::string> NextCommand(const Arguments& arguments) {
   std::vector<std::string> words = {"kwitness", "replay",
                                     corpus.starts_with('-') ? "./" + corpus : corpus};
   if (check->options.strict) words.emplace_back("--strict");
+  if (!arguments.known.empty()) words.insert(words.end(), {"--known", arguments.known});
   if (!arguments.python.empty()) words.insert(words.end(), {"--python", arguments.python});
   return words;
 }
-
-}  // namespace
 
 Printer::Printer(const Arguments& arguments) : arguments_(arguments) {}
 

@@ -9,6 +9,9 @@
 
 namespace kwitness {
 
+// The replay that fails as this check did. Empty for other commands.
+std::vector<std::string> NextCommand(const Arguments& arguments);
+
 class Printer {
  public:
   explicit Printer(const Arguments& arguments);

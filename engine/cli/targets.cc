@@ -38,18 +38,6 @@ std::vector<Contract> ContractsOfEntry(const fs::path& file, const std::string& 
   return contracts;
 }
 
-std::vector<Contract> ContractsIfAny(const fs::path& file) {
-  const fs::path extension = file.extension();
-  if (extension != ".py" && extension != ".cu" && extension != ".kw") return {};
-  try {
-    return ReadContracts(file);
-  } catch (const UserError& error) {
-    // A huge generated file is no error unless it has to do with us.
-    if (error.where().line == 0 && !MayContain(file, "kwitness")) return {};
-    throw;
-  }
-}
-
 class TaskList {
  public:
   void AddTarget(const std::string& target) {
@@ -100,6 +88,18 @@ class TaskList {
 };
 
 }  // namespace
+
+std::vector<Contract> ContractsIfAny(const fs::path& file) {
+  const fs::path extension = file.extension();
+  if (extension != ".py" && extension != ".cu" && extension != ".kw") return {};
+  try {
+    return ReadContracts(file);
+  } catch (const UserError& error) {
+    // A huge generated file is no error unless it has to do with us.
+    if (error.where().line == 0 && !MayContain(file, "kwitness")) return {};
+    throw;
+  }
+}
 
 std::vector<Task> ResolveTargets(const std::vector<std::string>& targets) {
   TaskList list;

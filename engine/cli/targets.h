@@ -13,6 +13,9 @@ namespace kwitness {
 // A contract to check, or the error that stands in its place.
 using Task = std::variant<Contract, Result>;
 
+// None for a file of another type, or with no contract. Throws UserError.
+std::vector<Contract> ContractsIfAny(const std::filesystem::path& file);
+
 // In the order given, each contract once. Every target gives a contract or an error.
 std::vector<Task> ResolveTargets(const std::vector<std::string>& targets);
 

@@ -86,6 +86,8 @@ Json TallyJson(const Tally& tally) {
 
 Json ResultJson(const Result& result) {
   const bool searched = result.replayed.empty() && result.tally.cases > 0;
+  Json fixed = Json::array();
+  for (const std::string& file : result.fixed) fixed.push_back(DisplayPath(file));
   return {{"target", TextOrNull(result.target)},
           {"verdict", NameOf(result.verdict)},
           {"reason", TextOrNull(LocatedReason(result))},
@@ -93,6 +95,8 @@ Json ResultJson(const Result& result) {
           {"seconds", std::round(result.seconds * 1000) / 1000},
           {"findings", FindingsJson(result.findings)},
           {"warnings", FindingsJson(result.warnings)},
+          {"known", FindingsJson(result.known)},
+          {"fixed", fixed},
           {"seed", searched ? Json(result.seed) : Json()},
           {"replayed", PathOrNull(result.replayed)},
           {"tally", TallyJson(result.tally)}};

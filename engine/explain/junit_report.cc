@@ -43,6 +43,9 @@ std::string Body(const Result& result) {
   if (result.verdict == Verdict::kAccept) {
     return fmt::format("<system-out>{}</system-out>", Escaped(TerminalReport(result)));
   }
+  if (result.verdict == Verdict::kKnown) {
+    return Element("skipped", "known", result.known.at(0).failure.finding.message, result);
+  }
   if (result.verdict == Verdict::kReject) {
     const Finding& finding = result.findings.at(0).failure.finding;
     return Element("failure", NameOf(finding.kind), finding.message, result);
@@ -64,20 +67,22 @@ std::string JunitReport(std::span<const Result> results) {
   std::string cases;
   int failures = 0;
   int errors = 0;
+  int skipped = 0;
   double seconds = 0;
   for (const Result& result : results) {
     cases += TestCase(result);
     failures += result.verdict == Verdict::kReject;
     errors += result.verdict == Verdict::kError || result.verdict == Verdict::kUnknown;
+    skipped += result.verdict == Verdict::kKnown;
     seconds += result.seconds;
   }
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
-  <testsuite name="kwitness" tests="{}" failures="{}" errors="{}" skipped="0" time="{:.3f}">
+  <testsuite name="kwitness" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}">
 {}  </testsuite>
 </testsuites>
 )",
-                     results.size(), failures, errors, seconds, cases);
+                     results.size(), failures, errors, skipped, seconds, cases);
 }
 
 }  // namespace kwitness

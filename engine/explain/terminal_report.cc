@@ -15,7 +15,7 @@ namespace {
 
 Ink InkOf(Verdict verdict) {
   if (verdict == Verdict::kAccept) return Ink::kGreen;
-  return verdict == Verdict::kUnknown ? Ink::kYellow : Ink::kRed;
+  return verdict == Verdict::kUnknown || verdict == Verdict::kKnown ? Ink::kYellow : Ink::kRed;
 }
 
 std::string Paragraph(std::string_view text) { return "  " + PrintableLines(text, "  ") + "\n"; }
@@ -88,6 +88,17 @@ std::string ReplayCaveats(const Tally& tally) {
   return out;
 }
 
+std::string ListedRows(const Result& result) {
+  std::string out;
+  for (const SavedFailure& saved : result.known) {
+    out += Row("known", DisplayPath(saved.witness) + ": " + saved.failure.finding.message);
+  }
+  for (const std::string& file : result.fixed) {
+    out += Row("fixed", DisplayPath(file) + " passes now; take it off the list of known failures");
+  }
+  return out;
+}
+
 std::vector<std::string> Sections(const Result& result, const ReportOptions& options) {
   const Palette paint = options.palette;
   std::vector<std::string> sections;
@@ -104,6 +115,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
                                    FailureText(saved.failure, paint)));
     sections.push_back(SavedRow(saved, result));
   }
+  sections.push_back(ListedRows(result));
   if (result.verdict == Verdict::kAccept && !result.replayed.empty()) {
     sections.push_back(ReplayCaveats(result.tally));
   } else if (result.verdict == Verdict::kAccept) {
@@ -128,7 +140,8 @@ std::string TerminalReport(const Result& result, const ReportOptions& options) {
 
 std::string Summary(std::span<const Result> results, std::string_view noun) {
   std::vector<std::string> counts;
-  for (Verdict verdict : {Verdict::kAccept, Verdict::kReject, Verdict::kUnknown, Verdict::kError}) {
+  for (Verdict verdict :
+       {Verdict::kAccept, Verdict::kKnown, Verdict::kReject, Verdict::kUnknown, Verdict::kError}) {
     const auto count = std::ranges::count(results, verdict, &Result::verdict);
     if (count > 0) counts.push_back(fmt::format("{} {}", count, NameOf(verdict)));
   }

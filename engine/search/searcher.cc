@@ -75,6 +75,10 @@ double Searcher::Seconds() const {
   return std::chrono::duration<double>(Clock::now() - start_).count();
 }
 
+bool Searcher::IsKnown(const Input& input, const Finding& finding) const {
+  return options_.is_known && options_.is_known(input, finding);
+}
+
 Case Searcher::Fresh(size_t size_class) {
   return DrawCase(space_, sizes_.DrawLimit(size_class, random_), options_.seed, draws_++);
 }
@@ -150,6 +154,7 @@ void Searcher::Try(const Case& source) {
   dictionary_.Learn(source, outcome.feedback.comparisons, novel);
 
   for (const Finding& finding : outcome.findings) {
+    if (IsKnown(input, finding)) continue;
     const auto same = [&](const Finding& other) { return SameBug(finding, other); };
     if (!rejected_ && std::ranges::none_of(pursued_, same)) Pursue(source, outcome, finding);
   }
@@ -192,6 +197,7 @@ Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Findin
   status_.elements = ElementCount(space_.Materialize(source));
   const auto fails = [&](const Case& candidate) {
     const Input input = space_.Materialize(candidate);
+    if (IsKnown(input, finding)) return false;
     const Outcome tried = trial_.Run(input, options);
     work += tried.feedback.work;
     report_.tally.NoteReach(tried.feedback.reach);

@@ -21,6 +21,8 @@ struct SearchOptions {
   uint64_t seed = 0;
   bool guided = true;
   bool strict = false;  // A warning ends the search, as any other finding does.
+  // Findings to pass over, if it is set.
+  std::function<bool(const Input&, const Finding&)> is_known;
 };
 
 // Lives in memory that the engine shares with the searcher.
@@ -66,6 +68,7 @@ class Searcher {
   void Try(const Case& source);
   void Pursue(const Case& source, const Outcome& outcome, const Finding& finding);
   Case Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
+  bool IsKnown(const Input& input, const Finding& finding) const;
   double Seconds() const;
 
   Trial& trial_;

@@ -20,10 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Replacing sys.path[0] also keeps files in the working directory from shadowing torch's imports.
+// Neither the working directory nor our package's neighbours may shadow torch's imports.
 constexpr const char* kBootstrap =
-    "import sys; sys.path[:sys.path[0] == ''] = [sys.argv[1]]; from kwitness.server import main; "
-    "descriptor = int(sys.argv[2]); del sys.argv[1:]; main(descriptor)";
+    "import sys; sys.path[:sys.path[0] == ''] = [sys.argv[1]]; import kwitness; del sys.path[0]; "
+    "from kwitness.{} import main; descriptor, *rest = sys.argv[2:]; del sys.argv[1:]; "
+    "main(int(descriptor), *rest)";
 
 constexpr std::array<std::pair<const char*, const char*>, 8> kEnvironment = {{
     // Forking is safe only with one thread.
@@ -39,13 +40,18 @@ constexpr std::array<std::pair<const char*, const char*>, 8> kEnvironment = {{
 }};
 
 fs::path DefaultPython() {
+  if (const char* chosen = std::getenv("KWITNESS_PYTHON")) return chosen;
   // The command as it was run, links not followed: in a virtual environment's bin folder.
   const fs::path command = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   const fs::path beside = fs::absolute(command).parent_path() / "python3";
   return fs::exists(beside) ? beside : "python3";
 }
 
-[[noreturn]] void ExecServer(const fs::path& python, const Descriptor& control) {
+}  // namespace
+
+void ExecPython(fs::path python, const std::string& module, const Descriptor& control,
+                const std::vector<std::string>& arguments) {
+  if (python.empty()) python = DefaultPython();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Ctrl-C is the engine's to handle.
   std::signal(SIGINT, SIG_IGN);
@@ -55,13 +61,16 @@ fs::path DefaultPython() {
   for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
   const fs::path package = OwnFile("python");
   fcntl(control.get(), F_SETFD, 0);
-  execlp(python.c_str(), python.c_str(), "-c", kBootstrap, package.c_str(),
-         std::to_string(control.get()).c_str(), nullptr);
+  const std::string bootstrap = fmt::format(kBootstrap, module);
+  const std::string descriptor = std::to_string(control.get());
+  std::vector<const char*> line = {python.c_str(), "-c", bootstrap.c_str(), package.c_str(),
+                                   descriptor.c_str()};
+  for (const std::string& argument : arguments) line.push_back(argument.c_str());
+  line.push_back(nullptr);
+  execvp(python.c_str(), const_cast<char* const*>(line.data()));
   WriteAll(control, fmt::format("cannot run {}: {}", python.string(), std::strerror(errno)));
   _exit(1);
 }
-
-}  // namespace
 
 ForkServer::ForkServer(fs::path python)
     : python_(python.empty() ? DefaultPython() : std::move(python)) {}
@@ -81,7 +90,7 @@ void ForkServer::Start() {
   {
     auto [ours, theirs] = SocketPair(SOCK_SEQPACKET);
     pid_ = Checked(fork(), "fork");
-    if (pid_ == 0) ExecServer(python_, theirs);
+    if (pid_ == 0) ExecPython(python_, "server", theirs);
     control_ = std::move(ours);
   }
   std::string answer(4096, '\0');

@@ -7,14 +7,21 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/protocol/descriptor.h"
 
 namespace kwitness {
 
+// Turns a forked child into a Python that calls main(descriptor, *arguments) in kwitness.`module`.
+// An empty `python` means $KWITNESS_PYTHON, the one beside the command, or python3 on the PATH.
+[[noreturn]] void ExecPython(std::filesystem::path python, const std::string& module,
+                             const Descriptor& control,
+                             const std::vector<std::string>& arguments = {});
+
 class ForkServer {
  public:
-  // An empty `python` means the one beside the kwitness command, or else python3 on the PATH.
+  // `python` is as for ExecPython.
   explicit ForkServer(std::filesystem::path python);
   ForkServer(const ForkServer&) = delete;
   ~ForkServer();

@@ -15,6 +15,8 @@ std::string_view NameOf(Verdict verdict) {
       return "reject";
     case Verdict::kError:
       return "error";
+    case Verdict::kKnown:
+      return "known";
     case Verdict::kUnknown:
       break;
   }
@@ -22,10 +24,10 @@ std::string_view NameOf(Verdict verdict) {
 }
 
 Verdict OverallVerdict(std::span<const Result> results) {
-  for (Verdict verdict : {Verdict::kError, Verdict::kReject, Verdict::kUnknown, Verdict::kAccept}) {
+  for (Verdict verdict : {Verdict::kError, Verdict::kReject, Verdict::kUnknown}) {
     if (std::ranges::count(results, verdict, &Result::verdict) > 0) return verdict;
   }
-  return Verdict::kError;
+  return results.empty() ? Verdict::kError : Verdict::kAccept;
 }
 
 std::string TargetName(const std::filesystem::path& contract_file, const std::string& entry) {

@@ -13,8 +13,9 @@
 
 namespace kwitness {
 
-// The values are the exit statuses.
-enum class Verdict : uint8_t { kAccept = 0, kReject = 1, kError = 2, kUnknown = 3 };
+// The values are the exit statuses. kKnown, for a target whose only bugs are listed ones, has
+// kAccept's.
+enum class Verdict : uint8_t { kAccept = 0, kReject = 1, kError = 2, kUnknown = 3, kKnown };
 
 struct SavedFailure {
   Failure failure;
@@ -32,9 +33,11 @@ struct Result {
   uint64_t seed = 0;
   std::vector<SavedFailure> findings;
   std::vector<SavedFailure> warnings;  // Under --strict they are findings instead.
+  std::vector<SavedFailure> known;     // Under --known: listed bugs that are still there.
+  std::vector<std::string> fixed;      // Under --known: listed witnesses that now pass.
 };
 
-// "accept", "reject", "error" or "unknown".
+// "accept", "reject", "error", "unknown" or "known".
 std::string_view NameOf(Verdict verdict);
 
 // The first of error, reject, unknown and accept that occurs. No results at all is an error.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/contract/admit.h"
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
@@ -60,11 +62,11 @@ void Write(const fs::path& file, const std::string& text) {
 }
 
 SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract& contract,
-                  Trial& trial) {
+                  Trial& trial, std::span<const fs::path> spared) {
   const Failure& failure = witness.failure;
   if (fs::is_directory(folder)) {
     for (const fs::path& file : FilesUnder(folder)) {
-      if (!LooksLikeWitness(file)) continue;
+      if (!LooksLikeWitness(file) || std::ranges::count(spared, AbsolutePath(file)) > 0) continue;
       std::optional<Failure> stored = ShowsSameBug(file, witness, contract, trial);
       if (!stored) continue;
       // On a tie the file stays as it is, so that checking again leaves version control clean.
@@ -84,7 +86,7 @@ SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract
 }  // namespace
 
 SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const Backend& backend,
-                         const Failure& failure) {
+                         const Failure& failure, std::span<const fs::path> spared) {
   const fs::path source = contract.where.file;
   const fs::path folder = corpus / (source.stem().string() + "." + contract.launcher.name);
   try {
@@ -92,7 +94,7 @@ SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const
     return Save(folder,
                 {AbsolutePath(source), contract.launcher.name, contract.text, backend.capability(),
                  failure, backend.flags()},
-                contract, trial);
+                contract, trial, spared);
   } catch (const fs::filesystem_error& error) {
     throw UserError("cannot write it: " + error.code().message(), {folder});
   }

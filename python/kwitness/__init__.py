@@ -1,1 +1,9 @@
-"""The Python side of kwitness: it hooks Triton and torch, and records references."""
+"""Finds the smallest input on which a GPU kernel is wrong.
+
+Importing this package does not import torch: kernels run in the `kwitness` command's own processes.
+"""
+
+from kwitness.results import Finding, Mark, Report, Result, Tally, Unreached, Verdict
+from kwitness.session import Session, check, replay
+
+__all__ = ["Finding", "Mark", "Report", "Result", "Session", "Tally", "Unreached", "Verdict", "check", "replay"]

@@ -1,0 +1,37 @@
+// Known failures: bugs that a project has listed, each by its witness, so that only new ones
+// reject.
+//
+// A listed witness is replayed first. Only if it still fails as it did when it was saved does the
+// search pass over findings of that kind and site. Two wrong-number bugs in one tensor have the
+// same kind and site, so a listing can also say on which inputs its bug occurs.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/campaign/check.h"
+#include "engine/witness/replay.h"
+
+namespace kwitness {
+
+struct Listing {
+  std::filesystem::path file;  // The witness's.
+  Witness witness;
+  std::optional<Expression> condition;  // From `when`.
+};
+
+// Each line is `WITNESS [when CONDITION] [# remark]`. Throws UserError.
+std::vector<Listing> ReadListings(const std::filesystem::path& file);
+
+// Corrects the result of a replay, if its witness is listed.
+void ApplyListings(const std::vector<Listing>& listings, Result& replayed);
+
+// Checks a contract for bugs other than the listed ones.
+Result CheckForNewBugs(const Contract& contract, const std::vector<Listing>& listings,
+                       CheckOptions options,
+                       const std::function<Result(const std::filesystem::path&)>& replay,
+                       const std::function<Result(const CheckOptions&)>& check);
+
+}  // namespace kwitness

@@ -1,0 +1,3 @@
+from kwitness.command import main
+
+main()

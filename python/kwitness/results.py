@@ -1,0 +1,130 @@
+"""What `check` and `replay` return. The fields are the keys of `--json`, which docs/commands.md describes."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+Verdict = Literal["accept", "reject", "unknown", "error", "known"]
+
+_T = TypeVar("_T")
+_VERDICT_OF_STATUS: tuple[Verdict, ...] = ("accept", "reject", "error", "unknown")
+
+
+@dataclass(frozen=True)
+class Mark:
+    file: str | None
+    line: int | None
+    column: int | None
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    bug_class: str | None
+    message: str
+    file: str | None
+    line: int | None
+    dims: Mapping[str, int]
+    elements: int
+    witness: str | None
+    index: tuple[int, ...] | None
+    expected: float | None
+    actual: float | None
+    fix: str | None
+    tensor: str | None
+    confirmed_in: str | None
+    marks: tuple[Mark, ...]
+
+
+@dataclass(frozen=True)
+class Unreached:
+    """A line that never ran, or a masked access with the `states` that it never had."""
+
+    file: str | None
+    line: int
+    column: int | None = None
+    states: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tally:
+    judged: int
+    too_costly: int
+    launches: int
+    judged_elements: int
+    unjudged_elements: int
+    worst_ratio: float
+    largest_dims: Mapping[str, int]
+    loose_ops: tuple[str, ...]
+    unreached_lines: tuple[Unreached, ...]
+    unreached_masks: tuple[Unreached, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    """One contract of `check`, or one witness of `replay`. It is true if it lets a run pass."""
+
+    target: str | None
+    verdict: Verdict
+    reason: str | None
+    cases: int
+    seconds: float
+    findings: tuple[Finding, ...]
+    warnings: tuple[Finding, ...]
+    known: tuple[Finding, ...]
+    fixed: tuple[str, ...]
+    seed: int | None
+    replayed: str | None
+    tally: Tally
+    text: str  # The terminal report.
+
+    def __bool__(self) -> bool:
+        return self.verdict in ("accept", "known")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Report:
+    """A whole run. It is true if the command would exit 0, so `assert report, str(report)` is a test."""
+
+    verdict: Verdict
+    results: tuple[Result, ...]
+
+    def __bool__(self) -> bool:
+        return self.verdict == "accept"
+
+    def __str__(self) -> str:
+        return "\n".join(result.text for result in self.results)
+
+
+_ITEM_TYPES: dict[str, type] = {
+    "findings": Finding,
+    "warnings": Finding,
+    "known": Finding,
+    "marks": Mark,
+    "unreached_lines": Unreached,
+    "unreached_masks": Unreached,
+}
+_NUMBERS = ("expected", "actual", "worst_ratio")  # JSON holds NaN and the infinities as strings.
+
+
+def _convert(key: str, value: Any) -> Any:
+    if key == "tally":
+        return _build(Tally, value)
+    if isinstance(value, list):
+        return tuple(_build(_ITEM_TYPES[key], item) if key in _ITEM_TYPES else item for item in value)
+    return float(value) if key in _NUMBERS and isinstance(value, str) else value
+
+
+def _build(kind: type[_T], json: dict[str, Any]) -> _T:
+    names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: _convert(key, value) for key, value in json.items() if key in names})
+
+
+def read_report(status: int, json: dict[str, Any], texts: Sequence[str]) -> Report:
+    results = (_build(Result, {**result, "text": text}) for result, text in zip(json["results"], texts, strict=True))
+    return Report(_VERDICT_OF_STATUS[status], tuple(results))
