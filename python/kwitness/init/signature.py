@@ -64,7 +64,10 @@ class _Shapes:
         first = next(iter(self.of.values()), None)
         model = self.of.get(usage.like or "", first)
         if first and usage.like is None and usage.rank is None and usage.least_rank <= 1:
-            model = first[-1:] if _PER_COLUMN.fullmatch(name) else first[:-1] if _INDICES.fullmatch(name) else first
+            if _PER_COLUMN.fullmatch(name):
+                model = [*self.of.values()][-1][-1:]
+            elif _INDICES.fullmatch(name):
+                model = first[:-1]
         rank = min(usage.rank or max(usage.least_rank, len(model) if model else 2), _MOST_RANK)
         shape = []
         for axis in range(rank):
