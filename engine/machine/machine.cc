@@ -7,6 +7,17 @@
 
 namespace kwitness {
 
+Grid CoordinatesIn(const Grid& shape, int64_t number) {
+  if (number < shape[0]) return {number, 0, 0};
+  return {number % shape[0], number / shape[0] % shape[1], number / shape[0] / shape[1]};
+}
+
+std::string NameIn(const Grid& shape, int64_t number) {
+  const auto [x, y, z] = CoordinatesIn(shape, number);
+  if (shape[2] > 1) return fmt::format("({}, {}, {})", x, y, z);
+  return shape[1] > 1 ? fmt::format("({}, {})", x, y) : std::to_string(x);
+}
+
 void Machine::BeginCase(const CaseSettings& settings) {
   settings_ = settings;
   memory_.Reset(settings.fill);
@@ -30,8 +41,9 @@ void Machine::NoteNarrowAdd(const std::byte* element) {
 
 std::vector<Finding> Machine::TakeWarnings() { return std::exchange(warnings_, {}); }
 
-void Machine::BeginLaunch(const Grid& grid, Site& site) {
+void Machine::BeginLaunch(const Grid& grid, Site& site, const char* noun) {
   coverage_.Ran(site);
+  noun_ = noun;
   grid_ = grid;
   program_ = 0;
   order_.BeginLaunch(memory_.next_access());
@@ -43,16 +55,8 @@ void Machine::BeginTurn(int64_t program) {
   program_ = program;
 }
 
-Grid Machine::ProgramId(int64_t program) const {
-  if (program < grid_[0]) return {program, 0, 0};
-  return {program % grid_[0], program / grid_[0] % grid_[1], program / grid_[0] / grid_[1]};
-}
-
 std::string Machine::ProgramName(int64_t program) const {
-  const Grid id = ProgramId(program);
-  if (grid_[2] > 1) return fmt::format("program ({}, {}, {})", id[0], id[1], id[2]);
-  if (grid_[1] > 1) return fmt::format("program ({}, {})", id[0], id[1]);
-  return fmt::format("program {}", id[0]);
+  return fmt::format("{} {}", noun_, NameIn(grid_, program));
 }
 
 bool Machine::HasWarned(Kind kind, const Site& site) const {

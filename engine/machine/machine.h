@@ -20,6 +20,11 @@ namespace kwitness {
 
 using Grid = std::array<int64_t, 3>;
 
+// The coordinates of item `number` of a grid or a block, with x varying fastest.
+Grid CoordinatesIn(const Grid& shape, int64_t number);
+// "2", or "(2, 0)" in a shape of two axes.
+std::string NameIn(const Grid& shape, int64_t number);
+
 // Thrown when a kernel does something that ends the case.
 struct Fault : std::runtime_error {
   explicit Fault(Finding found) : std::runtime_error(found.message), finding(std::move(found)) {}
@@ -52,15 +57,17 @@ class Machine {
   // The rest is for interpreters.
 
   // Everything before it happens before everything in it. `site` stands for the kernel.
-  void BeginLaunch(const Grid& grid, Site& site);
+  // `noun` is what messages call a program.
+  void BeginLaunch(const Grid& grid, Site& site, const char* noun = "program");
   // A program starts or resumes. Programs are numbered with x varying fastest.
   void BeginTurn(int64_t program);
 
   const Grid& grid() const { return grid_; }
   int64_t program() const { return program_; }
-  Grid ProgramId(int64_t program) const;
+  Grid ProgramId(int64_t program) const { return CoordinatesIn(grid_, program); }
   // "program 2", or "program (2, 0)" in a grid of two axes.
   std::string ProgramName(int64_t program) const;
+  const char* noun() const { return noun_; }
   std::string ProgramName() const { return ProgramName(program_); }
 
   bool HasWarned(Kind kind, const Site& site) const;
@@ -109,6 +116,7 @@ class Machine {
   int64_t most_narrow_adds_ = 0;
   Activity activity_;
   Grid grid_{1, 1, 1};
+  const char* noun_ = "program";
   int64_t program_ = 0;
   ZeroedMemory registers_;
   std::vector<LaneRun> runs_;

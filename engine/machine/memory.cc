@@ -184,7 +184,7 @@ void Memory::SetTaint(const Place& place, int size, TaintCode taint) {
 AccessId Memory::Log(const Site& site, int64_t program) {
   if (log_.size() == kMaxLoggedAccesses) throw TooCostly("too many memory accesses");
   log_.push_back({&site, program});
-  return static_cast<AccessId>(log_.size());
+  return log_.size() * kIdsPerAccess;
 }
 
 std::optional<size_t> Memory::IndexOfHost(uintptr_t host) const {

@@ -72,7 +72,7 @@ struct Place {
 
 struct LoggedAccess {
   const Site* site = nullptr;
-  int64_t program = 0;
+  int64_t program = 0;  // Or warp.
 };
 
 class Memory {
@@ -102,8 +102,8 @@ class Memory {
 
   // Throws TooCostly when the log is full.
   AccessId Log(const Site& site, int64_t program);
-  const LoggedAccess& logged(AccessId id) const { return log_[id - 1]; }
-  AccessId next_access() const { return static_cast<AccessId>(log_.size()) + 1; }
+  const LoggedAccess& logged(AccessId id) const { return log_[id / kIdsPerAccess - 1]; }
+  AccessId next_access() const { return (log_.size() + 1) * kIdsPerAccess; }
 
   std::byte fill() const { return fill_; }
   TaintOrigins& origins() { return origins_; }

@@ -53,12 +53,13 @@ void Scheduler::Wait(const Site& site, bool stuck) {
 
 Finding Scheduler::Deadlock() const {
   const auto& [program, waiter] = *waiting_.begin();
-  return {.kind = Kind::kDeadlock,
-          .message = fmt::format("{} waits for a write that never comes: {}",
-                                 machine_.ProgramName(program),
-                                 waiting_.size() == 1 ? "no other program is left"
-                                                      : "every program that is left waits too"),
-          .marks = {{waiter.site->where, "spins here for ever"}}};
+  return {
+      .kind = Kind::kDeadlock,
+      .message = fmt::format(
+          "{} waits for a write that never comes: {}", machine_.ProgramName(program),
+          waiting_.size() == 1 ? fmt::format("no other {} is left", machine_.noun())
+                               : fmt::format("every {} that is left waits too", machine_.noun())),
+      .marks = {{waiter.site->where, "spins here for ever"}}};
 }
 
 }  // namespace kwitness

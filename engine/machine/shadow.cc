@@ -84,10 +84,10 @@ void Shadow::Split(int bytes, size_t storage_size) {
   shift = new_shift;
   cell_count = (storage_size + bytes - 1) >> shift;
   SplitCells(taint, cell_count, halvings);
-  SplitCells(writer, cell_count, halvings);
-  SplitCells(reader, cell_count, halvings);
-  SplitCells(updater, cell_count, halvings);
-  SplitCells(released, cell_count, halvings);
+  for (auto* plane :
+       {&writer, &reader, &updater, &released, &second_writer, &second_reader, &second_updater}) {
+    SplitCells(*plane, cell_count, halvings);
+  }
 }
 
 }  // namespace kwitness

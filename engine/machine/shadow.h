@@ -12,8 +12,10 @@
 
 namespace kwitness {
 
-// Accesses are numbered in the order in which they ran, from 1.
+// Accesses are numbered in the order in which they ran, and 0 is none. Each takes a number for
+// every lane of a warp, though a Triton program uses only the first.
 using AccessId = uint32_t;
+inline constexpr AccessId kIdsPerAccess = 32;
 // A point in the happens-before graph. 0 is before everything.
 using SyncPoint = uint32_t;
 
@@ -56,6 +58,12 @@ struct Shadow {
   Plane<AccessId> reader;     // A plain read since then.
   Plane<AccessId> updater;    // An atomic write since then.
   Plane<SyncPoint> released;  // What an acquire of the cell synchronises with.
+
+  // For CUDA, where many threads of a block share a cell: one more of each, by another thread.
+  Plane<AccessId> second_writer;  // Of the same value.
+  Plane<AccessId> second_reader;
+  Plane<AccessId> second_updater;
+  AccessId last_write = 0;  // To any cell, plain or atomic.
 
   // By byte, not by cell: what was stored along with a taint. If memory holds something else,
   // the host has overwritten it.

@@ -10,6 +10,8 @@ namespace kwitness {
 std::string TaintOrigin::Describe() const {
   if (cause == kDeadLane) return "a masked-off lane of a load that has no `other`";
   if (cause == kBadIndex) return "a gather whose index is out of range";
+  if (cause == kAbsentLane) return "a shuffle from a lane that takes no part in it";
+  if (cause == kInFlight) return "an asynchronous copy into " + tensor + " that nothing waited for";
   if (cause == kNeverWritten) return "memory of " + tensor + " that nothing has written";
   return "a gap between the elements of " + tensor;
 }
@@ -17,6 +19,8 @@ std::string TaintOrigin::Describe() const {
 Mark TaintOrigin::ToMark() const {
   if (cause == kDeadLane) return {site->where, "its masked-off lanes are undefined"};
   if (cause == kBadIndex) return {site->where, "lanes whose index is out of range are undefined"};
+  if (cause == kAbsentLane) return {site->where, "reads a lane that has exited or is not here"};
+  if (cause == kInFlight) return {site->where, "this copy is read before it is waited for"};
   return {site->where, "reads " + Describe()};
 }
 

@@ -23,7 +23,15 @@ inline constexpr TaintCode kFirstPoison = 128;
 constexpr bool IsPoison(TaintCode code) { return code >= kFirstPoison; }
 
 struct TaintOrigin {
-  enum Cause : uint8_t { kDeadLane, kBadIndex, kNeverWritten, kBetweenElements };
+  enum Cause : uint8_t {
+    kDeadLane,
+    kBadIndex,
+    kAbsentLane,
+    // The rest are poison.
+    kNeverWritten,
+    kBetweenElements,
+    kInFlight,
+  };
 
   Cause cause = kDeadLane;
   const Site* site = nullptr;

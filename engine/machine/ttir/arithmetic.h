@@ -1,15 +1,34 @@
-// Arithmetic on values of any type, built from lane functions: widen, operate, put back in range.
-// Operations are named as in the tables of engine/machine/arithmetic. Each function emits code.
+// The shared arithmetic of typed_ops.h on tensors, and what only pointers need. Each function emits
+// code.
 #pragma once
 
 #include <string_view>
 
-#include "engine/machine/arithmetic/conversions.h"
+#include "engine/machine/arithmetic/typed_ops.h"
 #include "engine/machine/ttir/values.h"
 
 namespace kwitness::ttir {
 
-// An operation whose name starts with "u" reads its operands as unsigned.
+// Tensors of one shape, as the shared arithmetic sees them. Pointers come back as integers.
+class TensorLanes : public LaneBuilder {
+ public:
+  TensorLanes(Builder& builder, Shape shape) : builder_(builder), shape_(std::move(shape)) {}
+
+  LaneValue Import(const Value& value);
+  Value Export(LaneValue value) const;
+
+  LaneValue Constant(DType type, const Number& number) override;
+  LaneValue Select(LaneValue condition, LaneValue if_true, LaneValue if_false) override;
+
+ private:
+  LaneValue Emit(LaneFunction function, DType result, const LaneValues& operands,
+                 const MapOptions& options) override;
+
+  Builder& builder_;
+  Shape shape_;
+  Values values_;
+};
+
 Value IntegerOp(Builder& builder, std::string_view name, const Values& operands);
 Value IntegerTest(Builder& builder, std::string_view name, const Value& a, const Value& b);
 Value Not(Builder& builder, const Value& bools);
@@ -17,13 +36,9 @@ Value Not(Builder& builder, const Value& bools);
 Value FloatOp(Builder& builder, std::string_view name, const Values& operands,
               int rounding = FE_TONEAREST);
 Value FloatTest(Builder& builder, std::string_view name, const Values& operands);
-// A function of the maths library. Integer operands are converted to doubles.
 Value MathOp(Builder& builder, std::string_view name, const Values& operands);
-// Turns subnormal f32 lanes into zeros.
 Value Flush(Builder& builder, const Value& value);
 
-// Between any two types. `sign` is that of the integers involved. Floats are truncated on their way
-// to integers, unless `rounding` is given.
 Value Convert(Builder& builder, const Value& value, DType to, Sign sign = Sign::kSigned,
               std::optional<int> rounding = std::nullopt);
 

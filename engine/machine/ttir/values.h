@@ -1,12 +1,11 @@
 // Typed values, and the instructions that make and move them. Each function here emits code.
 #pragma once
 
-#include <cfenv>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "engine/core/number.h"
+#include "engine/machine/arithmetic/lane_builder.h"
 #include "engine/machine/arithmetic/strided_copy.h"
 #include "engine/machine/ttir/builder.h"
 #include "engine/machine/ttir/frame.h"
@@ -25,24 +24,10 @@ struct Value {
 
 using Values = std::vector<Value>;
 
-// Throws Unsupported. For what Triton's verifier rules out, and we must not crash on.
-void RequireWellFormed(bool condition);
-
 Value NewValue(Builder& builder, Type type);
-
-// One lane as a number, with integers signed, and the way back.
-Number ReadLane(DType type, const std::byte* lanes, int64_t lane = 0);
-void WriteLane(DType type, const Number& number, std::byte* lanes);
 
 // The work of one pass over this many bytes of lanes.
 constexpr int64_t PassOver(int64_t bytes) { return bytes / 32; }
-
-struct MapOptions {
-  int work_per_lane = 0;  // For functions that cost more than a pass over their lanes.
-  int rounding = FE_TONEAREST;
-  // An operand of this value decides the result alone, whatever the other's taint.
-  std::optional<int64_t> absorbing;
-};
 
 // Applies a lane function. If it is null, the result is the first operand under the new type.
 Value Map(Builder& builder, LaneFunction function, Type result, const Values& operands,

@@ -1,0 +1,78 @@
+// Barriers and fences.
+#include "engine/machine/ptx/block.h"
+#include "engine/machine/ptx/decoder.h"
+
+namespace kwitness::ptx {
+namespace {
+
+using enum DType;
+
+void WriteReduction(Decoder& decoder) {
+  const Statement& statement = decoder.statement();
+  const LaneValue result = decoder.out.NewRegister(statement.Has("popc") ? kI32 : kBool);
+  const auto run = [result, all = statement.Has("and")](Warp& warp) {
+    const uint32_t count = warp.barrier_count;
+    const bool holds = all ? count == warp.barrier_threads : count > 0;
+    warp.WriteAll(result, result.type == kBool ? holds : count, warp.barrier_taint);
+  };
+  decoder.Add({run, {}, {result}});
+  decoder.Write(statement.name(0), result);
+}
+
+void DecodeBarrier(Decoder& decoder) {
+  decoder.AllowOnly({"cta", "sync", "arrive", "red", "aligned", "popc", "and", "or", "warp"});
+  const Statement& statement = decoder.statement();
+  if (statement.Has("warp")) {
+    return decoder.Add({.members = decoder.Source(0, kI32), .finish = [](Warp& /*warp*/) {}}, {},
+                       {});
+  }
+  // The barrier's number, perhaps a count of threads, and a predicate if it reduces.
+  const bool reduces = statement.Has("red");
+  LaneValues reads;
+  for (size_t i = reduces ? 1 : 0; i < statement.operands.size(); ++i) {
+    reads.push_back(
+        decoder.Source(i, reduces && i + 1 == statement.operands.size() ? kBool : kI32));
+  }
+  RequireWellFormed(reads.size() > (reduces ? 1 : 0));
+  const bool counts = reads.size() == (reduces ? 3 : 2);
+  const Arrival common = {.statement = &statement,
+                          .site = &decoder.site(),
+                          .aligned = statement.opcode == "bar" || statement.Has("aligned"),
+                          .waits = !statement.Has("arrive")};
+  const auto run = [=](Warp& warp) {
+    const RegisterFile& registers = warp.registers;
+    const int lane = FirstLane(warp.active());
+    Arrival arrival = common;
+    arrival.barrier = registers.Lanes<uint32_t>(reads[0])[lane];
+    if (counts) arrival.threads = registers.Lanes<uint32_t>(reads[1])[lane];
+    if (reduces) {
+      arrival.true_lanes = registers.TrueLanes(reads.back());
+      arrival.taint = registers.GravestTaint(reads.back(), warp.active());
+    }
+    warp.block.barriers.Arrive(warp, arrival);
+  };
+  decoder.Add({run, reads, {}, /*may_wait=*/true});
+  if (reduces) WriteReduction(decoder);
+}
+
+void DecodeFence(Decoder& decoder) {
+  const Statement& statement = decoder.statement();
+  // Every read acquires already, and there is one proxy.
+  if (statement.Has("acquire") || statement.Has("proxy")) return;
+  decoder.Add({[block_only = statement.Has("cta")](Warp& warp) {
+    warp.launch.order.Fence(warp.order, warp.active(), block_only);
+  }});
+}
+
+// Launches never overlap here, and a loop that polls gives way by itself.
+void Ignore(Decoder& /*decoder*/) {}
+
+constexpr Rule kRules[] = {{"bar", DecodeBarrier},  {"barrier", DecodeBarrier},
+                           {"membar", DecodeFence}, {"fence", DecodeFence},
+                           {"nanosleep", Ignore},   {"griddepcontrol", Ignore}};
+
+}  // namespace
+
+std::span<const Rule> BarrierRules() { return kRules; }
+
+}  // namespace kwitness::ptx

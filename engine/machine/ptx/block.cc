@@ -1,0 +1,111 @@
+#include "engine/machine/ptx/block.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace kwitness::ptx {
+namespace {
+
+// How often threads that poll are woken before other blocks get a turn: when nothing happens in
+// between, and at most.
+constexpr int kIdleWakeUps = 8;
+constexpr int kMostWakeUps = 1024;
+
+}  // namespace
+
+Block::Block(Launch& launch) : launch_(launch) {
+  for (const auto& [name, size] : launch.code.shared) {
+    shared.emplace_back(name, size != 0 ? size : launch.shape.dynamic_shared_bytes);
+    bytes_ += shared.back().allocation.storage.size;
+  }
+  for (int index = 0; index * kWarpSize < launch.threads_per_block(); ++index) {
+    warps_.emplace_back(launch, *this, index);
+    bytes_ += launch.code.file_bytes + sizeof(Warp);
+  }
+}
+
+void Block::Start(int64_t number) {
+  Machine& machine = launch_.machine;
+  number_ = number;
+  order = {.barrier = machine.memory().next_access()};
+  barriers.Reset();
+  for (ScratchVariable& variable : shared) {
+    variable.Reset(machine.settings().fill);
+    machine.Spend(50 + variable.allocation.storage.size / 16);
+  }
+  for (Warp& warp : warps_) warp.Start();
+}
+
+std::optional<Block::Pause> Block::Run() {
+  const uint64_t& changes = launch_.machine.activity().changes;
+  for (int wake_ups = 0, idle = 0;; ++wake_ups, ++idle) {
+    const uint64_t changes_before = changes;
+    while (RunWarps()) {
+    }
+    if (std::ranges::none_of(warps_, &Warp::live)) return std::nullopt;
+    const std::optional<Pause> pause = WakePollers();
+    if (!pause) throw Fault(Deadlock());
+    if (changes != changes_before) idle = 0;
+    if (pause->stuck || idle == kIdleWakeUps || wake_ups == kMostWakeUps) return pause;
+  }
+}
+
+bool Block::RunWarps() {
+  const bool last_first = launch_.machine.settings().schedule_seed % 2 == 1;
+  const uint64_t passed = barriers.passed();
+  bool ran = false;
+  for (size_t i = 0; i < warps_.size(); ++i) {
+    ran |= warps_[last_first ? warps_.size() - 1 - i : i].Run();
+  }
+  barriers.Release(*this);
+  return ran && barriers.passed() != passed;
+}
+
+std::optional<Block::Pause> Block::WakePollers() {
+  std::optional<Pause> pause;
+  for (Warp& warp : warps_) {
+    for (Group& group : warp.groups()) {
+      if (group.wait.cause != Wait::For::kMemory) continue;
+      if (!pause) pause = {group.wait.site, true};
+      pause->stuck &= group.wait.stuck_at == launch_.machine.activity().changes;
+      group.wait = {};
+    }
+  }
+  return pause;
+}
+
+void Block::PassBarrier() {
+  for (Warp& warp : warps_) launch_.order.PassBarrier(warp.order);
+  for (ScratchVariable& variable : shared) variable.deferred_reads.clear();
+}
+
+Finding Block::Deadlock() {
+  Finding finding = {.kind = Kind::kDeadlock};
+  std::vector<const Site*> sites;
+  for (const Wait::For cause : {Wait::For::kLanes, Wait::For::kBarrier}) {
+    for (Warp& warp : warps_) {
+      for (const Group& group : warp.groups()) {
+        const Wait& wait = group.wait;
+        if (wait.cause != cause || sites.size() == 2 || std::ranges::count(sites, wait.site) > 0) {
+          continue;
+        }
+        const int lane = FirstLane(group.lanes);
+        sites.push_back(wait.site);
+        finding.marks.push_back({wait.site->where, warp.NameOf(lane) + " waits here"});
+        if (sites.size() > 1) continue;
+        if (cause == Wait::For::kBarrier) {
+          finding.message = warp.NameOf(lane) + " waits at a barrier for threads that never come";
+          continue;
+        }
+        finding.message = fmt::format("{} waits for lanes {:#010x} of its warp, which never come",
+                                      warp.NameOf(lane),
+                                      warp.exchange.members[lane] & warp.live() & ~group.lanes);
+        finding.fix = "let every lane in the mask reach the call, or name only those that do";
+      }
+    }
+  }
+  return finding;
+}
+
+}  // namespace kwitness::ptx

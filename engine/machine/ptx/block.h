@@ -1,0 +1,49 @@
+// A block's warps and shared memory. Each warp runs as far as it can before the next has a turn.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "engine/machine/ptx/barriers.h"
+#include "engine/machine/ptx/warp.h"
+
+namespace kwitness::ptx {
+
+class Block {
+ public:
+  explicit Block(Launch& launch);
+  Block(const Block&) = delete;
+
+  void Start(int64_t number);
+
+  // The block waits for another one to write something.
+  struct Pause {
+    const Site* site = nullptr;
+    bool stuck = false;  // It would get no further until memory changes.
+  };
+  // Empty once every thread has exited. Throws Fault, Unsupported or TooCostly.
+  std::optional<Pause> Run();
+
+  int64_t number() const { return number_; }
+  size_t bytes() const { return bytes_; }
+  std::deque<Warp>& warps() { return warps_; }
+
+  // All threads have reached a barrier.
+  void PassBarrier();
+
+  BlockOrder order;
+  Barriers barriers;
+  std::vector<ScratchVariable> shared;  // As in Code::shared.
+
+ private:
+  bool RunWarps();
+  std::optional<Pause> WakePollers();
+  Finding Deadlock();
+
+  Launch& launch_;
+  int64_t number_ = 0;
+  size_t bytes_ = 0;
+  std::deque<Warp> warps_;
+};
+
+}  // namespace kwitness::ptx

@@ -1,0 +1,199 @@
+#include "engine/machine/ptx/decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/machine/ptx/arithmetic.h"
+#include "engine/machine/ptx/flow_facts.h"
+#include "engine/machine/ptx/regions.h"
+
+namespace kwitness::ptx {
+namespace {
+
+using Form = Declaration::Form;
+
+constexpr int64_t kMaxSharedBytes = 1 << 20;
+
+const Rule* FindRule(std::string_view opcode) {
+  for (const std::span<const Rule> family :
+       {MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(), CallRules()}) {
+    const auto rule = std::ranges::find(family, opcode, &Rule::opcode);
+    if (rule != family.end()) return &*rule;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void ThrowUnknownName(std::string_view name) {
+  throw Unsupported(fmt::format("the PTX operand {} is not modelled", name));
+}
+
+// Lines that only set up for others can run, or fail to, in ways that say nothing of the source.
+bool SpeaksForItsLine(const Line& line) {
+  const std::string_view opcode = line.statement->opcode;
+  return opcode != "mov" && opcode != "cvta" && line.where().line != 0;
+}
+
+}  // namespace
+
+Decoder::Decoder(Assembler& assembler, Code& code, const Flow& flow, const Variables& variables,
+                 Coverage& coverage)
+    : Registers(assembler),
+      out(assembler),
+      code_(code),
+      flow_(flow),
+      variables_(variables),
+      coverage_(coverage),
+      peeks_(FindPeeks(flow)) {}
+
+void Decoder::DecodeLine(Line line, const BasicBlock& block) {
+  in_loop_ = block.in_loop;
+  Attempt(line, [this] {
+    if (const Rule* rule = FindRule(statement().opcode)) return rule->decode(*this);
+    ObserveOperands(*this);
+    DecodeArithmetic(statement(), *this);
+  });
+}
+
+void Decoder::DecodeEnd(size_t block) {
+  Attempt(flow_.blocks[block].last, [&] { DecodeJump(*this, block); });
+}
+
+void Decoder::Attempt(Line line, const std::function<void()>& decode) {
+  line_ = line;
+  site_ = nullptr;
+  try {
+    decode();
+  } catch (const Unsupported& error) {
+    std::string reason = error.what();
+    if (reason.find(statement().text) == std::string::npos) {
+      reason = fmt::format("{}: {}", statement().text, reason);
+    }
+    if (line.where().line != 0) reason = fmt::format("{}: {}", ToText(line.where()), reason);
+    Add({.action = [reason](Warp& /*warp*/) { throw Unsupported(reason); }});
+  }
+}
+
+Site& Decoder::site() {
+  if (site_ != nullptr) return *site_;
+  if (line_.statement == nullptr) return *code_.site;
+  // Unrolled copies get a few sites between them, so that they cannot flood the search.
+  constexpr int kSitesPerPlace = 4;
+  const int number = sites_so_far_[{line_.where(), statement().opcode}]++ % kSitesPerPlace;
+  return *(site_ =
+               &coverage_.SiteAt(line_.where(), fmt::format("{} {}", statement().opcode, number)));
+}
+
+void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {
+  if (name == "_") return;
+  const Declaration* declaration = line_.Resolve(name).declaration;
+  if (declaration == nullptr || declaration->form != Form::kRegister) ThrowUnknownName(name);
+  const LaneValue target = Held(name);
+  out.Copy(target, Reinterpret(value, target.type, sign));
+}
+
+std::optional<size_t> Decoder::KernelParameter(std::string_view name) const {
+  const Declaration* declaration = line_.Resolve(name).declaration;
+  const std::vector<Declaration>& parameters = flow_.instances[0].function->parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (declaration == &parameters[i]) return i;
+  }
+  return std::nullopt;
+}
+
+void Decoder::Add(Collective collective, LaneValues reads, LaneValues writes) {
+  collective.spelling = statement().text;
+  collective.site = &site();
+  if (collective.members) reads.push_back(*collective.members);
+  if (collective.value) reads.push_back(*collective.value);
+  Add({[held = std::make_shared<Collective>(std::move(collective))](Warp& warp) {
+         Meet(warp, *held);
+       },
+       std::move(reads), std::move(writes), /*may_wait=*/true});
+}
+
+void Decoder::AllowOnly(std::initializer_list<std::string_view> modifiers) const {
+  for (std::string_view modifier : statement().modifiers) {
+    if (std::ranges::count(modifiers, modifier) == 0) ThrowNotModelled(statement());
+  }
+}
+
+LaneValue Decoder::Held(std::string_view name) {
+  const Symbol symbol = line_.Resolve(name);
+  if (const auto known = values_.find(symbol); known != values_.end()) return known->second;
+  if (symbol.declaration != nullptr) return values_[symbol] = Define(symbol);
+  const std::optional<LaneValue> special = SpecialRegister(out, name);
+  if (!special) ThrowUnknownName(name);
+  // Clocks are read afresh each time.
+  if (!code_.presets.empty() && code_.presets.back().target.id == special->id) {
+    values_[symbol] = *special;
+  }
+  return *special;
+}
+
+// A variable's value is its address.
+LaneValue Decoder::Define(const Symbol& symbol) {
+  const Declaration& declaration = *symbol.declaration;
+  const auto address = [this](Address bits) {
+    return out.Constant(DType::kI64, static_cast<int64_t>(bits));
+  };
+  switch (declaration.form) {
+    case Form::kRegister:
+      return out.NewRegister(declaration.type.element == DType::kBool
+                                 ? DType::kBool
+                                 : IntegerOfSize(declaration.size));
+    case Form::kShared:
+      return DefineShared(declaration);
+    case Form::kParameter:
+      if (const auto index = KernelParameter(symbol.name)) return address(ParameterAddress(*index));
+      [[fallthrough]];
+    case Form::kLocal:
+      code_.local.push_back({"its local memory", declaration.size});
+      return address(LocalAddress(code_.local.size() - 1));
+    default:
+      if (variables_.Bytes(symbol.name).data() == nullptr) ThrowUnknownName(symbol.name);
+      return out.AddPreset(DType::kI64, Preset::Varies::kByLaunch,
+                           [&variables = variables_, name = symbol.name](const Warp&, int) {
+                             return variables.AddressOf(name);
+                           });
+  }
+}
+
+// Every `extern __shared__` array is the same memory.
+LaneValue Decoder::DefineShared(const Declaration& variable) {
+  std::vector<VariableShape>& shared = code_.shared;
+  auto slot =
+      variable.size == 0 ? std::ranges::find(shared, 0, &VariableShape::size) : shared.end();
+  if (slot == shared.end()) {
+    RequireWellFormed(shared.size() < kMaxSharedVariables && variable.size <= kMaxSharedBytes);
+    const char* kind = variable.size == 0 ? "the dynamic shared memory" : "the shared variable";
+    slot = shared.insert(slot, {fmt::format("{} {}", kind, SourceName(variable)), variable.size});
+  }
+  return out.Constant(DType::kI64, static_cast<int64_t>(SharedAddress(slot - shared.begin())));
+}
+
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage) {
+  const std::vector<Instance::Origin>& origins = flow.instances[0].origins;
+  Code code = {.loops = flow.loops,
+               .site = &coverage.SiteAt(origins[origins.size() > 1 ? 1 : 0].where, "kernel")};
+  Assembler assembler(code);
+  Decoder decoder(assembler, code, flow, variables, coverage);
+  for (size_t i = 0; i < flow.blocks.size(); ++i) {
+    assembler.BeginBlock();
+    const SourceLocation* previous = nullptr;
+    for (const Line& line : flow.blocks[i].lines) {
+      decoder.DecodeLine(line, flow.blocks[i]);
+      if (!SpeaksForItsLine(line) || std::exchange(previous, &line.where()) == &line.where())
+        continue;
+      code.unreached.emplace_back(i, &coverage.SiteAt(line.where(), "line"));
+    }
+    decoder.DecodeEnd(i);
+  }
+  assembler.Finish();
+  return code;
+}
+
+}  // namespace kwitness::ptx

@@ -1,0 +1,90 @@
+// Turns statements into instructions. Each family of opcodes has a table of rules.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "engine/machine/ptx/assembler.h"
+#include "engine/machine/ptx/collective.h"
+#include "engine/machine/ptx/flow.h"
+#include "engine/machine/ptx/registers.h"
+#include "engine/machine/ptx/variables.h"
+
+namespace kwitness::ptx {
+
+class Decoder : public Registers {
+ public:
+  Decoder(Assembler& assembler, Code& code, const Flow& flow, const Variables& variables,
+          Coverage& coverage);
+
+  // What cannot be decoded becomes an instruction that throws Unsupported if it ever runs.
+  void DecodeLine(Line line, const BasicBlock& block);
+  void DecodeEnd(size_t block);
+
+  // The rest is for rules, and is about the statement being decoded.
+
+  const Line& line() const { return line_; }
+  const Statement& statement() const { return *line_.statement; }
+  const Flow& flow() const { return flow_; }
+  bool in_loop() const { return in_loop_; }
+  bool is_peek() const { return peeks_.contains(line_.statement); }
+  Site& site();
+
+  LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
+  // The name `_` discards the value.
+  void Write(std::string_view name, LaneValue value, Sign sign = Sign::kUnsigned) override;
+  // Which of the kernel's parameters the name stands for, if any.
+  std::optional<size_t> KernelParameter(std::string_view name) const;
+
+  void Add(Instruction instruction) { out.Add(std::move(instruction)); }
+  // `reads` and `writes` are those of `collective.finish`.
+  void Add(Collective collective, LaneValues reads, LaneValues writes);
+
+  // Throws Unsupported unless every modifier is one of these.
+  void AllowOnly(std::initializer_list<std::string_view> modifiers) const;
+
+  Assembler& out;
+
+ private:
+  LaneValue Held(std::string_view name) override;
+  LaneValue Define(const Symbol& symbol);
+  LaneValue DefineShared(const Declaration& variable);
+  void Attempt(Line line, const std::function<void()>& decode);
+
+  Code& code_;
+  const Flow& flow_;
+  const Variables& variables_;
+  Coverage& coverage_;
+  std::set<const Statement*> peeks_;
+  std::map<Symbol, LaneValue> values_;
+  std::map<std::pair<SourceLocation, std::string_view>, int> sites_so_far_;
+
+  Line line_;
+  bool in_loop_ = false;
+  Site* site_ = nullptr;
+};
+
+struct Rule {
+  std::string_view opcode;
+  void (*decode)(Decoder&);
+};
+
+std::span<const Rule> AsyncCopyRules();
+std::span<const Rule> AtomicRules();
+std::span<const Rule> BarrierRules();
+std::span<const Rule> CallRules();
+std::span<const Rule> MemoryRules();
+std::span<const Rule> WarpRules();
+
+// The jump that ends a basic block.
+void DecodeJump(Decoder& decoder, size_t block);
+// Offers the operands of a comparison or a remainder to the search.
+void ObserveOperands(Decoder& decoder);
+// %tid.x and the like.
+std::optional<LaneValue> SpecialRegister(Assembler& assembler, std::string_view name);
+
+// The flow, the variables and the coverage must outlive the code. Throws TooCostly.
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage);
+
+}  // namespace kwitness::ptx

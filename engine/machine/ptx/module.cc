@@ -1,0 +1,86 @@
+#include "engine/machine/ptx/module.h"
+
+#include <map>
+
+#include "engine/core/errors.h"
+#include "engine/machine/ptx/decoder.h"
+#include "engine/machine/ptx/launch.h"
+
+namespace kwitness::ptx {
+namespace {
+
+struct Kernel {
+  Flow flow;
+  Code code;
+  KernelTraits traits;
+};
+
+}  // namespace
+
+struct Module::State {
+  Machine& machine;
+  std::string text;
+  Outline outline;
+  std::optional<Variables> variables;
+  std::map<std::string_view, std::unique_ptr<Kernel>> kernels;
+  // The workspace's size, then the counter of grid.sync().
+  alignas(16) std::array<uint32_t, 4> grid_workspace{};
+
+  Kernel& Find(std::string_view name) {
+    const auto entry = outline.functions.find(name);
+    if (entry == outline.functions.end() || !entry->second.is_kernel || !entry->second.body) {
+      throw Unsupported("the PTX has no kernel " + std::string(name));
+    }
+    std::unique_ptr<Kernel>& known = kernels[entry->first];
+    if (known) return *known;
+    const Function& function = entry->second;
+    auto kernel = std::make_unique<Kernel>(Kernel{FlowOf(function, outline)});
+    kernel->code = Decode(kernel->flow, *variables, machine.coverage());
+    KernelTraits& traits = kernel->traits;
+    traits.max_threads = function.max_threads;
+    for (const Declaration& parameter : function.parameters) {
+      traits.parameter_sizes.push_back(parameter.size);
+    }
+    for (const VariableShape& shared : kernel->code.shared)
+      traits.static_shared_bytes += shared.size;
+    return *(known = std::move(kernel));
+  }
+
+  Address NewGridWorkspace() {
+    grid_workspace = {};
+    auto* bytes = reinterpret_cast<std::byte*>(grid_workspace.data());
+    machine.memory().Add(
+        {.base = bytes, .size = 2 * sizeof(uint32_t), .name = "the grid's barrier"});
+    return machine.memory().FromHost(reinterpret_cast<uintptr_t>(bytes));
+  }
+};
+
+Module::Module(Machine& machine, std::string text, std::vector<std::string> library_folders)
+    : state_(new State{machine, std::move(text)}) {
+  state_->outline = ParseOutline(state_->text, library_folders);
+  state_->variables.emplace(state_->outline, machine.memory());
+}
+
+Module::~Module() = default;
+
+void Module::AddVariables() { state_->variables->AddToMemory(); }
+
+std::span<std::byte> Module::Variable(std::string_view name) {
+  return state_->variables->Bytes(name);
+}
+
+const KernelTraits& Module::Traits(std::string_view kernel) { return state_->Find(kernel).traits; }
+
+void Module::Launch(std::string_view name, const LaunchShape& shape, const void* const* arguments) {
+  Kernel& kernel = state_->Find(name);
+  ptx::Launch launch = {state_->machine, kernel.code, shape};
+  for (size_t size : kernel.traits.parameter_sizes) {
+    auto* bytes = static_cast<std::byte*>(const_cast<void*>(*arguments++));
+    launch.parameters.push_back(
+        {{.base = bytes, .size = size, .name = "a parameter", .read_only = true}});
+  }
+  if (shape.cooperative) launch.grid_workspace = state_->NewGridWorkspace();
+  RunBlocks(launch);
+}
+
+}  // namespace kwitness::ptx

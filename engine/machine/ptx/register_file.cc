@@ -1,0 +1,127 @@
+#include "engine/machine/ptx/register_file.h"
+
+#include <algorithm>
+
+#include "engine/core/hash.h"
+#include "engine/core/vectorize.h"
+
+namespace kwitness::ptx {
+namespace {
+
+constexpr size_t kAlignment = 64;
+
+template <typename T>
+KWITNESS_VECTORIZED void Blend(T* __restrict into, const T* __restrict from, LaneMask lanes) {
+  if (lanes == kAllLanes) {
+    std::memcpy(into, from, kWarpSize * sizeof(T));
+    return;
+  }
+  const PerLane<uint8_t> chosen = BoolsOfMask(lanes);
+  for (int i = 0; i < kWarpSize; ++i)
+    into[i] ^= (into[i] ^ from[i]) & static_cast<T>(-T{chosen[i]});
+}
+
+// Calls visit with an unsigned integer as wide as the value's lanes.
+auto WithLane(LaneValue value, auto visit) {
+  const int width = LaneWidth(value.type);
+  return width == 4 ? visit(uint32_t{}) : width == 8 ? visit(uint64_t{}) : visit(uint8_t{});
+}
+
+}  // namespace
+
+RegisterFile::RegisterFile(const Code& code)
+    : code_(code),
+      memory_(AllocateZeroed(code.file_bytes + kAlignment)),
+      bytes_(static_cast<std::byte*>(memory_.get()) +
+             (-reinterpret_cast<uintptr_t>(memory_.get()) & (kAlignment - 1))) {}
+
+void RegisterFile::Reset(std::byte fill) {
+  std::fill(bytes_, bytes_ + code_.lasting_number_bytes, fill);
+  std::fill(bytes_ + code_.lasting_number_bytes, bytes_ + code_.lasting_bytes, std::byte{0});
+  is_tainted_ = false;
+}
+
+void RegisterFile::Set(const Preset& preset, const Warp& warp) {
+  WithLane(preset.target, [&]<typename T>(T) {
+    T* lanes = reinterpret_cast<T*>(bytes_ + code_.offsets[preset.target.id]);
+    if (preset.varies == Preset::Varies::kByLane) {
+      for (int lane = 0; lane < kWarpSize; ++lane) lanes[lane] = preset.value(warp, lane);
+    } else {
+      std::fill_n(lanes, kWarpSize, preset.value ? preset.value(warp, 0) : preset.literal);
+    }
+  });
+}
+
+uint64_t RegisterFile::Bits(LaneValue value, int lane) const {
+  return WithLane(value, [&]<typename T>(T) { return uint64_t{Lanes<T>(value)[lane]}; });
+}
+
+TaintCode RegisterFile::GravestTaint(LaneValue value, LaneMask lanes) const {
+  if (!is_tainted_) return kClean;
+  return kwitness::GravestTaint(Taints(value), BoolsOfMask(lanes).data(), kWarpSize);
+}
+
+void RegisterFile::Write(LaneValue target, LaneMask lanes, const void* values,
+                         const TaintCode* taints) {
+  const uint32_t offset = code_.offsets[target.id];
+  WithLane(target, [&]<typename T>(T) {
+    Blend(reinterpret_cast<T*>(bytes_ + offset), static_cast<const T*>(values), lanes);
+  });
+  if (!is_tainted_) {
+    if (taints == nullptr ||
+        kwitness::GravestTaint(taints, BoolsOfMask(lanes).data(), kWarpSize) == kClean) {
+      return;
+    }
+    taints_ = AllocateZeroed(code_.file_bytes);
+    is_tainted_ = true;
+  }
+  static constexpr PerLane<TaintCode> kNone = {};
+  Blend(TaintsAt(offset), taints == nullptr ? kNone.data() : taints, lanes);
+}
+
+void RegisterFile::Compute(const Instruction& instruction, const Step& step, LaneMask lanes) {
+  alignas(kAlignment) PerLane<uint64_t> result;
+  const int rounding = instruction.options.rounding;
+  if (rounding != FE_TONEAREST) std::fesetround(rounding);
+  step.function(result.data(), bytes_ + step.a, bytes_ + step.b, bytes_ + step.c, kWarpSize);
+  if (rounding != FE_TONEAREST) std::fesetround(FE_TONEAREST);
+  Write(instruction.writes[0], lanes, result.data(),
+        is_tainted_ ? TaintsOfResult(instruction).data() : nullptr);
+}
+
+PerLane<TaintCode> RegisterFile::TaintsOfResult(const Instruction& instruction) const {
+  const LaneValues& reads = instruction.reads;
+  PerLane<TaintCode> taints = {};
+  if (instruction.form == Instruction::Form::kSelect) {
+    SelectLanes(1)(taints.data(), Lanes<uint8_t>(reads[0]), Taints(reads[1]), Taints(reads[2]),
+                   kWarpSize);
+    // Which arm a poisoned condition takes depends on the fill, and the origin reported must not.
+    const TaintCode* own = Taints(reads[0]);
+    for (int i = 0; i < kWarpSize; ++i) {
+      taints[i] = IsPoison(own[i]) || own[i] > taints[i] ? own[i] : taints[i];
+    }
+    return taints;
+  }
+  for (LaneValue read : reads) MergeTaints(taints.data(), Taints(read), kWarpSize);
+  if (!instruction.options.absorbing) return taints;
+  for (LaneValue read : reads) {
+    WithLane(read, [&]<typename T>(T) {
+      const auto absorbing =
+          static_cast<T>(*instruction.options.absorbing & (sizeof(T) == 1 ? 1 : -1));
+      for (int i = 0; i < kWarpSize; ++i) {
+        if (Lanes<T>(read)[i] == absorbing && Taints(read)[i] == kClean) taints[i] = kClean;
+      }
+    });
+  }
+  return taints;
+}
+
+uint64_t RegisterFile::Fingerprint() const {
+  const auto* words = reinterpret_cast<const uint64_t*>(bytes_);
+  uint64_t hash = 0;
+  for (size_t i = 0; i < code_.lasting_bytes / sizeof *words; ++i)
+    hash += Mix(words[i] + (i << 40));
+  return hash;
+}
+
+}  // namespace kwitness::ptx

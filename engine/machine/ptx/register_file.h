@@ -1,0 +1,56 @@
+// A warp's registers and their taints.
+#pragma once
+
+#include "engine/machine/ptx/code.h"
+#include "engine/machine/shadow.h"
+
+namespace kwitness::ptx {
+
+class RegisterFile {
+ public:
+  explicit RegisterFile(const Code& code);
+
+  // For new threads. A register that is read before it is written holds the fill.
+  void Reset(std::byte fill);
+  void Set(const Preset& preset, const Warp& warp);
+
+  std::byte* bytes() const { return bytes_; }
+  template <typename T>
+  const T* Lanes(LaneValue value) const {
+    return reinterpret_cast<const T*>(bytes_ + code_.offsets[value.id]);
+  }
+  // One lane of any width, with zeros above.
+  uint64_t Bits(LaneValue value, int lane) const;
+  LaneMask TrueLanes(LaneValue predicate) const { return MaskOfBools(Lanes<uint8_t>(predicate)); }
+
+  // Taints are not tracked at all until the first one arrives.
+  bool is_tainted() const { return is_tainted_; }
+  // Null if there are none.
+  const TaintCode* Taints(LaneValue value) const {
+    return is_tainted_ ? TaintsAt(code_.offsets[value.id]) : nullptr;
+  }
+  TaintCode GravestTaint(LaneValue value, LaneMask lanes) const;
+
+  // Changes only `lanes`. `values` has 32 lanes of the target's width; `taints` may be null.
+  void Write(LaneValue target, LaneMask lanes, const void* values, const TaintCode* taints);
+
+  // Runs arithmetic the slow way, which heeds the mask, the rounding mode and taints.
+  void Compute(const Instruction& instruction, const Step& step, LaneMask lanes);
+
+  // Changes if any register that outlives a wait does.
+  uint64_t Fingerprint() const;
+
+ private:
+  TaintCode* TaintsAt(uint32_t offset) const {
+    return static_cast<TaintCode*>(taints_.get()) + offset;
+  }
+  PerLane<TaintCode> TaintsOfResult(const Instruction& instruction) const;
+
+  const Code& code_;
+  ZeroedMemory memory_;
+  std::byte* bytes_;
+  ZeroedMemory taints_;  // Laid out like the values.
+  bool is_tainted_ = false;
+};
+
+}  // namespace kwitness::ptx

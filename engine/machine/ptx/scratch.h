@@ -1,0 +1,45 @@
+// Shared and local variables: checked like any storage, and new again for each block.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/machine/memory.h"
+#include "engine/machine/ptx/lane_mask.h"
+
+namespace kwitness::ptx {
+
+// A warp's read that shadow memory has not heard of. Most never need to be told: a barrier comes
+// before the next write.
+struct DeferredRead {
+  DeferredRead(AccessId id, LaneMask lanes, int size, const PerLane<int64_t>& wide_offsets)
+      : id(id), lanes(lanes), size(size) {
+    for (int lane = 0; lane < kWarpSize; ++lane) offsets[lane] = wide_offsets[lane];
+  }
+
+  AccessId id;
+  LaneMask lanes;
+  int size;
+  PerLane<uint32_t> offsets;
+};
+
+struct ScratchVariable {
+  ScratchVariable(std::string name, size_t size)
+      : memory(AllocateZeroed(size)),
+        allocation{{.base = static_cast<std::byte*>(memory.get()),
+                    .size = size,
+                    .name = std::move(name),
+                    .fresh = true}} {}
+
+  void Reset(std::byte fill) {
+    std::memset(allocation.storage.base, static_cast<int>(fill), allocation.storage.size);
+    allocation.shadow = {};
+    deferred_reads.clear();
+  }
+
+  ZeroedMemory memory;
+  Allocation allocation;
+  std::vector<DeferredRead> deferred_reads;
+};
+
+}  // namespace kwitness::ptx

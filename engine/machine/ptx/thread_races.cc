@@ -1,0 +1,244 @@
+#include "engine/machine/ptx/thread_races.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/machine/ptx/block.h"
+
+namespace kwitness::ptx {
+namespace {
+
+constexpr size_t kMostDeferredReads = 8192;
+constexpr int kWorkPerCell = 3;
+
+struct Verb {
+  const char* present;
+  const char* past;
+};
+
+constexpr Verb kRead = {"reads", "read"};
+constexpr Verb kWrite = {"writes", "wrote"};
+constexpr Verb kUpdate = {"makes an atomic or volatile write to",
+                          "made an atomic or volatile write to"};
+
+struct Cells {
+  int64_t first;
+  int64_t end;
+};
+
+Cells CellsOf(const Shadow& shadow, int64_t offset, int size) {
+  return {offset >> shadow.shift, (offset + size) >> shadow.shift};
+}
+
+Shadow& ShadowOf(const Footprint& footprint) { return footprint.region.allocation->shadow; }
+
+// Accesses before this precede every thread that can reach the region.
+AccessId Horizon(const Footprint& footprint) {
+  return footprint.region.space == Space::kShared ? footprint.warp.block.order.barrier
+                                                  : footprint.warp.launch.order.first_access();
+}
+
+// 0 for one thread, 1 within a warp, 2 within a block and 3 between blocks.
+int Distance(Thread a, Thread b) {
+  if (a.warp == b.warp) return a.lane == b.lane ? 0 : 1;
+  return a.block() == b.block() ? 2 : 3;
+}
+
+Finding Race(const Footprint& footprint, int lane, Verb now, AccessId earlier, Verb then) {
+  const Launch& launch = footprint.warp.launch;
+  const Thread other = launch.order.ThreadOf(earlier);
+  const std::string self = footprint.warp.NameOf(lane);
+  const std::string rival = launch.NameOf(other);
+  constexpr const char* kFixes[] = {
+      "", "put __syncwarp() between them, or use an atomic",
+      "put __syncthreads() between them, or use an atomic",
+      "use an atomic, a second launch, or __threadfence() before the flag that orders them"};
+  const bool is_tensor = footprint.region.space == Space::kGlobal;
+  return {
+      .kind = Kind::kRace,
+      .message = fmt::format("{} {} {}, which {} {}, and nothing orders the two", self, now.present,
+                             footprint.ElementName(footprint.offsets[lane]), rival, then.past),
+      .marks = {{footprint.transfer.site->where, fmt::format("{} {} it", self, now.present)},
+                {launch.machine.memory().logged(earlier).site->where,
+                 fmt::format("{} {} it", rival, then.present)}},
+      .tensor = is_tensor ? footprint.region.allocation->storage.name : "",
+      .bug_class = "race",
+      .fix = kFixes[Distance(other, {footprint.warp.order.warp, lane})]};
+}
+
+// One lane's access, put to what its cells remember.
+struct Inquiry {
+  const Footprint& footprint;
+  int lane;
+  Verb now;
+  AccessId horizon = Horizon(footprint);
+
+  void After(AccessId id, Verb then) const {
+    Warp& warp = footprint.warp;
+    if (id < horizon || warp.launch.order.Precedes(id, warp.order, lane)) return;
+    throw Fault(Race(footprint, lane, now, id, then));
+  }
+
+  // The second is never newer than the horizon unless the first is.
+  void AfterBoth(const Plane<AccessId>& first, const Plane<AccessId>& second, int64_t cell,
+                 Verb then) const {
+    if (first.At(cell) < horizon) return;
+    After(first.At(cell), then);
+    After(second.At(cell), then);
+  }
+};
+
+// Records `id` in whichever plane keeps the two threads further apart.
+void Remember(const Footprint& footprint, Plane<AccessId>& firsts, Plane<AccessId>& seconds,
+              int64_t cell, AccessId id, AccessId horizon) {
+  const size_t count = ShadowOf(footprint).cell_count;
+  AccessId& first = firsts.Allocate(count)[cell];
+  if (first < horizon) {
+    first = id;
+    return;
+  }
+  const ThreadOrder& order = footprint.warp.launch.order;
+  const Thread self = order.ThreadOf(id);
+  const auto is_superseded = [&](AccessId old) {
+    if (old < horizon) return true;
+    const int distance = Distance(order.ThreadOf(old), self);
+    return distance == 0 || (distance < 3 && old < footprint.warp.block.order.barrier);
+  };
+  if (is_superseded(first)) {
+    first = id;
+    return;
+  }
+  AccessId& second = seconds.Allocate(count)[cell];
+  const Thread kept = order.ThreadOf(first);
+  if (is_superseded(second) || Distance(kept, self) >= Distance(kept, order.ThreadOf(second))) {
+    second = id;
+  }
+}
+
+void RecordReads(const Footprint& footprint, AccessId id, LaneMask lanes, const auto& offsets,
+                 int size) {
+  auto& [storage, shadow] = *footprint.region.allocation;
+  shadow.Resolve(size, storage.size);
+  const AccessId horizon = Horizon(footprint);
+  for (int lane : EachLane(lanes)) {
+    for (auto [cell, end] = CellsOf(shadow, offsets[lane], size); cell < end; ++cell) {
+      Remember(footprint, shadow.reader, shadow.second_reader, cell, id + lane, horizon);
+    }
+  }
+  footprint.warp.launch.machine.Spend(std::popcount(lanes) * (size >> shadow.shift) * kWorkPerCell);
+}
+
+void RecordDeferredReads(const Footprint& footprint) {
+  std::vector<DeferredRead>* reads = footprint.region.deferred_reads;
+  if (reads == nullptr) return;
+  for (const DeferredRead& read : *reads) {
+    RecordReads(footprint, read.id, read.lanes, read.offsets, read.size);
+  }
+  reads->clear();
+}
+
+void CheckReads(const Footprint& footprint) {
+  auto& [storage, shadow] = *footprint.region.allocation;
+  const int size = footprint.transfer.size();
+  shadow.Resolve(size, storage.size);
+  for (int lane : EachLane(footprint.lanes)) {
+    const Inquiry read = {footprint, lane, kRead};
+    for (auto [cell, end] = CellsOf(shadow, footprint.offsets[lane], size); cell < end; ++cell) {
+      // With more than one writer of the value, the reader may follow one that we did not keep.
+      if (shadow.second_writer.At(cell) == 0) read.After(shadow.writer.At(cell), kWrite);
+      read.AfterBoth(shadow.updater, shadow.second_updater, cell, kUpdate);
+    }
+  }
+  footprint.warp.launch.machine.Spend(std::popcount(footprint.lanes) * kWorkPerCell);
+}
+
+AccessId Log(const Footprint& footprint) {
+  return footprint.warp.launch.machine.memory().Log(*footprint.transfer.site,
+                                                    footprint.warp.order.warp);
+}
+
+}  // namespace
+
+void TrackReads(const Footprint& footprint) {
+  const Region& region = footprint.region;
+  if (region.space == Space::kLocal || region.allocation->storage.read_only) return;
+  if (ShadowOf(footprint).last_write >= Horizon(footprint)) CheckReads(footprint);
+  const AccessId id = Log(footprint);
+  const int size = footprint.transfer.size();
+  if (region.deferred_reads == nullptr) {
+    return RecordReads(footprint, id, footprint.lanes, footprint.offsets, size);
+  }
+  if (region.deferred_reads->size() == kMostDeferredReads) RecordDeferredReads(footprint);
+  region.deferred_reads->emplace_back(id, footprint.lanes, size, footprint.offsets);
+}
+
+AccessId BeginWrites(const Footprint& footprint) {
+  RecordDeferredReads(footprint);
+  auto& [storage, shadow] = *footprint.region.allocation;
+  shadow.Resolve(footprint.transfer.size(), storage.size);
+  footprint.warp.launch.machine.Spend(std::popcount(footprint.lanes) * 2 * kWorkPerCell *
+                                      (footprint.transfer.size() >> shadow.shift));
+  return shadow.last_write = Log(footprint);
+}
+
+void TrackWrite(const Footprint& footprint, int lane, AccessId id, const std::byte* value) {
+  auto& [storage, shadow] = *footprint.region.allocation;
+  const int size = footprint.transfer.size();
+  const int64_t offset = footprint.offsets[lane];
+  const auto [first, end] = CellsOf(shadow, offset, size);
+  AccessId* writers = shadow.writer.Allocate(shadow.cell_count);
+  if (footprint.region.space == Space::kLocal) return std::fill(writers + first, writers + end, id);
+
+  const Inquiry write = {footprint, lane, kWrite};
+  const ThreadOrder& order = footprint.warp.launch.order;
+  const bool is_same = writers[first] >= order.first_access() &&
+                       std::equal(value, value + size, storage.base + offset);
+  for (int64_t cell = first; cell < end; ++cell) {
+    write.AfterBoth(shadow.updater, shadow.second_updater, cell, kUpdate);
+    if (is_same && writers[cell] >= order.first_access()) {
+      if (Distance(order.ThreadOf(writers[cell]), order.ThreadOf(id + lane)) == 0) continue;
+      shadow.second_writer.Allocate(shadow.cell_count)[cell] = id + lane;
+      continue;
+    }
+    write.After(writers[cell], kWrite);
+    write.AfterBoth(shadow.reader, shadow.second_reader, cell, kRead);
+    if (shadow.second_writer.At(cell) != 0) {
+      write.After(std::exchange(shadow.second_writer.cells()[cell], 0), kWrite);
+    }
+    writers[cell] = id + lane;
+  }
+}
+
+void TrackUpdate(const Footprint& footprint, int lane, AccessId id) {
+  Shadow& shadow = ShadowOf(footprint);
+  const Inquiry update = {footprint, lane, kUpdate};
+  const int size = footprint.transfer.size();
+  for (auto [cell, end] = CellsOf(shadow, footprint.offsets[lane], size); cell < end; ++cell) {
+    if (footprint.region.space != Space::kLocal) {
+      if (shadow.second_writer.At(cell) == 0) update.After(shadow.writer.At(cell), kWrite);
+      update.AfterBoth(shadow.reader, shadow.second_reader, cell, kRead);
+    }
+    Remember(footprint, shadow.updater, shadow.second_updater, cell, id + lane, update.horizon);
+  }
+}
+
+SyncPoint ReleasedAt(const Footprint& footprint, int lane) {
+  const Shadow& shadow = ShadowOf(footprint);
+  const int64_t cell = footprint.offsets[lane] >> shadow.shift;
+  const SyncPoint point = shadow.released.At(cell);
+  // Each launch numbers its points afresh.
+  const bool is_current = point != 0 && std::max(shadow.writer.At(cell), shadow.updater.At(cell)) >=
+                                            footprint.warp.launch.order.first_access();
+  return is_current ? point : 0;
+}
+
+void SetReleased(const Footprint& footprint, int lane, SyncPoint point) {
+  Shadow& shadow = ShadowOf(footprint);
+  if (point == 0 && shadow.released.cells() == nullptr) return;
+  const auto [first, end] = CellsOf(shadow, footprint.offsets[lane], footprint.transfer.size());
+  SyncPoint* points = shadow.released.Allocate(shadow.cell_count);
+  std::fill(points + first, points + end, point);
+}
+
+}  // namespace kwitness::ptx

@@ -1,0 +1,25 @@
+// Finds races between threads, in shared and in global memory, whether or not the schedule lets
+// them show.
+//
+// Each cell of shadow memory remembers its last plain write, and two reads and two atomic updates
+// by threads as far apart as it has seen. It can miss a race with a third that it did not keep.
+// Writing the value that this launch has already put there is no race, and neither is a volatile
+// or atomic read.
+#pragma once
+
+#include "engine/machine/ptx/footprint.h"
+
+namespace kwitness::ptx {
+
+// Each throws Fault, or records the accesses. `id` is that of lane 0.
+void TrackReads(const Footprint& footprint);
+// Call BeginWrites, and then one of the others before each lane writes.
+AccessId BeginWrites(const Footprint& footprint);
+void TrackWrite(const Footprint& footprint, int lane, AccessId id, const std::byte* value);
+void TrackUpdate(const Footprint& footprint, int lane, AccessId id);
+
+// What an atomic or volatile read of this lane's element acquires.
+SyncPoint ReleasedAt(const Footprint& footprint, int lane);
+void SetReleased(const Footprint& footprint, int lane, SyncPoint point);
+
+}  // namespace kwitness::ptx

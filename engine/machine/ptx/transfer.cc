@@ -1,0 +1,203 @@
+#include "engine/machine/ptx/transfer.h"
+
+#include <algorithm>
+
+#include "engine/machine/ptx/footprint.h"
+#include "engine/machine/ptx/thread_races.h"
+#include "engine/machine/ptx/warp.h"
+
+namespace kwitness::ptx {
+namespace {
+
+constexpr int kWorkPerElement = 25;
+constexpr int kWorkPerSlowLane = 10;
+
+// Calls visit with an unsigned integer of `size` bytes, and one as wide as its lanes.
+auto WithElement(int size, auto visit) {
+  if (size == 4) return visit(uint32_t{}, uint32_t{});
+  if (size == 2) return visit(uint16_t{}, uint32_t{});
+  if (size == 1) return visit(uint8_t{}, uint32_t{});
+  return visit(uint64_t{}, uint64_t{});
+}
+
+void CopyElement(std::byte* to, const std::byte* from, int size) {
+  WithElement(size, [=](auto element, auto /*lane*/) { std::memcpy(to, from, sizeof element); });
+}
+
+// Returns whether any element holds the fill. With `all`, other lanes may be overwritten too.
+bool Gather(const Footprint& footprint, bool all, std::byte fill, Payload& loaded) {
+  return WithElement(
+      footprint.transfer.element_size, [&]<typename T, typename Lane>(T filled, Lane) {
+        std::memset(&filled, static_cast<int>(fill), sizeof filled);
+        const std::byte* base = footprint.region.allocation->storage.base;
+        Lane any = 0;
+        for (int element = 0; element < footprint.transfer.count; ++element, base += sizeof(T)) {
+          Lane* __restrict lanes = loaded.Lanes<Lane>(element);
+          const auto read = [&](int lane) {
+            T value;
+            std::memcpy(&value, base + footprint.offsets[lane], sizeof value);
+            lanes[lane] = value;
+          };
+          if (all) {
+#pragma GCC unroll 32
+            for (int lane = 0; lane < kWarpSize; ++lane) read(lane);
+          } else {
+            for (int lane : EachLane(footprint.lanes)) read(lane);
+          }
+          for (int lane = 0; lane < kWarpSize; ++lane) any |= lanes[lane] == filled;
+        }
+        return any != 0;
+      });
+}
+
+void LoadTaints(const Footprint& footprint, Payload& loaded) {
+  Machine& machine = footprint.warp.launch.machine;
+  Memory& memory = machine.memory();
+  const Transfer& transfer = footprint.transfer;
+  const int size = transfer.element_size;
+  machine.Spend(std::popcount(footprint.lanes) * transfer.count * kWorkPerSlowLane / 2);
+  for (int lane : EachLane(footprint.lanes)) {
+    for (int element = 0; element < transfer.count; ++element) {
+      const TaintCode taint =
+          memory.TaintOfLoad(footprint.PlaceOf(lane, element), size, *transfer.site);
+      if (taint == kClean) continue;
+      loaded.SetTaint(element, lane, taint);
+      if (memory.origins()[taint].cause == TaintOrigin::kInFlight) {
+        std::fill_n(loaded.At(element, lane, size), size, memory.fill());
+      }
+    }
+  }
+}
+
+void StoreTaint(const Footprint& footprint, int lane, int element, TaintCode taint) {
+  auto& [storage, shadow] = *footprint.region.allocation;
+  if (taint == kClean && shadow.taint.cells() == nullptr) return;
+  shadow.Resolve(footprint.transfer.element_size, storage.size);
+  Memory::SetTaint(footprint.PlaceOf(lane, element), footprint.transfer.element_size, taint);
+}
+
+// Before Volta a warp ran in lockstep, and volatile shared memory was the way to rely on that. It
+// still works where the lanes have not diverged.
+void AssumeLockstep(const Footprint& footprint) {
+  Warp& warp = footprint.warp;
+  if (footprint.transfer.ordering == Ordering::kVolatile &&
+      footprint.region.space == Space::kShared) {
+    warp.launch.order.Converge(warp.order, warp.active(), warp.live());
+  }
+}
+
+SyncPoint WhatWriteReleases(Warp& warp, const Transfer& transfer) {
+  ThreadOrder& order = warp.launch.order;
+  const bool releases =
+      transfer.ordering == Ordering::kRelease || transfer.ordering == Ordering::kAcquireRelease;
+  const SyncPoint own =
+      releases ? order.Release(warp.order, transfer.lanes, transfer.block_only) : 0;
+  return order.Join(own, order.Fenced(warp.order));
+}
+
+}  // namespace
+
+void Payload::SetTaint(int element, int lane, TaintCode taint) {
+  if (!is_tainted) taints = {};
+  is_tainted = true;
+  taints[element][lane] = taint;
+}
+
+void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
+  Machine& machine = warp.launch.machine;
+  bool is_first = true;
+  ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
+    const auto& [storage, shadow] = *footprint.region.allocation;
+    machine.Spend(transfer.count * kWorkPerElement);
+    if (transfer.ordering == Ordering::kPlain) {
+      TrackReads(footprint);
+    } else {
+      AssumeLockstep(footprint);
+      for (int lane : EachLane(footprint.lanes)) {
+        warp.launch.order.Acquire(warp.order, MaskOf(lane), ReleasedAt(footprint, lane));
+      }
+      machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
+    }
+    const bool holds_fill =
+        Gather(footprint, std::exchange(is_first, false), machine.memory().fill(), loaded);
+    if ((holds_fill && storage.fresh) || shadow.taint.cells() != nullptr) {
+      LoadTaints(footprint, loaded);
+    }
+  });
+}
+
+void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
+  const int size = transfer.element_size;
+  ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
+    AssumeLockstep(footprint);
+    const AccessId id = BeginWrites(footprint);
+    const bool is_private = footprint.region.space == Space::kLocal;
+    const SyncPoint released = is_private ? 0 : WhatWriteReleases(warp, transfer);
+    const Shadow& shadow = footprint.region.allocation->shadow;
+    const bool has_points = released != 0 || shadow.released.cells() != nullptr;
+    const bool has_taints = stored.is_tainted || shadow.taint.cells() != nullptr;
+    if (!is_private) ++warp.launch.machine.activity().changes;
+    for (int lane : EachLane(footprint.lanes)) {
+      std::array<std::byte, Transfer::kMaxBytes> value;
+      for (int element = 0; element < transfer.count; ++element) {
+        CopyElement(&value[element * size], stored.At(element, lane, size), size);
+      }
+      if (transfer.ordering == Ordering::kPlain) {
+        TrackWrite(footprint, lane, id, value.data());
+      } else {
+        TrackUpdate(footprint, lane, id);
+      }
+      if (has_points) SetReleased(footprint, lane, released);
+      std::byte* target = footprint.region.allocation->storage.base + footprint.offsets[lane];
+      for (int element = 0; element < transfer.count; ++element) {
+        CopyElement(target + element * size, &value[element * size], size);
+        if (!has_taints) continue;
+        StoreTaint(footprint, lane, element,
+                   stored.is_tainted ? stored.taints[element][lane] : kClean);
+      }
+    }
+    AssumeLockstep(footprint);
+  });
+}
+
+void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool replaces,
+            Payload& payload) {
+  Machine& machine = warp.launch.machine;
+  ThreadOrder& order = warp.launch.order;
+  const int size = transfer.element_size;
+  ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
+    const AccessId id = BeginWrites(footprint);
+    const SyncPoint released = WhatWriteReleases(warp, transfer);
+    machine.Spend(std::popcount(footprint.lanes) * transfer.count * kWorkPerSlowLane);
+    for (int lane : EachLane(footprint.lanes)) {
+      const SyncPoint previous = ReleasedAt(footprint, lane);
+      order.Acquire(warp.order, MaskOf(lane), previous);
+      std::array<TaintCode, Transfer::kMaxCount> found;
+      for (int element = 0; element < transfer.count; ++element) {
+        found[element] =
+            machine.memory().TaintOfLoad(footprint.PlaceOf(lane, element), size, *transfer.site);
+      }
+      TrackUpdate(footprint, lane, id);
+      // Whoever acquires this value also acquires the releases that it was built on.
+      SetReleased(footprint, lane, order.Join(previous, released));
+      for (int element = 0; element < transfer.count; ++element) {
+        const Place place = footprint.PlaceOf(lane, element);
+        std::byte* target = place.allocation->storage.base + place.offset;
+        uint64_t old = 0;
+        CopyElement(reinterpret_cast<std::byte*>(&old), target, size);
+        const uint64_t updated = updater(lane, element, old) & ~uint64_t{0} >> (64 - 8 * size);
+        CopyElement(target, reinterpret_cast<const std::byte*>(&updated), size);
+        if (updated != old) ++machine.activity().changes;
+        CopyElement(payload.At(element, lane, size), reinterpret_cast<std::byte*>(&old),
+                    std::max(size, 4));
+
+        const TaintCode operand = payload.is_tainted ? payload.taints[element][lane] : kClean;
+        StoreTaint(footprint, lane, element,
+                   replaces ? operand : std::max(operand, found[element]));
+        if (operand != found[element]) payload.SetTaint(element, lane, found[element]);
+      }
+    }
+  });
+}
+
+}  // namespace kwitness::ptx

@@ -1,0 +1,63 @@
+// A warp's loads, stores and atomics, with every check. All throw Fault.
+#pragma once
+
+#include <functional>
+
+#include "engine/machine/access.h"
+#include "engine/machine/ptx/regions.h"
+
+namespace kwitness::ptx {
+
+// One memory instruction, as some lanes run it. Each lane moves `count` adjacent elements.
+struct Transfer {
+  static constexpr int kMaxCount = 8;
+  static constexpr int kMaxBytes = 32;
+
+  const Site* site = nullptr;
+  int element_size = 4;
+  int count = 1;
+  Ordering ordering = Ordering::kPlain;
+  bool block_only = false;  // What it releases reaches only its own block.
+  LaneMask lanes = 0;
+  const Address* addresses = nullptr;  // Generic.
+
+  int size() const { return element_size * count; }
+  Transfer By(LaneMask these, const PerLane<Address>& at) const {
+    return {site, element_size, count, ordering, block_only, these, at.data()};
+  }
+};
+
+// The values of a transfer, laid out like registers: an element of up to four bytes is a uint32_t
+// with zeros above, and a larger one a uint64_t.
+struct Payload {
+  template <typename T>
+  T* Lanes(int element) {
+    return reinterpret_cast<T*>(values[element].data());
+  }
+  const TaintCode* Taints(int element) const {
+    return is_tainted ? taints[element].data() : nullptr;
+  }
+  void SetTaint(int element, int lane, TaintCode taint);
+
+  // Where one lane's element is.
+  std::byte* At(int element, int lane, int element_size) {
+    return Lanes<std::byte>(element) + lane * (element_size == 8 ? 8 : 4);
+  }
+
+  alignas(64) std::array<PerLane<uint64_t>, Transfer::kMaxCount> values;
+  std::array<PerLane<TaintCode>, Transfer::kMaxCount> taints;
+  bool is_tainted = false;
+};
+
+void Load(Warp& warp, const Transfer& transfer, Payload& loaded);
+void Store(Warp& warp, const Transfer& transfer, Payload& stored);
+
+// The element that an atomic leaves, from the one that it finds.
+using Updater = std::function<uint64_t(int lane, int element, uint64_t old)>;
+
+// Updates the lanes one after another. `payload` brings the operands' taints, and takes back what
+// each lane found. Pass `replaces` if the new element does not depend on the old.
+void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool replaces,
+            Payload& payload);
+
+}  // namespace kwitness::ptx

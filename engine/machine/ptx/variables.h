@@ -1,0 +1,35 @@
+// A module's __device__ and __constant__ variables.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "engine/machine/memory.h"
+#include "engine/machine/ptx/outline.h"
+
+namespace kwitness::ptx {
+
+class Variables {
+ public:
+  // Both must outlive it. Throws Unsupported or TooCostly.
+  Variables(const Outline& outline, Memory& memory);
+
+  void AddToMemory();
+  // Empty if there is no such variable.
+  std::span<std::byte> Bytes(std::string_view name) const;
+  Address AddressOf(std::string_view name) const;
+
+ private:
+  struct Variable {
+    ZeroedMemory memory;
+    Storage storage;
+  };
+
+  void Initialize(const Declaration& declaration, std::byte* bytes) const;
+  uint64_t Evaluate(Lexer& in, const Type& type) const;
+
+  Memory& memory_;
+  std::map<std::string_view, Variable> variables_;
+};
+
+}  // namespace kwitness::ptx

@@ -1,0 +1,131 @@
+// 32 threads that share a dispatch.
+//
+// Lanes that branch apart form groups, and the ready group that is furthest behind runs until it
+// catches up with another or waits. A group that waits holds no other back, as on every GPU since
+// Volta.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/machine/ptx/launch.h"
+#include "engine/machine/ptx/register_file.h"
+#include "engine/machine/ptx/scratch.h"
+
+namespace kwitness::ptx {
+
+class Block;
+struct Collective;
+
+// Why a group is not ready.
+struct Wait {
+  enum class For : uint8_t { kNothing, kBarrier, kLanes, kMemory };
+
+  For cause = For::kNothing;
+  const Site* site = nullptr;
+  int barrier = 0;
+  const Collective* collective = nullptr;
+  // For kMemory: the count of changes at which the group is known to get no further.
+  std::optional<uint64_t> stuck_at;
+};
+
+struct Group {
+  uint32_t pc = 0;
+  LaneMask lanes = 0;
+  Wait wait;
+};
+
+// What lanes have brought to a collective.
+struct Exchange {
+  LaneMask present = 0;
+  PerLane<LaneMask> members{};
+  PerLane<uint64_t> values{};
+  PerLane<TaintCode> taints{};
+};
+
+// A cp.async that has yet to be waited for.
+struct PendingCopy {
+  Place place;
+  int size = 0;
+  int lane = 0;
+  uint32_t group = 0;
+  const Site* site = nullptr;
+  std::array<TaintCode, 4> taints{};  // Of the words copied.
+};
+
+class Warp {
+ public:
+  Warp(Launch& launch, Block& block, int index);
+  Warp(const Warp&) = delete;
+
+  // For the block's next run from the top.
+  void Start();
+  // Until every lane has exited or waits. False if none was ready.
+  bool Run();
+
+  int index() const { return index_; }
+  LaneMask live() const { return live_; }
+  std::vector<Group>& groups() { return groups_; }
+
+  // The rest is for instructions.
+
+  LaneMask active() const { return active_; }
+  // Lets an instruction finish for lanes that have been waiting in it.
+  void Activate(LaneMask lanes) { active_ = lanes; }
+  std::string NameOf(int lane) const { return launch.NameOf({order.warp, lane}); }
+
+  void Write(LaneValue target, const void* values, const TaintCode* taints = nullptr) {
+    registers.Write(target, active_, values, taints);
+  }
+  // The same value for every active lane.
+  void WriteAll(LaneValue target, uint64_t bits, TaintCode taint = kClean);
+  // Reports the operand's taint, if it has one, as Machine::ReportUse does.
+  void RequireClean(LaneValue value, const Site& site, std::string_view use) const;
+
+  // Each takes some or all of the active lanes.
+  void Jump(LaneMask lanes, uint32_t pc);
+  void Exit(LaneMask lanes);
+  void Park(const Wait& wait);
+
+  // A load in a loop that can see other threads' writes. If `seen` is what it saw last time, the
+  // active lanes let others run.
+  void Poll(const Site& site, uint64_t seen);
+
+  ScratchVariable& Local(size_t variable);
+
+  Launch& launch;
+  Block& block;
+  RegisterFile registers;
+  WarpOrder order;
+  Exchange exchange;
+  std::vector<int64_t> trips;  // By loop.
+  std::vector<PendingCopy> pending_copies;
+  PerLane<uint32_t> committed_groups{};
+  uint32_t barrier_count = 0;  // For bar.red: how many threads said true, and how many took part.
+  uint32_t barrier_threads = 0;
+  TaintCode barrier_taint = kClean;
+
+ private:
+  struct Polled {
+    uint64_t seen = 0;
+    uint64_t state = 0;
+  };
+
+  bool ChooseGroup();
+  void Dispatch();
+  void Remove(LaneMask lanes);
+
+  int index_;
+  bool has_started_ = false;
+  LaneMask live_ = 0;
+  LaneMask active_ = 0;
+  uint32_t pc_ = 0;
+  uint32_t stop_ = 0;          // Where the next ready group is.
+  std::vector<Group> groups_;  // All but the active lanes.
+  std::unordered_map<uint64_t, Polled> polls_;
+  std::unordered_map<size_t, ScratchVariable> locals_;
+};
+
+}  // namespace kwitness::ptx
