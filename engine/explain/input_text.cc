@@ -104,6 +104,12 @@ std::vector<std::string> InputLines(const Failure& failure) {
   for (const Argument& argument : failure.input.arguments) {
     add(argument.name + std::visit(ValueText{}, argument.value));
   }
+  for (const Input& earlier : failure.input.earlier_calls) {
+    add("after a call with");
+    for (const Argument& argument : earlier.arguments) {
+      add("  " + argument.name + std::visit(ValueText{}, argument.value));
+    }
+  }
   for (const auto& [kernel, config] : failure.configs) {
     add(fmt::format("with {} tuned to {}", kernel, config));
   }

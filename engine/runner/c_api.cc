@@ -49,10 +49,11 @@ bool Interpret(const std::function<void()>& step) {
 
 }  // namespace
 
-void kw_attach(int doorbell, int memory) {
+int kw_attach(int doorbell, int memory) {
   TheRunner().channel.emplace(Descriptor(doorbell), Descriptor(memory));
   TheRunner().channel->status().runner_pid = getpid();
   Begin({});
+  return TheRunner().channel->status().first_sm_count;
 }
 
 void kw_set_phase(int phase) {
@@ -147,11 +148,14 @@ void kw_add_line(const char* file, int line, bool ran) {
       {{file, line}, Reach::kRan, static_cast<uint8_t>(ran ? Reach::kRan : 0)});
 }
 
-void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs) {
+void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs, bool narrowed) {
   Tuning& tuning = Run().reply().tuning;
   tuning.winners.try_emplace(kernel, winner);
   tuning.most_configs = std::max(tuning.most_configs, configs);
+  tuning.narrowed |= narrowed;
 }
+
+void kw_add_sm_count_read() { ++Run().reply().sm_count_reads; }
 
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout) {
   return Run().Attempt([&] {

@@ -10,7 +10,8 @@
 extern "C" {
 
 // Talking to the engine. Attaching begins a case that stands for loading the user's code.
-void kw_attach(int doorbell, int memory);
+// It returns the SM count to load under.
+int kw_attach(int doorbell, int memory);
 void kw_set_phase(int phase);
 void kw_set_loaded(const char* json);
 // Sends the current case's reply, waits for the next case and describes it. Null at the end.
@@ -36,7 +37,8 @@ void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64
                      size_t comparison_count);
 void kw_add_float_comparison(uint32_t site, int op, double left, double right);
 void kw_add_line(const char* file, int line, bool ran);
-void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs);
+void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs, bool narrowed);
+void kw_add_sm_count_read();
 
 // How the case went. A null `dtype` is None. `layout` is the shape, then the strides.
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout);

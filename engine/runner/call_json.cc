@@ -62,6 +62,8 @@ std::string DescribeCall(const Request& request) {
   call["tuner_choice"] = input.platform.tuner_choice;
   call["cold_tuner"] = input.platform.cold_tuner;
   call["pinned_configs"] = request.pinned_configs;
+  call["after_earlier_call"] = !input.earlier_calls.empty();
+  call["check_resources"] = request.check_resources;
   return Dump(call);
 }
 

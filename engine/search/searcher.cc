@@ -6,6 +6,7 @@
 
 #include "engine/search/libfuzzer.h"
 #include "engine/search/rapidcheck.h"
+#include "engine/trial/tuners.h"
 
 namespace kwitness {
 namespace {
@@ -21,12 +22,15 @@ constexpr uint64_t kWorkForFirstCase = 10 * kWorkPerCase;
 constexpr int64_t kTinyCases = 40;
 constexpr int64_t kSeedCases = 64;
 constexpr double kShareOfLeads = 0.3;
+constexpr double kShareAfterAnother = 0.4;
 // With this many unsupported cases and none judged, more would be no different.
 constexpr int64_t kMostUnsupported = 50;
 
 // Shrinking stops at a local minimum, or failing that at one of these.
 constexpr uint64_t kShrinkWork = 15'000'000'000;
 constexpr double kShrinkSeconds = 45;
+constexpr int kMostShrinks = 4;
+constexpr int kMostEarlierTried = 300;
 // A launcher that is known to hang gets less patience: every smaller hang costs this long.
 constexpr double kHangSeconds = 1;
 // Shrinking would otherwise end on an input that is only just wrong, and might pass on a GPU.
@@ -126,8 +130,8 @@ bool Searcher::Step(const Case& source) {
 
 void Searcher::Try(const Case& source) {
   const Input input = space_.Materialize(source);
-  const Outcome outcome = trial_.Run(
-      input, {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase});
+  const Outcome outcome = RunOnFittingConfigs(
+      trial_, input, {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase});
   report_.tally.Count(outcome, input.dims);
   if (!outcome.reason.empty()) report_.last_skip = outcome.reason;
 
@@ -159,17 +163,48 @@ void Searcher::Try(const Case& source) {
     if (!rejected_ && std::ranges::none_of(pursued_, same)) Pursue(source, outcome, finding);
   }
   interrupted_ |= !outcome.returned;
+  if (outcome.tuning.narrowed && outcome.returned && !rejected_ &&
+      random_.Chance(kShareAfterAnother)) {
+    TryAfterAnother(source);
+  }
+}
+
+void Searcher::TryAfterAnother(const Case& source) {
+  earlier_ = DrawVariation(space_, source, {2 * sizes_.Ceiling(1).elements}, random_);
+  const Outcome outcome =
+      RunOnFittingConfigs(trial_, InputOf(source), {.work_limit = kWorkPerCase});
+  work_ += outcome.feedback.work;
+  sizes_.Charge(size_class_, outcome.feedback.work);
+  if (!outcome.findings.empty() && !IsWarning(outcome.findings[0]) &&
+      !IsKnown(InputOf(source), outcome.findings[0])) {
+    Pursue(source, outcome, outcome.findings[0]);
+  }
+  interrupted_ |= !outcome.returned;
+  earlier_ = nullptr;
+}
+
+Input Searcher::InputOf(const Case& source) const {
+  Input input = space_.Materialize(source);
+  if (earlier_) input.earlier_calls = {space_.Materialize(earlier_(source))};
+  return input;
 }
 
 void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding& finding) {
   const double began = Seconds();
   status_.stage = Stage::kShrinking;
-  const Case smallest = Minimize(source, outcome, finding);
+  Case smallest = Minimize(source, outcome, finding);
+  // Shrinking may end on a config that is too large for the GPU. The runner then avoids that one.
+  for (int shrinks = 1; shrinks < kMostShrinks && !outcome.tuning.winners.empty(); ++shrinks) {
+    const Outcome fitted = trial_.Run(InputOf(smallest), {.check_resources = true});
+    if (!fitted.tuning.narrowed || FindSameBug(fitted, finding) != nullptr) break;
+    smallest = Minimize(source, outcome, finding);
+  }
+  if (earlier_) MinimizeEarlier(smallest, finding);
   if (status_.cancelled) return;
 
   status_.stage = Stage::kConfirming;
-  std::optional<Failure> failure = trial_.Confirm(space_.Materialize(smallest), finding);
-  if (!failure && smallest != source) failure = trial_.Confirm(space_.Materialize(source), finding);
+  std::optional<Failure> failure = trial_.Confirm(InputOf(smallest), finding);
+  if (!failure && smallest != source) failure = trial_.Confirm(InputOf(source), finding);
 
   if (failure) {
     rejected_ = options_.strict || !IsWarning(finding);
@@ -196,7 +231,7 @@ Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Findin
   uint64_t work = 0;
   status_.elements = ElementCount(space_.Materialize(source));
   const auto fails = [&](const Case& candidate) {
-    const Input input = space_.Materialize(candidate);
+    const Input input = InputOf(candidate);
     if (IsKnown(input, finding)) return false;
     const Outcome tried = trial_.Run(input, options);
     work += tried.feedback.work;
@@ -210,6 +245,23 @@ Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Findin
   const double deadline = Seconds() + kShrinkSeconds;
   return Shrink(space_, source, fails,
                 [&] { return work > kShrinkWork || Seconds() > deadline || status_.cancelled; });
+}
+
+void Searcher::MinimizeEarlier(const Case& source, const Finding& finding) {
+  const Case earlier = earlier_(source);
+  int tried = 0;
+  const auto fails = [&] {
+    ++tried;
+    return FindSameBug(trial_.Run(InputOf(source), {.work_limit = kWorkPerCase}), finding) !=
+           nullptr;
+  };
+  const auto fails_after = [&](const Case& candidate) {
+    earlier_ = [candidate](const Case& /*later*/) { return candidate; };
+    return fails();
+  };
+  earlier_ = nullptr;
+  if (fails()) return;
+  fails_after(Shrink(space_, earlier, fails_after, [&] { return tried > kMostEarlierTried; }));
 }
 
 }  // namespace kwitness

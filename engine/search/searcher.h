@@ -9,6 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/search/counters.h"
 #include "engine/search/dictionary.h"
+#include "engine/search/earlier_call.h"
 #include "engine/search/size_schedule.h"
 #include "engine/trial/tally.h"
 #include "engine/trial/trial.h"
@@ -66,9 +67,12 @@ class Searcher {
   // False once the search is over.
   bool Step(const Case& source);
   void Try(const Case& source);
+  void TryAfterAnother(const Case& source);
+  Input InputOf(const Case& source) const;
   void Pursue(const Case& source, const Outcome& outcome, const Finding& finding);
   Case Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
   bool IsKnown(const Input& input, const Finding& finding) const;
+  void MinimizeEarlier(const Case& source, const Finding& finding);
   double Seconds() const;
 
   Trial& trial_;
@@ -82,6 +86,7 @@ class Searcher {
 
   SearchReport report_;
   std::vector<Finding> pursued_;
+  Variation earlier_;  // Set while a case is tried after another call.
   Clock::time_point start_;
   double seconds_in_pursuit_ = 0;
   uint64_t draws_ = 0;

@@ -4,6 +4,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/trial/poison.h"
+#include "engine/trial/tuners.h"
 
 namespace kwitness {
 namespace {
@@ -60,6 +61,12 @@ Trial::Trial(const Contract& contract, const Backend& backend)
 Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   Outcome outcome;
   try {
+    for (Input earlier : input.earlier_calls) {
+      earlier.platform = input.platform;
+      const Outcome before = Run(earlier, options);
+      outcome.feedback.work += before.feedback.work;
+      if (!before.returned) throw Unsupported("the earlier call does not get to its end");
+    }
     Examine(input, options, outcome);
   } catch (const TooCostly& error) {
     outcome.status = Outcome::Status::kTooCostly;
@@ -77,6 +84,7 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
 void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& outcome) {
   Request request = {
       .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
+  request.check_resources = options.check_resources || options.thorough;
   for (uint32_t i = 0; i < contract_.parameters.size(); ++i) {
     if (contract_.parameters[i].inout) request.inout.push_back(i);
   }
@@ -157,6 +165,7 @@ std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding
       const std::string& why = outcome.judgement.float64_reason;
       failure.confirmed_in = why.empty() ? "multiprecision" : "float64 (" + why + ")";
     }
+    BlameTuner(contract_, *this, failure);
     return failure;
   }
   return std::nullopt;

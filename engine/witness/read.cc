@@ -149,7 +149,7 @@ std::vector<Argument> ReadArguments(const JsonNode& node) {
   return arguments;
 }
 
-Input ReadInput(const JsonNode& root) {
+Input ReadCall(const JsonNode& root) {
   Input input = {.arguments = ReadArguments(root["arguments"])};
   for (const std::string& name : root["dims"].Keys()) {
     input.dims[name] = root["dims"][name].AsInteger(0);
@@ -157,6 +157,12 @@ Input ReadInput(const JsonNode& root) {
   for (const std::string& name : root["types"].Keys()) {
     input.types[name] = ReadDType(root["types"][name]);
   }
+  return input;
+}
+
+Input ReadInput(const JsonNode& root) {
+  Input input = ReadCall(root);
+  if (const auto earlier = root.Find("earlier_call")) input.earlier_calls = {ReadCall(*earlier)};
   const JsonNode platform = root["platform"];
   input.platform.sm_count = platform["sm_count"].AsInteger(1, 1 << 16);
   input.platform.schedule_seed = platform["schedule_seed"].AsInteger(0, UINT32_MAX);

@@ -9,6 +9,7 @@
 #include "engine/contract/parse.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
+#include "engine/trial/tuners.h"
 
 namespace kwitness {
 namespace {
@@ -46,7 +47,12 @@ const Contract& FirstToAdmit(const std::vector<Contract>& contracts, Input& inpu
   std::string first_objection;
   for (const Contract& contract : contracts) {
     Input fitted = input;
-    const std::optional<std::string> objection = Admit(contract, fitted);
+    std::optional<std::string> objection = Admit(contract, fitted);
+    for (Input& earlier : fitted.earlier_calls) {
+      if (objection) break;
+      objection = Admit(contract, earlier);
+      if (objection) objection->insert(0, "in the earlier call, ");
+    }
     if (!objection) {
       input = std::move(fitted);
       return contract;
@@ -92,7 +98,8 @@ class Rerun {
     Tuning tuning;
     std::vector<Finding> findings;
     for (int call = 0; call < saved_.calls; ++call) {
-      const Outcome outcome = trial_.Run(input, {.pinned_configs = saved_.configs});
+      const Outcome outcome =
+          RunOnFittingConfigs(trial_, input, {.pinned_configs = saved_.configs});
       result_.tally.Count(outcome, input.dims);
       if (outcome.status != Outcome::Status::kJudged) Doubt(outcome.reason);
       if (outcome.tuning.most_configs >= tuning.most_configs) tuning = outcome.tuning;

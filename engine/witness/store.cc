@@ -48,6 +48,9 @@ std::optional<Failure> ShowsSameBug(const fs::path& file, const Witness& found,
         failure.finding.kind != found.failure.finding.kind || Admit(contract, failure.input)) {
       return std::nullopt;
     }
+    for (Input& earlier : failure.input.earlier_calls) {
+      if (Admit(contract, earlier)) return std::nullopt;
+    }
     return trial.Confirm(failure.input, found.failure.finding, failure.configs);
   } catch (const std::runtime_error&) {
     // One that is damaged or cannot run is left as it is, for `replay` to report.

@@ -89,6 +89,10 @@ Json TypesJson(const Input& input) {
   return types;
 }
 
+Json CallJson(const Input& input) {
+  return {{"dims", input.dims}, {"types", TypesJson(input)}, {"arguments", ArgumentsJson(input)}};
+}
+
 Json ContractJson(const Witness& witness, const fs::path& folder) {
   Json lines = Json::array();
   std::istringstream text(witness.contract_text);
@@ -138,15 +142,17 @@ Json PlatformJson(const Witness& witness) {
 
 std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   const Failure& failure = witness.failure;
-  return LayOut({{"format", kWitnessFormat},
-                 {"version", kWitnessVersion},
-                 {"contract", ContractJson(witness, folder)},
-                 {"finding", FindingJson(failure, folder)},
-                 {"dims", failure.input.dims},
-                 {"types", TypesJson(failure.input)},
-                 {"arguments", ArgumentsJson(failure.input)},
-                 {"platform", PlatformJson(witness)},
-                 {"calls", failure.calls}});
+  Json json = {{"format", kWitnessFormat},
+               {"version", kWitnessVersion},
+               {"contract", ContractJson(witness, folder)},
+               {"finding", FindingJson(failure, folder)},
+               {"dims", failure.input.dims},
+               {"types", TypesJson(failure.input)},
+               {"arguments", ArgumentsJson(failure.input)},
+               {"platform", PlatformJson(witness)},
+               {"calls", failure.calls}};
+  for (const Input& earlier : failure.input.earlier_calls) json["earlier_call"] = CallJson(earlier);
+  return LayOut(json);
 }
 
 }  // namespace kwitness

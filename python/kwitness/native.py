@@ -14,7 +14,7 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
     return ctypes.PYFUNCTYPE(result, *parameters)((f"kw_{name}", _library))
 
 
-attach = _function("attach", None, c_int, c_int)
+attach = _function("attach", c_int, c_int, c_int)
 set_phase = _function("set_phase", None, c_int)
 set_loaded = _function("set_loaded", None, c_char_p)
 exchange = _function("exchange", c_char_p)
@@ -29,7 +29,8 @@ launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char
 add_feedback = _function("add_feedback", None, c_char_p, c_size_t, c_char_p, c_size_t)
 add_float_comparison = _function("add_float_comparison", None, c_uint32, c_int, c_double, c_double)
 add_line = _function("add_line", None, c_char_p, c_int, c_bool)
-add_tuning = _function("add_tuning", None, c_char_p, c_char_p, c_uint32)
+add_tuning = _function("add_tuning", None, c_char_p, c_char_p, c_uint32, c_bool)
+add_sm_count_read = _function("add_sm_count_read", None)
 add_returned = _function("add_returned", c_bool, c_char_p, c_void_p, c_size_t, c_char_p)
 collect_arguments = _function("collect_arguments", c_bool)
 set_recording = _function("set_recording", None, c_char_p, c_size_t)

@@ -59,7 +59,7 @@ class _Subject:
             self._call.check_fits(self._reference, setup["reference"]["name"], self._reference_where)
 
     def run(self, case: dict[str, Any]) -> None:
-        cases.reset(case["fill"], case["sm_count"], case["tuner_choice"], case["cold_tuner"], case["pinned_configs"])
+        cases.reset(case)
         sizes = case["dims"] | {name: getattr(torch, dtype) for name, dtype in case["types"].items()}
         self._run_launcher(case, sizes)
         if case["record"] and self._reference is not None:
@@ -122,7 +122,7 @@ def _load(setup: dict[str, Any]) -> _Subject:
 
 
 def serve(setup: dict[str, Any], doorbell: int, memory: int) -> None:
-    native.attach(doorbell, memory)
+    device.sm_count = native.attach(doorbell, memory)
     try:
         subject = _load(setup)
     except native.CaseEnded:

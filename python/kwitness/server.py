@@ -74,9 +74,10 @@ def main(descriptor: int) -> None:
     control = socket.socket(fileno=descriptor)
     gc.disable()
     try:
-        from kwitness import runner, standin
+        from kwitness import standin
 
         standin.install()
+        from kwitness import runner
     except Exception as error:
         control.send(f"{sys.executable} cannot run Triton kernels: {error}".encode())
         return

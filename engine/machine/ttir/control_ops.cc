@@ -70,6 +70,9 @@ Value Claim(const Op& op) {
                    {op.operand(0), Not(op.builder, op.decoder.side_by_side->active)});
 }
 
+// The stand-in GPU states the hardware's alignment rules as assertions that begin with this.
+constexpr std::string_view kAlignmentRule = "kwitness.misaligned: ";
+
 Values Assert(const Op& op) {
   const Value claim = Claim(op);
   const auto run = [&site = op.site, holds = claim.lanes, lanes = claim.type.lanes(),
@@ -80,6 +83,13 @@ Values Assert(const Op& op) {
     }
     const int64_t failed = lanes - CountTrue(frame.Lanes<uint8_t>(holds), lanes);
     if (failed == 0) return;
+    if (text.starts_with(kAlignmentRule)) {
+      throw Fault({.kind = Kind::kMisaligned,
+                   .message = fmt::format("in {}, {}", machine.ProgramName(),
+                                          text.substr(kAlignmentRule.size())),
+                   .marks = {{site.where, "the GPU's copy engine needs 16-byte alignment"}},
+                   .fix = "copy or pad such a tensor, or exclude it in the contract"});
+    }
     throw Fault({.kind = Kind::kLaunchError,
                  .message = fmt::format("{} fails a device assertion{}{}", machine.ProgramName(),
                                         text.empty() ? "" : ": ", text),

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from kwitness import native
-from kwitness.standin import storages, torch_hooks, triton_hooks, tuning
-from kwitness.standin.device import device
+from kwitness.standin import sm_count, storages, torch_hooks, triton_hooks, tuning
+from kwitness.standin.device import Device, device
 
 
 @functools.cache
@@ -21,11 +21,14 @@ def install() -> None:
     triton_hooks.install()
 
 
-def reset(fill: int, sm_count: int, tuner_choice: int, cold_tuner: bool, pinned_configs: dict[str, str]) -> None:
+_CHOICES = ("fill", "tuner_choice", "cold_tuner", "pinned_configs", "after_earlier_call", "check_resources")
+
+
+def reset(case: dict[str, Any]) -> None:
     storages.forget_all()
-    tuning.forget_all()
-    device.fill, device.sm_count = fill, sm_count
-    device.tuner_choice, device.cold_tuner, device.pinned_configs = tuner_choice, cold_tuner, pinned_configs
+    tuning.end_case()
+    sm_count.change(case["sm_count"])
+    vars(device).update({name: case[name] for name in _CHOICES}, loading=False)
 
 
 def add_result(tensor: torch.Tensor | None) -> None:
@@ -65,7 +68,7 @@ def session(
     """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded."""
     install()
     native.begin_case(fill, schedule_seed, sm_count, size)
-    reset(fill, sm_count, tuner_choice, cold_tuner, {})
+    reset(vars(Device(fill=fill, sm_count=sm_count, tuner_choice=tuner_choice, cold_tuner=cold_tuner)))
     seen = Session()
     try:
         with torch_hooks.StandInMode():

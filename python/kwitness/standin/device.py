@@ -18,6 +18,10 @@ class Device:
     tuner_choice: int = 0
     cold_tuner: bool = False
     pinned_configs: dict[str, str] = field(default_factory=dict)
+    after_earlier_call: bool = False
+    check_resources: bool = False
+    loading: bool = True  # No case has begun yet.
+    compiling_for_real: bool = False  # Nothing may be added to the kernel.
 
     @property
     def shared_memory(self) -> int:

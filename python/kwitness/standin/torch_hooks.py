@@ -4,15 +4,15 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._device import DeviceContext
 
-from kwitness import frames, native
-from kwitness.standin import storages
-from kwitness.standin.device import CUDA, device
+from kwitness.standin import cuda_api, storages
+from kwitness.standin.device import CUDA
+from kwitness.standin.patching import wrap
 
 _EMPTY_FAMILY = {
     torch.empty,
@@ -66,6 +66,9 @@ _REPLACEMENTS: dict[object, Callable[..., Any]] = {
     torch.Tensor.data_ptr: storages.address_of,
 }
 
+# The second is how `Module.to` reads its arguments.
+_GIVEN_REAL_DEVICE = (torch.Tensor.to, torch._C._nn._parse_to)
+
 
 class StandInMode(TorchFunctionMode):
     def __init__(self, poison: bool = True) -> None:
@@ -84,7 +87,7 @@ class StandInMode(TorchFunctionMode):
     ) -> Any:
         if not kwargs:
             kwargs = {}
-        elif func is not torch.Tensor.to and ("device" in kwargs or "pin_memory" in kwargs):
+        elif func not in _GIVEN_REAL_DEVICE and ("device" in kwargs or "pin_memory" in kwargs):
             kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in kwargs.items()}
             kwargs.pop("pin_memory", None)
         result = _REPLACEMENTS.get(func, func)(*args, **kwargs)
@@ -97,11 +100,12 @@ _entered: list[StandInMode] = []
 
 
 def _under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
-    """torch leaves a mode while the mode handles a call, and a custom operator's body runs inside that call."""
+    """torch leaves a mode while the mode handles a call, and custom operators and backward passes run inside one."""
 
     @functools.wraps(body)
     def run(*args: Any, **kwargs: Any) -> Any:
-        with _entered[-1] if _entered else contextlib.nullcontext():
+        has_left = _entered and _entered[-1] not in torch.overrides._get_current_function_mode_stack()
+        with _entered[-1] if has_left else contextlib.nullcontext():
             return body(*args, **kwargs)
 
     return run
@@ -132,50 +136,6 @@ def _redirect_operators() -> None:
     torch.library.Library.impl = impl
 
 
-class _Stream(contextlib.nullcontext[None]):
-    """Streams and events: launches run one after another, so there is never anything to wait for."""
-
-    cuda_stream = 0
-    device = CUDA
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
-
-    def synchronize(self, *args: Any) -> None:
-        pass
-
-    record = wait = wait_event = wait_stream = synchronize
-
-    def record_event(self, event: Any = None) -> Any:
-        return event or _Stream()
-
-    def query(self) -> bool:
-        return True
-
-
-def _properties(index: object = None) -> SimpleNamespace:
-    major, minor = divmod(device.capability, 10)
-    return SimpleNamespace(
-        name=f"NVIDIA sm_{device.capability}",
-        major=major,
-        minor=minor,
-        multi_processor_count=device.sm_count,
-        total_memory=80 << 30,
-        warp_size=32,
-        regs_per_multiprocessor=65536,
-        max_threads_per_block=1024,
-        max_threads_per_multi_processor=2048,
-        shared_memory_per_block=49152,
-        shared_memory_per_block_optin=device.shared_memory,
-        shared_memory_per_multiprocessor=device.shared_memory + 1024,
-        L2_cache_size=50 << 20,
-    )
-
-
-def _needs_real_gpu() -> None:
-    native.end_case("unsupported", "this torch call needs a real GPU", frames.caller())
-
-
 def _stay_eager() -> None:
     """Inductor would compile for the CPU, and importing torch._dynamo takes seconds in each runner."""
 
@@ -186,48 +146,39 @@ def _stay_eager() -> None:
     # torch._dynamo, if something does import it, needs each function to be an object of its own.
     for owner, name in ((torch, "compile"), (torch, "_disable_dynamo"), (torch.compiler, "disable")):
         setattr(owner, name, lambda *args, **kwargs: unchanged(*args, **kwargs))
+    # Outside `triton_op` its wrapper would launch through torch._dynamo.
+    torch.library.wrap_triton = lambda kernel: kernel
+
+
+def _reach_backward() -> None:
+    torch.autograd._engine_run_backward = _under_stand_in(torch.autograd._engine_run_backward)
+
+
+def _mirror_autocast() -> None:
+    """The tensors are on the CPU, so the CPU's autocast has to act when the GPU's is asked for."""
+    for name in ("set_autocast_enabled", "set_autocast_dtype"):
+
+        @wrap(torch, name)
+        def _(original: Any, *args: Any) -> None:
+            original(*args)
+            if args[0] == "cuda":
+                original("cpu", *args[1:])
+
+
+def _ignore_default_device() -> None:
+    """`torch.set_default_device` and `with torch.device(...)` add a mode that comes after ours."""
+
+    @wrap(DeviceContext, "__torch_function__")
+    def _(original: Any, context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if context.device.type == "cuda":
+            return func(*args, **kwargs or {})
+        return original(context, func, types, args, kwargs)
 
 
 def install() -> None:
-    replacements = {
-        "is_available": lambda: True,
-        "device_count": lambda: 1,
-        "current_device": lambda: 0,
-        "get_device_properties": _properties,
-        "get_device_name": lambda device=None: _properties().name,
-        "get_device_capability": lambda device=None: (_properties().major, _properties().minor),
-        "is_bf16_supported": lambda *args, **kwargs: device.capability >= 80,
-        "is_current_stream_capturing": lambda: False,
-        "mem_get_info": lambda device=None: (_properties().total_memory,) * 2,
-        "default_generators": (torch.default_generator,),
-        "_lazy_init": _needs_real_gpu,
-    }
-    for name in ("set_device", "set_stream", "synchronize", "empty_cache", "init"):
-        replacements[name] = lambda *args, **kwargs: None
-    for name in (
-        "device",
-        "_DeviceGuard",
-        "device_of",
-        "stream",
-        "current_stream",
-        "default_stream",
-        "Stream",
-        "Event",
-    ):
-        replacements[name] = _Stream
-    for name, replacement in replacements.items():
-        setattr(torch.cuda, name, replacement)
-    accelerator = {
-        "is_available": lambda: True,
-        "device_count": lambda: 1,
-        "current_accelerator": lambda check_available=False: torch.device("cuda"),
-        "current_device_index": lambda: 0,
-        "set_device_index": lambda device: None,
-        "synchronize": lambda device=None: None,
-        "current_stream": _Stream,
-        "device_index": _Stream,
-    }
-    for name, replacement in accelerator.items():
-        setattr(torch.accelerator, name, replacement)
+    cuda_api.install()
     _redirect_operators()
+    _reach_backward()
+    _mirror_autocast()
+    _ignore_default_device()
     _stay_eager()

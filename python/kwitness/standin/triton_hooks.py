@@ -1,6 +1,8 @@
-"""Every use of Triton's private hooks: compile as far as TTIR, launch on the interpreter, and rig the autotuner."""
+"""Hooks Triton so that it compiles as far as TTIR and launches on the interpreter."""
 
 import ast
+import collections
+import copy
 import functools
 import operator
 import os
@@ -17,19 +19,16 @@ from triton.backends.compiler import GPUTarget, Language
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.compiler.compiler import ASTSource
-from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
-from triton.runtime import cache, jit
-from triton.runtime.autotuner import Autotuner
+from triton.compiler.errors import CompilationError
+from triton.runtime import _allocation, cache, jit
 
 from kwitness import frames, native
-from kwitness.standin import storages, tuning
+from kwitness.standin import descriptors, hints, sm_count, storages, tuning
 from kwitness.standin.device import CUDA, device
-
-OLDEST_VERSION, NEWEST_VERSION = (3, 6), (3, 9)
-_VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
+from kwitness.standin.patching import wrap
 
 # Raise it when the text that _Backend caches would change.
-_TTIR_REVISION = 1
+_TTIR_REVISION = 3
 
 
 class _Backend(CUDABackend):
@@ -37,11 +36,25 @@ class _Backend(CUDABackend):
         return f"kwitness-{_TTIR_REVISION}-{self.target.arch}"
 
     def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
-        if language != Language.TRITON:
-            native.end_case("unsupported", "Gluon kernels are not modelled", frames.caller())
-        # Below capability 90 the stock passes turn tensor descriptors into plain masked accesses.
-        stages["ttir"] = lambda module, metadata: self.make_ttir(module, metadata, options, 80)
+        if language == Language.TRITON:
+            stages["ttir"] = lambda module, metadata: self._plain_ttir(module, metadata, options)
+        else:
+            # Gluon starts at the next dialect. Its layouts only say which thread holds each lane.
+            super().add_stages(stages, options, language)
+            for late in ("llir", "ptx", "cubin"):
+                del stages[late]
         stages["cubin"] = _generic_text
+
+    def _plain_ttir(self, module: Any, metadata: dict[str, Any], options: Any) -> Any:
+        """Below capability 90 the stock passes turn tensor descriptors into plain masked accesses."""
+        if self.target.arch < 90 or "tensordesc" not in module.str_nodebug():
+            return self.make_ttir(module, metadata, options, 80)
+        module = self.make_ttir(module, metadata, options, self.target.arch)
+        metadata["global_scratch_size"] = descriptors.scratch_bytes(module.str_nodebug())
+        try:
+            return self.make_ttir(module, metadata, options, 80)
+        except RuntimeError:
+            native.end_case("unsupported", "this use of a tensor descriptor is not modelled", frames.caller())
 
 
 def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
@@ -77,10 +90,13 @@ def _flatten(kind: Any, value: Any) -> Iterator[tuple[str, Any]]:
 class _Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self._kinds = list(source.signature.values())
+        self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
         _list_memory_accesses(source.fn)
 
     def __call__(self, x: int, y: int, z: int, stream: int, kernel: int, *rest: Any) -> None:
         grid = map(operator.index, (x, y, z))
+        if self._scratch_bytes and x * y * z > 0:
+            _allocation._allocator.get()(x * y * z * self._scratch_bytes, 128, stream)
         arguments = rest[4:]  # After two kinds of metadata and two hooks.
         with torch._C.DisableTorchFunction():
             pairs = [pair for kind, value in zip(self._kinds, arguments, strict=True) for pair in _flatten(kind, value)]
@@ -105,18 +121,23 @@ def _first_line(kernel: Any) -> int:
     return next(number for number, line in lines if line.lstrip().startswith("def "))
 
 
+class _Properties(collections.UserDict[str, int]):
+    def __getitem__(self, name: str) -> int:
+        return sm_count.read() if name == "multiprocessor_count" else self.data[name]
+
+
 class _Utils:
     @staticmethod
-    def get_device_properties(index: int) -> dict[str, int]:
-        return {
-            "max_shared_mem": device.shared_memory,
-            "multiprocessor_count": device.sm_count,
-            "max_num_regs": 65536,
-            "warpSize": 32,
-            "sm_clock_rate": 1980000,
-            "mem_clock_rate": 2619000,
-            "mem_bus_width": 5120,
-        }
+    def get_device_properties(index: int) -> _Properties:
+        return _Properties(
+            max_shared_mem=device.shared_memory,
+            multiprocessor_count=device.sm_count,
+            max_num_regs=65536,
+            warpSize=32,
+            sm_clock_rate=1980000,
+            mem_clock_rate=2619000,
+            mem_bus_width=5120,
+        )
 
     @staticmethod
     def load_binary(name: str, text: bytes, shared: int, index: int) -> tuple[int, int, int, int, int]:
@@ -156,41 +177,27 @@ class _Driver(DriverBase):
         return torch.cuda
 
     def get_benchmarker(self) -> Callable[..., list[float]]:
-        return _run_once
+        return tuning.run_once
 
     def map_python_to_cpp_type(self, kind: str) -> str:
         return kind
 
 
-def _run_once(call: Callable[[], object], **options: Any) -> list[float]:
-    call()
-    return [1.0] * 3
-
-
-def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Replaces a function of Triton's by one that is given the original as its first argument."""
-
-    def replace(wrapper: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
-        setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
-
-    return replace
-
-
 def _hook_compiler() -> None:
-    @_wrap(jit, "create_function_from_signature")
+    @wrap(jit, "create_function_from_signature")
     def _(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
         # Divisibility only adds an attribute that the interpreter ignores, at four times the compiles.
+        parameters = [copy.copy(parameter) for parameter in parameters]
         for parameter in parameters:
             parameter.do_not_specialize_on_alignment |= not parameter.is_constexpr
         return original(signature, parameters, backend)
 
-    @_wrap(ASTSource, "hash")
+    @wrap(ASTSource, "hash")
     def _(original: Any, source: Any) -> str:
         # Cached TTIR names its file, so equal kernels in two files may not share an entry.
         return f"{original(source)}-{source.fn.fn.__code__.co_filename}"
 
-    @_wrap(jit.JITFunction, "_do_compile")
+    @wrap(jit.JITFunction, "_do_compile")
     def _(original: Any, *args: Any) -> Any:
         native.set_phase(native.Phase.COMPILER)
         try:
@@ -206,22 +213,6 @@ def _hook_compiler() -> None:
     cache.triton_key = lambda: f"{triton.__version__}-{libtriton.__file__}-{installed.st_mtime_ns}"
     triton.knobs.cache.dir = str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kwitness", "triton"))
     triton.knobs.runtime.interpret = False
-
-
-def _hook_autotuner() -> None:
-    Autotuner.do_bench = staticmethod(_run_once)
-
-    @_wrap(Autotuner, "prune_configs")
-    def _(original: Any, tuner: Any, kwargs: Any) -> Any:
-        return tuning.contest(tuner).shortlist(original(tuner, kwargs))
-
-    @_wrap(Autotuner, "_bench")
-    def _(original: Any, tuner: Any, *args: Any, config: Any, **kwargs: Any) -> list[float]:
-        return [time * tuning.contest(tuner).place(config) for time in original(tuner, *args, config=config, **kwargs)]
-
-    @_wrap(Autotuner, "run")
-    def _(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        return tuning.contest(tuner).run(lambda: original(tuner, *args, **kwargs), kwargs, CompileTimeAssertionFailure)
 
 
 def compile_failure(error: BaseException) -> tuple[str, native.Location | None] | None:
@@ -242,10 +233,9 @@ def compile_failure(error: BaseException) -> tuple[str, native.Location | None] 
 
 
 def install() -> None:
-    if not OLDEST_VERSION <= _VERSION <= NEWEST_VERSION:
-        tested = "{}.{} to {}.{}".format(*OLDEST_VERSION, *NEWEST_VERSION)
-        raise ImportError(f"Triton {triton.__version__} is installed, and kwitness works with {tested}")
     backends["nvidia"] = Backend(_Backend, _Driver)
     triton.runtime.driver.set_active(_Driver())
     _hook_compiler()
-    _hook_autotuner()
+    descriptors.install()
+    hints.install()
+    tuning.install()

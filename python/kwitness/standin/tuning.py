@@ -1,24 +1,38 @@
 """Decides which config wins an autotuner's contest. The tuner itself runs unchanged, on a false clock."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime.autotuner import Autotuner
+from triton.runtime.errors import OutOfResources
+from triton.runtime.jit import JITFunction
+
 from kwitness import native
+from kwitness.standin import resources
 from kwitness.standin.device import device
+from kwitness.standin.patching import wrap
 
 # A cold tuner's side effects show after a few configs, and each one costs a compile.
 _MOST_TIMED = 4
 
-_contests: dict[Any, "Contest"] = {}
+_contests: dict[Any, "_Contest"] = {}
+_launching: list["_Contest"] = []
+# Each tuner's cache at the end of the latest case that followed no earlier call.
+_remembered: dict[Any, dict[Any, Any]] = {}
 
 
-def forget_all() -> None:
+def end_case() -> None:
+    if not device.after_earlier_call:
+        _remembered.clear()
+        _remembered.update({tuner: tuner.cache for tuner in _contests})
     _contests.clear()
 
 
-def contest(tuner: Any) -> "Contest":
+def _contest(tuner: Any) -> "_Contest":
     if tuner not in _contests:
-        _contests[tuner] = Contest(tuner)
+        _contests[tuner] = _Contest(tuner)
     return _contests[tuner]
 
 
@@ -26,10 +40,23 @@ def _describe(config: Any) -> str:
     return ", ".join(f"{name}={value}" for name, value in config.all_kwargs().items())
 
 
+@functools.cache
+def _watch_resources(kernel: Any) -> None:
+    if not isinstance(kernel, JITFunction):
+        return _watch_resources(kernel.fn) if hasattr(kernel, "fn") else None
+
+    def require_fit(*args: Any, **kwargs: Any) -> None:
+        if _launching and _launching[-1].has_choice() and (shortage := resources.shortage(kernel, args, kwargs)):
+            raise shortage.with_traceback(None)
+
+    kernel.add_pre_run_hook(require_fit)
+
+
 class _WarmCache(dict[Any, Any]):
     """A tuner's cache that has met every key before."""
 
-    def __init__(self, choose: Callable[[], Any]) -> None:
+    def __init__(self, known: dict[Any, Any], choose: Callable[[], Any]) -> None:
+        super().__init__(known)
         self._choose = choose
 
     def __contains__(self, key: object) -> bool:
@@ -39,50 +66,87 @@ class _WarmCache(dict[Any, Any]):
         return self.setdefault(key, self._choose())
 
 
-class Contest:
+class _Contest:
     """One autotuner during one case."""
 
     def __init__(self, tuner: Any) -> None:
         self._tuner = tuner
-        self._name: str = tuner.base_fn.__name__
+        self._position = len(_contests)
+        namesakes = sum(other.base_fn.__name__ == tuner.base_fn.__name__ for other in _contests)
+        self._name: str = tuner.base_fn.__name__ + (f" ({namesakes + 1})" if namesakes else "")
+        # About the current launch. The ranking is empty if its config was in the cache.
         self._kwargs: dict[str, Any] = {}
         self._ranking: list[Any] = []
         self._dropped: list[Any] = []
+        self._narrowed = False
+        known = _remembered.get(tuner, {}) if device.after_earlier_call else {}
         tuner.cache_results = False
-        tuner.cache = {} if device.cold_tuner else _WarmCache(self._warm_winner)
+        tuner.cache = dict(known) if device.cold_tuner else _WarmCache(known, self._warm_winner)
+        _watch_resources(tuner.fn)
 
     def shortlist(self, configs: list[Any]) -> list[Any]:
         """The configs to time, in the tuner's own order."""
-        configs = list(configs)
-        first = device.tuner_choice % len(configs)
+        # Past the first round of choices the tuners of a case stop agreeing, as real ones may.
+        rounds, first = divmod(device.tuner_choice, len(configs))
+        first = (first + rounds * self._position) % len(configs)
         if pinned := device.pinned_configs.get(self._name):
             first = next((i for i, config in enumerate(configs) if _describe(config) == pinned), first)
-        ranking = configs[first:] + configs[:first]
-        self._ranking = [config for config in ranking if config not in self._dropped] or ranking
+        self._ranking = [config for config in configs[first:] + configs[:first] if config not in self._dropped]
+        self._narrowed |= len(self._ranking) < len(self._tuner.configs)
         return [config for config in configs if config in self._ranking[:_MOST_TIMED]]
 
-    def place(self, config: Any) -> int:
-        return self._ranking.index(config) + 1 if config in self._ranking else len(self._ranking) + 1
+    def has_choice(self) -> bool:
+        return len(self._ranking) > 1
+
+    def time(self, config: Any, real: list[float]) -> list[float]:
+        self._narrowed |= real[0] == float("inf")
+        place = self._ranking.index(config) if config in self._ranking else len(self._ranking)
+        return [time * (place + 1) for time in real]
 
     def _warm_winner(self) -> Any:
         self._tuner.prune_configs(self._kwargs)
         return self._ranking[0]
 
-    def run(self, launch: Callable[[], Any], kwargs: dict[str, Any], disqualification: type[Exception]) -> Any:
-        """A real tuner drops a config that raises `disqualification`, so such a config cannot have won."""
-        self._kwargs = kwargs
+    def run(self, launch: Callable[[], Any], kwargs: dict[str, Any]) -> Any:
         tuner = self._tuner
-        tuner.best_config = None
+        self._kwargs, self._dropped = kwargs, []
+        _launching.append(self)
         try:
             while True:
+                self._ranking, tuner.best_config = [], None
                 try:
                     return launch()
-                except disqualification:
-                    if len(self._ranking) <= 1 or tuner.best_config in self._dropped:
+                # A real tuner drops such a config, so it cannot have won for this call.
+                except (CompileTimeAssertionFailure, OutOfResources):
+                    if not self.has_choice() or tuner.best_config not in self._ranking:
                         raise
                     self._dropped.append(tuner.best_config)
-                    tuner.cache.clear()
+                    tuner.cache.popitem()
         finally:
+            _launching.pop()
             if len(tuner.configs) > 1:
-                winner = tuner.best_config or (self._ranking or tuner.configs)[0]
-                native.add_tuning(self._name.encode(), _describe(winner).encode(), len(tuner.configs))
+                winner = _describe(tuner.best_config or (self._ranking or tuner.configs)[0])
+                native.add_tuning(self._name.encode(), winner.encode(), len(tuner.configs), self._narrowed)
+
+
+def run_once(call: Callable[[], object], **options: Any) -> list[float]:
+    call()
+    return [1.0] * 3
+
+
+def install() -> None:
+    # A property, so that it also hides a `do_bench` that a tuner was given.
+    Autotuner.do_bench = property(lambda tuner: run_once, lambda tuner, value: None)
+
+    @wrap(Autotuner, "prune_configs")
+    def _(original: Any, tuner: Any, kwargs: Any) -> Any:
+        configs = list(original(tuner, kwargs))
+        return _contest(tuner).shortlist(configs) if _launching and configs else configs
+
+    @wrap(Autotuner, "_bench")
+    def _(original: Any, tuner: Any, *args: Any, config: Any, **kwargs: Any) -> list[float]:
+        return _contest(tuner).time(config, original(tuner, *args, config=config, **kwargs))
+
+    @wrap(Autotuner, "run")
+    def _(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        return _contest(tuner).run(lambda: original(tuner, *args, **kwargs), kwargs)

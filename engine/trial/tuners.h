@@ -1,0 +1,15 @@
+// What an autotuner has to do with a finding.
+#pragma once
+
+#include "engine/trial/trial.h"
+
+namespace kwitness {
+
+// Trial::Run, but a finding does not stand if it needs a config that is too large for the GPU.
+Outcome RunOnFittingConfigs(Trial& trial, const Input& input, const TrialOptions& options);
+
+// Gives a confirmed failure the class `autotune`, and a fix, if the tuner alone makes the
+// difference: the same call passes once only the tuner's state or choice is changed.
+void BlameTuner(const Contract& contract, Trial& trial, Failure& failure);
+
+}  // namespace kwitness

@@ -1,0 +1,66 @@
+"""The rules of tensor descriptors. The interpreter sees them as plain masked accesses, which have none.
+
+From sm_90 on a copy engine serves them, and it needs the base, the strides and the last offset to be multiples of 16
+bytes. Triton checks the first two only for a descriptor made on the host, so the rest become assertions in the kernel.
+"""
+
+from typing import Any
+
+import triton.language as tl
+from triton.language.semantic import TritonSemantic
+
+from kwitness.standin.device import device
+from kwitness.standin.patching import wrap
+
+_ALIGNMENT = 16
+# The hardware's description of one descriptor, which a kernel builds in memory from `triton.set_allocator`.
+_SCRATCH_BYTES = 128
+_ATOMICS = ("add", "min", "max", "and", "or", "xor")
+
+
+def _require_aligned(semantic: Any, value: Any, unit: int, what: str, unless: Any = None) -> None:
+    """`value` counts in units of `unit` bytes."""
+    if device.compiling_for_real or device.capability < 90:
+        return
+    low_bits = semantic.to_tensor(_ALIGNMENT // unit - 1)
+    holds = semantic.equal(
+        semantic.and_(semantic.cast(semantic.to_tensor(value), tl.int64), low_bits), semantic.to_tensor(0)
+    )
+    if unless is not None:
+        holds = semantic.or_(holds, unless)
+    # The prefix is kAlignmentRule in engine/machine/ttir/control_ops.cc.
+    semantic.builder.create_assert(holds.handle, f"kwitness.misaligned: {what} is not a multiple of {_ALIGNMENT} bytes")
+
+
+def _element_bytes(descriptor: Any) -> int:
+    return descriptor.dtype.primitive_bitwidth // 8
+
+
+def _check_offsets(method: str, position: int) -> None:
+    @wrap(TritonSemantic, method)
+    def _(original: Any, semantic: Any, descriptor: Any, *args: Any) -> Any:
+        result = original(semantic, descriptor, *args)
+        offsets = args[position]
+        last = offsets[-1] if isinstance(offsets, list | tuple | tl.tuple) else offsets
+        _require_aligned(semantic, last, _element_bytes(descriptor), "the last offset into a tensor descriptor")
+        return result
+
+
+def scratch_bytes(ttir: str) -> int:
+    return _SCRATCH_BYTES * ttir.count("tt.make_tensor_descriptor")
+
+
+def install() -> None:
+    @wrap(TritonSemantic, "make_tensor_descriptor")
+    def _(original: Any, semantic: Any, base: Any, *args: Any) -> Any:
+        descriptor = original(semantic, base, *args)
+        _require_aligned(semantic, base, 1, "the address of a tensor descriptor's base")
+        for size, stride in list(zip(descriptor.shape, descriptor.strides, strict=True))[:-1]:
+            unused = semantic.less_equal(size, semantic.to_tensor(1))
+            _require_aligned(semantic, stride, _element_bytes(descriptor), "a tensor descriptor's stride", unused)
+        return descriptor
+
+    _check_offsets("descriptor_load", 0)
+    for method in ("store", "gather", *(f"atomic_{name}" for name in _ATOMICS)):
+        _check_offsets(f"descriptor_{method}", 1)
+    _check_offsets("descriptor_scatter", 2)

@@ -1,0 +1,9 @@
+"""The releases of Triton whose private names the stand-in GPU knows. Importing this refuses any other."""
+
+import triton
+
+OLDEST, NEWEST = (3, 6), (3, 9)
+
+if not OLDEST <= tuple(int(part) for part in triton.__version__.split(".")[:2]) <= NEWEST:
+    _RANGE = "{}.{} to {}.{}".format(*OLDEST, *NEWEST)
+    raise ImportError(f"Triton {triton.__version__} is installed, and kwitness works with {_RANGE}")

@@ -1,0 +1,1 @@
+from tests.python.ops.conftest import gpu  # noqa: F401
