@@ -83,9 +83,16 @@ set_target_properties(kwitness_c_api PROPERTIES
   OUTPUT_NAME kwitness_runner LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)
 
+# The user's library finds the stand-in CUDA runtime among this program's symbols.
+add_executable(kwitness-cuda-runner engine/runner/cuda/main.cc)
+target_link_libraries(kwitness-cuda-runner PRIVATE
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,kwitness_runner> fmt::fmt ${CMAKE_DL_LIBS})
+target_link_options(kwitness-cuda-runner PRIVATE
+  LINKER:--dynamic-list=${PROJECT_SOURCE_DIR}/engine/runner/cuda/exports.txt)
+
 add_executable(kwitness engine/cli/main.cc)
 target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
-add_dependencies(kwitness kwitness_c_api)
+add_dependencies(kwitness kwitness_c_api kwitness-cuda-runner)
 # The Python API runs the command that is inside its package.
 file(MAKE_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness/bin)
 add_custom_command(TARGET kwitness POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink

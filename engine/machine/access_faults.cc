@@ -64,6 +64,11 @@ Finding OutOfBounds(Machine& machine, const Access& access, Intent intent, int64
                                                    : "an address that is in no tensor";
     return finding;
   }
+  if (const auto& freed_at = place.allocation->storage.freed_at) {
+    finding.message += place.allocation->name() + " after it was freed";
+    finding.marks = {{access.site->where, "uses freed memory"}, {*freed_at, "freed here"}};
+    return finding;
+  }
   const size_t elements = place.allocation->storage.size / access.size;
   finding.message +=
       fmt::format("{}, whose storage has {} element{}", ElementName(place, access.size), elements,

@@ -12,6 +12,7 @@ constexpr int kWindowBits = 44;
 constexpr Address kFirstWindow = Address{1} << 62;  // Above every host address.
 constexpr int64_t kHalfWindow = int64_t{1} << (kWindowBits - 1);
 constexpr size_t kMaxStorages = size_t{1} << 17;
+constexpr size_t kFreedWindowsKept = 4096;
 constexpr size_t kMaxLoggedAccesses = size_t{1} << 24;  // 256 MB.
 
 size_t WindowOf(Address address) { return (address - kFirstWindow) >> kWindowBits; }
@@ -81,7 +82,11 @@ TaintCode StoredTaint(const Allocation& allocation, int64_t offset, int size) {
 void Memory::Reset(std::byte fill) {
   fill_ = fill;
   allocations_.clear();
-  by_base_.clear();
+  std::erase_if(by_base_, [](const auto& entry) { return entry.second < kMaxStorages; });
+  for (const auto& [base, window] : by_base_) {
+    InWindow(window)->storage.fresh = false;
+    InWindow(window)->shadow = {};
+  }
   log_.clear();
   origins_.Clear();
 }
@@ -97,10 +102,33 @@ void Memory::Add(Storage storage) {
   if (view && !Covers(*view, allocation.storage)) MarkGaps(allocation, *view);
 }
 
+Address Memory::AddLasting(Storage storage) {
+  size_t window = kMaxStorages + lasting_.size();
+  if (freed_windows_.size() > kFreedWindowsKept) {
+    window = freed_windows_.front();
+    freed_windows_.pop_front();
+  } else {
+    if (lasting_.size() == kMaxStorages) throw TooCostly("too many allocations");
+    lasting_.emplace_back();
+  }
+  const std::pair entry(reinterpret_cast<uintptr_t>(storage.base), window);
+  by_base_.insert(std::ranges::lower_bound(by_base_, entry), entry);
+  *InWindow(window) = {std::move(storage)};
+  return FromHost(entry.first);
+}
+
+void Memory::Free(Address lasting, const SourceLocation& where) {
+  const size_t window = WindowOf(lasting);
+  Allocation& allocation = *InWindow(window);
+  std::erase(by_base_, std::pair(reinterpret_cast<uintptr_t>(allocation.storage.base), window));
+  allocation = {{.name = allocation.storage.name, .freed_at = where}};
+  freed_windows_.push_back(window);
+}
+
 std::optional<TaintedElement> Memory::FindTaint(const MemoryView& view) const {
   const std::optional<size_t> index = IndexOfHost(reinterpret_cast<uintptr_t>(view.first));
   if (!index) return std::nullopt;
-  const Allocation& allocation = allocations_[*index];
+  const Allocation& allocation = *InWindow(*index);
   const bool has_taints = allocation.shadow.tainted_bytes.cells() != nullptr;
   if (!allocation.storage.fresh && !has_taints) return std::nullopt;
 
@@ -130,7 +158,7 @@ std::optional<TaintedElement> Memory::FindTaint(const MemoryView& view) const {
 std::optional<Mark> Memory::LastWriter(const std::byte* address) const {
   const std::optional<size_t> index = IndexOfHost(reinterpret_cast<uintptr_t>(address));
   if (!index) return std::nullopt;
-  const auto& [storage, shadow] = allocations_[*index];
+  const auto& [storage, shadow] = *InWindow(*index);
   if (address == storage.base + storage.size) return std::nullopt;
   const int64_t cell = (address - storage.base) >> shadow.shift;
   const AccessId last = std::max(shadow.writer.At(cell), shadow.updater.At(cell));
@@ -141,22 +169,24 @@ std::optional<Mark> Memory::LastWriter(const std::byte* address) const {
 Address Memory::FromHost(uintptr_t host) const {
   const std::optional<size_t> index = IndexOfHost(host);
   if (!index) return host;
-  const auto base = reinterpret_cast<uintptr_t>(allocations_[*index].storage.base);
+  const auto base = reinterpret_cast<uintptr_t>(InWindow(*index)->storage.base);
   return kFirstWindow + (*index << kWindowBits) + kHalfWindow + (host - base);
 }
 
 uintptr_t Memory::ToHost(Address address) const {
-  if (WindowOf(address) >= allocations_.size()) return address;
-  return reinterpret_cast<uintptr_t>(allocations_[WindowOf(address)].storage.base) +
-         OffsetInWindow(address);
+  const Allocation* allocation = InWindow(WindowOf(address));
+  if (allocation == nullptr) return address;
+  return reinterpret_cast<uintptr_t>(allocation->storage.base) + OffsetInWindow(address);
 }
 
 Place Memory::Locate(Address address) {
-  if (WindowOf(address) >= allocations_.size()) {
+  Allocation* allocation = InWindow(WindowOf(address));
+  if (allocation == nullptr) {
     address = FromHost(address);
-    if (WindowOf(address) >= allocations_.size()) return {};
+    allocation = InWindow(WindowOf(address));
+    if (allocation == nullptr) return {};
   }
-  return {&allocations_[WindowOf(address)], OffsetInWindow(address)};
+  return {allocation, OffsetInWindow(address)};
 }
 
 TaintCode Memory::TaintOfLoad(const Place& place, int size, const Site& site) {
@@ -191,8 +221,17 @@ std::optional<size_t> Memory::IndexOfHost(uintptr_t host) const {
   const auto next = std::ranges::upper_bound(by_base_, std::pair(host, SIZE_MAX));
   if (next == by_base_.begin()) return std::nullopt;
   const auto [base, index] = *std::prev(next);
-  if (host - base > allocations_[index].storage.size) return std::nullopt;
+  if (host - base > InWindow(index)->storage.size) return std::nullopt;
   return index;
+}
+
+Allocation* Memory::InWindow(size_t window) {
+  if (window < allocations_.size()) return &allocations_[window];
+  return window - kMaxStorages < lasting_.size() ? &lasting_[window - kMaxStorages] : nullptr;
+}
+
+const Allocation* Memory::InWindow(size_t window) const {
+  return const_cast<Memory*>(this)->InWindow(window);
 }
 
 bool Memory::IsUnwritten(const Allocation& allocation, int64_t offset, int size) const {

@@ -38,6 +38,7 @@ struct Storage {
   // For an argument: its elements. The bytes between them are gaps, poison to read and illegal to
   // write.
   std::optional<MemoryView> elements;
+  std::optional<SourceLocation> freed_at;  // Once it is set, the storage has no bytes.
 };
 
 // An element of a result that is not what the kernel computed from its inputs.
@@ -77,11 +78,16 @@ struct LoggedAccess {
 
 class Memory {
  public:
-  // Forgets every storage.
+  // Forgets every storage but the lasting ones, and all that was known of their bytes.
   void Reset(std::byte fill);
 
   // Does nothing if a storage with this base is known.
   void Add(Storage storage);
+
+  // Adds a storage that keeps its address until it is freed, however many cases that takes.
+  Address AddLasting(Storage storage);
+  // Its window stays empty for a long while, so that a pointer into it is known to dangle.
+  void Free(Address lasting, const SourceLocation& where);
 
   // The first tainted element of the gravest kind. Empty too if the view is in no known storage.
   std::optional<TaintedElement> FindTaint(const MemoryView& view) const;
@@ -109,13 +115,18 @@ class Memory {
   TaintOrigins& origins() { return origins_; }
 
  private:
-  // The index of the storage that holds this host address or ends at it.
+  // The window of the storage that holds this host address or ends at it.
   std::optional<size_t> IndexOfHost(uintptr_t host) const;
+  // Null if the window is not in use.
+  Allocation* InWindow(size_t window);
+  const Allocation* InWindow(size_t window) const;
   bool IsUnwritten(const Allocation& allocation, int64_t offset, int size) const;
 
   std::byte fill_{};
   std::deque<Allocation> allocations_;
-  std::vector<std::pair<uintptr_t, size_t>> by_base_;  // Sorted; indices into allocations_.
+  std::deque<Allocation> lasting_;  // Their windows follow all that allocations_ can take.
+  std::deque<size_t> freed_windows_;
+  std::vector<std::pair<uintptr_t, size_t>> by_base_;  // Sorted; host addresses and windows.
   std::vector<LoggedAccess> log_;
   TaintOrigins origins_;
 };

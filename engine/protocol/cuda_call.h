@@ -28,10 +28,12 @@ struct CudaCall {
   static auto Fields(auto& self) { return std::tie(self.variant, self.outputs, self.dims); }
 };
 
-// A compiled target, as a runner is told of it on its command line.
+// The files in the folder of a compiled target.
 inline constexpr const char* kCudaLibraryFile = "shim.so";
 inline constexpr const char* kCudaPtxFile = "shim.ptx";
 inline constexpr const char* kCudaStubsFile = "stubs.so";
+// Rows of "OFFSET LINE PATH", in order. Each holds up to the next, and line 0 is not the user's.
+inline constexpr const char* kCudaLinesFile = "shim.lines";
 // The name that the shim's own lines go by. It counts as a library folder.
 inline constexpr const char* kShimName = "/kwitness-shim";
 

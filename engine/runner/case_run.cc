@@ -11,9 +11,6 @@ namespace {
 
 constexpr Grid kGridLimits = {INT32_MAX, 65535, 65535};
 
-// What one launch costs in Python, in steps.
-constexpr uint64_t kLaunchWork = 30'000;
-
 // A launcher may launch once for each element, and a cold tuner for each config, but not this
 // often.
 int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
@@ -72,14 +69,14 @@ void CaseRun::Place(size_t argument, std::byte* base) {
   if (base != nullptr) machine_.memory().Add(placed.first->second.AsStorage());
 }
 
-bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
+bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_t work) {
   if (++reply_.launches > LaunchBudget(request_.input)) {
     throw Fault({.kind = Kind::kHang,
                  .message = fmt::format("the launcher has launched {} kernels and has not returned",
                                         reply_.launches),
                  .marks = {{where, "launched over and over"}}});
   }
-  reply_.feedback.work += kLaunchWork;
+  reply_.feedback.work += work;
   if (reply_.feedback.work > request_.work_limit) throw TooCostly("it launches too many kernels");
 
   if (std::ranges::min(grid) <= 0) return false;

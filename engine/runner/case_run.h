@@ -27,7 +27,8 @@ class CaseRun {
   void Place(size_t argument, std::byte* base);
 
   // Counts a launch and holds it to CUDA's limits. False if the grid is empty.
-  bool BeginLaunch(const Grid& grid, const SourceLocation& where);
+  // `work` is what the launch costs on the host.
+  bool BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_t work);
 
   void AddReturned(DType type, const MemoryView& view);
   void AddReturnedNone();

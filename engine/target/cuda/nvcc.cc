@@ -16,11 +16,15 @@
 #include "engine/target/cuda/command.h"
 #include "engine/target/cuda/compile_cache.h"
 #include "engine/target/cuda/diagnostics.h"
+#include "engine/target/cuda/host_library.h"
 
 namespace kwitness {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Raise it when what is made of the compiler's output would change.
+constexpr int kProductVersion = 2;
 
 // nvcc and the host compiler read these, so they are part of the cache's key.
 constexpr std::array kVariables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
@@ -62,12 +66,13 @@ std::string FlagsFile(const NvccFlags& flags) {
 std::vector<std::string> NvccCommand(const fs::path& nvcc, int capability) {
   return {nvcc, "shim.cu", fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability),
           "-lineinfo", "--expt-relaxed-constexpr", "--extended-lambda", "-w",
-          "-Xcompiler=@flags,-fPIC,-g1,-fsanitize-coverage=trace-pc,-fsanitize-coverage=trace-cmp",
+          "-Xcompiler=@flags,-fPIC,-g1,-gdwarf-4,-fsanitize-coverage=trace-pc,-fsanitize-coverage="
+          "trace-cmp",
           "-shared", "-cudart=none", "-cudadevrt=none",
           // The runner takes these calls, to turn them into findings. The file's own functions
           // must win over the C library's, as they would in a program.
-          "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,--wrap=__cxa_throw,-Bsymbolic",
-          "--keep", "--keep-dir=kept", "-MD", "-MF=kept/inputs", "-o", kCudaLibraryFile};
+          "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,-Bsymbolic", "--keep",
+          "--keep-dir=kept", "-MD", "-MF=kept/inputs", "-o", kCudaLibraryFile};
 }
 
 // Make's syntax: the target, then one file on each line.
@@ -83,30 +88,6 @@ std::vector<std::string> ReadInputs(const fs::path& file) {
   return inputs;
 }
 
-// A function for each that the library calls and nothing defines, such as cuBLAS's. The runner's
-// own come first, so a stub runs only for a call that kwitness lacks.
-std::string Stubs(const std::string& relocations) {
-  std::set<std::string> missing;
-  std::istringstream lines(relocations);
-  for (std::string line; std::getline(lines, line);) {
-    std::string offset, info, type, value, name;
-    if (!(std::istringstream(line) >> offset >> info >> type >> value >> name)) continue;
-    // A name from a library that was linked has a version. A variable must not pass for a function.
-    if (value.find_first_not_of('0') == std::string::npos && name.find('@') == std::string::npos &&
-        (type.ends_with("JUMP_SLOT") || name.starts_with("cuda") || name.starts_with("cublas"))) {
-      missing.insert(name);
-    }
-  }
-  std::string stubs = "void kwitness_missing(const char*);\n";
-  for (int number = 0; const std::string& name : missing) {
-    stubs += fmt::format(
-        "void stub{0}(void) __asm__(\"{1}\");\nvoid stub{0}(void) {{ kwitness_missing(\"{1}\"); "
-        "}}\n",
-        number++, name);
-  }
-  return stubs;
-}
-
 std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) {
   std::set<std::string> folders = {kShimName, "/usr/include/", "/usr/lib/"};
   for (const std::string& input : inputs) {
@@ -116,7 +97,7 @@ std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) 
       if (at == std::string::npos) continue;
       const fs::path folder =
           input.substr(0, at) + (sign.ends_with("c++/") ? "/include/c++/" : "/");
-      folders.insert({folder, folder.lexically_normal()});
+      folders.insert({folder, folder.lexically_normal(), AbsolutePath(folder) / ""});
     }
   }
   return {folders.begin(), folders.end()};
@@ -135,8 +116,9 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
   const std::vector<std::string> command = NvccCommand(nvcc, capability);
   const std::string flags_file = FlagsFile(flags);
 
-  std::string key = fmt::format("{}\n{}\n{}\n{}", run({nvcc, "--version"}, "/"),
-                                fmt::join(command, " "), flags_file, shim);
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}", kProductVersion, run({nvcc, "--version"}, "/"),
+                  fmt::join(command, " "), flags_file, shim);
   for (const char* name : kVariables) key += "\n" + Variable(name);
   std::vector<fs::path> search_folders = {source.parent_path()};
   for (const fs::path& folder : flags.include_folders) {
@@ -153,6 +135,15 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     run({"gcc", "-shared", "-fPIC", "-fexceptions", "kept/stubs.c", "-o", kCudaStubsFile}, folder);
     fs::rename(kept / kCudaPtxFile, folder / kCudaPtxFile);
     std::vector<std::string> inputs = ReadInputs(kept / "inputs");
+    std::vector<std::string> not_the_users = LibraryFolders(inputs);
+    not_the_users.push_back(AbsolutePath(folder));
+    WriteTextFile(
+        kept / "addresses",
+        RowAddresses(run({"readelf", "-W", "--debug-dump=decodedline", kCudaLibraryFile}, folder)));
+    WriteTextFile(
+        folder / kCudaLinesFile,
+        LineTable(run({"addr2line", "-a", "-i", "-e", kCudaLibraryFile, "@kept/addresses"}, folder),
+                  not_the_users));
     fs::remove_all(kept);
     return inputs;
   });

@@ -1,0 +1,104 @@
+#include "engine/runner/cuda/call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/core/errors.h"
+
+namespace kwitness::cuda {
+namespace {
+
+// As kwitness_shim::Slot: a pointer, an integer or a double.
+using Slot = uint64_t;
+using Entry = Error(uint32_t variant, const Slot* slots);
+
+constexpr double kLargestOutput = 256 << 20;
+
+// The memory and the slots of one call.
+class DeviceArguments {
+ public:
+  explicit DeviceArguments(Runtime& runtime) : runtime_(runtime) {}
+
+  void Place(const CudaCall& call) {
+    const std::vector<Argument>& arguments = runtime_.run->request().input.arguments;
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      slots_.push_back(SlotOf(arguments[position], position));
+    }
+    for (const CudaOutput& output : call.outputs) slots_.push_back(AddOutput(output));
+    slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());
+  }
+
+  void Collect(const CudaCall& call) {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      runtime_.run->AddReturned(call.outputs[i].type, outputs_[i]);
+    }
+    runtime_.run->CollectArguments();
+  }
+
+  const Slot* slots() const { return slots_.data(); }
+
+ private:
+  Slot SlotOf(const Argument& argument, size_t position) {
+    if (const auto* real = std::get_if<double>(&argument.value)) return std::bit_cast<Slot>(*real);
+    if (const auto* integer = std::get_if<int64_t>(&argument.value)) return *integer;
+    if (const auto* truth = std::get_if<bool>(&argument.value)) return *truth ? 1 : 0;
+    const TensorArgument* tensor = argument.tensor();
+    if (tensor == nullptr) return 0;
+    std::byte* base = Allocate(tensor->placement.storage_size * SizeOf(tensor->values.type));
+    runtime_.run->Place(position, base);
+    return runtime_.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+  }
+
+  Slot AddOutput(const CudaOutput& output) {
+    double bytes = SizeOf(output.type);
+    for (const int64_t extent : output.shape) bytes *= static_cast<double>(extent);
+    if (bytes > kLargestOutput) throw TooCostly("an output takes more than 256 MiB");
+    const auto size = static_cast<size_t>(bytes);
+    std::byte* base = Allocate(size);
+    std::fill_n(base, size, runtime_.memory().fill());
+    runtime_.memory().Add({.base = base, .size = size, .name = output.name, .fresh = true});
+    outputs_.push_back({base, SizeOf(output.type), output.shape, RowMajorStrides(output.shape)});
+    return runtime_.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+  }
+
+  std::byte* Allocate(size_t size) {
+    // It is copied several times on its way from the engine and back.
+    runtime_.Spend(size);
+    return buffers_.emplace_back(NewBuffer(size)).get();
+  }
+
+  Runtime& runtime_;
+  std::vector<Buffer> buffers_;
+  std::vector<MemoryView> outputs_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace
+
+Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
+  static auto* const entry = reinterpret_cast<Entry*>(runtime.host.Symbol("kwitness_call"));
+  CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
+  DeviceArguments arguments(runtime);
+  run.Attempt([&] {
+    if (run.request().huge) throw TooCostly("a CUDA launcher is not run on tensors without values");
+    // First, so that their addresses are the same in every case.
+    runtime.module->AddVariables();
+    arguments.Place(call);
+  });
+
+  Error error = kSuccess;
+  runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, arguments.slots()); });
+  if (error != kSuccess) {
+    run.End({.finding = {.kind = Kind::kLaunchError,
+                         .message = fmt::format("the launcher returns {}", ErrorName(error)),
+                         .fix = "if this input is not meant to work, a constraint in the contract "
+                                "would exclude it"}});
+  }
+  run.Attempt([&] { arguments.Collect(call); });
+  if (runtime.heap.HasLeaked()) runtime.status.spent = true;
+  return run.Finish();
+}
+
+}  // namespace kwitness::cuda

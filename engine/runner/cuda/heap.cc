@@ -1,0 +1,110 @@
+#include "engine/runner/cuda/heap.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+#include "engine/machine/machine.h"
+
+namespace kwitness::cuda {
+namespace {
+
+constexpr size_t kAlignment = 256;
+constexpr size_t kLargestBuffer = size_t{1} << 30;
+constexpr size_t kMostBytes = size_t{2} << 30;
+constexpr size_t kLeakedBlocks = 1024;
+constexpr size_t kLeakedBytes = size_t{256} << 20;
+
+std::string BufferName(const SourceLocation& where) {
+  return fmt::format("the buffer from line {}", where.line);
+}
+
+}  // namespace
+
+Buffer NewBuffer(size_t size) {
+  if (size > kLargestBuffer) throw TooCostly("it needs a buffer of more than 1 GiB");
+  void* bytes = std::aligned_alloc(kAlignment, (size / kAlignment + 1) * kAlignment);
+  if (bytes == nullptr) throw TooCostly("out of memory");
+  return Buffer(static_cast<std::byte*>(bytes));
+}
+
+Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
+  if (size == 0) return 0;
+  // Sizes between what a case may take and this one may fit some GPU.
+  if (size > (size_t{1} << 40)) {
+    throw Fault({.kind = Kind::kLaunchError,
+                 .message = fmt::format("the launcher asks for {} bytes, which no GPU has", size),
+                 .marks = {{where, "out of memory"}},
+                 .fix = "look for a size that is negative or has overflowed"});
+  }
+  if (bytes_ + size > kMostBytes) throw TooCostly("it allocates more than 2 GiB");
+  Buffer buffer = NewBuffer(size);
+  std::fill_n(buffer.get(), size, memory_.fill());
+  const Address window = memory_.AddLasting(
+      {.base = buffer.get(), .size = size, .name = BufferName(where), .fresh = true});
+  const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
+  blocks_[pointer] = {space, size, std::move(buffer)};
+  bytes_ += size;
+  return pointer;
+}
+
+void Heap::Register(Address host, size_t size, const SourceLocation& where) {
+  if (host == 0 || size == 0 || memory_.Locate(host).Holds(1)) {
+    throw Fault(
+        {.kind = Kind::kLaunchError,
+         .message = "cudaHostRegister is given memory that is empty, or that CUDA already knows",
+         .marks = {{where, "this call fails"}}});
+  }
+  memory_.AddLasting(
+      {.base = reinterpret_cast<std::byte*>(host), .size = size, .name = BufferName(where)});
+  blocks_[host] = {Space::kRegistered};
+}
+
+void Heap::Free(Address pointer, Space space, const char* function, const SourceLocation& where) {
+  if (pointer == 0) return;
+  const auto block = blocks_.find(pointer);
+  if (block == blocks_.end() ||
+      (block->second.space == Space::kManaged ? Space::kDevice : block->second.space) != space) {
+    throw Fault(BadFree(pointer, function, where));
+  }
+  memory_.Free(memory_.FromHost(pointer), where);
+  bytes_ -= block->second.size;
+  blocks_.erase(block);
+}
+
+Finding Heap::BadFree(Address pointer, const char* function, const SourceLocation& where) {
+  Finding finding = {.kind = Kind::kLaunchError, .marks = {{where, "this call fails"}}};
+  const Place place = memory_.Locate(pointer);
+  if (place.allocation == nullptr) {
+    finding.message = fmt::format("{} is given a pointer that is not allocated", function);
+    return finding;
+  }
+  const std::string name = place.allocation->name();
+  if (const auto& freed_at = place.allocation->storage.freed_at) {
+    finding.message = fmt::format("{} is freed twice", name);
+    finding.marks.push_back({*freed_at, "first freed here"});
+  } else if (place.offset != 0) {
+    finding.message =
+        fmt::format("{} is given byte {} of {}, not its start", function, place.offset, name);
+  } else if (blocks_.contains(pointer)) {
+    finding.message =
+        fmt::format("{} cannot free {}, which is another kind of memory", function, name);
+  } else {
+    finding.message = fmt::format("the launcher frees {}, which it did not allocate", name);
+  }
+  return finding;
+}
+
+Space Heap::SpaceOf(Address pointer) const {
+  const auto block = blocks_.find(pointer - memory_.Locate(pointer).offset);
+  return block == blocks_.end() ? Space::kDevice : block->second.space;
+}
+
+bool Heap::HasLeaked() {
+  if (!after_first_case_) after_first_case_ = {blocks_.size(), bytes_};
+  return blocks_.size() > after_first_case_->blocks + kLeakedBlocks ||
+         bytes_ > after_first_case_->bytes + kLeakedBytes;
+}
+
+}  // namespace kwitness::cuda

@@ -1,0 +1,58 @@
+// What the launcher allocates. It lasts from case to case, since a launcher may keep a workspace.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/machine/memory.h"
+
+namespace kwitness::cuda {
+
+struct FreeBuffer {
+  void operator()(std::byte* bytes) const { std::free(bytes); }
+};
+using Buffer = std::unique_ptr<std::byte, FreeBuffer>;
+
+// Aligned as CUDA's allocations are, and never next to another. Throws TooCostly.
+Buffer NewBuffer(size_t size);
+
+// The host can reach all but device memory, so its pointers to the rest are host addresses.
+enum class Space : uint8_t { kDevice, kManaged, kPinned, kRegistered };
+
+class Heap {
+ public:
+  explicit Heap(Memory& memory) : memory_(memory) {}
+
+  // Each throws Fault for what CUDA would refuse.
+  Address Allocate(Space space, size_t size, const SourceLocation& where);
+  void Register(Address host, size_t size, const SourceLocation& where);
+  // `function` frees only what is in `space`; for device memory that includes managed memory.
+  void Free(Address pointer, Space space, const char* function, const SourceLocation& where);
+
+  // Device memory, unless the pointer lies in an allocation of another kind.
+  Space SpaceOf(Address pointer) const;
+
+  // Call it after each case. Whether the heap has grown so far that the launcher must be leaking.
+  bool HasLeaked();
+
+ private:
+  struct Block {
+    Space space = Space::kDevice;
+    size_t size = 0;
+    Buffer buffer;
+  };
+  struct Usage {
+    size_t blocks = 0;
+    size_t bytes = 0;
+  };
+
+  Finding BadFree(Address pointer, const char* function, const SourceLocation& where);
+
+  Memory& memory_;
+  std::map<Address, Block> blocks_;
+  size_t bytes_ = 0;
+  std::optional<Usage> after_first_case_;
+};
+
+}  // namespace kwitness::cuda

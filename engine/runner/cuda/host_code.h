@@ -1,0 +1,45 @@
+// The user's compiled host code: where in the source it is, and which of its branches it takes.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "engine/machine/coverage.h"
+
+namespace kwitness::cuda {
+
+class HostCode {
+ public:
+  // `fallback` stands for a place that is in none of the user's lines.
+  HostCode(std::filesystem::path folder, SourceLocation fallback, Coverage& coverage);
+
+  // Runs the library's constructors. Throws UserError.
+  void Load();
+  void* Symbol(const char* name) const;
+
+  // The innermost of the user's lines on the stack.
+  const SourceLocation& Caller();
+
+  // Null unless the call that returns to this address is in one of the user's lines.
+  Site* SiteAt(const void* return_address);
+
+ private:
+  struct Row {
+    uintptr_t offset = 0;
+    SourceLocation where;
+  };
+
+  uintptr_t OffsetOf(uintptr_t address);
+  const SourceLocation* LineAt(uintptr_t offset) const;
+
+  std::filesystem::path folder_;
+  SourceLocation fallback_;
+  Coverage& coverage_;
+  void* library_ = nullptr;
+  uintptr_t base_ = 0;
+  std::vector<Row> rows_;
+  std::vector<Site*> sites_;  // By offset, in steps shorter than any call.
+  Site no_site_;
+};
+
+}  // namespace kwitness::cuda

@@ -1,0 +1,127 @@
+#include "engine/runner/cuda/host_faults.h"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "engine/core/errors.h"
+#include "engine/runner/cuda/runtime.h"
+
+namespace kwitness::cuda {
+namespace {
+
+constexpr const char* kExclude =
+    "if this input is not meant to work, a constraint in the contract would exclude it";
+
+int last_words_socket = -1;
+
+std::string Demangled(const char* name) {
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(name, nullptr, nullptr, nullptr), &std::free);
+  return text ? text.get() : name;
+}
+
+[[noreturn]] void Fail(Kind kind, std::string message, std::string fix) {
+  Runtime& runtime = TheRuntime();
+  runtime.Abandon({.finding = {.kind = kind,
+                               .message = std::move(message),
+                               .marks = {{runtime.host.Caller()}},
+                               .fix = std::move(fix)}});
+}
+
+// Nothing has been unwound yet, so the stack still shows where the exception came from.
+[[noreturn]] void OnTerminate() {
+  const std::type_info* type = abi::__cxa_current_exception_type();
+  if (type == nullptr) Fail(Kind::kCrash, "the launcher calls std::terminate", "");
+  std::string message = "the launcher throws " + Demangled(type->name());
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    TheRuntime().Abandon(
+        {Stop::Cause::kTooCostly, {.message = "it needs more memory than a runner has"}});
+  } catch (const std::exception& error) {
+    message += fmt::format(": {}", error.what());
+  } catch (...) {
+    // It has no text to quote.
+  }
+  Fail(Kind::kException, std::move(message), kExclude);
+}
+
+void OnSignal(int number, siginfo_t* info, void* /*context*/) {
+  Runtime& runtime = TheRuntime();
+  const SourceLocation& where = runtime.host.Caller();
+  dprintf(last_words_socket, "  File \"%s\", line %d\n", where.file.c_str(), where.line);
+  // A device pointer is not even a possible address, which faults apart from an unmapped one.
+  if ((number == SIGSEGV || number == SIGBUS) && info->si_code == SI_KERNEL) {
+    dprintf(last_words_socket,
+            "advice look for host code that uses a device pointer, and copy with cudaMemcpy\n");
+  }
+  raise(number);
+}
+
+}  // namespace
+
+void CatchHostFaults(int last_words) {
+  last_words_socket = last_words;
+  std::set_terminate(OnTerminate);
+
+  const rlimit no_core = {};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // A stack of its own lets the handler report a stack overflow.
+  static std::array<std::byte, 1 << 17> stack;
+  const stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = OnSignal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
+    sigaction(number, &action, nullptr);
+  }
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
+
+KWITNESS_EXPORT void __wrap___assert_fail(const char* condition) {
+  Fail(Kind::kException, fmt::format("the launcher fails its assertion `{}`", condition), kExclude);
+}
+
+KWITNESS_EXPORT void __wrap_exit(int status) {
+  Fail(Kind::kCrash, fmt::format("the launcher exits with status {}", status), kExclude);
+}
+
+KWITNESS_EXPORT void __wrap_abort() { Fail(Kind::kCrash, "the launcher aborts", kExclude); }
+
+// NOLINTEND(bugprone-reserved-identifier)
+
+// What every stub calls.
+KWITNESS_EXPORT void kwitness_missing(const char* name) {
+  Runtime& runtime = TheRuntime();
+  const bool is_cudas =
+      std::string_view(name).starts_with("cu") || std::string_view(name).starts_with("__cu");
+  const std::string message =
+      is_cudas ? fmt::format("it calls {}, which kwitness does not model", name)
+               : fmt::format("it calls {}, which neither the file nor its headers define",
+                             Demangled(name));
+  runtime.Abandon(
+      {Stop::Cause::kUnsupported, {.message = message, .marks = {{runtime.host.Caller()}}}});
+}
+
+// The shim calls this in place of a call that would lose part of an integer.
+KWITNESS_EXPORT void kwitness_narrowed(const char* name, int64_t value, int bits, bool is_signed) {
+  Serve([&](Runtime& runtime) {
+    const std::string message = fmt::format(
+        "{} = {} does not fit the {}-bit {} parameter that it is passed to; widen that, or limit "
+        "{} "
+        "in the contract",
+        name, value, bits, is_signed ? "signed" : "unsigned", name);
+    runtime.run->End(
+        {Stop::Cause::kUnsupported, {.message = message, .marks = {{runtime.host.Caller()}}}});
+  });
+}
+
+}  // namespace kwitness::cuda

@@ -1,0 +1,58 @@
+// The state behind the stand-in CUDA runtime. A runner has one.
+//
+// Every call is carried out at once, whatever its stream. A call that CUDA would refuse ends the
+// case with a finding, so the launcher never sees an error: it is unwound instead.
+#pragma once
+
+#include <csetjmp>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/machine/ptx/module.h"
+#include "engine/protocol/channel.h"
+#include "engine/runner/case_run.h"
+#include "engine/runner/cuda/abi.h"
+#include "engine/runner/cuda/gpu.h"
+#include "engine/runner/cuda/heap.h"
+#include "engine/runner/cuda/host_code.h"
+
+namespace kwitness::cuda {
+
+struct Runtime {
+  Runtime(Channel::Status& status, int capability, const std::filesystem::path& folder,
+          const SourceLocation& call);
+  Runtime(const Runtime&) = delete;
+
+  // Runs the user's code until it returns or the case ends.
+  void Enter(Phase phase, const std::function<void()>& users_code);
+  // Ends the case from a place that cannot be unwound. The runner is spent.
+  [[noreturn]] void Abandon(Stop stop);
+
+  Memory& memory() { return machine.memory(); }
+  int32_t ReadSmCount();
+  void Spend(uint64_t work);
+
+  Channel::Status& status;
+  Gpu gpu;
+  Machine machine;
+  Heap heap;
+  HostCode host;
+  std::optional<ptx::Module> module;
+  std::optional<CaseRun> run;
+  sigjmp_buf way_out{};
+};
+
+Runtime& TheRuntime();
+
+// Carries out one call of the user's. If that ends the case, it unwinds the launcher.
+Error Serve(const std::function<void(Runtime&)>& call);
+
+// The finding for a call that CUDA would refuse, at the user's line.
+Fault Refusal(Runtime& runtime, std::string message);
+
+// Whether this thread is in the launcher's own code, where branches count as coverage.
+bool InLauncher();
+
+}  // namespace kwitness::cuda
