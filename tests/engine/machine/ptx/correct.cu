@@ -1,0 +1,251 @@
+// Each of these runs with no finding and no warning.
+#include <cuda_fp16.h>
+
+#include "test_kernel.cuh"
+
+KERNEL(lanes_leave_a_loop_one_by_one, 1, 40) {
+  int sum = 0;
+  for (int i = 0; i < x[TID]; ++i) {
+    if (x[i] % 3 == 0) continue;
+    if (x[i] == 31) break;
+    sum += x[i];
+  }
+  const int n = min(TID, 31), thirds = (n + 2) / 3;
+  EXPECT(sum == n * (n - 1) / 2 - 3 * thirds * (thirds - 1) / 2);
+  __syncwarp();
+  EXPECT(__activemask() == (TID < 32 ? kAll : 0xff));
+}
+
+KERNEL(a_switch_sends_lanes_many_ways, 1, 32) {
+  switch (x[TID] & 7) {
+    case 0: y[TID] = x[5]; break;
+    case 1: y[TID] = x[9] * 2; break;
+    case 2: atomicAdd(&y[TID], 7); break;
+    case 3: y[TID] = x[1] - x[4];
+    case 4: atomicSub(&y[TID], 1); break;
+    case 5: y[TID] = __popc(x[15]); break;
+    case 6: y[TID] = x[x[3] * 4]; break;
+  }
+  const int wanted[] = {5, 18, 7, -4, -1, 4, 12, 0};
+  EXPECT(y[TID] == wanted[TID & 7]);
+}
+
+struct Pair {
+  long long wide;
+  short narrow[3];
+};
+
+__device__ __noinline__ Pair Swap(Pair pair, int* count) {
+  ++*count;
+  return {pair.narrow[1], {1, static_cast<short>(pair.wide), -3}};
+}
+
+__device__ __noinline__ int Factorial(int n) { return n < 2 ? 1 : n * Factorial(n - 1); }
+
+KERNEL(calls_take_structs_and_generic_pointers, 1, 32) {
+  __shared__ int in_shared[32];
+  int in_local = in_shared[TID] = 0;
+  int* count = TID % 3 == 0 ? &in_local : TID % 3 == 1 ? &in_shared[TID] : &y[TID];
+  const Pair pair = Swap(Swap({x[TID], {0, -7, 0}}, count), count);
+  EXPECT(pair.wide == TID && pair.narrow[1] == -7 && pair.narrow[2] == -3 && *count == 2);
+  EXPECT(Factorial(x[TID % 6]) == (TID % 6 < 5 ? "\1\1\2\6\30"[TID % 6] : 120));
+  EXPECT(__isShared(count) == (TID % 3 == 1) && __isGlobal(count) == (TID % 3 == 2));
+}
+
+__constant__ float kWeights[3] = {0.5F, -2, 4};
+__device__ int table[4] = {3, 1, 4, 1};
+__device__ int* into_table = &table[2];
+
+KERNEL(variables_have_their_initial_values, 1, 3) {
+  EXPECT(kWeights[TID] * 2 == (TID == 0 ? 1 : TID == 1 ? -4 : 8) && *into_table == 4);
+}
+
+KERNEL(narrow_and_vector_accesses_keep_their_bytes, 1, 32) {
+  reinterpret_cast<int4*>(fresh)[TID] = reinterpret_cast<const int4*>(x)[TID];
+  reinterpret_cast<char*>(y)[TID] = static_cast<char>(-x[TID]);
+  __syncwarp();
+  EXPECT(reinterpret_cast<long long*>(fresh)[2 * (31 - TID)] >> 32 == 4 * (31 - TID) + 1);
+  EXPECT(reinterpret_cast<signed char*>(y)[31 - TID] == TID - 31);
+  EXPECT(reinterpret_cast<short*>(y)[1] == -514 && reinterpret_cast<ushort2*>(y)[0].y == 0xfdfe);
+}
+
+KERNEL(shuffles_in_every_direction_and_width, 1, 32) {
+  const int v = x[TID];
+  EXPECT(__shfl_up_sync(kAll, v, 3, 8) == (v % 8 < 3 ? v : v - 3));
+  EXPECT(__shfl_down_sync(kAll, v, 5, 16) == (v % 16 > 10 ? v : v + 5));
+  EXPECT(__shfl_xor_sync(kAll, v, 9) == (v ^ 9) && __shfl_sync(kAll, v, 6, 4) == (v & ~3) + 2);
+  EXPECT(__shfl_sync(kAll, v * 0x100000001LL, 31 - v) == (31 - v) * 0x100000001LL);
+}
+
+KERNEL(votes_matches_and_reductions_heed_their_masks, 1, 32) {
+  const int v = x[TID];
+  const unsigned half = v < 16 ? 0xffff : 0xffff0000;
+  EXPECT(__ballot_sync(half, v % 2) == (half & 0xaaaaaaaa));
+  EXPECT(__any_sync(half, v == 3) == (v < 16) && __all_sync(half, v > 3) == (v >= 16));
+  EXPECT(__match_any_sync(kAll, v / 8) == 0xffU << (v & 24));
+  EXPECT(__reduce_add_sync(half, v) == (v < 16 ? 120 : 376) && __reduce_min_sync(kAll, -v) == -31);
+}
+
+KERNEL(both_arms_of_a_branch_meet_in_one_shuffle, 1, 32) {
+  if (x[TID] % 2 == 0) {
+    y[TID] = __shfl_xor_sync(kAll, x[TID], 1);
+  } else {
+    atomicSub(&y[TID], __shfl_xor_sync(kAll, -x[TID + 32], 1));
+  }
+  EXPECT(y[TID] == (TID % 2 == 0 ? -TID - 33 : 1 - TID));
+}
+
+KERNEL(threads_may_exit_before_a_barrier, 1, 96) {
+  __shared__ int tile[20];
+  if (TID >= x[20]) {
+    y[TID] = 1;
+    return;
+  }
+  tile[TID] = TID;
+  __syncthreads();
+  EXPECT(tile[19 - TID] == 19 - TID);
+}
+
+KERNEL(barriers_count_and_vote, 2, 70) {
+  EXPECT(__syncthreads_count(x[TID] % 2) == 35);
+  EXPECT(__syncthreads_and(x[TID] < 70) && !__syncthreads_and(x[TID]) && __syncthreads_or(x[TID] == 69));
+}
+
+KERNEL(named_barriers_hand_data_between_warps, 1, 96) {
+  __shared__ int slot[32];
+  for (int round = 0; round < x[3] && TID < 64; ++round) {
+    if (TID < 32) {
+      if (round > 0) asm volatile("bar.sync 2, 64;" ::: "memory");
+      slot[TID] = round + TID;
+      asm volatile("bar.arrive 1, 64;" ::: "memory");
+    } else {
+      asm volatile("bar.sync 1, 64;" ::: "memory");
+      EXPECT(slot[63 - TID] == round + 63 - TID);
+      if (round < 2) asm volatile("bar.arrive 2, 64;" ::: "memory");
+    }
+  }
+}
+
+KERNEL(syncwarp_orders_part_of_a_warp, 1, 32) {
+  extern __shared__ int tile[];
+  tile[TID] = x[TID];
+  __syncwarp();
+  for (int half = 16; half > 0 && TID < half; half /= 2) {
+    tile[TID] += tile[TID + half];
+    __syncwarp((1U << half) - 1);
+  }
+  if (TID == 0) EXPECT(tile[0] == 496);
+}
+
+KERNEL(volatile_shared_memory_relies_on_lockstep, 1, 64) {
+  __shared__ int tile[64];
+  tile[TID] = x[TID];
+  __syncthreads();
+  volatile int* sums = tile;
+  if (TID >= 32) return;
+  for (int half = 32; half > 0; half /= 2) sums[TID] += sums[TID + half];
+  if (TID == 0) EXPECT(tile[0] == 2016);
+}
+
+KERNEL(a_shuffle_orders_the_reads_that_feed_it, 1, 32) {
+  __shared__ int tile[32];
+  tile[TID] = x[TID];
+  __syncthreads();
+  int sum = tile[31 - TID];
+  for (int by = 16; by > 0; by /= 2) sum += __shfl_xor_sync(kAll, sum, by);
+  tile[TID] = sum;
+  __syncthreads();
+  EXPECT(tile[5] == 496);
+}
+
+KERNEL(every_thread_writes_the_same_value, 3, 64) {
+  __shared__ int scale[2];
+  scale[x[0]] = y[0] = x[7];
+  EXPECT(scale[x[1] - 1] == 7);
+}
+
+KERNEL(a_lock_is_shared_by_lanes_warps_and_blocks, 3, 40) {
+  while (atomicCAS(&y[0], 0, 1) != 0) {
+  }
+  __threadfence();
+  y[1] += x[2];
+  __threadfence();
+  atomicExch(&y[0], 0);
+}
+AFTER(a_lock_is_shared_by_lanes_warps_and_blocks) { EXPECT(y[1] == 240); }
+
+KERNEL(the_last_block_adds_up_what_all_threads_wrote, 5, 64) {
+  __shared__ bool is_last;
+  fresh[blockIdx.x * 64 + TID] = x[TID];
+  __threadfence();
+  __syncthreads();
+  if (TID == 0) is_last = atomicInc(reinterpret_cast<unsigned*>(y), 4) == 4;
+  __syncthreads();
+  if (!is_last) return;
+  int sum = 0;
+  for (int block = 0; block < 5; ++block) sum += fresh[block * 64 + 63 - TID];
+  EXPECT(sum == 5 * (63 - TID));
+}
+
+KERNEL(each_block_waits_for_a_volatile_flag, 4, 32) {
+  volatile int* flags = y;
+  const int block = blockIdx.x;
+  if (TID == 0 && block < 3) {
+    while (flags[block + 1] == 0) __nanosleep(20);
+    __threadfence();
+  }
+  __syncthreads();
+  fresh[block * 32 + TID] = block < 3 ? fresh[block * 32 + 63 - TID] + 1 : 0;
+  __syncthreads();
+  __threadfence();
+  if (TID == 0) flags[block] = 1;
+  if (block == 0) EXPECT(fresh[TID] == 3);
+}
+
+KERNEL(a_load_may_peek_before_a_compare_and_swap, 2, 64) {
+  int seen = y[0], expected;
+  do {
+    expected = seen;
+    seen = atomicCAS(&y[0], expected, expected + x[TID]);
+  } while (seen != expected);
+  if (x[TID] > y[1]) atomicMax(&y[1], x[TID]);
+}
+AFTER(a_load_may_peek_before_a_compare_and_swap) { EXPECT(y[0] == 4032 && y[1] == 63); }
+
+KERNEL(atomics_of_each_type, 2, 32) {
+  atomicAdd(reinterpret_cast<float*>(y), 0.5F);
+  atomicAdd(reinterpret_cast<double*>(y + 2), 0.25);
+  atomicAdd(reinterpret_cast<__half2*>(y + 4), __half2(__half(1), __half(-2)));
+  atomicMin(y + 5, -x[TID]);
+  atomicMax(reinterpret_cast<unsigned*>(y + 6), -x[TID]);
+  atomicDec(reinterpret_cast<unsigned*>(y + 7), 9);
+}
+AFTER(atomics_of_each_type) {
+  EXPECT(__int_as_float(y[0]) == 32 && *reinterpret_cast<double*>(y + 2) == 16);
+  EXPECT(y[4] == static_cast<int>(0xd8005400) && y[5] == -31 && y[6] == -1 && y[7] == 6);
+}
+
+__device__ void CopyAsync(int* to, const int* from, int bytes) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;\n cp.async.commit_group;"
+               ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from), "r"(bytes) : "memory");
+}
+
+KERNEL(copies_land_group_by_group_and_pad_with_zeros, 1, 64) {
+  __shared__ __align__(16) int tiles[2][256];
+  CopyAsync(&tiles[0][4 * TID], x + 4 * TID, 16);
+  CopyAsync(&tiles[1][4 * TID], x + 1020 + 4 * TID, TID == 0 ? 8 : 0);
+  asm volatile("cp.async.wait_group 1;" ::: "memory");
+  __syncthreads();
+  EXPECT(tiles[0][255 - TID] == 255 - TID);
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  __syncthreads();
+  EXPECT(tiles[1][TID] == (TID < 2 ? 1020 + TID : 0));
+}
+
+KERNEL(unwritten_memory_may_be_read_and_dropped, 1, 32) {
+  __shared__ float tile[32];
+  if (TID < x[4]) tile[TID] = 0;
+  __syncthreads();
+  const float cosine = cosf(static_cast<volatile float*>(tile)[TID]);
+  EXPECT(__shfl_sync(kAll, cosine, TID % 4) == 1);
+}
