@@ -91,9 +91,13 @@ std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply&
 std::optional<Finding> FindUndefinedResult(const Contract& contract, const Reply& reply) {
   const auto found = std::ranges::find(reply.suspicions, Kind::kUndefinedValue, &Suspicion::kind);
   if (found == reply.suspicions.end()) return std::nullopt;
+  const bool is_cuda = contract.language == Contract::Language::kCuda;
   Finding finding = About(Kind::kUndefinedValue, contract, reply, found->at,
-                          "depends on masked-off lanes of a load with no `other`");
-  finding.fix = "other=0, which is what today's GPUs give but do not promise";
+                          is_cuda ? "depends on a shuffle from a lane that takes no part in it"
+                                  : "depends on masked-off lanes of a load with no `other`");
+  finding.fix =
+      fmt::format("{}0, which is what today's GPUs give but do not promise",
+                  is_cuda ? "keep whole warps running, and give the spare lanes " : "other=");
   return finding;
 }
 

@@ -15,8 +15,9 @@ constexpr int kMostWakeUps = 1024;
 }  // namespace
 
 Block::Block(Launch& launch) : launch_(launch) {
-  for (const auto& [name, size] : launch.code.shared) {
-    shared.emplace_back(name, size != 0 ? size : launch.shape.dynamic_shared_bytes);
+  for (const VariableShape& variable : launch.code.shared) {
+    shared.emplace_back(variable.name,
+                        variable.size != 0 ? variable.size : launch.shape.dynamic_shared_bytes);
     bytes_ += shared.back().allocation.storage.size;
   }
   for (int index = 0; index * kWarpSize < launch.threads_per_block(); ++index) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,7 +61,8 @@ struct Preset {
 
 struct VariableShape {
   std::string name;
-  int64_t size = 0;  // 0 for dynamic shared memory.
+  int64_t size = 0;          // 0 for dynamic shared memory.
+  bool is_reserved = false;  // By the driver, on top of what the kernel asks for.
 };
 
 struct Code {
@@ -80,6 +82,10 @@ struct Code {
 
   std::vector<VariableShape> shared;
   std::vector<VariableShape> local;
+
+  // A load among the first does not race with an atomic among the second. See flow_facts.h.
+  std::set<const Site*> peeks;
+  std::set<const Site*> corrections;
 
   Site* site = nullptr;  // Stands for the kernel.
   // The lines that have yet to run, and their basic blocks.

@@ -17,6 +17,7 @@ namespace {
 using Form = Declaration::Form;
 
 constexpr int64_t kMaxSharedBytes = 1 << 20;
+constexpr int64_t kReservedBytes = 1024;
 
 const Rule* FindRule(std::string_view opcode) {
   for (const std::span<const Rule> family :
@@ -52,6 +53,8 @@ Decoder::Decoder(Assembler& assembler, Code& code, const Flow& flow, const Varia
 void Decoder::DecodeLine(Line line, const BasicBlock& block) {
   in_loop_ = block.in_loop;
   Attempt(line, [this] {
+    if (peeks_.contains(&statement())) code_.peeks.insert(&site());
+    if (Corrects(statement())) code_.corrections.insert(&site());
     if (const Rule* rule = FindRule(statement().opcode)) return rule->decode(*this);
     ObserveOperands(*this);
     DecodeArithmetic(statement(), *this);
@@ -125,6 +128,9 @@ LaneValue Decoder::Held(std::string_view name) {
   const Symbol symbol = line_.Resolve(name);
   if (const auto known = values_.find(symbol); known != values_.end()) return known->second;
   if (symbol.declaration != nullptr) return values_[symbol] = Define(symbol);
+  if (name == "%reserved_smem_offset_1") {
+    return values_[symbol] = AddShared({"cooperative groups' shared memory", kReservedBytes, true});
+  }
   const std::optional<LaneValue> special = SpecialRegister(out, name);
   if (!special) ThrowUnknownName(name);
   // Clocks are read afresh each time.
@@ -162,15 +168,19 @@ LaneValue Decoder::Define(const Symbol& symbol) {
   }
 }
 
-// Every `extern __shared__` array is the same memory.
 LaneValue Decoder::DefineShared(const Declaration& variable) {
+  const char* kind = variable.size == 0 ? "the dynamic shared memory" : "the shared variable";
+  return AddShared({fmt::format("{} {}", kind, SourceName(variable)), variable.size});
+}
+
+// Every `extern __shared__` array is the same memory.
+LaneValue Decoder::AddShared(VariableShape variable) {
   std::vector<VariableShape>& shared = code_.shared;
   auto slot =
       variable.size == 0 ? std::ranges::find(shared, 0, &VariableShape::size) : shared.end();
   if (slot == shared.end()) {
     RequireWellFormed(shared.size() < kMaxSharedVariables && variable.size <= kMaxSharedBytes);
-    const char* kind = variable.size == 0 ? "the dynamic shared memory" : "the shared variable";
-    slot = shared.insert(slot, {fmt::format("{} {}", kind, SourceName(variable)), variable.size});
+    slot = shared.insert(slot, std::move(variable));
   }
   return out.Constant(DType::kI64, static_cast<int64_t>(SharedAddress(slot - shared.begin())));
 }

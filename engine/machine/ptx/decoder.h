@@ -28,7 +28,6 @@ class Decoder : public Registers {
   const Statement& statement() const { return *line_.statement; }
   const Flow& flow() const { return flow_; }
   bool in_loop() const { return in_loop_; }
-  bool is_peek() const { return peeks_.contains(line_.statement); }
   Site& site();
 
   LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
@@ -50,6 +49,7 @@ class Decoder : public Registers {
   LaneValue Held(std::string_view name) override;
   LaneValue Define(const Symbol& symbol);
   LaneValue DefineShared(const Declaration& variable);
+  LaneValue AddShared(VariableShape variable);
   void Attempt(Line line, const std::function<void()>& decode);
 
   Code& code_;

@@ -17,14 +17,6 @@ bool HasEffect(const Line& line) {
          statement.Has("store");
 }
 
-// The address operand of a load or an atomic, followed back through copies.
-std::pair<Symbol, int64_t> AddressOf(const Line& line, const std::map<Symbol, Symbol>& originals) {
-  const Operand& address = line.statement->operand(line.statement->opcode == "red" ? 0 : 1);
-  const Symbol symbol = line.Resolve(address.names[0]);
-  const auto original = originals.find(symbol);
-  return {original == originals.end() ? symbol : original->second, address.offset};
-}
-
 }  // namespace
 
 bool OnlyComputes(const Flow& flow, size_t block) {
@@ -42,29 +34,22 @@ bool OnlyComputes(const Flow& flow, size_t block) {
   return true;
 }
 
+bool Corrects(const Statement& statement) {
+  return (statement.opcode == "atom" || statement.opcode == "red") &&
+         (statement.Has("cas") || statement.Has("min") || statement.Has("max"));
+}
+
 std::set<const Statement*> FindPeeks(const Flow& flow) {
   constexpr size_t kLoadsInReach = 64;
   std::set<const Statement*> peeks;
-  std::map<Symbol, Symbol> originals;
-  std::deque<Line> loads;
+  std::deque<const Statement*> loads;
   for (const BasicBlock& block : flow.blocks) {
     for (const Line& line : block.lines) {
       const Statement& statement = *line.statement;
-      const std::string_view opcode = statement.opcode;
-      if (IsBarrier(statement)) loads.clear();
-      if (statement.operands.size() < 2) continue;
-      if (opcode == "mov" || opcode == "cvta") {
-        originals[line.Resolve(statement.name(0))] = AddressOf(line, originals).first;
-      } else if (opcode == "ld") {
-        loads.push_back(line);
-        if (loads.size() > kLoadsInReach) loads.pop_front();
-      } else if ((opcode == "atom" || opcode == "red") &&
-                 (statement.Has("cas") || statement.Has("min") || statement.Has("max"))) {
-        const auto address = AddressOf(line, originals);
-        for (const Line& load : loads) {
-          if (AddressOf(load, originals) == address) peeks.insert(load.statement);
-        }
-      }
+      if (statement.opcode == "ld") loads.push_back(&statement);
+      if (loads.size() > kLoadsInReach) loads.pop_front();
+      if (Corrects(statement)) peeks.insert(loads.begin(), loads.end());
+      if (Corrects(statement) || IsBarrier(statement)) loads.clear();
     }
   }
   return peeks;

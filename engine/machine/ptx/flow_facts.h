@@ -1,4 +1,4 @@
-// Two questions about a kernel's flow, whose answers keep correct idioms from raising alarms.
+// Questions about a kernel's flow, whose answers keep correct idioms from raising alarms.
 #pragma once
 
 #include <set>
@@ -11,8 +11,10 @@ namespace kwitness::ptx {
 // The maths library branches on its argument in this way, also for lanes whose result is dropped.
 bool OnlyComputes(const Flow& flow, size_t block);
 
-// The plain loads that look at an element just before a compare-and-swap, min or max of it. The
-// atomic puts a stale value right, so they do not race with other atomics.
+// A compare-and-swap, min or max. Code often peeks at the element with a plain load first: if what
+// it sees is stale, the atomic puts that right.
+bool Corrects(const Statement& statement);
+// The loads that come shortly before one of those.
 std::set<const Statement*> FindPeeks(const Flow& flow);
 
 }  // namespace kwitness::ptx

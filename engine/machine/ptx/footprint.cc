@@ -62,6 +62,14 @@ Finding Stray(const Footprint& footprint, int lane, std::string_view verb) {
     return Describe(footprint, lane, Kind::kOutOfBounds, fmt::format("{} {}", verb, what),
                     "out of bounds");
   }
+  if (const std::optional<SourceLocation>& freed_at = region.allocation->storage.freed_at) {
+    Finding finding =
+        Describe(footprint, lane, Kind::kOutOfBounds,
+                 fmt::format("{} {} after it was freed", verb, region.allocation->name()),
+                 "uses freed memory");
+    finding.marks.push_back({*freed_at, "freed here"});
+    return finding;
+  }
   if (offset >= 0 && offset + size <= region.size) {
     return Describe(footprint, lane, Kind::kMisaligned,
                     fmt::format("{} {} bytes at byte {} of {}, which is not a multiple of {}", verb,

@@ -33,10 +33,14 @@ DType LaneTypeOf(const Transfer& transfer) {
 Pointer::Pointer(Decoder& decoder, size_t operand, bool is_shared)
     : site_(&decoder.site()),
       base_(decoder.Source(operand, is_shared ? DType::kI32 : DType::kI64)),
-      offset_(decoder.statement().operand(operand).offset) {}
+      offset_(decoder.statement().operand(operand).offset),
+      is_local_(decoder.statement().Has("local")) {}
 
 PerLane<Address> Pointer::Addresses(const Warp& warp) const {
-  if (warp.registers.is_tainted()) warp.RequireClean(base_, *site_, "takes an address from");
+  // The maths library indexes its own arrays by its argument, also where the result is dropped.
+  if (warp.registers.is_tainted() && !is_local_) {
+    warp.RequireClean(base_, *site_, "computes an address from");
+  }
   PerLane<Address> addresses;
   if (base_.type == DType::kI32) {
     Offset<uint32_t>(warp.registers.Lanes<uint32_t>(base_), offset_, kSharedBase, addresses.data());

@@ -19,6 +19,7 @@ class Pointer {
   const Site* site_;
   LaneValue base_;
   int64_t offset_;
+  bool is_local_;
 };
 
 // From the statement's suffixes, without lanes. With no word on ordering it gets `by_default`.

@@ -33,8 +33,7 @@ void LoadKernelParameter(Decoder& decoder, size_t index, const Transfer& transfe
 void DecodeLoad(Decoder& decoder) {
   AllowLoadAndStoreModifiers(decoder);
   const Statement& statement = decoder.statement();
-  const Transfer shape =
-      TransferOf(decoder, decoder.is_peek() ? Ordering::kRelaxed : Ordering::kPlain);
+  const Transfer shape = TransferOf(decoder, Ordering::kPlain);
   if (statement.Has("param")) {
     if (const std::optional<size_t> index = decoder.KernelParameter(statement.name(1))) {
       return LoadKernelParameter(decoder, *index, shape);

@@ -41,8 +41,9 @@ struct Module::State {
     for (const Declaration& parameter : function.parameters) {
       traits.parameter_sizes.push_back(parameter.size);
     }
-    for (const VariableShape& shared : kernel->code.shared)
-      traits.static_shared_bytes += shared.size;
+    for (const VariableShape& shared : kernel->code.shared) {
+      if (!shared.is_reserved) traits.static_shared_bytes += shared.size;
+    }
     return *(known = std::move(kernel));
   }
 

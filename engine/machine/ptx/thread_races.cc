@@ -67,6 +67,10 @@ Finding Race(const Footprint& footprint, int lane, Verb now, AccessId earlier, V
       .fix = kFixes[Distance(other, {footprint.warp.order.warp, lane})]};
 }
 
+bool IsCorrectedPeek(const Code& code, const Site* load, const Site* atomic) {
+  return code.peeks.contains(load) && code.corrections.contains(atomic);
+}
+
 // One lane's access, put to what its cells remember.
 struct Inquiry {
   const Footprint& footprint;
@@ -77,6 +81,11 @@ struct Inquiry {
   void After(AccessId id, Verb then) const {
     Warp& warp = footprint.warp;
     if (id < horizon || warp.launch.order.Precedes(id, warp.order, lane)) return;
+    const Site* earlier = warp.launch.machine.memory().logged(id).site;
+    if (IsCorrectedPeek(warp.launch.code, earlier, footprint.transfer.site) ||
+        IsCorrectedPeek(warp.launch.code, footprint.transfer.site, earlier)) {
+      return;
+    }
     throw Fault(Race(footprint, lane, now, id, then));
   }
 

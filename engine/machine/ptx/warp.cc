@@ -157,7 +157,8 @@ void Warp::Poll(const Site& site, uint64_t seen) {
 
 ScratchVariable& Warp::Local(size_t variable) {
   if (const auto found = locals_.find(variable); found != locals_.end()) return found->second;
-  const auto& [name, size] = launch.code.local[variable];
+  const std::string& name = launch.code.local[variable].name;
+  const int64_t size = launch.code.local[variable].size;
   if (size > kMaxLocalBytes) throw TooCostly("a thread needs too much local memory");
   ScratchVariable& local = locals_.try_emplace(variable, name, size * kWarpSize).first->second;
   local.Reset(launch.machine.settings().fill);

@@ -18,13 +18,26 @@ KERNEL(lanes_leave_a_loop_one_by_one, 1, 40) {
 
 KERNEL(a_switch_sends_lanes_many_ways, 1, 32) {
   switch (x[TID] & 7) {
-    case 0: y[TID] = x[5]; break;
-    case 1: y[TID] = x[9] * 2; break;
-    case 2: atomicAdd(&y[TID], 7); break;
-    case 3: y[TID] = x[1] - x[4];
-    case 4: atomicSub(&y[TID], 1); break;
-    case 5: y[TID] = __popc(x[15]); break;
-    case 6: y[TID] = x[x[3] * 4]; break;
+    case 0:
+      y[TID] = x[5];
+      break;
+    case 1:
+      y[TID] = x[9] * 2;
+      break;
+    case 2:
+      atomicAdd(&y[TID], 7);
+      break;
+    case 3:
+      y[TID] = x[1] - x[4];
+    case 4:
+      atomicSub(&y[TID], 1);
+      break;
+    case 5:
+      y[TID] = __popc(x[15]);
+      break;
+    case 6:
+      y[TID] = x[x[3] * 4];
+      break;
   }
   const int wanted[] = {5, 18, 7, -4, -1, 4, 12, 0};
   EXPECT(y[TID] == wanted[TID & 7]);
@@ -108,7 +121,8 @@ KERNEL(threads_may_exit_before_a_barrier, 1, 96) {
 
 KERNEL(barriers_count_and_vote, 2, 70) {
   EXPECT(__syncthreads_count(x[TID] % 2) == 35);
-  EXPECT(__syncthreads_and(x[TID] < 70) && !__syncthreads_and(x[TID]) && __syncthreads_or(x[TID] == 69));
+  EXPECT(__syncthreads_and(x[TID] < 70) && !__syncthreads_and(x[TID]) &&
+         __syncthreads_or(x[TID] == 69));
 }
 
 KERNEL(named_barriers_hand_data_between_warps, 1, 96) {
@@ -226,8 +240,10 @@ AFTER(atomics_of_each_type) {
 }
 
 __device__ void CopyAsync(int* to, const int* from, int bytes) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;\n cp.async.commit_group;"
-               ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from), "r"(bytes) : "memory");
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;\n cp.async.commit_group;" ::"r"(
+                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(from), "r"(bytes)
+               : "memory");
 }
 
 KERNEL(copies_land_group_by_group_and_pad_with_zeros, 1, 64) {
@@ -240,12 +256,4 @@ KERNEL(copies_land_group_by_group_and_pad_with_zeros, 1, 64) {
   asm volatile("cp.async.wait_all;" ::: "memory");
   __syncthreads();
   EXPECT(tiles[1][TID] == (TID < 2 ? 1020 + TID : 0));
-}
-
-KERNEL(unwritten_memory_may_be_read_and_dropped, 1, 32) {
-  __shared__ float tile[32];
-  if (TID < x[4]) tile[TID] = 0;
-  __syncthreads();
-  const float cosine = cosf(static_cast<volatile float*>(tile)[TID]);
-  EXPECT(__shfl_sync(kAll, cosine, TID % 4) == 1);
 }

@@ -57,7 +57,8 @@ KERNEL(tiles_reduce_and_scan, 1, 128) {
   const auto sixteen = cg::tiled_partition<16>(block);
   EXPECT(cg::reduce(sixteen, static_cast<float>(x[TID]), cg::greater<float>()) == (TID | 15));
   EXPECT(cg::inclusive_scan(sixteen, x[1]) == TID % 16 + 1);
-  EXPECT(cg::reduce(cg::tiled_partition<64>(block), x[TID], cg::plus<int>()) == (TID < 64 ? 2016 : 6112));
+  EXPECT(cg::reduce(cg::tiled_partition<64>(block), x[TID], cg::plus<int>()) ==
+         (TID < 64 ? 2016 : 6112));
   if (x[TID] % 4 == 1) {
     const auto here = cg::coalesced_threads();
     EXPECT(here.size() == 8 && cg::reduce(here, 1.0F, cg::plus<float>()) == 8);
@@ -83,7 +84,8 @@ KERNEL(a_barrier_object_waits_for_copies, 1, 64) {
   if (TID == 0) init(&barrier, 64);
   block.sync();
   for (int round = 0; round < x[3]; ++round) {
-    cuda::memcpy_async(block, tile, x + 256 * round, cuda::aligned_size_t<16>(sizeof tile), barrier);
+    cuda::memcpy_async(block, tile, x + 256 * round, cuda::aligned_size_t<16>(sizeof tile),
+                       barrier);
     barrier.arrive_and_wait();
     EXPECT(tile[255 - TID] == 256 * round + 255 - TID);
     barrier.arrive_and_wait();
@@ -100,4 +102,12 @@ KERNEL(release_and_acquire_pass_a_message, 2, 1) {
     }
     EXPECT(fresh[0] == 9);
   }
+}
+
+KERNEL(the_maths_library_may_be_given_unwritten_memory, 1, 32) {
+  __shared__ float tile[32];
+  if (TID < x[4]) tile[TID] = 0;
+  __syncthreads();
+  const float cosine = cosf(static_cast<volatile float*>(tile)[TID]);
+  EXPECT(__shfl_sync(kAll, cosine, TID % 4) == 1);
 }
