@@ -18,6 +18,8 @@ Block::Block(Launch& launch) : launch_(launch) {
   for (const VariableShape& variable : launch.code.shared) {
     shared.emplace_back(variable.name,
                         variable.size != 0 ? variable.size : launch.shape.dynamic_shared_bytes);
+    // Cooperative groups set and test single bits there, and never the rest.
+    shared.back().allocation.storage.fresh = !variable.is_reserved;
     bytes_ += shared.back().allocation.storage.size;
   }
   for (int index = 0; index * kWarpSize < launch.threads_per_block(); ++index) {

@@ -12,6 +12,7 @@ class Pointer {
   Pointer(Decoder& decoder, size_t operand, bool is_shared);
 
   LaneValue base() const { return base_; }
+  int64_t offset() const { return offset_; }
   // Generic addresses, for every lane. Reports a taint in an active one.
   PerLane<Address> Addresses(const Warp& warp) const;
 

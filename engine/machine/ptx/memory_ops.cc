@@ -1,5 +1,6 @@
 // Loads, stores, and conversions between address spaces.
 #include "engine/machine/ptx/memory_operands.h"
+#include "engine/machine/ptx/shared_load.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -42,7 +43,10 @@ void DecodeLoad(Decoder& decoder) {
   const Pointer pointer(decoder, 1, statement.Has("shared"));
   const LaneValues elements = NewElements(decoder, shape);
   const bool polls = shape.ordering != Ordering::kPlain && decoder.in_loop();
+  const bool may_be_quiet =
+      statement.Has("shared") && shape.ordering == Ordering::kPlain && shape.element_size == 4;
   const auto run = [=](Warp& warp) {
+    if (may_be_quiet && TryQuietSharedLoad(warp, *shape.site, pointer, elements)) return;
     const PerLane<Address> addresses = pointer.Addresses(warp);
     const Transfer transfer = shape.By(warp.active(), addresses);
     Payload loaded;

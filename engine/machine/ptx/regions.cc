@@ -5,12 +5,7 @@
 namespace kwitness::ptx {
 namespace {
 
-constexpr int kSharedWindowBits = 22;
 constexpr int kWindowBits = 32;
-
-// The first window stays empty, for null.
-Address Middle(size_t index, int bits) { return (2 * index + 3) << (bits - 1); }
-size_t WindowOf(Address offset, int bits) { return (offset >> bits) - 1; }
 
 bool IsIn(Address base, Address address) { return (address ^ base) >> kSpaceBits == 0; }
 
@@ -18,16 +13,15 @@ int64_t SizeOf(const Allocation& allocation) { return allocation.storage.size; }
 
 }  // namespace
 
-Address SharedAddress(size_t variable) { return Middle(variable, kSharedWindowBits); }
-Address LocalAddress(size_t variable) { return kLocalBase + Middle(variable, kWindowBits); }
+Address LocalAddress(size_t variable) { return kLocalBase + MiddleOfWindow(variable, kWindowBits); }
 Address ParameterAddress(size_t parameter) {
-  return kParameterBase + Middle(parameter, kWindowBits);
+  return kParameterBase + MiddleOfWindow(parameter, kWindowBits);
 }
 
 Region RegionAt(Warp& warp, Address address) {
   Launch& launch = warp.launch;
   if (IsIn(kSharedBase, address)) {
-    const size_t index = WindowOf(address - kSharedBase, kSharedWindowBits);
+    const size_t index = SharedVariableAt(address - kSharedBase);
     if (index >= warp.block.shared.size()) return {Space::kShared};
     ScratchVariable& variable = warp.block.shared[index];
     return {Space::kShared, &variable.allocation, kSharedBase + SharedAddress(index),

@@ -20,8 +20,16 @@ inline constexpr Address kParameterBase = Address{1} << 59;
 inline constexpr int kSpaceBits = 56;  // Addresses that agree above these are in one space.
 
 inline constexpr size_t kMaxSharedVariables = 510;
+inline constexpr int kSharedWindowBits = 22;
 
-Address SharedAddress(size_t variable);
+// The first window stays empty, for null.
+constexpr Address MiddleOfWindow(size_t index, int bits) { return (2 * index + 3) << (bits - 1); }
+constexpr size_t WindowOf(Address offset, int bits) { return (offset >> bits) - 1; }
+
+constexpr Address SharedAddress(size_t variable) {
+  return MiddleOfWindow(variable, kSharedWindowBits);
+}
+constexpr size_t SharedVariableAt(Address shared) { return WindowOf(shared, kSharedWindowBits); }
 Address LocalAddress(size_t variable);
 Address ParameterAddress(size_t parameter);
 

@@ -12,16 +12,15 @@ namespace kwitness::ptx {
 // A warp's read that shadow memory has not heard of. Most never need to be told: a barrier comes
 // before the next write.
 struct DeferredRead {
-  DeferredRead(AccessId id, LaneMask lanes, int size, const PerLane<int64_t>& wide_offsets)
-      : id(id), lanes(lanes), size(size) {
-    for (int lane = 0; lane < kWarpSize; ++lane) offsets[lane] = wide_offsets[lane];
-  }
+  DeferredRead(LaneMask lanes, int size) : lanes(lanes), size(size) {}
 
-  AccessId id;
+  AccessId id = 0;
   LaneMask lanes;
   int size;
   PerLane<uint32_t> offsets;
 };
+
+inline constexpr size_t kMostDeferredReads = 8192;
 
 struct ScratchVariable {
   ScratchVariable(std::string name, size_t size)

@@ -9,7 +9,6 @@
 namespace kwitness::ptx {
 namespace {
 
-constexpr size_t kMostDeferredReads = 8192;
 constexpr int kWorkPerCell = 3;
 
 struct Verb {
@@ -162,35 +161,6 @@ void CheckReads(const Footprint& footprint) {
   footprint.warp.launch.machine.Spend(std::popcount(footprint.lanes) * kWorkPerCell);
 }
 
-AccessId Log(const Footprint& footprint) {
-  return footprint.warp.launch.machine.memory().Log(*footprint.transfer.site,
-                                                    footprint.warp.order.warp);
-}
-
-}  // namespace
-
-void TrackReads(const Footprint& footprint) {
-  const Region& region = footprint.region;
-  if (region.space == Space::kLocal || region.allocation->storage.read_only) return;
-  if (ShadowOf(footprint).last_write >= Horizon(footprint)) CheckReads(footprint);
-  const AccessId id = Log(footprint);
-  const int size = footprint.transfer.size();
-  if (region.deferred_reads == nullptr) {
-    return RecordReads(footprint, id, footprint.lanes, footprint.offsets, size);
-  }
-  if (region.deferred_reads->size() == kMostDeferredReads) RecordDeferredReads(footprint);
-  region.deferred_reads->emplace_back(id, footprint.lanes, size, footprint.offsets);
-}
-
-AccessId BeginWrites(const Footprint& footprint) {
-  RecordDeferredReads(footprint);
-  auto& [storage, shadow] = *footprint.region.allocation;
-  shadow.Resolve(footprint.transfer.size(), storage.size);
-  footprint.warp.launch.machine.Spend(std::popcount(footprint.lanes) * 2 * kWorkPerCell *
-                                      (footprint.transfer.size() >> shadow.shift));
-  return shadow.last_write = Log(footprint);
-}
-
 void TrackWrite(const Footprint& footprint, int lane, AccessId id, const std::byte* value) {
   auto& [storage, shadow] = *footprint.region.allocation;
   const int size = footprint.transfer.size();
@@ -217,6 +187,71 @@ void TrackWrite(const Footprint& footprint, int lane, AccessId id, const std::by
     }
     writers[cell] = id + lane;
   }
+}
+
+// Does what TrackWrite would by itself where a lane has one cell, and nothing there is recent.
+template <int kSize>
+void WriteLanes(const Footprint& footprint, AccessId id, const std::byte* values, int stride) {
+  auto& [storage, shadow] = *footprint.region.allocation;
+  AccessId* const writers = shadow.writer.Allocate(shadow.cell_count);
+  const AccessId* const readers =
+      shadow.reader.cells() != nullptr ? shadow.reader.cells() : writers;
+  const bool is_simple = 1 << shadow.shift == kSize && shadow.updater.cells() == nullptr;
+  const AccessId horizon = is_simple ? Horizon(footprint) : 0;
+  const AccessId first_access = footprint.warp.launch.order.first_access();
+  std::byte* const base = storage.base;
+  for (int lane : EachLane(footprint.lanes)) {
+    const std::byte* value = values + lane * stride;
+    const uint64_t offset = footprint.offsets[lane];
+    const uint64_t cell = offset / kSize;
+    if (!is_simple ||
+        std::max({writers[cell], readers[cell], shadow.second_writer.At(cell)}) >= horizon) {
+      TrackWrite(footprint, lane, id, value);
+    } else if (writers[cell] >= first_access && std::memcmp(base + offset, value, kSize) == 0) {
+      shadow.second_writer.Allocate(shadow.cell_count)[cell] = id + lane;
+    } else {
+      writers[cell] = id + lane;
+      if (shadow.second_writer.cells() != nullptr) shadow.second_writer.cells()[cell] = 0;
+    }
+    std::memcpy(base + offset, value, kSize);
+  }
+}
+
+AccessId Log(const Footprint& footprint) {
+  return footprint.warp.launch.machine.memory().Log(*footprint.transfer.site,
+                                                    footprint.warp.order.warp);
+}
+
+}  // namespace
+
+void TrackReads(const Footprint& footprint) {
+  const Region& region = footprint.region;
+  if (region.space == Space::kLocal || region.allocation->storage.read_only) return;
+  if (ShadowOf(footprint).last_write >= Horizon(footprint)) CheckReads(footprint);
+  const AccessId id = Log(footprint);
+  const int size = footprint.transfer.size();
+  if (region.deferred_reads == nullptr) {
+    return RecordReads(footprint, id, footprint.lanes, footprint.offsets, size);
+  }
+  if (region.deferred_reads->size() == kMostDeferredReads) RecordDeferredReads(footprint);
+  DeferredRead& read = region.deferred_reads->emplace_back(footprint.lanes, size);
+  read.id = id;
+  for (int lane = 0; lane < kWarpSize; ++lane) read.offsets[lane] = footprint.offsets[lane];
+}
+
+AccessId BeginWrites(const Footprint& footprint) {
+  RecordDeferredReads(footprint);
+  auto& [storage, shadow] = *footprint.region.allocation;
+  shadow.Resolve(footprint.transfer.size(), storage.size);
+  footprint.warp.launch.machine.Spend(std::popcount(footprint.lanes) * kWorkPerCell *
+                                      (footprint.transfer.size() >> shadow.shift));
+  return shadow.last_write = Log(footprint);
+}
+
+void TrackAndWrite(const Footprint& footprint, AccessId id, const std::byte* values, int stride) {
+  constexpr std::array kBySize = {WriteLanes<1>, WriteLanes<2>,  WriteLanes<4>,
+                                  WriteLanes<8>, WriteLanes<16>, WriteLanes<32>};
+  kBySize[std::countr_zero<unsigned>(footprint.transfer.size())](footprint, id, values, stride);
 }
 
 void TrackUpdate(const Footprint& footprint, int lane, AccessId id) {

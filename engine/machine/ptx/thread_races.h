@@ -11,11 +11,14 @@
 
 namespace kwitness::ptx {
 
-// Each throws Fault, or records the accesses. `id` is that of lane 0.
+// Each throws Fault, or records the accesses.
 void TrackReads(const Footprint& footprint);
-// Call BeginWrites, and then one of the others before each lane writes.
+// Gives the id of lane 0, for one of the next two.
 AccessId BeginWrites(const Footprint& footprint);
-void TrackWrite(const Footprint& footprint, int lane, AccessId id, const std::byte* value);
+// Also makes the writes, so that each lane meets those before it. `values` are `stride` bytes
+// apart.
+void TrackAndWrite(const Footprint& footprint, AccessId id, const std::byte* values, int stride);
+// To be called before the lane writes.
 void TrackUpdate(const Footprint& footprint, int lane, AccessId id);
 
 // What an atomic or volatile read of this lane's element acquires.

@@ -50,6 +50,18 @@ bool Gather(const Footprint& footprint, bool all, std::byte fill, Payload& loade
       });
 }
 
+bool HasStoredTaint(const Footprint& footprint) {
+  const Shadow& shadow = footprint.region.allocation->shadow;
+  const TaintCode* cells = shadow.taint.cells();
+  if (cells == nullptr) return false;
+  TaintCode any = kClean;
+  for (int byte = 0; byte < footprint.transfer.size(); byte += 1 << shadow.shift) {
+    for (int lane : EachLane(footprint.lanes))
+      any |= cells[(footprint.offsets[lane] + byte) >> shadow.shift];
+  }
+  return any != kClean;
+}
+
 void LoadTaints(const Footprint& footprint, Payload& loaded) {
   Machine& machine = footprint.warp.launch.machine;
   Memory& memory = machine.memory();
@@ -74,6 +86,15 @@ void StoreTaint(const Footprint& footprint, int lane, int element, TaintCode tai
   if (taint == kClean && shadow.taint.cells() == nullptr) return;
   shadow.Resolve(footprint.transfer.element_size, storage.size);
   Memory::SetTaint(footprint.PlaceOf(lane, element), footprint.transfer.element_size, taint);
+}
+
+void StoreTaints(const Footprint& footprint, const Payload& stored) {
+  for (int element = 0; element < footprint.transfer.count; ++element) {
+    const TaintCode* taints = stored.Taints(element);
+    for (int lane : EachLane(footprint.lanes)) {
+      StoreTaint(footprint, lane, element, taints == nullptr ? kClean : taints[lane]);
+    }
+  }
 }
 
 // Before Volta a warp ran in lockstep, and volatile shared memory was the way to rely on that. It
@@ -107,7 +128,7 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
   Machine& machine = warp.launch.machine;
   bool is_first = true;
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
-    const auto& [storage, shadow] = *footprint.region.allocation;
+    const Storage& storage = footprint.region.allocation->storage;
     machine.Spend(transfer.count * kWorkPerElement);
     if (transfer.ordering == Ordering::kPlain) {
       TrackReads(footprint);
@@ -120,7 +141,7 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
     }
     const bool holds_fill =
         Gather(footprint, std::exchange(is_first, false), machine.memory().fill(), loaded);
-    if ((holds_fill && storage.fresh) || shadow.taint.cells() != nullptr) {
+    if ((holds_fill && storage.fresh) || HasStoredTaint(footprint)) {
       LoadTaints(footprint, loaded);
     }
   });
@@ -128,33 +149,35 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
 
 void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
   const int size = transfer.element_size;
+  std::array<std::byte, kWarpSize * Transfer::kMaxBytes> interleaved;
+  for (int lane : EachLane(transfer.count > 1 ? transfer.lanes : 0)) {
+    for (int element = 0; element < transfer.count; ++element) {
+      CopyElement(&interleaved[lane * transfer.size() + element * size],
+                  stored.At(element, lane, size), size);
+    }
+  }
+  const std::byte* values = transfer.count > 1 ? interleaved.data() : stored.Lanes<std::byte>(0);
+  const int stride = transfer.count > 1 ? transfer.size() : std::max(size, 4);
+
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
+    const auto& [storage, shadow] = *footprint.region.allocation;
     AssumeLockstep(footprint);
     const AccessId id = BeginWrites(footprint);
-    const bool is_private = footprint.region.space == Space::kLocal;
-    const SyncPoint released = is_private ? 0 : WhatWriteReleases(warp, transfer);
-    const Shadow& shadow = footprint.region.allocation->shadow;
-    const bool has_points = released != 0 || shadow.released.cells() != nullptr;
-    const bool has_taints = stored.is_tainted || shadow.taint.cells() != nullptr;
-    if (!is_private) ++warp.launch.machine.activity().changes;
-    for (int lane : EachLane(footprint.lanes)) {
-      std::array<std::byte, Transfer::kMaxBytes> value;
-      for (int element = 0; element < transfer.count; ++element) {
-        CopyElement(&value[element * size], stored.At(element, lane, size), size);
-      }
-      if (transfer.ordering == Ordering::kPlain) {
-        TrackWrite(footprint, lane, id, value.data());
-      } else {
+    if (transfer.ordering == Ordering::kPlain) {
+      TrackAndWrite(footprint, id, values, stride);
+    } else {
+      for (int lane : EachLane(footprint.lanes)) {
         TrackUpdate(footprint, lane, id);
+        std::memcpy(storage.base + footprint.offsets[lane], values + lane * stride,
+                    transfer.size());
       }
-      if (has_points) SetReleased(footprint, lane, released);
-      std::byte* target = footprint.region.allocation->storage.base + footprint.offsets[lane];
-      for (int element = 0; element < transfer.count; ++element) {
-        CopyElement(target + element * size, &value[element * size], size);
-        if (!has_taints) continue;
-        StoreTaint(footprint, lane, element,
-                   stored.is_tainted ? stored.taints[element][lane] : kClean);
-      }
+    }
+    if (stored.is_tainted || shadow.taint.cells() != nullptr) StoreTaints(footprint, stored);
+    if (footprint.region.space == Space::kLocal) return;
+    ++warp.launch.machine.activity().changes;
+    const SyncPoint released = WhatWriteReleases(warp, transfer);
+    if (released != 0 || shadow.released.cells() != nullptr) {
+      for (int lane : EachLane(footprint.lanes)) SetReleased(footprint, lane, released);
     }
     AssumeLockstep(footprint);
   });
