@@ -158,7 +158,9 @@ void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs, boo
   tuning.narrowed |= narrowed;
 }
 
-void kw_add_sm_count_read() { ++Run().reply().sm_count_reads; }
+void kw_add_sm_count_read() {
+  if (TheRunner().run) ++Run().reply().sm_count_reads;
+}
 
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout) {
   return Run().Attempt([&] {

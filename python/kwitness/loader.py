@@ -1,9 +1,12 @@
 """Imports the user's code, with probes in it, and finds the functions that a contract names."""
 
 import ast
+import contextlib
 import difflib
+import hashlib
 import importlib
 import importlib.util
+import marshal
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -12,6 +15,9 @@ from types import CodeType, ModuleType
 from typing import Any, TypedDict
 
 from kwitness import frames, native, probes
+from kwitness.cache_folder import cache_folder
+
+_PROBES = Path(probes.__file__).read_bytes()
 
 
 class FunctionName(TypedDict):
@@ -21,11 +27,33 @@ class FunctionName(TypedDict):
     where: tuple[str, int, int]
 
 
+def _is_installed(file: str) -> bool:
+    return "-packages" in file
+
+
 class _ProbingLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        # Never through the bytecode cache, which other processes share.
-        tree = ast.parse(self.get_data(self.path), self.path)
-        return compile(probes.instrument(tree, self.path, fullname), self.path, "exec", dont_inherit=True)
+        # Never through Python's bytecode cache, which other processes share.
+        source = self.get_data(self.path)
+        code, sites = self._cached(source, fullname) if _is_installed(self.path) else self._compile(source, fullname)
+        probes.register(self.path, sites)
+        return code
+
+    def _compile(self, source: bytes, module: str) -> tuple[CodeType, probes.Sites]:
+        tree = ast.parse(source, self.path)
+        sites = probes.instrument(tree, module)
+        return compile(tree, self.path, "exec", dont_inherit=True), sites
+
+    def _cached(self, source: bytes, module: str) -> tuple[CodeType, probes.Sites]:
+        """Probing a large package takes seconds, in every runner."""
+        key = hashlib.sha256(_PROBES + repr((sys.version, self.path, module)).encode() + source)
+        file = cache_folder("python") / key.hexdigest()
+        with contextlib.suppress(OSError, EOFError, ValueError):
+            return marshal.loads(file.read_bytes())
+        probed = self._compile(source, module)
+        # It writes atomically, and not at all where it cannot.
+        self.set_data(str(file), marshal.dumps(probed))
+        return probed
 
 
 class _ProbingFinder:
@@ -37,7 +65,7 @@ class _ProbingFinder:
         if spec is None or type(spec.loader) is not SourceFileLoader or not frames.is_users(spec.loader.path):
             return None
         file = spec.loader.path
-        if "-packages" in file and b"import triton" not in Path(file).read_bytes():
+        if _is_installed(file) and b"import triton" not in Path(file).read_bytes():
             return None
         spec.loader = _ProbingLoader(name, file)
         return spec

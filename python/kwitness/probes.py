@@ -24,6 +24,9 @@ _OPS: dict[type, int] = {
 _MOST_COMPARISONS = 64  # For each case: a loop would otherwise send thousands.
 _MOST_MEMBERS = 32  # Of the container in `n in sizes`.
 
+# A module's branches (site, line, column, arms) and the keys of its tables (site, key).
+Sites = tuple[list[tuple[int, int, int, tuple[int, int]]], list[tuple[int, int]]]
+
 
 @dataclass
 class _Branch:
@@ -119,9 +122,10 @@ def report() -> None:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, file: str, module: str) -> None:
-        self._file = file
+    def __init__(self, module: str) -> None:
         self._module = module
+        self.branches: list[tuple[int, int, int, tuple[int, int]]] = []
+        self.keys: list[tuple[int, int]] = []
 
     def _site(self, node: ast.expr) -> int:
         """Even, so that a branch's direction can be added."""
@@ -137,7 +141,7 @@ class _Rewriter(ast.NodeTransformer):
     def _probe_test(self, node: ast.If | ast.IfExp | ast.While) -> ast.AST:
         site = self._site(node.test)
         arms = (_first_line(node.orelse), _first_line(node.body)) if isinstance(node, ast.If) else (0, 0)
-        _branches[site] = _Branch(native.Location(self._file, node.lineno, node.col_offset + 1), arms)
+        self.branches.append((site, node.lineno, node.col_offset + 1, arms))
         self.generic_visit(node)
         node.test = self._probe("loop" if isinstance(node, ast.While) else "branch", node.test, site)
         return node
@@ -161,13 +165,15 @@ class _Rewriter(ast.NodeTransformer):
             node.right = self._probe("next", node.right, site, _REMAINDER)
         return node
 
-    def note_table_keys(self, tree: ast.AST) -> None:
+    def _note_keys(self, node: ast.Dict | ast.MatchValue) -> ast.AST:
         """Looking a size up in a table, or matching it, compares it with no operator to probe."""
-        for node in ast.walk(tree):
-            keys = node.keys if isinstance(node, ast.Dict) else [node.value] if isinstance(node, ast.MatchValue) else []
-            for part in (part for key in keys if key for part in ast.walk(key)):
-                if isinstance(part, ast.Constant) and type(part.value) is int and len(_table_keys) < _MOST_COMPARISONS:
-                    _table_keys.append((self._site(part), _EQUALITY, 0, part.value))
+        keys = node.keys if isinstance(node, ast.Dict) else [node.value]
+        for part in (part for key in keys if key for part in ast.walk(key)):
+            if isinstance(part, ast.Constant) and type(part.value) is int:
+                self.keys.append((self._site(part), part.value))
+        return self.generic_visit(node)
+
+    visit_Dict = visit_MatchValue = _note_keys
 
 
 def _first_line(arm: list[ast.stmt]) -> int:
@@ -175,11 +181,18 @@ def _first_line(arm: list[ast.stmt]) -> int:
     return arm[0].lineno if arm and not isinstance(arm[-1], ast.Raise) else 0
 
 
-def instrument(tree: ast.Module, file: str, module: str) -> ast.Module:
-    rewriter = _Rewriter(file, module)
-    rewriter.note_table_keys(tree)
+def instrument(tree: ast.Module, module: str) -> Sites:
+    """Rewrites the tree. Its code may run once its sites have been registered."""
+    rewriter = _Rewriter(module)
     for node in tree.body:
         # Triton reads a kernel's source, never its bytecode.
         if not any("jit" in ast.unparse(decorator) for decorator in getattr(node, "decorator_list", [])):
             rewriter.visit(node)
-    return tree
+    return rewriter.branches, rewriter.keys
+
+
+def register(file: str, sites: Sites) -> None:
+    branches, keys = sites
+    for site, line, column, arms in branches:
+        _branches[site] = _Branch(native.Location(file, line, column), arms)
+    _table_keys.extend((site, _EQUALITY, 0, key) for site, key in keys[: _MOST_COMPARISONS - len(_table_keys)])

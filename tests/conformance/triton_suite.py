@@ -19,11 +19,19 @@ import pytest
 class OnStandIn:
     def pytest_configure(self) -> None:
         from kwitness import standin
-        from triton import _internal_testing
 
         standin.install()
+        from triton import _internal_testing  # It asks the driver for its target.
+
         # The tests then have the same parameters and skips as on Triton's interpreter, and ask for no PTX.
         _internal_testing.is_interpreter = lambda: True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Iterator[None]:
+        from kwitness import standin
+
+        with standin.session():
+            return (yield)
 
     @pytest.fixture(autouse=True)
     def stand_in(self) -> Iterator[None]:
@@ -57,9 +65,10 @@ def main() -> int:
     if options.sample:
         plugins.append(Sample(options.sample))
     tests = options.checkout / "python/test"
+    files = [file for file in sorted(tests.glob("unit/language/test_*.py")) if "mark.interpreter" in file.read_text()]
     return pytest.main(
         [
-            str(tests / "unit/language"),
+            *map(str, files),
             f"--rootdir={tests}",
             f"--confcutdir={tests}",
             "-m",

@@ -8,7 +8,6 @@ import operator
 import os
 import struct
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -23,7 +22,8 @@ from triton.compiler.errors import CompilationError
 from triton.runtime import _allocation, cache, jit
 
 from kwitness import frames, native
-from kwitness.standin import descriptors, hints, sm_count, storages, tuning
+from kwitness.cache_folder import cache_folder
+from kwitness.standin import descriptors, hints, sharing, sm_count, storages, tuning
 from kwitness.standin.device import CUDA, device
 from kwitness.standin.patching import wrap
 
@@ -198,12 +198,15 @@ def _hook_compiler() -> None:
         return f"{original(source)}-{source.fn.fn.__code__.co_filename}"
 
     @wrap(jit.JITFunction, "_do_compile")
-    def _(original: Any, *args: Any) -> Any:
+    def _(original: Any, kernel: Any, *args: Any) -> Any:
+        *before, options, attributes, warmup = args
         native.set_phase(native.Phase.COMPILER)
         try:
-            return original(*args)
+            return sharing.compile_shared(
+                kernel, options, lambda chosen: original(kernel, *before, chosen, attributes, warmup)
+            )
         except Exception as error:
-            error.failed_kernel = args[0]  # type: ignore[attr-defined]
+            error.failed_kernel = kernel  # type: ignore[attr-defined]
             raise
         finally:
             native.set_phase(native.Phase.LAUNCHER)
@@ -211,7 +214,7 @@ def _hook_compiler() -> None:
     # The stock key hashes all of Triton, hundreds of megabytes, in every process.
     installed = os.stat(libtriton.__file__)
     cache.triton_key = lambda: f"{triton.__version__}-{libtriton.__file__}-{installed.st_mtime_ns}"
-    triton.knobs.cache.dir = str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kwitness", "triton"))
+    triton.knobs.cache.dir = str(cache_folder("triton"))
     triton.knobs.runtime.interpret = False
 
 
@@ -238,4 +241,5 @@ def install() -> None:
     _hook_compiler()
     descriptors.install()
     hints.install()
+    sharing.install()
     tuning.install()

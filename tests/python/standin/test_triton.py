@@ -36,6 +36,25 @@ def test_launch_options_do_not_change_the_result(gpu, options):
 
 
 @triton.jit
+def _threads():
+    return tl.extra.cuda.num_threads()
+
+
+@triton.jit
+def _count_threads(y_ptr):
+    tl.store(y_ptr, _threads())
+
+
+def test_warps_and_stages_share_a_compile_unless_the_kernel_asks_for_them(gpu):
+    y = torch.zeros(1, device="cuda")
+    first, second = (_double[(1,)](y, 1, num_warps=count, num_stages=count) for count in (2, 4))
+    assert first.hash == second.hash and (first.metadata.num_warps, second.metadata.num_warps) == (2, 4)
+    for warps in (1, 8):
+        _count_threads[(1,)](y, num_warps=warps)
+        assert y.item() == 32 * warps
+
+
+@triton.jit
 def _read_tile(descriptor, y_ptr, column):
     tl.store(y_ptr + tl.arange(0, 8)[:, None] * 8 + tl.arange(0, 8), descriptor.load([0, column]))
 
