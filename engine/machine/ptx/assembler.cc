@@ -82,8 +82,9 @@ void Assembler::Copy(LaneValue to, LaneValue from) {
        .function = CopyLanes(widths_[to.id])});
 }
 
-void Assembler::Add(Instruction instruction) {
+size_t Assembler::Add(Instruction instruction) {
   code_.instructions.push_back(std::move(instruction));
+  return code_.instructions.size() - 1;
 }
 
 void Assembler::Finish() { LayOutRegisters(code_, widths_); }

@@ -18,7 +18,11 @@ class Assembler : public LaneBuilder {
                       std::function<uint64_t(const Warp&, int lane)> value);
 
   void Copy(LaneValue to, LaneValue from);
-  void Add(Instruction instruction);
+  // Gives the instruction's number, by which it can be given more results until Finish.
+  size_t Add(Instruction instruction);
+  void AddResult(size_t instruction, LaneValue result) {
+    code_.instructions[instruction].writes.push_back(result);
+  }
   void BeginBlock() { code_.block_starts.push_back(code_.instructions.size()); }
 
   // Lays out the registers. Throws TooCostly if there are too many.

@@ -55,13 +55,17 @@ void Decoder::DecodeLine(Line line, const BasicBlock& block) {
   Attempt(line, [this] {
     if (peeks_.contains(&statement())) code_.peeks.insert(&site());
     if (Corrects(statement())) code_.corrections.insert(&site());
-    if (const Rule* rule = FindRule(statement().opcode)) return rule->decode(*this);
+    if (const Rule* rule = FindRule(statement().opcode)) {
+      if (statement().opcode != "ld") open_loads.clear();
+      return rule->decode(*this);
+    }
     ObserveOperands(*this);
     DecodeArithmetic(statement(), *this);
   });
 }
 
 void Decoder::DecodeEnd(size_t block) {
+  open_loads.clear();
   Attempt(flow_.blocks[block].last, [&] { DecodeJump(*this, block); });
 }
 
@@ -95,6 +99,7 @@ void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {
   const Declaration* declaration = line_.Resolve(name).declaration;
   if (declaration == nullptr || declaration->form != Form::kRegister) ThrowUnknownName(name);
   const LaneValue target = Held(name);
+  open_loads.erase(target.id);
   out.Copy(target, Reinterpret(value, target.type, sign));
 }
 

@@ -9,6 +9,7 @@
 #include "engine/machine/ptx/collective.h"
 #include "engine/machine/ptx/flow.h"
 #include "engine/machine/ptx/registers.h"
+#include "engine/machine/ptx/shared_load.h"
 #include "engine/machine/ptx/variables.h"
 
 namespace kwitness::ptx {
@@ -44,6 +45,8 @@ class Decoder : public Registers {
   void AllowOnly(std::initializer_list<std::string_view> modifiers) const;
 
   Assembler& out;
+  // Earlier loads that another can still join, by the register of their address.
+  std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
 
  private:
   LaneValue Held(std::string_view name) override;

@@ -1,6 +1,5 @@
 // Loads, stores, and conversions between address spaces.
 #include "engine/machine/ptx/memory_operands.h"
-#include "engine/machine/ptx/shared_load.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -40,13 +39,15 @@ void DecodeLoad(Decoder& decoder) {
       return LoadKernelParameter(decoder, *index, shape);
     }
   }
+  if (shape.ordering != Ordering::kPlain) {
+    decoder.open_loads.clear();
+  } else if (statement.Has("shared") && shape.element_size == 4) {
+    return WriteElements(decoder, 0, AddSharedLoad(decoder, shape));
+  }
   const Pointer pointer(decoder, 1, statement.Has("shared"));
   const LaneValues elements = NewElements(decoder, shape);
   const bool polls = shape.ordering != Ordering::kPlain && decoder.in_loop();
-  const bool may_be_quiet =
-      statement.Has("shared") && shape.ordering == Ordering::kPlain && shape.element_size == 4;
   const auto run = [=](Warp& warp) {
-    if (may_be_quiet && TryQuietSharedLoad(warp, *shape.site, pointer, elements)) return;
     const PerLane<Address> addresses = pointer.Addresses(warp);
     const Transfer transfer = shape.By(warp.active(), addresses);
     Payload loaded;

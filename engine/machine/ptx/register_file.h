@@ -33,6 +33,10 @@ class RegisterFile {
 
   // Changes only `lanes`. `values` has 32 lanes of the target's width; `taints` may be null.
   void Write(LaneValue target, LaneMask lanes, const void* values, const TaintCode* taints);
+  void WriteWords(LaneValue target, LaneMask lanes, const PerLane<uint32_t>& words) {
+    if (lanes != kAllLanes || is_tainted_) return Write(target, lanes, words.data(), nullptr);
+    std::memcpy(bytes_ + code_.offsets[target.id], words.data(), sizeof words);
+  }
 
   // Runs arithmetic the slow way, which heeds the mask, the rounding mode and taints.
   void Compute(const Instruction& instruction, const Step& step, LaneMask lanes);

@@ -9,14 +9,18 @@
 
 namespace kwitness::ptx {
 
+struct SharedLoads;
+
 // A warp's read that shadow memory has not heard of. Most never need to be told: a barrier comes
 // before the next write.
 struct DeferredRead {
-  DeferredRead(LaneMask lanes, int size) : lanes(lanes), size(size) {}
+  DeferredRead(LaneMask lanes, int size, const SharedLoads* repeats)
+      : lanes(lanes), size(size), repeats(repeats) {}
 
   AccessId id = 0;
   LaneMask lanes;
   int size;
+  const SharedLoads* repeats;  // If not null, `offsets` are those of the lowest of these.
   PerLane<uint32_t> offsets;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/machine/ptx/block.h"
+#include "engine/machine/ptx/shared_load.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -141,7 +142,15 @@ void RecordDeferredReads(const Footprint& footprint) {
   std::vector<DeferredRead>* reads = footprint.region.deferred_reads;
   if (reads == nullptr) return;
   for (const DeferredRead& read : *reads) {
-    RecordReads(footprint, read.id, read.lanes, read.offsets, read.size);
+    if (read.repeats == nullptr) {
+      RecordReads(footprint, read.id, read.lanes, read.offsets, read.size);
+      continue;
+    }
+    for (const int32_t shift : read.repeats->shifts) {
+      PerLane<uint32_t> offsets = read.offsets;
+      for (uint32_t& offset : offsets) offset += shift - read.repeats->least_shift;
+      RecordReads(footprint, read.id, read.lanes, offsets, read.size);
+    }
   }
   reads->clear();
 }
@@ -234,7 +243,7 @@ void TrackReads(const Footprint& footprint) {
     return RecordReads(footprint, id, footprint.lanes, footprint.offsets, size);
   }
   if (region.deferred_reads->size() == kMostDeferredReads) RecordDeferredReads(footprint);
-  DeferredRead& read = region.deferred_reads->emplace_back(footprint.lanes, size);
+  DeferredRead& read = region.deferred_reads->emplace_back(footprint.lanes, size, nullptr);
   read.id = id;
   for (int lane = 0; lane < kWarpSize; ++lane) read.offsets[lane] = footprint.offsets[lane];
 }

@@ -119,6 +119,22 @@ KERNEL(threads_may_exit_before_a_barrier, 1, 96) {
   EXPECT(tile[19 - TID] == 19 - TID);
 }
 
+KERNEL(unrolled_loops_read_rows_columns_and_vectors, 1, 64) {
+  __shared__ __align__(16) int tile[16][16];
+  for (int i = TID; i < 256; i += 64) tile[i / 16][i % 16] = x[i];
+  __syncthreads();
+  int row = 0, column = 0, scattered = 0, corners = 0;
+  for (int i = 0; i < 16; ++i) row += tile[TID / 8][15 - i] * (i + 1);
+  for (int i = 0; i < 16; ++i) column += tile[i][TID % 16] * (i + 1);
+  for (int i = 0; i < 4; ++i) scattered += tile[TID % 16][i];
+  for (int i = 0; i < 4; ++i) {
+    const int4 four = reinterpret_cast<int4*>(tile[TID % 16])[i];
+    corners += four.x - 2 * four.y + 3 * four.z + four.w;
+  }
+  EXPECT(row == 2176 * (TID / 8) + 680 && column == 21760 + 136 * (TID % 16));
+  EXPECT(scattered == 64 * (TID % 16) + 6 && corners == 192 * (TID % 16) + 100);
+}
+
 KERNEL(barriers_count_and_vote, 2, 70) {
   EXPECT(__syncthreads_count(x[TID] % 2) == 35);
   EXPECT(__syncthreads_and(x[TID] < 70) && !__syncthreads_and(x[TID]) &&

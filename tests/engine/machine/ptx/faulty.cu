@@ -81,6 +81,26 @@ KERNEL(a_barrier_is_missing_before_a_write, 1, 64) {
   y[TID] += tile[0];
 }
 
+KERNEL(one_of_an_unrolled_loops_reads_races, 1, 64) {
+  __shared__ int tile[72];
+  for (int i = TID; i < 72; i += 64) tile[i] = x[i];
+  __syncthreads();
+  int sum = 0;
+  for (int i = 0; i < 8; ++i) sum += tile[TID + 7 - i];  // race
+  if (TID == 0) tile[70] = -sum;                         // race
+  __syncthreads();
+  y[TID] = sum + tile[TID];
+}
+
+KERNEL(one_of_an_unrolled_loops_reads_is_out_of_bounds, 1, 32) {
+  __shared__ int tile[38];
+  for (int i = TID; i < 38; i += 32) tile[i] = x[i];
+  __syncthreads();
+  int sum = 0;
+  for (int i = 0; i < 8; ++i) sum += tile[TID + i];  // out_of_bounds
+  y[TID] = sum;
+}
+
 KERNEL(syncwarp_does_not_order_two_warps, 1, 64) {
   __shared__ int tile[64];
   tile[TID] = x[TID];  // race
