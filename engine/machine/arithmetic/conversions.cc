@@ -4,90 +4,41 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/arithmetic/narrow_floats.h"
 
 namespace kwitness {
 namespace {
 
-constexpr uint32_t kSignBit = 0x80000000;
-constexpr uint32_t kExponentBits = 0x7f800000;
-constexpr float kInfinite = std::numeric_limits<float>::infinity();
-
-constexpr float PowerOfTwo(int n) { return std::bit_cast<float>((n + 127) << 23); }
-
-// A format with fewer exponent bits than a float. No function branches, so that all vectorise.
-template <typename Bits, int kMantissa, int kLargest, bool kHasInfinity>
-struct SmallFloat {
-  static constexpr int kWidth = sizeof(Bits) * 8;
-  static constexpr int kBias = (1 << (kWidth - kMantissa - 2)) - 1;
-  static constexpr int kShift = 23 - kMantissa;
-  static constexpr uint32_t kMagnitude = (1 << (kWidth - 1)) - 1;
-  static constexpr uint32_t kFirstSpecial =
-      kHasInfinity ? kMagnitude >> kMantissa << kMantissa : kMagnitude;
-  static constexpr uint32_t kRebias = (127 - kBias) << 23;
-  static constexpr float kMinNormal = PowerOfTwo(1 - kBias);
-  static constexpr float kMinSubnormal = PowerOfTwo(1 - kBias - kMantissa);
-  static constexpr float kOverflow = kWidth == 8 ? kLargest : kInfinite;
-
-  static float Binade(float x) {
-    const auto binade = std::bit_cast<float>(std::bit_cast<uint32_t>(x) & kExponentBits);
-    return std::min(std::max(binade, kMinNormal), 0x1p20F);
-  }
-
-  static float Round(float x) {
-    // Adding this pushes exactly the unwanted bits out of a float.
-    const float shifter = Binade(x) * PowerOfTwo(kShift);
-    const float rounded = (std::fabs(x) + shifter) - shifter;
-    return std::copysign(rounded > kLargest ? kOverflow : rounded, x);
-  }
-
-  static float RoundTowardZero(float x) {
-    if (!std::isfinite(x)) return kHasInfinity && std::isinf(x) ? x : Round(x);
-    const float unit = Binade(x) * PowerOfTwo(-kMantissa);
-    return std::copysign(std::min<float>(std::trunc(std::fabs(x) / unit) * unit, kLargest), x);
-  }
-
-  static Bits Pack(float x) {
-    const auto bits = std::bit_cast<uint32_t>(x);
-    const uint32_t magnitude = bits & ~kSignBit;
-    const uint32_t normal = (magnitude - kRebias) >> kShift;
-    const uint32_t subnormal = std::bit_cast<uint32_t>(std::fabs(x) + kMinSubnormal * 0x1p23F);
-    const uint32_t special = magnitude >> kShift | kFirstSpecial;
-    const uint32_t finite = std::fabs(x) < kMinNormal ? subnormal : normal;
-    const uint32_t packed = magnitude >= kExponentBits ? special : finite;
-    return static_cast<Bits>((packed & kMagnitude) | (bits & kSignBit) >> (32 - kWidth));
-  }
-
-  static float Unpack(Bits bits) {
-    const auto magnitude = static_cast<int32_t>(bits & kMagnitude);
-    const uint32_t normal = (magnitude << kShift) + kRebias;
-    const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * kMinSubnormal);
-    const uint32_t special = magnitude << kShift | kExponentBits;
-    const uint32_t finite = magnitude < 1 << kMantissa ? subnormal : normal;
-    const uint32_t unpacked = magnitude >= static_cast<int32_t>(kFirstSpecial) ? special : finite;
-    return std::bit_cast<float>(unpacked | (uint32_t{bits} << (32 - kWidth) & kSignBit));
-  }
-};
-
-// The top half of a float.
-struct BrainFloat {
-  static float Round(float x) {
-    const auto bits = std::bit_cast<uint32_t>(x);
-    const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-    return std::bit_cast<float>((std::isnan(x) ? ~kSignBit : rounded) & 0xffff0000);
-  }
-  static float RoundTowardZero(float x) { return std::isnan(x) ? Round(x) : Unpack(Pack(x)); }
-  static uint16_t Pack(float x) { return std::bit_cast<uint32_t>(x) >> 16; }
-  static float Unpack(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-};
-
-float RoundToOdd(double x) {
+template <typename T>
+float RoundToOdd(T value) {
+  // It holds every integer of 64 bits.
+  using Exact = std::conditional_t<std::is_integral_v<T>, long double, T>;
+  const Exact x = value;
   const auto nearest = static_cast<float>(x);
   if (nearest == x || std::isnan(x)) return nearest;
   const uint32_t toward_zero =
       std::bit_cast<uint32_t>(nearest) - (std::fabs(nearest) > std::fabs(x) ? 1 : 0);
   return std::bit_cast<float>(toward_zero | 1);
+}
+
+template <typename Format, bool kUp>
+float RoundDirected(float x) {
+  const float inner = Format::RoundTowardZero(x);
+  return (kUp ? x > inner : x < inner) ? Format::Unpack(Format::Pack(inner) + 1) : inner;
+}
+
+template <typename Format>
+int32_t ToBits(float x) {
+  const auto bits = Format::Pack(x);
+  return static_cast<std::make_signed_t<decltype(bits)>>(bits);
+}
+
+template <typename Format>
+float FromBits(int32_t bits) {
+  return Format::Unpack(bits);
 }
 
 template <typename From, typename To>
@@ -121,18 +72,29 @@ struct NarrowType {
   DType type;
   LaneFunction pack = nullptr;
   LaneFunction unpack = nullptr;
+  LaneFunction to_bits = nullptr;
+  LaneFunction from_bits = nullptr;
   LaneFunction round = nullptr;
   LaneFunction round_toward_zero = nullptr;
+  LaneFunction round_up = nullptr;
+  LaneFunction round_down = nullptr;
 };
 
 template <typename Format>
 constexpr NarrowType NarrowFloat(DType type) {
-  return {type, Lanewise<Format::Pack>, Lanewise<Format::Unpack>, Lanewise<Format::Round>,
-          LaneByLane<Format::RoundTowardZero>};
+  return {type,
+          Lanewise<Format::Pack>,
+          Lanewise<Format::Unpack>,
+          Lanewise<ToBits<Format>>,
+          Lanewise<FromBits<Format>>,
+          Lanewise<Format::Round>,
+          LaneByLane<Format::RoundTowardZero>,
+          LaneByLane<RoundDirected<Format, true>>,
+          LaneByLane<RoundDirected<Format, false>>};
 }
 
 constexpr NarrowType kNarrowTypes[] = {
-    NarrowFloat<SmallFloat<uint16_t, 10, 65504, true>>(DType::kF16),
+    NarrowFloat<HalfFloat>(DType::kF16),
     NarrowFloat<BrainFloat>(DType::kBF16),
     NarrowFloat<SmallFloat<uint8_t, 3, 448, false>>(DType::kF8E4M3),
     NarrowFloat<SmallFloat<uint8_t, 2, 57344, true>>(DType::kF8E5M2),
@@ -163,7 +125,7 @@ constexpr CastRow kCasts[] = {
     {kI64, kI32, Lanewise<Cast<int64_t, int32_t>>},
     {kF32, kF64, Lanewise<Cast<float, double>>},
     {kF64, kF32, Lanewise<Cast<double, float>>},
-    {kI32, kF32, Lanewise<Cast<int32_t, float>>, LaneByLane<Cast<uint32_t, float>>},
+    {kI32, kF32, Lanewise<Cast<int32_t, float>>, Lanewise<Cast<uint32_t, float>>},
     {kI32, kF64, Lanewise<Cast<int32_t, double>>, LaneByLane<Cast<uint32_t, double>>},
     {kI64, kF32, LaneByLane<Cast<int64_t, float>>, LaneByLane<Cast<uint64_t, float>>},
     {kI64, kF64, LaneByLane<Cast<int64_t, double>>, LaneByLane<Cast<uint64_t, double>>},
@@ -177,9 +139,20 @@ constexpr CastRow kCasts[] = {
 
 LaneFunction PackLanes(DType type) { return Narrow(type).pack; }
 LaneFunction UnpackLanes(DType type) { return Narrow(type).unpack; }
-LaneFunction RoundLanes(DType type) { return Narrow(type).round; }
-LaneFunction RoundTowardZeroLanes(DType type) { return Narrow(type).round_toward_zero; }
-LaneFunction RoundToOddLanes() { return LaneByLane<RoundToOdd>; }
+LaneFunction ToBitsLanes(DType type) { return Narrow(type).to_bits; }
+LaneFunction FromBitsLanes(DType type) { return Narrow(type).from_bits; }
+
+LaneFunction RoundLanes(DType type, int rounding) {
+  const NarrowType row = Narrow(type);
+  if (rounding == FE_TONEAREST) return row.round;
+  if (rounding == FE_TOWARDZERO) return row.round_toward_zero;
+  return rounding == FE_UPWARD ? row.round_up : row.round_down;
+}
+
+LaneFunction RoundToOddLanes(DType from, Sign sign) {
+  if (from == kF64) return LaneByLane<RoundToOdd<double>>;
+  return sign == Sign::kSigned ? LaneByLane<RoundToOdd<int64_t>> : LaneByLane<RoundToOdd<uint64_t>>;
+}
 
 LaneFunction WrapLanes(DType type, Sign sign) {
   const bool is_signed = sign == Sign::kSigned;

@@ -2,6 +2,8 @@
 // A null function means that the lanes are already right.
 #pragma once
 
+#include <cfenv>
+
 #include "engine/machine/arithmetic/lanes.h"
 
 namespace kwitness {
@@ -12,11 +14,15 @@ enum class Sign : uint8_t { kSigned, kUnsigned };
 LaneFunction PackLanes(DType type);
 LaneFunction UnpackLanes(DType type);
 
-// Rounds float lanes to a narrower format, to nearest even. The 8-bit formats saturate.
-LaneFunction RoundLanes(DType type);
-LaneFunction RoundTowardZeroLanes(DType type);
-// Doubles to floats, rounding to odd, so that a second rounding to a narrower format is exact.
-LaneFunction RoundToOddLanes();
+// Between the lanes of a narrow float and those of the integer with its bits. Any bits above these
+// are ignored on the way back.
+LaneFunction ToBitsLanes(DType type);
+LaneFunction FromBitsLanes(DType type);
+
+// Rounds float lanes to a narrower format. The 8-bit formats saturate.
+LaneFunction RoundLanes(DType type, int rounding = FE_TONEAREST);
+// kF64 or kI64 to floats, rounding to odd, so that a second rounding to a narrower format is exact.
+LaneFunction RoundToOddLanes(DType from, Sign sign);
 
 // Cuts int32_t lanes to a narrower integer type, and extends the result again by `sign`.
 LaneFunction WrapLanes(DType type, Sign sign);

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/arithmetic/narrow_floats.h"
 
 namespace kwitness {
 namespace {
@@ -36,6 +37,10 @@ template <typename T> uint8_t Less(T a, T b) { return a < b; }
 template <typename T> uint8_t LessOrEqual(T a, T b) { return a <= b; }
 template <typename T> uint8_t LessOrGreater(T a, T b) { return (a < b) | (a > b); }
 template <typename T> uint8_t Unordered(T a, T b) { return std::isunordered(a, b); }
+template <typename T> uint8_t Ordered(T a, T b) { return !std::isunordered(a, b); }
+template <typename T> uint8_t EqualOrNan(T a, T b) { return !LessOrGreater(a, b); }
+template <typename T> uint8_t LessOrNan(T a, T b) { return !(a >= b); }
+template <typename T> uint8_t NotGreater(T a, T b) { return !(a > b); }
 template <typename T> uint8_t IsNan(T a) { return std::isnan(a); }
 template <typename T> uint8_t IsInfinite(T a) { return std::isinf(a); }
 template <typename T> uint8_t IsFinite(T a) { return std::isfinite(a); }
@@ -75,6 +80,11 @@ T Remainder(T a, T b) {
 
 float FlushSubnormal(float a) {
   return std::fabs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
+}
+
+template <auto kFunction, typename... Floats>
+float Flushing(Floats... operands) {
+  return FlushSubnormal(kFunction(FlushSubnormal(operands)...));
 }
 
 // div.approx multiplies by a reciprocal, which is flushed once the divisor passes 2^126.
@@ -124,7 +134,7 @@ constexpr LaneOperation kOperations[] = {
     {"fma", Lanewise<MultiplyAdd<float>>, Lanewise<MultiplyAdd<double>>},
     {"neg", Lanewise<Negate<float>>, LaneByLane<Negate<double>>},
     {"abs", Lanewise<Abs<float>>, LaneByLane<Abs<double>>},
-    {"copysign", LaneByLane<CopySign<float>>, LaneByLane<CopySign<double>>},
+    {"copysign", Lanewise<CopySign<float>>, LaneByLane<CopySign<double>>},
     {"rcp", Lanewise<Reciprocal<float>>, LaneByLane<Reciprocal<double>>},
     {"sqrt", Lanewise<Sqrt<float>>, LaneByLane<Sqrt<double>>},
     {"rsqrt", Lanewise<ReciprocalSqrt<float>>, LaneByLane<ReciprocalSqrt<double>>},
@@ -132,7 +142,7 @@ constexpr LaneOperation kOperations[] = {
     {"ceil", Lanewise<Ceil<float>>, LaneByLane<Ceil<double>>},
     {"trunc", Lanewise<Truncate<float>>, LaneByLane<Truncate<double>>},
     {"rint", Lanewise<RoundToInteger<float>>, LaneByLane<RoundToInteger<double>>},
-    {"saturate", LaneByLane<Saturate<float>>, LaneByLane<Saturate<double>>},
+    {"saturate", Lanewise<Saturate<float>>, LaneByLane<Saturate<double>>},
     {"nextafter", LaneByLane<NextAfter<float>>, LaneByLane<NextAfter<double>>},
     {"min", Lanewise<Min<float>>, LaneByLane<Min<double>>},
     {"max", Lanewise<Max<float>>, LaneByLane<Max<double>>},
@@ -140,6 +150,11 @@ constexpr LaneOperation kOperations[] = {
     {"max.nan", Lanewise<KeepingNan<float, Max>>, LaneByLane<KeepingNan<double, Max>>},
 
     {"flush", Lanewise<FlushSubnormal>},
+    {"add.ftz", Lanewise<Flushing<Add<float>, float, float>>},
+    {"sub.ftz", Lanewise<Flushing<Subtract<float>, float, float>>},
+    {"mul.ftz", Lanewise<Flushing<Multiply<float>, float, float>>},
+    {"fma.ftz", Lanewise<Flushing<MultiplyAdd<float>, float, float, float>>},
+    {"fma.odd", Lanewise<MultiplyAddToOdd>},
     {"tf32", Lanewise<TruncateToTf32>},
     {"div.approx", Lanewise<DivideApproximately>},
     {"ex2", Lanewise<Exp2>},
@@ -151,6 +166,10 @@ constexpr LaneOperation kOperations[] = {
     {"le", Lanewise<LessOrEqual<float>>, LaneByLane<LessOrEqual<double>>},
     {"ne", LaneByLane<LessOrGreater<float>>, LaneByLane<LessOrGreater<double>>},
     {"nan", LaneByLane<Unordered<float>>, LaneByLane<Unordered<double>>},
+    {"num", LaneByLane<Ordered<float>>, LaneByLane<Ordered<double>>},
+    {"equ", LaneByLane<EqualOrNan<float>>, LaneByLane<EqualOrNan<double>>},
+    {"ltu", Lanewise<LessOrNan<float>>, LaneByLane<LessOrNan<double>>},
+    {"leu", Lanewise<NotGreater<float>>, LaneByLane<NotGreater<double>>},
     {"isnan", LaneByLane<IsNan<float>>, LaneByLane<IsNan<double>>},
     {"isinf", LaneByLane<IsInfinite<float>>, LaneByLane<IsInfinite<double>>},
     {"isfinite", LaneByLane<IsFinite<float>>, LaneByLane<IsFinite<double>>},

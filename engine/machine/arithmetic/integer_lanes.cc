@@ -31,8 +31,9 @@ template <typename T> uint8_t Less(T a, T b) { return a < b; }
 template <typename T> uint8_t LessOrEqual(T a, T b) { return a <= b; }
 template <typename T> T Abs(T a) { return a >> (kBits<T> - 1) != 0 ? 0 - a : a; }
 // A shift takes only the low 32 bits of its count, whatever its width.
-template <typename T> T ShiftLeft(T a, T by) { return U32(by) < kBits<T> ? a << U32(by) : 0; }
-template <typename T> T ShiftRight(T a, T by) { return U32(by) < kBits<T> ? a >> U32(by) : 0; }
+template <typename T> T Fits(T by) { return 0 - T{(by & UINT32_MAX & ~(kBits<T> - 1)) == 0}; }
+template <typename T> T ShiftLeft(T a, T by) { return a << (by & (kBits<T> - 1)) & Fits(by); }
+template <typename T> T ShiftRight(T a, T by) { return a >> (by & (kBits<T> - 1)) & Fits(by); }
 template <typename T> T CountOnes(T a) { return std::popcount(a); }
 template <typename T> T LeadingZeros(T a) { return std::countl_zero(a); }
 template <typename T> T FirstSet(T a) { return a == 0 ? 0 : std::countr_zero(a) + 1; }
@@ -40,9 +41,11 @@ template <typename T> T HalfSum(T a, T b) { return (a & b) + ((a ^ b) >> 1); }
 template <typename T> T HalfSumUp(T a, T b) { return (a | b) - ((a ^ b) >> 1); }
 // clang-format on
 
+// AVX2 has no signed shift of 64 bits, so this is made of an unsigned one.
 template <typename T>
 T ShiftRightSigned(T a, T by) {
-  return a >> Min<U32>(by, kBits<T> - 1);
+  const T sign = 0 - (a >> (kBits<T> - 1));
+  return ShiftRight<T>(a ^ sign, by) ^ sign;
 }
 
 template <typename T, typename Twice>
@@ -72,7 +75,7 @@ T Divide(T a, T b) {
   const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);
   const T divisor = b == 0 || negates ? 1 : b;
   T quotient;
-  if constexpr (std::is_same_v<T, I32>) {
+  if constexpr (sizeof(T) == 4) {
     // Exact, and unlike integer division it has a vector instruction.
     quotient = static_cast<T>(static_cast<double>(a) / divisor);
   } else {
@@ -99,12 +102,11 @@ T ReverseBits(T a) {
 // PTX's prmt: each nibble of the selector picks a byte of b:a, or with its top bit that byte's
 // sign.
 U32 PermuteBytes(U32 a, U32 b, U32 selector) {
-  const U64 bytes = U64{b} << 32 | a;
   U32 result = 0;
+#pragma GCC unroll 4
   for (int i = 0; i < 4; ++i, selector >>= 4) {
-    auto byte = static_cast<int8_t>(bytes >> (selector & 7) * 8);
-    if ((selector & 8) != 0) byte >>= 7;
-    result |= U32{static_cast<uint8_t>(byte)} << i * 8;
+    const U32 byte = ((selector & 4) != 0 ? b : a) >> (selector & 3) * 8 & 0xff;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xff : byte) << i * 8;
   }
   return result;
 }
@@ -115,9 +117,9 @@ constexpr LaneOperation kOperations[] = {
     {"mul", Lanewise<Multiply<U32>>, Lanewise<Multiply<U64>>},
     {"div", Lanewise<Divide<I32>>, LaneByLane<Divide<I64>>},
     {"rem", Lanewise<Remainder<I32>>, LaneByLane<Remainder<I64>>},
-    {"udiv", LaneByLane<Divide<U32>>, LaneByLane<Divide<U64>>},
-    {"urem", LaneByLane<Remainder<U32>>, LaneByLane<Remainder<U64>>},
-    {"mulhi", LaneByLane<MultiplyHigh<I32, I64>>, LaneByLane<MultiplyHigh<I64, __int128_t>>},
+    {"udiv", Lanewise<Divide<U32>>, LaneByLane<Divide<U64>>},
+    {"urem", Lanewise<Remainder<U32>>, LaneByLane<Remainder<U64>>},
+    {"mulhi", Lanewise<MultiplyHigh<I32, I64>>, LaneByLane<MultiplyHigh<I64, __int128_t>>},
     {"umulhi", Lanewise<MultiplyHigh<U32, U64>>, LaneByLane<MultiplyHigh<U64, __uint128_t>>},
     {"abs", Lanewise<Abs<U32>>, Lanewise<Abs<U64>>},
     {"min", Lanewise<Min<I32>>, Lanewise<Min<I64>>},
@@ -130,20 +132,20 @@ constexpr LaneOperation kOperations[] = {
     {"xor", Lanewise<Xor<U32>>, Lanewise<Xor<U64>>, Lanewise<Xor<uint8_t>>},
     {"shl", Lanewise<ShiftLeft<U32>>, Lanewise<ShiftLeft<U64>>},
     {"ushr", Lanewise<ShiftRight<U32>>, Lanewise<ShiftRight<U64>>},
-    {"shr", Lanewise<ShiftRightSigned<I32>>, LaneByLane<ShiftRightSigned<I64>>},
+    {"shr", Lanewise<ShiftRightSigned<U32>>, Lanewise<ShiftRightSigned<U64>>},
 
     {"eq", Lanewise<Equal<U32>>, Lanewise<Equal<U64>>},
     {"ne", Lanewise<Unequal<U32>>, Lanewise<Unequal<U64>>},
     {"lt", Lanewise<Less<I32>>, Lanewise<Less<I64>>},
     {"le", Lanewise<LessOrEqual<I32>>, Lanewise<LessOrEqual<I64>>},
-    {"ult", Lanewise<Less<U32>>, LaneByLane<Less<U64>>},
-    {"ule", Lanewise<LessOrEqual<U32>>, LaneByLane<LessOrEqual<U64>>},
+    {"ult", Lanewise<Less<U32>>, Lanewise<Less<U64>>},
+    {"ule", Lanewise<LessOrEqual<U32>>, Lanewise<LessOrEqual<U64>>},
 
     {"popc", LaneByLane<CountOnes<U32>>, LaneByLane<CountOnes<U64>>},
     {"clz", LaneByLane<LeadingZeros<U32>>, LaneByLane<LeadingZeros<U64>>},
     {"ffs", LaneByLane<FirstSet<U32>>, LaneByLane<FirstSet<U64>>},
     {"brev", LaneByLane<ReverseBits<U32>>, LaneByLane<ReverseBits<U64>>},
-    {"prmt", LaneByLane<PermuteBytes>},
+    {"prmt", Lanewise<PermuteBytes>},
     {"mul24", LaneByLane<Multiply24<I32>>},
     {"umul24", LaneByLane<Multiply24<U32>>},
     {"hadd", LaneByLane<HalfSum<I32>>},

@@ -61,10 +61,8 @@ LaneValue FloatToFloat(LaneBuilder& builder, LaneValue value, DType to, int roun
   if (from == to) return value;
   if (from != kF64) value = value.As(kF32);
   if (to == kF64 || to == kF32) return Cast(builder, value, to, Sign::kSigned, rounding);
-  if (from == kF64) value = builder.Map(RoundToOddLanes(), kF32, {value});
-  if (rounding == FE_TONEAREST) return Narrow(builder, value, to);
-  RequireWellFormed(rounding == FE_TOWARDZERO);
-  return builder.Map(RoundTowardZeroLanes(to), to, {value}, {.work_per_lane = 2});
+  if (from == kF64) value = builder.Map(RoundToOddLanes(from, Sign::kSigned), kF32, {value});
+  return builder.Map(RoundLanes(to, rounding), to, {value}, {rounding == FE_TONEAREST ? 0 : 2});
 }
 
 LaneValue FloatToInteger(LaneBuilder& builder, LaneValue value, DType to, Sign sign, int rounding) {
@@ -124,11 +122,7 @@ LaneValue FloatOp(LaneBuilder& builder, std::string_view name, const LaneValues&
   RequireAlike(operands, /*floats=*/true);
   const DType type = operands[0].type;
   // Rounding to a float first is harmless for every basic operation but this one.
-  if (name == "fma" && SizeOf(type) < 4) {
-    LaneValues doubles;
-    for (LaneValue operand : operands) doubles.push_back(Convert(builder, operand, kF64));
-    return Convert(builder, FloatOp(builder, name, doubles), type);
-  }
+  if (name == "fma" && SizeOf(type) < 4) name = "fma.odd";
   const LaneFunction function = Required(FloatLanes(name, type), name, type);
   const int work = name == "ex2" || name == "exp.approx" || name == "rsqrt" ? 1 : 0;
   return Narrow(builder, builder.Map(function, type, operands, {work, rounding}), type);
@@ -169,17 +163,20 @@ LaneValue Convert(LaneBuilder& builder, LaneValue value, DType to, Sign sign,
   }
   if (!IsFloat(to)) return IntegerToInteger(builder, value, to, sign);
   // A float holds every integer of 16 bits, so the narrow formats are rounded only once.
-  const bool through_float = to == kF32 || (to != kF64 && SizeOf(value.type) <= 2);
-  const LaneValue wide = Widen(builder, value, sign);
-  return FloatToFloat(builder, Cast(builder, wide, through_float ? kF32 : kF64, sign, mode), to,
-                      mode);
+  if (SizeOf(to) < 4 && SizeOf(value.type) > 2) {
+    value = builder.Map(RoundToOddLanes(kI64, sign), kF32,
+                        {IntegerToInteger(builder, value, kI64, sign)}, {2});
+  } else {
+    value = Cast(builder, Widen(builder, value, sign), to == kF64 ? kF64 : kF32, sign, mode);
+  }
+  return FloatToFloat(builder, value, to, mode);
 }
 
 LaneValue Bitcast(LaneBuilder& builder, LaneValue value, DType to) {
   RequireWellFormed(SizeOf(value.type) == SizeOf(to));
   if (value.type == to) return value;
-  const LaneValue packed = builder.Map(PackLanes(value.type), value.type, {value});
-  return builder.Map(UnpackLanes(to), to, {packed});
+  const LaneValue bits = builder.Map(ToBitsLanes(value.type), value.type, {value});
+  return builder.Map(FromBitsLanes(to), to, {bits});
 }
 
 }  // namespace kwitness

@@ -96,6 +96,7 @@ Site& Decoder::site() {
 
 void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {
   if (name == "_") return;
+  if (name == kCarry) return out.Copy(Held(name), value);
   const Declaration* declaration = line_.Resolve(name).declaration;
   if (declaration == nullptr || declaration->form != Form::kRegister) ThrowUnknownName(name);
   const LaneValue target = Held(name);
@@ -130,6 +131,9 @@ void Decoder::AllowOnly(std::initializer_list<std::string_view> modifiers) const
 }
 
 LaneValue Decoder::Held(std::string_view name) {
+  if (name == kCarry) {
+    return values_.try_emplace({.name = kCarry}, out.NewRegister(DType::kI32)).first->second;
+  }
   const Symbol symbol = line_.Resolve(name);
   if (const auto known = values_.find(symbol); known != values_.end()) return known->second;
   if (symbol.declaration != nullptr) return values_[symbol] = Define(symbol);

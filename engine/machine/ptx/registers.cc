@@ -1,13 +1,23 @@
 #include "engine/machine/ptx/registers.h"
 
+#include <bit>
 #include <cctype>
 #include <cstdlib>
 
+#include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/ptx/lexer.h"
 
 namespace kwitness::ptx {
+namespace {
 
 using enum DType;
+
+uint64_t JoinWords(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
+uint32_t JoinHalves(uint32_t low, uint32_t high) { return high << 16 | (low & 0xffff); }
+uint32_t JoinBytes(uint32_t low, uint32_t high) { return high << 8 | (low & 0xff); }
+uint32_t HighWord(uint64_t whole) { return whole >> 32; }
+
+}  // namespace
 
 DType IntegerOfSize(size_t bytes) {
   RequireWellFormed(bytes <= 8);
@@ -25,33 +35,44 @@ LaneValue Registers::Reinterpret(LaneValue value, DType type, Sign sign) const {
   if (value.type == kBool || type == kBool) return Convert(builder_, value, type, Sign::kUnsigned);
   if (SizeOf(value.type) == SizeOf(type)) return Bitcast(builder_, value, type);
   const LaneValue bits = Bitcast(builder_, value, IntegerOfSize(SizeOf(value.type)));
+  if (IsFloat(type) && SizeOf(type) < SizeOf(bits.type) && bits.type != kI64) {
+    return builder_.Map(FromBitsLanes(type), type, {bits});
+  }
   const Sign extension = IsFloat(value.type) ? Sign::kUnsigned : sign;
   return Bitcast(builder_, Convert(builder_, bits, IntegerOfSize(SizeOf(type)), extension), type);
 }
 
 LaneValue Registers::Join(const LaneValues& parts) const {
   if (parts.size() == 1) return parts[0];
-  const int64_t size = SizeOf(parts[0].type);
-  const DType whole = IntegerOfSize(size * parts.size());
-  LaneValue joined = Reinterpret(parts[0], whole);
-  for (int64_t i = 1; i < std::ssize(parts); ++i) {
-    const LaneValue by = builder_.Constant(whole, 8 * size * i);
-    const LaneValue moved = IntegerOp(builder_, "shl", {Reinterpret(parts[i], whole), by});
-    joined = IntegerOp(builder_, "or", {joined, moved});
-  }
-  return joined;
+  RequireWellFormed(std::has_single_bit(parts.size()));
+  const auto middle = parts.begin() + parts.size() / 2;
+  const LaneValue low = Join({parts.begin(), middle});
+  const LaneValue high = Join({middle, parts.end()});
+  const DType half = IntegerOfSize(SizeOf(low.type));
+  const LaneFunction join = half == kI8    ? Lanewise<JoinBytes>
+                            : half == kI16 ? Lanewise<JoinHalves>
+                                           : Lanewise<JoinWords>;
+  return builder_.Map(join, IntegerOfSize(2 * SizeOf(half)),
+                      {Reinterpret(low, half), Reinterpret(high, half)});
 }
 
 LaneValues Registers::Split(LaneValue whole, DType part, size_t count) const {
   if (count == 1) return {whole};
-  const int64_t size = SizeOf(part);
-  whole = Reinterpret(whole, IntegerOfSize(size * count));
-  LaneValues parts = {Reinterpret(whole, part)};
-  while (parts.size() < count) {
-    const LaneValue by = builder_.Constant(whole.type, 8 * size * std::ssize(parts));
-    parts.push_back(Reinterpret(IntegerOp(builder_, "ushr", {whole, by}), part));
-  }
+  RequireWellFormed(std::has_single_bit(count));
+  whole = Reinterpret(whole, IntegerOfSize(SizeOf(part) * count));
+  const DType half = count == 2 ? part : IntegerOfSize(SizeOf(whole.type) / 2);
+  LaneValues parts = Split(Half(whole, 0, half), part, count / 2);
+  for (LaneValue high : Split(Half(whole, 1, half), part, count / 2)) parts.push_back(high);
   return parts;
+}
+
+LaneValue Registers::Half(LaneValue whole, size_t half, DType part) const {
+  if (half == 0) return Reinterpret(whole, part);
+  if (whole.type == kI64) return builder_.Map(Lanewise<HighWord>, part, {whole});
+  // Narrow integers are held sign-extended, which is how a signed shift leaves them.
+  const LaneValue by = builder_.Constant(kI32, int64_t{8} * SizeOf(part));
+  const LaneValue high = IntegerOp(builder_, "shr", {whole.As(kI32), by});
+  return Reinterpret(high.As(IntegerOfSize(SizeOf(part))), part);
 }
 
 // 12, 0xff, 1.5, or a float's bits: 0f3F800000 and 0d3FF0000000000000.

@@ -12,6 +12,9 @@ DType IntegerOfSize(size_t bytes);
 
 class Registers {
  public:
+  // The name of the flag that add.cc writes and addc reads: a kI32 that is 0 or 1.
+  static constexpr std::string_view kCarry = "the carry flag";
+
   explicit Registers(LaneBuilder& builder) : builder_(builder) {}
   virtual ~Registers() = default;
 
@@ -30,6 +33,8 @@ class Registers {
   // alone is left as it is.
   LaneValue Join(const LaneValues& parts) const;
   LaneValues Split(LaneValue whole, DType part, size_t count) const;
+  // Of an integer that is twice as wide as `part`.
+  LaneValue Half(LaneValue whole, size_t half, DType part) const;
 
  private:
   // What a name stands for, in any type. Throws Unsupported.

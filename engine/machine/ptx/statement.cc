@@ -29,6 +29,8 @@ constexpr std::pair<std::string_view, Type> kTypes[] = {
     {"bf16", {kBF16}},
     {"f32", {kF32}},
     {"f64", {kF64}},
+    {"s16x2", {kI16, kSigned, true}},
+    {"u16x2", {kI16, kUnsigned, true}},
     {"f16x2", {kF16, kSigned, true}},
     {"bf16x2", {kBF16, kSigned, true}},
     {"e4m3x2", {kF8E4M3, kSigned, true}},

@@ -56,7 +56,8 @@ TEST(Lanes, NarrowFloatsRoundAndPackAsTheirFormatsDefine) {
 
 TEST(Lanes, DoublesAreRoundedOnlyOnceOnTheWayToHalves) {
   const double just_above_a_tie = 1 + 0x1p-11 + 0x1p-40;
-  const auto floats = Apply<float>(RoundToOddLanes(), std::vector{just_above_a_tie});
+  const auto floats =
+      Apply<float>(RoundToOddLanes(DType::kF64, Sign::kSigned), std::vector{just_above_a_tie});
   EXPECT_EQ(Apply<float>(RoundLanes(DType::kF16), floats)[0], 1 + 0x1p-10);
 }
 

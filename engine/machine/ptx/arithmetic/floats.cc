@@ -1,0 +1,136 @@
+// Floating-point arithmetic, in every width. An approximate instruction gives the nearest result.
+#include <cmath>
+
+#include "engine/machine/arithmetic/half_lanes.h"
+#include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/ptx/arithmetic/computation.h"
+
+namespace kwitness::ptx {
+namespace {
+
+using enum DType;
+
+float FlushHalf(float a) { return std::fabs(a) < 0x1p-14F ? std::copysign(0.0F, a) : a; }
+
+bool IsNarrow(const Computation& op) { return SizeOf(op.type().element) < 4; }
+
+LaneValues FlushedSources(Computation& op, size_t count) {
+  LaneValues sources = op.Sources(count);
+  for (LaneValue& source : sources) source = FlushIfAsked(op, source);
+  return sources;
+}
+
+template <size_t kSources>
+LaneValue Rounded(Computation& op) {
+  const int rounding = op.TakesRounding().value_or(FE_TONEAREST);
+  op.Require(rounding == FE_TONEAREST || !IsNarrow(op));
+  const std::string flushing = std::string(op.variant) + ".ftz";
+  LaneValue value;
+  if (op.type().element == kF32 && FloatLanes(flushing, kF32) != nullptr && op.Takes("ftz")) {
+    value = FloatOp(op.builder, flushing, op.Sources(kSources), rounding);
+  } else {
+    value =
+        FlushIfAsked(op, FloatOp(op.builder, op.variant, FlushedSources(op, kSources), rounding));
+  }
+  if (op.Takes("sat")) return FloatOp(op.builder, "saturate", {value});
+  return op.Takes("relu") ? FloatOp(op.builder, "max.nan", {value, op.Like(value, 0.0)}) : value;
+}
+
+// Plain sums and products of halves work on the registers' bits, in one step.
+template <size_t kSources>
+LaneValue SumOrProduct(Computation& op) {
+  const Type& type = op.type();
+  const LaneFunction packed = HalfLanes(op.variant, type.element, type.is_pair);
+  if (packed == nullptr || op.statement.modifiers.size() > (op.Takes("rn") ? 1U : 0U)) {
+    return ByHalves<Rounded<kSources>>(op);
+  }
+  LaneValues bits;
+  while (bits.size() < kSources) bits.push_back(op.Source(bits.size(), IntegerOfSize(type.size())));
+  return op.builder.Map(packed, bits[0].type, bits, {.work_per_lane = 1});
+}
+
+LaneValue Divide(Computation& op) {
+  if (op.Takes("approx")) {
+    op.variant = "div.approx";
+  } else {
+    op.Takes("full");
+  }
+  return Rounded<2>(op);
+}
+
+// With .approx.ftz, only the upper word of a double goes in, and only that comes out.
+LaneValue RootOrReciprocal(Computation& op) {
+  if (!op.Takes("approx") || !op.is_wide() || !op.Takes("ftz")) return Rounded<1>(op);
+  const auto upper_word = [&](LaneValue value) {
+    const LaneValue bits = value.As(kI64);
+    const LaneValue is_tiny = FloatTest(
+        op.builder, "lt", {FloatOp(op.builder, "abs", {value}), op.Like(value, 0x1p-1022)});
+    const LaneValue mask =
+        op.builder.Select(is_tiny, op.Like(bits, INT64_MIN), op.Like(bits, int64_t{-1} << 32));
+    return op.Apply("and", bits, mask).As(kF64);
+  };
+  return upper_word(FloatOp(op.builder, op.variant, {upper_word(op.Source(0))}));
+}
+
+LaneValue PowerOfTwo(Computation& op) {
+  op.Require(op.Takes("approx"));
+  return FlushIfAsked(op, FloatOp(op.builder, "ex2", op.Sources(1)));
+}
+
+LaneValue Transcendental(Computation& op) {
+  op.Require(op.Takes("approx"));
+  return MathOp(op.builder, op.variant, FlushedSources(op, 1));
+}
+
+LaneValue ChangeSign(Computation& op) {
+  return FloatOp(op.builder, op.variant, FlushedSources(op, 1));
+}
+
+LaneValue CopySign(Computation& op) {
+  return FloatOp(op.builder, "copysign", {op.Source(1), op.Source(0)});
+}
+
+LaneValue MinOrMax(Computation& op) {
+  const std::string name = std::string(op.variant) + (op.Takes("NaN") ? ".nan" : "");
+  const LaneValues in = FlushedSources(op, 2);
+  if (!op.Takes("xorsign")) return FloatOp(op.builder, name, in);
+  op.Require(op.Takes("abs") && !op.is_wide());
+  const LaneValue magnitude = FloatOp(
+      op.builder, name, {FloatOp(op.builder, "abs", {in[0]}), FloatOp(op.builder, "abs", {in[1]})});
+  const LaneValue sign = op.Apply("xor", in[0].As(kI32), in[1].As(kI32)).As(magnitude.type);
+  return FloatOp(op.builder, "copysign", {magnitude, sign});
+}
+
+constexpr Formula kFormulas[] = {
+    {"add", SumOrProduct<2>},
+    {"sub", SumOrProduct<2>},
+    {"mul", SumOrProduct<2>},
+    {"fma", SumOrProduct<3>},
+    {"mad", SumOrProduct<3>, 1, "fma"},
+    {"div", Divide},
+    {"rcp", RootOrReciprocal},
+    {"sqrt", RootOrReciprocal},
+    {"rsqrt", RootOrReciprocal},
+    {"ex2", ByHalves<PowerOfTwo>},
+    {"lg2", Transcendental, 1, "log2"},
+    {"sin", Transcendental},
+    {"cos", Transcendental},
+    {"tanh", ByHalves<Transcendental>},
+    {"abs", ByHalves<ChangeSign>},
+    {"neg", ByHalves<ChangeSign>},
+    {"copysign", CopySign},
+    {"min", ByHalves<MinOrMax>},
+    {"max", ByHalves<MinOrMax>},
+};
+
+}  // namespace
+
+LaneValue FlushIfAsked(Computation& op, LaneValue value) {
+  if (!IsFloat(value.type) || value.type == kF64 || !op.Takes("ftz")) return value;
+  if (value.type == kF16) return op.builder.Map(LaneByLane<FlushHalf>, kF16, {value});
+  return Flush(op.builder, value.As(kF32)).As(value.type);
+}
+
+std::span<const Formula> FloatFormulas() { return kFormulas; }
+
+}  // namespace kwitness::ptx
