@@ -173,7 +173,10 @@ void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
       }
     }
     if (stored.is_tainted || shadow.taint.cells() != nullptr) StoreTaints(footprint, stored);
-    if (footprint.region.space == Space::kLocal) return;
+    if (footprint.region.space == Space::kLocal) {
+      ++warp.local_writes;
+      return;
+    }
     ++warp.launch.machine.activity().changes;
     const SyncPoint released = WhatWriteReleases(warp, transfer);
     if (released != 0 || shadow.released.cells() != nullptr) {

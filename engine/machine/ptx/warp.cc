@@ -147,7 +147,8 @@ void Warp::Poll(const Site& site, uint64_t seen) {
   Polled& last = polls_[uint64_t{pc_} << 32 | active_];
   if (std::exchange(last.seen, seen) != seen) return;
   const uint64_t changes = launch.machine.activity().changes;
-  const uint64_t state = Mix(Mix(registers.Fingerprint(), block.barriers.passed()), changes);
+  const uint64_t state =
+      Mix(Mix(registers.Fingerprint(), block.barriers.passed()), changes + local_writes);
   launch.machine.Spend(launch.code.lasting_bytes / 4);
   const bool stuck = std::exchange(last.state, state) == state;
   Park({.cause = Wait::For::kMemory,

@@ -101,6 +101,7 @@ class Warp {
   WarpOrder order;
   Exchange exchange;
   std::vector<int64_t> trips;  // By loop.
+  uint64_t local_writes = 0;
   std::vector<PendingCopy> pending_copies;
   PerLane<uint32_t> committed_groups{};
   uint32_t barrier_count = 0;  // For bar.red: how many threads said true, and how many took part.
