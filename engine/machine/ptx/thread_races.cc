@@ -51,7 +51,8 @@ Finding Race(const Footprint& footprint, int lane, Verb now, AccessId earlier, V
   const std::string self = footprint.warp.NameOf(lane);
   const std::string rival = launch.NameOf(other);
   constexpr const char* kFixes[] = {
-      "", "put __syncwarp() between them, or use an atomic",
+      "",
+      "put __syncthreads() between them, or __syncwarp() if only lanes of one warp ever meet here",
       "put __syncthreads() between them, or use an atomic",
       "use an atomic, a second launch, or __threadfence() before the flag that orders them"};
   const bool is_tensor = footprint.region.space == Space::kGlobal;
