@@ -28,9 +28,15 @@ struct Platform {
   }
 };
 
+// A huge input's tensor is hollow if its storage has more elements than this.
+inline constexpr int64_t kMostHeldElements = 1 << 20;
+
 struct TensorArgument {
   Tensor values;  // Equal along any axis whose stride is 0.
   Placement placement;
+
+  // In a huge input, a tensor that is too large to hold has one value, which every element takes.
+  bool hollow() const { return values.size() < ElementCount(values.shape); }
 
   bool operator==(const TensorArgument&) const = default;
   static auto Fields(auto& self) { return std::tie(self.values, self.placement); }
@@ -59,6 +65,8 @@ struct Input {
   std::vector<Argument> upstream;
   // Calls that come first, on the same platform. The autotuners remember what they chose for them.
   std::vector<Input> earlier_calls;
+  // Only the first and last programs run, and only their addresses are checked.
+  bool huge = false;
 
   // Arguments are numbered through `arguments`, then `upstream`.
   const Argument& At(size_t position) const {
@@ -69,7 +77,7 @@ struct Input {
   bool operator==(const Input&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream,
-                    self.earlier_calls);
+                    self.earlier_calls, self.huge);
   }
 };
 
@@ -77,7 +85,9 @@ struct Input {
 inline int64_t ElementCount(const Input& input) {
   int64_t count = 0;
   for (const Argument& argument : input.arguments) {
-    if (const TensorArgument* tensor = argument.tensor()) count += tensor->values.size();
+    if (const TensorArgument* tensor = argument.tensor()) {
+      count += ElementCount(tensor->values.shape);
+    }
   }
   return count;
 }

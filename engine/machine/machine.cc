@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/machine/wraps.h"
+
 namespace kwitness {
 
 Grid CoordinatesIn(const Grid& shape, int64_t number) {
@@ -18,7 +20,11 @@ std::string NameIn(const Grid& shape, int64_t number) {
   return shape[1] > 1 ? fmt::format("({}, {})", x, y) : std::to_string(x);
 }
 
+Machine::Machine() : wraps_(std::make_unique<Wraps>()) {}
+Machine::~Machine() = default;
+
 void Machine::BeginCase(const CaseSettings& settings) {
+  if (settings.huge) *wraps_ = {};
   settings_ = settings;
   memory_.Reset(settings.fill);
   coverage_.BeginCase();
@@ -72,6 +78,7 @@ void Machine::Warn(Finding warning) {
 }
 
 void Machine::ReportUse(TaintCode taint, const Site& site, std::string_view use) {
+  if (settings_.huge && IsWrap(taint)) return wraps_->ReportUse(*this, taint, site, use);
   if (taint == kClean || (!IsPoison(taint) && HasWarned(Kind::kUndefinedValue, site))) return;
   const TaintOrigin& origin = memory_.origins()[taint];
   Finding finding{.kind = IsPoison(taint) ? Kind::kUninitialized : Kind::kUndefinedValue,

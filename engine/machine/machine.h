@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ Grid CoordinatesIn(const Grid& shape, int64_t number);
 // "2", or "(2, 0)" in a shape of two axes.
 std::string NameIn(const Grid& shape, int64_t number);
 
+class Wraps;
+
 // Thrown when a kernel does something that ends the case.
 struct Fault : std::runtime_error {
   explicit Fault(Finding found) : std::runtime_error(found.message), finding(std::move(found)) {}
@@ -40,11 +43,15 @@ struct CaseSettings {
   int64_t size = 0;
   // Past this much work in all of the case's launches, TooCostly is thrown.
   uint64_t work_limit = UINT64_MAX;
+  bool huge = false;  // As in Input.
 };
 
 // A process may have several, but only one thread may use them.
 class Machine {
  public:
+  Machine();
+  ~Machine();
+
   void BeginCase(const CaseSettings& settings);
 
   Memory& memory() { return memory_; }
@@ -73,7 +80,7 @@ class Machine {
   bool HasWarned(Kind kind, const Site& site) const;
   void Warn(Finding warning);
   // The running program lets a tainted value decide something: `use` is "branches on", say.
-  // Throws Fault for poison, and warns of an undefined value.
+  // Throws Fault for poison, and warns of an undefined value or of an offset that has wrapped.
   void ReportUse(TaintCode taint, const Site& site, std::string_view use);
 
   void NoteDot() { ran_dot_ = true; }
@@ -98,6 +105,7 @@ class Machine {
   const CaseSettings& settings() const { return settings_; }
   Coverage& coverage() { return coverage_; }
   HappensBefore& order() { return order_; }
+  Wraps& wraps() { return *wraps_; }
 
   // Buffers that every kernel shares, so that none is allocated per launch or per access.
   // The registers are 64-byte aligned, and their contents do not survive the next call.
@@ -109,6 +117,7 @@ class Machine {
   Memory memory_;
   Coverage coverage_;
   HappensBefore order_;
+  std::unique_ptr<Wraps> wraps_;
   std::vector<Finding> warnings_;
   uint64_t work_ = 0;
   bool ran_dot_ = false;

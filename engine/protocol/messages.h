@@ -34,14 +34,12 @@ struct Request {
   Configs pinned_configs;  // These win where they exist, whatever the platform's choice.
   std::optional<ResultElement> locate;  // Asks for Reply::writer.
   std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
-  bool huge = false;  // Its tensors are too large to hold values: check addresses alone.
   // Have the real compiler say which autotune configs fit the GPU. This is slow.
   bool check_resources = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.inout, self.fill, self.work_limit, self.record_reference,
-                    self.pinned_configs, self.locate, self.overwritten, self.huge,
-                    self.check_resources);
+                    self.pinned_configs, self.locate, self.overwritten, self.check_resources);
   }
 };
 

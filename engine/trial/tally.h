@@ -23,6 +23,8 @@ struct Tally {
   std::map<std::string, int64_t> largest_dims;  // Among the judged cases.
   std::vector<std::string> loose_ops;
   std::map<SourceLocation, Reach> reach;
+  int64_t huge_inputs = 0;  // Those on which a kernel's addresses were checked.
+  std::string huge_skip;    // Why a huge input was left out or cut short, if one was.
 
   void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
   void NoteReach(const std::vector<Reach>& changes);
@@ -36,7 +38,7 @@ struct Tally {
   static auto Fields(auto& self) {
     return std::tie(self.cases, self.judged, self.too_costly, self.launches, self.judged_elements,
                     self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
-                    self.reach);
+                    self.reach, self.huge_inputs, self.huge_skip);
   }
 };
 

@@ -82,7 +82,8 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
   DeviceArguments arguments(runtime);
   run.Attempt([&] {
-    if (run.request().huge) throw TooCostly("a CUDA launcher is not run on tensors without values");
+    if (run.request().input.huge)
+      throw TooCostly("a CUDA launcher is not run on tensors without values");
     // First, so that their addresses are the same in every case.
     runtime.module->AddVariables();
     arguments.Place(call);

@@ -1,0 +1,61 @@
+// Values that descend from a 32-bit operation that has wrapped. Only a huge case has them, and they
+// take over the taint codes of undefined values, which such a case does not track.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "engine/machine/machine.h"
+
+namespace kwitness {
+
+constexpr bool IsWrap(TaintCode code) { return code >= kFirstUndefined && !IsPoison(code); }
+
+// An operation, and the operands with which it first wrapped.
+struct WrapOrigin {
+  const Site* site = nullptr;
+  std::string_view noun;    // "multiplication"
+  std::string_view symbol;  // "*"; empty if there is one operand.
+  int64_t left = 0;
+  int64_t right = 0;
+};
+
+struct Wrap {
+  enum class Grade : uint8_t {
+    kSuspect,  // It may be just what the kernel means, as a hash is.
+    kCounted,  // With unbounded integers it would be greater by `turns` times 2^32.
+    kWrong,    // With unbounded integers it would be something else.
+  };
+
+  Grade grade = Grade::kSuspect;
+  int turns = 0;
+  size_t origin = 0;
+
+  bool operator==(const Wrap&) const = default;
+};
+
+class Wraps {
+ public:
+  size_t Remember(const WrapOrigin& origin);
+  // Graver grades have greater codes. Once a grade's codes run out, its wraps are only suspect.
+  TaintCode CodeOf(const Wrap& wrap);
+  const Wrap& operator[](TaintCode code) const { return wraps_[code]; }
+
+  // As Machine::ReportUse. A suspect value is only noted.
+  void ReportUse(Machine& machine, TaintCode code, const Site& site, std::string_view use);
+  // The access at `site` misses its storage by this many bytes. If that is far, it shows that a
+  // suspect address was wrong.
+  void ReportStray(Machine& machine, const Site& site, int64_t distance) const;
+
+ private:
+  void Warn(Machine& machine, const Wrap& wrap, const Site& site, std::string_view use) const;
+
+  std::vector<WrapOrigin> origins_;
+  std::array<Wrap, kFirstPoison> wraps_;  // By code.
+  std::array<int, 3> codes_taken_{};      // By grade.
+  const Site* suspect_user_ = nullptr;
+  TaintCode suspect_ = kClean;
+};
+
+}  // namespace kwitness
