@@ -2,58 +2,75 @@
 
     PYTHONPATH=python python tests/conformance/triton_suite.py CHECKOUT [--sample N] [pytest's options]
 
-The checkout must match the installed Triton. With TRITON_INTERPRET=1 the same tests run on Triton's own interpreter.
+The checkout must match the installed Triton, and its tests need scipy. With TRITON_INTERPRET=1 the same tests run on
+Triton's own interpreter.
 """
 
 import argparse
 import collections
 import os
 import random
+import runpy
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 
+def _run_in_process(command: list[str], **options: object) -> subprocess.CompletedProcess[bytes]:
+    """A new process would have no stand-in GPU. Here an error fails the test by being raised."""
+    with mock.patch.object(sys, "argv", command[1:]):
+        runpy.run_path(command[1], run_name="__main__")
+    return subprocess.CompletedProcess(command, 0, b"", b"")
+
+
 class OnStandIn:
-    def pytest_configure(self) -> None:
+    def __init__(self) -> None:
         from kwitness import standin
 
         standin.install()
-        from triton import _internal_testing  # It asks the driver for its target.
+        self._session = standin.session
 
-        # The tests then have the same parameters and skips as on Triton's interpreter, and ask for no PTX.
-        _internal_testing.is_interpreter = lambda: True
+    def pytest_configure(self) -> None:
+        from triton import _internal_testing
+
+        # The tests then have the same parameters and skips as on Triton's interpreter, and ask for no PTX. But their
+        # way of rewriting a kernel has to be the compiler's.
+        _internal_testing.is_interpreter = lambda: sys._getframe(1).f_code.co_name != "patch_kernel"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Iterator[None]:
-        from kwitness import standin
-
-        with standin.session():
+        with self._session():
             return (yield)
 
     @pytest.fixture(autouse=True)
-    def stand_in(self) -> Iterator[None]:
-        from kwitness import standin
-
-        with standin.session():
+    def stand_in(self, request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+        if request.path.name == "test_subprocess.py":
+            monkeypatch.setattr(request.module, "subprocess", mock.Mock(run=_run_in_process))
+        with self._session():
             yield
 
 
 class Sample:
-    """Keeps a seeded sample of each test function's parametrisations."""
+    """Takes one parametrisation of each test function in turn, in a seeded order, for `size` rounds or to the end."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int | None) -> None:
         self._size = size
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
-        functions = collections.defaultdict(list)
+        random.Random(0).shuffle(items)
+        taken: collections.Counter[object] = collections.Counter()
+        rounds = {}
         for item in items:
-            functions[item.function].append(item)
-        draw = random.Random(0).sample
-        items[:] = [item for group in functions.values() for item in draw(group, min(self._size, len(group)))]
+            taken[item.function] += 1
+            rounds[item] = taken[item.function]
+        items[:] = [
+            item for item in sorted(items, key=rounds.__getitem__) if rounds[item] <= (self._size or len(items))
+        ]
 
 
 def main() -> int:
@@ -61,24 +78,11 @@ def main() -> int:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--sample", type=int, metavar="N", help="run at most N parametrisations of each function")
     options, for_pytest = parser.parse_known_args()
-    plugins: list[object] = [] if os.environ.get("TRITON_INTERPRET") == "1" else [OnStandIn()]
-    if options.sample:
-        plugins.append(Sample(options.sample))
-    tests = options.checkout / "python/test"
+    plugins = [Sample(options.sample)] + ([] if os.environ.get("TRITON_INTERPRET") == "1" else [OnStandIn()])
+    tests = options.checkout.resolve() / "python/test"
     files = [file for file in sorted(tests.glob("unit/language/test_*.py")) if "mark.interpreter" in file.read_text()]
-    return pytest.main(
-        [
-            *map(str, files),
-            f"--rootdir={tests}",
-            f"--confcutdir={tests}",
-            "-m",
-            "interpreter",
-            "--device",
-            "cpu",
-            *for_pytest,
-        ],
-        plugins,
-    )
+    place = [f"--rootdir={tests}", f"--confcutdir={tests}"]
+    return pytest.main([*map(str, files), *place, "-m", "interpreter", "--device", "cpu", *for_pytest], plugins)
 
 
 if __name__ == "__main__":

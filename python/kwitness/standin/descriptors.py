@@ -7,6 +7,7 @@ bytes. Triton checks the first two only for a descriptor made on the host, so th
 from typing import Any
 
 import triton.language as tl
+from triton._C.libtriton import ir, passes
 from triton.language.semantic import TritonSemantic
 
 from kwitness.standin.device import device
@@ -46,8 +47,13 @@ def _check_offsets(method: str, position: int) -> None:
         return result
 
 
-def scratch_bytes(ttir: str) -> int:
-    return _SCRATCH_BYTES * ttir.count("tt.make_tensor_descriptor")
+def scratch_bytes(module: Any) -> int:
+    """For each program. Descriptors that are never used take none, so dead code is removed first."""
+    manager = ir.pass_manager(module.context)
+    passes.common.add_inliner(manager)
+    passes.common.add_canonicalizer(manager)
+    manager.run(module, "count_descriptors")
+    return _SCRATCH_BYTES * module.str_nodebug().count("tt.make_tensor_descriptor")
 
 
 def install() -> None:

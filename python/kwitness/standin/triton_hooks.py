@@ -28,7 +28,7 @@ from kwitness.standin.device import CUDA, device
 from kwitness.standin.patching import wrap
 
 # Raise it when the text that _Backend caches would change.
-_TTIR_REVISION = 3
+_TTIR_REVISION = 4
 
 
 class _Backend(CUDABackend):
@@ -49,8 +49,7 @@ class _Backend(CUDABackend):
         """Below capability 90 the stock passes turn tensor descriptors into plain masked accesses."""
         if self.target.arch < 90 or "tensordesc" not in module.str_nodebug():
             return self.make_ttir(module, metadata, options, 80)
-        module = self.make_ttir(module, metadata, options, self.target.arch)
-        metadata["global_scratch_size"] = descriptors.scratch_bytes(module.str_nodebug())
+        metadata["global_scratch_size"] = descriptors.scratch_bytes(module)
         try:
             return self.make_ttir(module, metadata, options, 80)
         except RuntimeError:

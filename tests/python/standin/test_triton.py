@@ -108,6 +108,17 @@ def test_a_descriptor_made_in_a_kernel_needs_an_allocator(gpu):
 
 
 @triton.jit
+def _read_slab(descriptor, y_ptr):
+    tl.store(y_ptr + tl.arange(0, 4)[:, None] * 4 + tl.arange(0, 4), descriptor.load([1, 0, 0]).reshape(4, 4))
+
+
+def test_a_block_may_lose_its_leading_axis(gpu):
+    x, y = matrix(8, 4).view(2, 4, 4), torch.empty(4, 4, device="cuda")
+    _read_slab[(1,)](TensorDescriptor.from_tensor(x, [1, 4, 4]), y)
+    assert torch.equal(y, x[1])
+
+
+@triton.jit
 def _read_block(x_ptr, y_ptr, CHECK: tl.constexpr):
     block = tl.make_block_ptr(x_ptr, (5, 12), (12, 1), (0, 0), (8, 8), (1, 0))
     tile = tl.load(tl.advance(block, (0, 8)), boundary_check=CHECK, padding_option="zero")
