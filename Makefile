@@ -1,8 +1,9 @@
 # Each target works alone on a fresh Debian 12 or Ubuntu 24.04, and sets up only what is missing.
 export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
+OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 
-.PHONY: build demo test lint format fuzz-seeds bench clean
+.PHONY: build demo test test-oldest lint format fuzz-seeds bench clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -18,6 +19,12 @@ test:
 	@scripts/setup.sh test all
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	.venv/bin/python -m pytest
+
+# The Python tests, or those under TESTS, on the oldest Triton that is supported.
+test-oldest:
+	@scripts/setup.sh test all
+	@test -d $(OLDEST_TRITON) || .venv/bin/python -m pip install -q --no-deps --no-compile --target $(OLDEST_TRITON) 'triton==3.6.*'
+	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest $(TESTS)
 
 lint:
 	@scripts/lint.sh
