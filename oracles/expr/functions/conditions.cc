@@ -46,8 +46,8 @@ Item IgnoringNan(const Arguments& a) {
 }
 
 Item Sign(const Arguments& a) {
-  const Array sign = Where(Less(0, a[0]), 1, Where(Less(a[0], 0), -1, 0));
-  return a[0].is_float() ? Cast(sign, DType::kF64) : sign;
+  const Array one = a[0].is_float() ? Array(1.0) : Array(1);
+  return Where(Less(0, a[0]), one, Where(Less(a[0], 0), -one, 0));
 }
 
 Item NanToNum(const Arguments& a) {

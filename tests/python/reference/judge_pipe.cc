@@ -5,6 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "engine/contract/parse.h"
 #include "engine/core/bytes.h"
 #include "oracles/judge.h"
 
@@ -17,9 +18,10 @@ struct Request {
   Results results;
   Precision precision = Precision::kFloat64;
   bool allows_nan = false;
+  std::string contract;  // The text of a .kw file that has no dims, or empty.
 
   static auto Fields(auto& self) {
-    return std::tie(self.arguments, self.recording, self.results, self.precision, self.allows_nan);
+    return std::tie(self.arguments, self.recording, self.results, self.precision, self.allows_nan, self.contract);
   }
 };
 
@@ -33,6 +35,10 @@ nlohmann::json Answer(const Request& request) {
   contract.parameters.resize(request.results.updated.size(), {.name = "updated", .inout = true});
   if (request.allows_nan) contract.parameters.push_back({.allowed = {std::nan("")}});
   try {
+    if (!request.contract.empty()) contract = ParseContracts(request.contract, "test.kw").at(0);
+    for (size_t i = input.arguments.size(); !request.contract.empty() && i < contract.parameters.size(); ++i) {
+      input.arguments.push_back({.value = contract.parameters[i].literal});
+    }
     const Judgement judgement =
         Judge(contract, input, request.recording, request.results, request.precision);
     return {{"message", judgement.finding ? judgement.finding->message : ""},

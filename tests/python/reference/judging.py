@@ -43,13 +43,19 @@ def judge(reference, kernel, *arguments, updated=(), precise=False, allows_nan=F
     recording = record(reference, _copies(arguments), updated)
     given = _copies(arguments)
     returned = flatten(kernel(*given))
+    return ask(arguments, recording, returned, [given[number] for number in updated], precise, allows_nan)
+
+
+def ask(arguments, recording, returned, updated=(), precise=False, allows_nan=False, contract=""):
     request = b"".join(
         [
             _optional_tensors(arguments),
             struct.pack("<I", len(recording)) + recording,
             _optional_tensors(returned),
-            _optional_tensors([given[number] for number in updated]),
+            _optional_tensors(updated),
+            _optional_tensors([]),
             bytes([precise, allows_nan]),
+            struct.pack("<I", len(contract)) + contract.encode(),
         ]
     )
     _pipe().stdin.write(struct.pack("<Q", len(request)) + request)
