@@ -20,6 +20,7 @@ constexpr int64_t kMaxLiveElements = int64_t{3} << 22;  // 300 MB.
 constexpr uint64_t kMaxWork = uint64_t{1} << 31;
 constexpr int64_t kPiece = 512;  // A piece of each operand and of the result fit in the L1 cache.
 constexpr uint64_t kWorkPerNode = 400;
+constexpr int64_t kSparseGather = 8;  // Finding one element costs as much as copying so many.
 constexpr int kNonFiniteExponent = 0x7ff;
 
 // Biased, as in a double.
@@ -184,6 +185,7 @@ class Evaluator {
   Enclosure Gather(const Node& node) {
     int64_t count = 0;
     for (const View& source : node.operands) count += source.size();
+    if (count > kSparseGather * ElementCount(node.shape)) return GatherFew(node);
     if (live_ + count > kMaxLiveElements) throw TooCostly("the reference needs too much memory");
     Spend(count * 2);
     const Enclosure sources(count);
@@ -199,6 +201,22 @@ class Evaluator {
       int64_t position = 0;
       std::memcpy(&position, &node.table.bytes[i * sizeof position], sizeof position);
       to.Set(i, from[position]);
+    }
+    out.whole = All(node, &Enclosure::whole);
+    return out;
+  }
+
+  // Without a copy of the sources, or a loop that picks from a tensor would take quadratic time.
+  Enclosure GatherFew(const Node& node) {
+    std::vector<int64_t> starts = {0};
+    for (const View& source : node.operands) starts.push_back(starts.back() + source.size());
+    Enclosure out(ElementCount(node.shape));
+    Spend((out.size() + starts.size()) * kSparseGather);
+    for (int64_t i = 0; i < out.size(); ++i) {
+      const int64_t position = std::get<int64_t>(node.table.Get(i));
+      const auto start = std::ranges::upper_bound(starts, position) - 1;
+      const View& source = node.operands[start - starts.begin()];
+      out.run().Set(i, Of(source).run()[source.PositionOf(position - *start)]);
     }
     out.whole = All(node, &Enclosure::whole);
     return out;

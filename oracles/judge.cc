@@ -17,6 +17,7 @@
 #include "oracles/recording.h"
 #include "oracles/restate.h"
 #include "oracles/signature.h"
+#include "oracles/trace/batches.h"
 
 namespace kwitness {
 namespace {
@@ -26,6 +27,7 @@ constexpr double kMaxRatio = 1e9;
 constexpr uint64_t kWorkPerElement = 8;
 // What one op costs under the recorder, in Python.
 constexpr uint64_t kWorkPerRecordedNode = 60'000;
+constexpr uint64_t kWorkPerTracedByte = 10;
 
 bool AllowsNonFinite(const Contract& contract) {
   return std::ranges::any_of(contract.parameters, [](const Parameter& parameter) {
@@ -156,13 +158,17 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
 
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
                 const Results& results, Precision precision, bool ran_dot) {
-  Reference reference = contract.reference ? ReadRecording(recording, input) : Reference{};
-  const uint64_t recording_work = kWorkPerRecordedNode * reference.graph.size();
-  const uint64_t expression_work = AddExpressions(contract, input, reference);
+  const bool recorded = contract.reference && contract.language == Contract::Language::kPython;
+  const bool traced = contract.reference && !recorded;
+  Reference reference = recorded ? ReadRecording(recording, input)
+                        : traced ? ReadTrace(contract, input, results, recording, ran_dot)
+                                 : Reference{};
+  uint64_t work = recorded ? kWorkPerRecordedNode * reference.graph.size()
+                           : kWorkPerTracedByte * recording.size();
+  work += AddExpressions(contract, input, reference);
   Judgement judgement = Judge(contract, input, std::move(reference), results, precision, ran_dot);
   // Torch has computed everything that was bounded here once already.
-  if (contract.reference) judgement.work = 2 * judgement.work + recording_work;
-  judgement.work += expression_work;
+  judgement.work = (recorded ? 2 : 1) * judgement.work + work;
   return judgement;
 }
 

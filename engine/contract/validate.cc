@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/contract/domain.h"
+#include "engine/contract/function_name.h"
 #include "engine/core/errors.h"
 
 namespace kwitness {
@@ -69,6 +70,13 @@ void Validate(const Contract& contract) {
           contract.where);
   if (contract.language == Contract::Language::kCuda) {
     Require(has_result, "a CUDA contract needs an 'out' or 'inout' line", contract.where);
+  }
+  if (const std::optional<FunctionName>& reference = contract.reference) {
+    const bool cuda = contract.language == Contract::Language::kCuda;
+    Require(IsCudaFile(reference->file) == cuda,
+            cuda ? "a CUDA contract's reference is a C++ function template, or `= EXPR`"
+                 : "a Python contract's reference is a PyTorch function, or `= EXPR`",
+            reference->where);
   }
 }
 

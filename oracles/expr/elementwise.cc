@@ -6,7 +6,7 @@
 
 #include "oracles/expr/integers.h"
 #include "oracles/expr/tape.h"
-#include "oracles/rules/rule.h"
+#include "oracles/numbers.h"
 
 namespace kwitness::expr {
 namespace {
@@ -51,25 +51,18 @@ Array OnIntegers(const IntegerForm& form, const Arrays& operands) {
   return ProvidedCountable(result, Abs(result));
 }
 
-// Numbers are worked out at once, by the budget's own rules. A decision on them is taken as made.
+// A decision on numbers, such as floor(N / 2), is taken as made.
 Array Fold(Op op, const Arrays& operands, DType type) {
-  std::array<Estimate, 4> cells{};
-  std::array<Run, 4> runs;
-  Taint taint;
+  std::vector<Estimate> numbers;
   Shape shape;
-  for (size_t k = 0; k < cells.size(); ++k)
-    runs[k] = {&cells[k].value, &cells[k].lo, &cells[k].hi, 1};
-  for (size_t k = 0; k < operands.size(); ++k) {
-    cells[k] = operands[k].number ? *operands[k].number : Estimate::Exactly(*operands[k].Scalar());
-    taint.Include(cells[k]);
-    shape = BroadcastShapes(shape, operands[k].shape());
+  for (const Array& x : operands) {
+    numbers.push_back(x.number ? *x.number : Estimate::Exactly(*x.Scalar()));
+    shape = BroadcastShapes(shape, x.shape());
   }
-  const Rule& rule = RuleFor(op);
-  rule.apply(runs.data(), runs.back(), {Rounding::Of(DType::kF32)});
-  const Estimate result = cells.back();
+  const Estimate result = FoldNumbers(op, numbers);
   if (IsTest(op)) return Expand(Retyped(static_cast<int64_t>(result.value), DType::kBool), shape);
   Array folded(result.value);
-  if (!IsStaircase(op)) folded.number = rule.settles ? result : taint.Settle(result);
+  if (!IsStaircase(op)) folded.number = result;
   return Expand(Retyped(folded, type), shape);
 }
 

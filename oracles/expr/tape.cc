@@ -1,21 +1,17 @@
 #include "oracles/expr/tape.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "engine/core/errors.h"
 #include "oracles/enclose.h"
+#include "oracles/numbers.h"
 
 namespace kwitness::expr {
 namespace {
 
 constexpr uint64_t kMaxWork = uint64_t{1} << 28;
 constexpr uint64_t kWorkPerNode = 500;
-// What a few steps on numbers are charged, as in 1 / sqrt(D). Their real error is a fraction of it,
-// which the budget of a plain constant covers.
-constexpr double kPlainNumberError = 0x1p-19;
 
 thread_local Tape* current = nullptr;
 
@@ -48,31 +44,15 @@ Array Tape::Argument(int argument) {
 }
 
 View Tape::Lower(const Array& x, DType type) {
+  graph_.KeepIn(type);
   View view = x.view;
   if (x.number) {
-    view.node = LowerNumber(*x.number, type).node;
+    view.node = IsPlainNumber(*x.number) ? Intern(graph_.Constant(x.number->value)).node
+                                         : AddEstimates(graph_, {&*x.number, 1}).node;
   } else if (x.is_exact()) {
-    graph_.KeepIn(type);
     view.node = Intern(graph_.Constant(I64Tensor(*x.integers, {std::ssize(*x.integers)}))).node;
   }
-  graph_.KeepIn(type);
   return view;
-}
-
-// Arithmetic on numbers that cancels, as in sqrt(1 - beta ** step), keeps its whole interval.
-View Tape::LowerNumber(Estimate number, DType type) {
-  graph_.KeepIn(type);
-  const auto constant = [&](double value) { return Intern(graph_.Constant(value)); };
-  View value = constant(number.value);
-  if (!std::isfinite(number.value) ||
-      number.hi - number.lo <= 2 * kPlainNumberError * std::fabs(number.value)) {
-    return value;
-  }
-  const View inexact = constant(0.1);
-  const View either = Intern(graph_.Apply(Op::kEqual, {inexact, inexact}));
-  const View ends =
-      Intern(graph_.Apply(Op::kWhere, {either, constant(number.lo), constant(number.hi)}));
-  return Intern(graph_.Apply(Op::kWhere, {either, value, ends}));
 }
 
 std::vector<View> Tape::LowerAll(const Arrays& arrays, DType type) {

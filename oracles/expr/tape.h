@@ -42,7 +42,6 @@ class Tape {
   const Node& Under(const Array& x) const { return graph_.Under(x.view); }
 
  private:
-  View LowerNumber(Estimate number, DType type);
   std::vector<View> LowerAll(const Arrays& arrays, DType type);
   View Intern(View added);
 

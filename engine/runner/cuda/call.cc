@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda/reference.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -37,7 +38,7 @@ class DeviceArguments {
     runtime_.run->CollectArguments();
   }
 
-  const Slot* slots() const { return slots_.data(); }
+  const std::vector<Slot>& slots() const { return slots_; }
 
  private:
   Slot SlotOf(const Argument& argument, size_t position) {
@@ -90,7 +91,7 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   });
 
   Error error = kSuccess;
-  runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, arguments.slots()); });
+  runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, arguments.slots().data()); });
   if (error != kSuccess) {
     run.End({.finding = {.kind = Kind::kLaunchError,
                          .message = fmt::format("the launcher returns {}", ErrorName(error)),
@@ -98,6 +99,7 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
                                 "would exclude it"}});
   }
   run.Attempt([&] { arguments.Collect(call); });
+  TraceReference(runtime, call, arguments.slots());
   if (runtime.heap.HasLeaked()) runtime.status.spent = true;
   return run.Finish();
 }

@@ -1,5 +1,6 @@
 // The hooks that -fsanitize-coverage puts in host code. They report the user's own branches and
 // compared operands as a kernel's are reported.
+#include "engine/runner/cuda/reference.h"
 #include "engine/runner/cuda/runtime.h"
 
 namespace kwitness::cuda {
@@ -32,7 +33,7 @@ void CompareIntegers(const void* return_address, int64_t left, int64_t right) {
 // NOLINTBEGIN(bugprone-reserved-identifier): the compiler chooses these names.
 
 KWITNESS_EXPORT void __sanitizer_cov_trace_pc() {
-  if (!InLauncher()) return;
+  if (!InLauncher()) return CountReferenceBlock();
   Runtime& runtime = TheRuntime();
   runtime.machine.Spend(kBlockWork);
   if (Site* site = runtime.host.SiteAt(__builtin_return_address(0))) {

@@ -10,6 +10,8 @@
 #include "engine/core/paths.h"
 #include "engine/protocol/cuda_call.h"
 #include "engine/target/cuda/call_text.h"
+#include "engine/target/cuda/real_support.h"
+#include "engine/target/cuda/reference_call.h"
 #include "engine/target/cuda/shim_support.h"
 
 namespace kwitness {
@@ -160,11 +162,38 @@ std::string Function(const Contract& contract, const Call& call, const Variant& 
       call.text, call.text.ends_with('}') ? "" : ", kwitness_status", InShim());
 }
 
-std::string Includes(const Contract& contract) {
-  const std::string source = AbsolutePath(contract.launcher.file);
+// The entry point that runs the reference. Its slots point to the host.
+std::string ReferenceEntry(const Contract& contract, const Call& call,
+                           const std::vector<Variant>& variants) {
+  if (!contract.reference) return "";
+  const std::string at_reference = At(contract.reference->where);
+  const std::string statements = ReferenceCall(contract, call);
+  std::string cases;
+  for (size_t number = 0; number < variants.size(); ++number) {
+    cases += fmt::format("if (kwitness_variant == {}) {{\n{}{}{}{}}}\n", number,
+                         Declarations(contract, variants[number]).text(), at_reference, statements,
+                         InShim());
+  }
+  return fmt::format(
+      "{}{}{}extern \"C\" __attribute__((visibility(\"default\"))) void kwitness_reference("
+      "unsigned kwitness_variant, const kwitness_shim::Slot* kwitness_slots) {{\n{}}}\n",
+      at_reference, ReferenceDeclaration(contract), InShim(), cases);
+}
+
+std::string Include(const FunctionName& function) {
+  const std::string source = AbsolutePath(function.file);
   if (source.find_first_of("\"\n") != std::string::npos) {
     throw UserError("nvcc cannot include a file with a quotation mark or a line break in its path",
                     {source});
+  }
+  return fmt::format("{}#include \"{}\"\n", At(function.where), source);
+}
+
+std::string Includes(const Contract& contract) {
+  std::string sources = Include(contract.launcher);
+  if (contract.reference &&
+      AbsolutePath(contract.reference->file) != AbsolutePath(contract.launcher.file)) {
+    sources += Include(*contract.reference);
   }
   std::set<std::string_view> headers;
   const auto note = [&](const TensorType& tensor) {
@@ -173,8 +202,7 @@ std::string Includes(const Contract& contract) {
   for (const Parameter& parameter : contract.parameters) note(parameter.type);
   for (const Output& output : contract.outputs) note(output.type);
   for (const TypeVariable& type : contract.types) note({type.name});
-  return fmt::format("{}#include \"{}\"\n{}#include <{}>\n", At(contract.launcher.where), source,
-                     InShim(), fmt::join(headers, ">\n#include <"));
+  return fmt::format("{}{}#include <{}>\n", sources, InShim(), fmt::join(headers, ">\n#include <"));
 }
 
 // In the call, the contract's names hide the file's macros as they hide its variables.
@@ -193,7 +221,8 @@ std::string WriteShim(const Contract& contract, const Call& call,
                       const std::vector<Variant>& variants) {
   // The support comes first, where the file's macros cannot reach it.
   std::string shim =
-      InShim() + std::string(kShimSupport) + Includes(contract) +
+      InShim() + std::string(kShimSupport) + std::string(contract.reference ? kRealSupport : "") +
+      Includes(contract) +
       Undefines(contract.parameters, contract.outputs, contract.dims, contract.types);
   std::string cases;
   for (size_t number = 0; number < variants.size(); ++number) {
@@ -202,6 +231,7 @@ std::string WriteShim(const Contract& contract, const Call& call,
         "  if (kwitness_variant == {0}) kwitness_variant_{0}(kwitness_slots, kwitness_status);\n",
         number);
   }
+  shim += ReferenceEntry(contract, call, variants);
   return shim + fmt::format(
                     "extern \"C\" __attribute__((visibility(\"default\"))) int kwitness_call("
                     "unsigned kwitness_variant, const kwitness_shim::Slot* kwitness_slots) {{\n"

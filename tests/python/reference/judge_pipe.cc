@@ -21,7 +21,8 @@ struct Request {
   std::string contract;  // The text of a .kw file that has no dims, or empty.
 
   static auto Fields(auto& self) {
-    return std::tie(self.arguments, self.recording, self.results, self.precision, self.allows_nan, self.contract);
+    return std::tie(self.arguments, self.recording, self.results, self.precision, self.allows_nan,
+                    self.contract);
   }
 };
 
@@ -36,7 +37,8 @@ nlohmann::json Answer(const Request& request) {
   if (request.allows_nan) contract.parameters.push_back({.allowed = {std::nan("")}});
   try {
     if (!request.contract.empty()) contract = ParseContracts(request.contract, "test.kw").at(0);
-    for (size_t i = input.arguments.size(); !request.contract.empty() && i < contract.parameters.size(); ++i) {
+    for (size_t i = input.arguments.size();
+         !request.contract.empty() && i < contract.parameters.size(); ++i) {
       input.arguments.push_back({.value = contract.parameters[i].literal});
     }
     const Judgement judgement =
