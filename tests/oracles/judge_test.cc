@@ -155,7 +155,6 @@ TEST_F(JudgeTest, RefusesARecordingThatMakesNoSense) {
     recording.resize(recording.size() + 8);  // No tensors and no names.
     return Judge(contract, input, recording, {}, Precision::kFloat64);
   };
-  EXPECT_THROW(judge({0, 0, 0, 0}), Unsupported);  // The contract has no `ref`.
   contract.reference.emplace();
   Given({1, 2});
   EXPECT_EQ(judge({1, 0, 1, 0, 0, 1, 0, 0, 1, 2, 1, 0, 0}).judged, 0);

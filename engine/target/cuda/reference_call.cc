@@ -96,7 +96,8 @@ std::string ReferenceCall(const Contract& contract, const Call& call) {
   return fmt::format(
       "{}{{ {}kwitness_real::FirstThatFits({}[](auto kwitness_tag) {{ static_assert(sizeof "
       "kwitness_tag == 0, "
-      "\"no function {} takes the arguments of `call` with its own number type for the floats, as "
+      "\"no function {} takes the arguments of the call with its own number type for the floats, "
+      "as "
       "in "
       "template <class Real> void reference(const Real* x, Real* y, int n)\"); }}); }}\n",
       outer, inner, attempts, name);

@@ -44,7 +44,11 @@ def judge(text, inputs, result):
 def in_float64(text, inputs, dtype):
     wide = {name: x.double() if x.is_floating_point() else x for name, x in inputs.items()}
     # A type that the text asks for must not round the truth either.
-    text = re.sub(r"\.(float|half|bfloat16)\(\)", ".double()", text).replace("float32", "float64").replace("finfo(x.dtype)", f"finfo({dtype})")
+    text = (
+        re.sub(r"\.(float|half|bfloat16)\(\)", ".double()", text)
+        .replace("float32", "float64")
+        .replace("finfo(x.dtype)", f"finfo({dtype})")
+    )
     torch.set_default_dtype(torch.float64)
     try:
         result = eval(text, NAMES | wide)
@@ -117,7 +121,22 @@ def test_random_formulas():
 
 def test_random_subscripts():
     rng = random.Random(0)
-    subscripts = ["0", "-1", ":", "1:", "::2", ":-1", "5:", "None", "...", "idx % 2", "pick[:, :1] % 2", "[1]", "m", "m[0]"]
+    subscripts = [
+        "0",
+        "-1",
+        ":",
+        "1:",
+        "::2",
+        ":-1",
+        "5:",
+        "None",
+        "...",
+        "idx % 2",
+        "pick[:, :1] % 2",
+        "[1]",
+        "m",
+        "m[0]",
+    ]
     accepted = 0
     for seed in range(600):
         parts = rng.choices(subscripts, k=rng.randint(1, 4))
