@@ -14,6 +14,7 @@
 #include "generators/platforms.h"
 #include "generators/shrink.h"
 #include "generators/simplicity.h"
+#include "generators/upstream.h"
 
 namespace kwitness {
 namespace {
@@ -67,6 +68,9 @@ void MutateOnce(const Shapes& shapes, Random& random, const SizeLimit& limit, Ca
   constexpr Weighted<Aspect> kAspects[] = {
       {8, Aspect::kDims}, {1, Aspect::kTypes}, {2, Aspect::kPlatform}, {9, Aspect::kOperands}};
   const Rules& rules = shapes.rules();
+  if (!rules.contract().gradients.empty() && random.Chance(0.2)) {
+    return DrawUpstream(rules.contract(), random, target);
+  }
   switch (random.PickWeighted(kAspects).value) {
     case Aspect::kDims:
       Reshape(shapes, shapes.Mutate(target.dims, random, limit), target.types, limit, target);
@@ -116,6 +120,7 @@ Case CaseSpace::Draw(Random& random, const SizeLimit& limit) const {
 Case CaseSpace::Redraw(Case from, Random& random) const {
   from.platform = DrawPlatform(random);
   DrawOperands(rules(), random, from);
+  DrawUpstream(rules().contract(), random, from);
   return from;
 }
 

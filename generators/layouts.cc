@@ -70,9 +70,10 @@ constexpr Weighted<Feature> kFeatures[] = {
 }  // namespace
 
 LayoutSpace LayoutSpace::Of(const Parameter& parameter, const Contract& contract) {
-  return {parameter.type.shape.size(),
-          parameter.form != Parameter::Form::kTensor || MustBeDense(parameter, contract),
-          !parameter.inout && !parameter.unique && !parameter.offsets_total};
+  return {
+      parameter.type.shape.size(),
+      parameter.form != Parameter::Form::kTensor || MustBeDense(parameter, contract),
+      !parameter.inout && !parameter.overwritten && !parameter.unique && !parameter.offsets_total};
 }
 
 bool LayoutSpace::Contains(const Layout& layout) const {

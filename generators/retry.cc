@@ -8,6 +8,7 @@
 #include "generators/platforms.h"
 #include "generators/scalars.h"
 #include "generators/shrink.h"
+#include "generators/upstream.h"
 
 namespace kwitness {
 namespace {
@@ -57,6 +58,7 @@ void RetryWithOtherValues(const Rules& rules, int attempt, Case& target) {
                                                               ChangeSetting};
   Random random(Mix(attempt, rules.TotalElements(target.dims)));
   kTurns[(attempt - 2) % std::size(kTurns)](rules, random, target);
+  DrawUpstream(rules.contract(), random, target);
 }
 
 }  // namespace kwitness

@@ -49,6 +49,17 @@ int BucketOf(int biased_exponent) {
   return std::ranges::upper_bound(kEdges, biased_exponent - 1023) - kEdges.begin();
 }
 
+// The largest magnitude among the upstream gradients, and at least 1.
+double UpstreamSize(const Input& input) {
+  double size = 1;
+  for (const Argument& gradient : input.upstream) {
+    if (gradient.tensor() == nullptr) continue;
+    for (const double x : gradient.tensor()->values.ToDoubles())
+      size = Greater(size, FiniteSize(x));
+  }
+  return size;
+}
+
 class Evaluator {
  public:
   Evaluator(const Graph& graph, const Input& input, const Rounding& rounding)
@@ -86,9 +97,12 @@ class Evaluator {
 
   Enclosure Compute(NodeId id) {
     const Node& node = graph_[id];
-    const Rounding rounding = rounding_.KeptIn(node.type);
+    Rounding rounding = rounding_.KeptIn(node.type);
+    // A kernel may apply the upstream gradient last, to what has already underflowed.
+    if (graph_.InBackward(id)) rounding.eta *= upstream_size_;
+    if (!latitude_.MayBeSplit(id)) rounding.stored_sums = 0;
     if (node.op == Op::kArgument) {
-      return EncloseArgument(input_.arguments.at(node.argument).tensor()->values, rounding_);
+      return EncloseArgument(input_.At(node.argument).tensor()->values, rounding_);
     }
     if (node.op == Op::kConstant) return EncloseConstant(node.table, rounding);
     if (node.op == Op::kGather) return Gather(node);
@@ -96,7 +110,8 @@ class Evaluator {
 
     const bool truncates = node.op == Op::kCast && !IsFloat(node.type);
     const Rule& rule = RuleFor(truncates ? Op::kTrunc : node.op);
-    const Step step{rounding, latitude_.Slack(id, rounding), latitude_.TermSlack(id, rounding)};
+    const Step step{rounding, latitude_.Slack(id, rounding), latitude_.TermSlack(id, rounding),
+                    graph_.has_backward()};
     Spend(node.operands[0].size() * rule.cost);
     // Only for a decision: elsewhere a kernel may compute (q - zero) * scale as two products.
     for (const View& operand : node.operands) {
@@ -272,6 +287,7 @@ class Evaluator {
   const Input& input_;
   const Rounding rounding_;
   const Latitude latitude_{graph_};
+  const double upstream_size_ = UpstreamSize(input_);
   std::vector<NodeId> last_use_;  // -1 for a node that nothing wanted depends on.
   int64_t live_ = 0;
   Enclosed result_;

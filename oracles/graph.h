@@ -100,7 +100,7 @@ struct Node {
   std::vector<View> operands;  // Of earlier nodes, already broadcast.
 
   int axis = 0;      // For the ops along an axis.
-  int argument = 0;  // For kArgument: its place in Input::arguments.
+  int argument = 0;  // For kArgument: its place, as in Input::At.
   Tensor table;      // A constant's values, or a gather's i64 positions.
   View region;       // For kScatter: the positions that it overwrites.
   // For a constant that holds PyTorch's result of an op with no rule: that op.
@@ -112,6 +112,11 @@ class Graph {
  public:
   // The type of the nodes added from now on.
   void KeepIn(DType type) { type_ = type; }
+
+  // The nodes added from now on belong to the backward pass.
+  void BeginBackward() { backward_ = backward_.value_or(size()); }
+  bool has_backward() const { return backward_.has_value(); }
+  bool InBackward(NodeId id) const { return backward_ && id >= *backward_; }
 
   View Argument(int argument, DType type, const Shape& shape);
   View Constant(double value);
@@ -142,6 +147,7 @@ class Graph {
 
   std::vector<Node> nodes_;
   DType type_ = DType::kF64;
+  std::optional<NodeId> backward_;
 };
 
 // One result of a reference. It has `view`, `computed` or both.
@@ -160,6 +166,14 @@ struct Reference {
   // The reference branched or indexed on computed values. Unless all of these are certainly true,
   // rounding could have sent a kernel another way, and nothing is judged.
   std::vector<View> assumptions;
+  std::vector<std::optional<Expected>> gradients;
+
+  // Numbered as in Results::At.
+  std::optional<Expected>& At(size_t result) {
+    if (result < returned.size()) return returned[result];
+    result -= returned.size();
+    return result < updated.size() ? updated[result] : gradients.at(result - updated.size());
+  }
 };
 
 }  // namespace kwitness

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
@@ -17,6 +18,7 @@
 #include "oracles/recording.h"
 #include "oracles/restate.h"
 #include "oracles/signature.h"
+#include "oracles/ties.h"
 #include "oracles/trace/batches.h"
 
 namespace kwitness {
@@ -28,6 +30,8 @@ constexpr uint64_t kWorkPerElement = 8;
 // What one op costs under the recorder, in Python.
 constexpr uint64_t kWorkPerRecordedNode = 60'000;
 constexpr uint64_t kWorkPerTracedByte = 10;
+// A product may be split this many ways and added up in 16 bits. More is a 16-bit accumulator.
+constexpr int64_t kMostSplits = 32;
 
 bool AllowsNonFinite(const Contract& contract) {
   return std::ranges::any_of(contract.parameters, [](const Parameter& parameter) {
@@ -36,10 +40,15 @@ bool AllowsNonFinite(const Contract& contract) {
   });
 }
 
+bool IsGradient(const Results& results, ResultNumber result) {
+  return result >= results.size() - results.gradients.size();
+}
+
 std::optional<double> WithinOf(const Contract& contract, const Input& input, const Results& results,
                                ResultNumber result) {
   const size_t returned = results.returned.size();
   if (result < returned && contract.outputs.empty()) return std::nullopt;
+  if (IsGradient(results, result)) return std::nullopt;
   const std::optional<Expression>& within =
       result < returned ? contract.outputs[result].within
                         : UpdatedParameter(contract, result - returned).within;
@@ -62,20 +71,24 @@ void Uncast(const Graph& graph, Expected& expected) {
   expected.computed.reset();
 }
 
+// `zeros` holds what stands in for gradients that are None.
 std::vector<Comparand> PairResults(const Contract& contract, const Input& input,
                                    Reference& reference, const Results& results,
-                                   const Rounding& rounding) {
+                                   const Rounding& rounding, std::deque<Tensor>& zeros) {
   std::vector<Comparand> pairs;
-  const size_t returned = results.returned.size();
-  for (ResultNumber result = 0; result < returned + results.updated.size(); ++result) {
-    const bool updated = result >= returned;
-    auto& expected = updated ? reference.updated[result - returned] : reference.returned[result];
-    auto& actual = updated ? results.updated[result - returned] : results.returned[result];
-    if (!expected) continue;
+  for (ResultNumber result = 0; result < results.size(); ++result) {
+    std::optional<Expected>& expected = reference.At(result);
+    if (!expected || IsIgnored(contract, result)) continue;
+    const std::optional<Tensor>& given = results.At(result);
+    const Tensor& actual =
+        given ? *given : zeros.emplace_back(Tensor::Zeros(expected->type, expected->shape));
+    if (actual.shape != expected->shape) {
+      throw Unsupported("the launcher and the reference were given inputs of different shapes");
+    }
     const std::optional<double> within = WithinOf(contract, input, results, result);
     if (within) Uncast(reference.graph, *expected);
-    pairs.push_back({result, ResultName(contract, results, result), *expected, *actual, within,
-                     Tolerance(actual->type, rounding, within, AllowsNonFinite(contract))});
+    pairs.push_back({result, ResultName(contract, results, result), *expected, actual, within,
+                     Tolerance(actual.type, rounding, within, AllowsNonFinite(contract))});
   }
   return pairs;
 }
@@ -84,6 +97,15 @@ bool Holds(const Enclosed& enclosed, const View& assumption) {
   Cursor cursor(enclosed.nodes[assumption.node], assumption);
   const Run run = cursor.Next(assumption.size());
   return std::all_of(run.lo, run.lo + run.size, [](double lo) { return lo > 0; });
+}
+
+bool HasTies(const Contract& contract, const Comparand& pair) {
+  return pair.result < contract.outputs.size() && contract.outputs[pair.result].ties;
+}
+
+bool IsZero(const Expected& expected) {
+  return expected.computed &&
+         std::ranges::all_of(expected.computed->ToDoubles(), [](double x) { return x == 0; });
 }
 
 // Octaves of the ratio, and eighths of an octave from 1/8 up, where the search should climb.
@@ -109,17 +131,22 @@ void SortDistinct(std::vector<T>& items) {
 }  // namespace
 
 Judgement Judge(const Contract& contract, const Input& input, Reference reference,
-                const Results& results, Precision precision, bool ran_dot) {
+                const Results& results, Precision precision, Methods methods) {
   if (auto wrong = CheckSignature(contract, input, reference, results)) return *wrong;
   RestateSoftmax(reference.graph);
   const Graph& graph = reference.graph;
   Rounding rounding = Rounding::OfCall(input, results);
-  rounding.sums_may_be_dots = ran_dot;
-  const std::vector<Comparand> pairs = PairResults(contract, input, reference, results, rounding);
+  rounding.sums_may_be_dots = methods.ran_dot;
+  rounding.stored_sums = std::min(methods.narrow_adds, kMostSplits);
+  rounding.any_tie_wins = std::ranges::any_of(contract.outputs, &Output::ties);
+  std::deque<Tensor> zeros;
+  const std::vector<Comparand> pairs =
+      PairResults(contract, input, reference, results, rounding, zeros);
 
   std::vector<View> wanted = reference.assumptions;
   for (const Comparand& pair : pairs) {
     if (pair.expected.view) wanted.push_back(*pair.expected.view);
+    if (HasTies(contract, pair)) wanted.push_back(RankingBehind(graph, pair).operands[0]);
   }
   Enclosed enclosed = Enclose(graph, input, rounding, wanted);
   const bool same_path = std::ranges::all_of(
@@ -129,16 +156,24 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
   if (precision == Precision::kMultiprecision) precise.emplace(graph, input);
   Judgement judgement{.work = enclosed.work};
   for (const Comparand& pair : pairs) {
-    Agreement agreement = same_path ? Compare(pair, enclosed, precise ? &*precise : nullptr)
-                                    : Agreement{.unjudged = pair.actual.size()};
+    Agreement agreement{.unjudged = pair.actual.size()};
+    if (same_path && HasTies(contract, pair)) {
+      agreement = CompareTies(pair, RankingBehind(graph, pair), enclosed);
+    } else if (same_path) {
+      agreement = Compare(pair, enclosed, precise ? &*precise : nullptr);
+    }
     judgement.judged += agreement.judged;
     judgement.unjudged += agreement.unjudged;
     judgement.worst_ratio =
         std::max(judgement.worst_ratio, std::min(agreement.worst_ratio, kMaxRatio));
     judgement.work += kWorkPerElement * pair.actual.size();
     AddFeatures(agreement, pair.result, judgement.features);
+    if (IsGradient(results, pair.result) && !IsZero(pair.expected)) {
+      judgement.gradients[pair.name] = agreement.judged >= agreement.unjudged;
+    }
     if (agreement.finding && !judgement.finding) {
-      judgement.finding = std::move(agreement.finding);
+      judgement.finding =
+          results.At(pair.result) ? *agreement.finding : MissingGradient(*agreement.finding);
       judgement.result = pair.result;
     }
   }
@@ -157,16 +192,18 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
 }
 
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
-                const Results& results, Precision precision, bool ran_dot) {
-  const bool recorded = contract.reference && contract.language == Contract::Language::kPython;
+                const Results& results, Precision precision, Methods methods) {
+  // For a backward pass, PyTorch also runs the contract's expressions.
+  const bool recorded = contract.language == Contract::Language::kPython &&
+                        (contract.reference || !input.upstream.empty());
   const bool traced = contract.reference && !recorded;
   Reference reference = recorded ? ReadRecording(recording, input)
-                        : traced ? ReadTrace(contract, input, results, recording, ran_dot)
+                        : traced ? ReadTrace(contract, input, results, recording, methods.ran_dot)
                                  : Reference{};
   uint64_t work = recorded ? kWorkPerRecordedNode * reference.graph.size()
                            : kWorkPerTracedByte * recording.size();
   work += AddExpressions(contract, input, reference);
-  Judgement judgement = Judge(contract, input, std::move(reference), results, precision, ran_dot);
+  Judgement judgement = Judge(contract, input, std::move(reference), results, precision, methods);
   // Torch has computed everything that was bounded here once already.
   judgement.work = (recorded ? 2 : 1) * judgement.work + work;
   return judgement;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,15 +16,25 @@
 
 namespace kwitness {
 
-// Where a result is in Results: `returned` first, then `updated`.
+// Where a result is, as in Results::At.
 using ResultNumber = size_t;
 
 // The name that reports use: the contract's, or else "y" for a lone result and "y0", "y1", ...
+// A gradient is "x.grad".
 std::string ResultName(const Contract& contract, const Results& results, ResultNumber result);
+
+// Whether the contract says that a result is not compared.
+bool IsIgnored(const Contract& contract, ResultNumber result);
 
 enum class Precision : uint8_t {
   kFloat64,
   kMultiprecision,  // Slow: for confirming a witness.
+};
+
+// What the kernels were seen to do, where that bears on the budget.
+struct Methods {
+  bool ran_dot = true;      // If not, sums are not taken for tensor-core products.
+  int64_t narrow_adds = 0;  // The most 16-bit atomics that any one element took.
 };
 
 struct Judgement {
@@ -33,6 +44,8 @@ struct Judgement {
   int64_t judged = 0;      // Elements held to a limit that says something.
   int64_t unjudged = 0;    // Elements whose limit is not a number, or allows anything.
   double worst_ratio = 0;  // The largest error over its limit; above 1 is a finding.
+  // For each gradient that should not be all zeros: whether most of its elements were judged.
+  std::map<std::string, bool> gradients;
 
   std::vector<uint32_t> features;  // Buckets of the ratio and of exponent ranges.
   uint64_t work = 0;               // In the steps of Feedback::work.
@@ -45,13 +58,12 @@ struct Judgement {
 
 // `recording` is what the Python recorder returned for this input; it is empty for a contract
 // without `ref`. Throws UserError if the reference contradicts the contract's `out` lines,
-// Unsupported if it cannot be judged, and TooCostly. Pass false for `ran_dot` if the kernels are
-// known to have multiplied no matrices: sums are then not taken for tensor-core products.
+// Unsupported if it cannot be judged, and TooCostly.
 Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
-                const Results& results, Precision precision, bool ran_dot = true);
+                const Results& results, Precision precision, Methods methods = {});
 
 // The same, for a reference that was built as a graph.
 Judgement Judge(const Contract& contract, const Input& input, Reference reference,
-                const Results& results, Precision precision, bool ran_dot = true);
+                const Results& results, Precision precision, Methods methods = {});
 
 }  // namespace kwitness

@@ -139,8 +139,11 @@ void Latitude::TellOperands(NodeId id) {
     if (by > 0) known = known > 0 ? std::min(known, by) : by;
   };
   const auto scale_by = [&](const View& operand, const View& factor) {
-    // A factor that the kernel computes from the product cannot be applied before it.
-    if (facts_[factor.node].fixed || graph_.Under(factor).op == Op::kArgument) {
+    // A factor that the kernel computes from the product cannot be applied before it. But a
+    // backward pass may use a saved, rounded result in the product's place, as attention's sum(dO *
+    // O) does.
+    if (graph_.InBackward(operand.node) || facts_[factor.node].fixed ||
+        graph_.Under(factor).op == Op::kArgument) {
       scale(operand, SizeOfFactor(graph_.Under(factor), node.op == Op::kDiv));
     }
   };
@@ -169,14 +172,17 @@ double Latitude::Slack(NodeId id, const Rounding& rounding) const {
   if (node.op != Op::kSum) return 0;
   const View& terms = node.operands[0];
   const Node& product = graph_.Under(terms);
-  if (product.op != Op::kMul || product.shape != terms.shape || !rounding.sums_may_be_dots)
-    return 0;
+  // The programs of a backward pass each store their share of a weight's gradient.
+  const double shares = graph_.InBackward(id) ? rounding.w : 0;
+  if (product.op != Op::kMul || product.shape != terms.shape || !rounding.sums_may_be_dots) {
+    return shares;
+  }
   // Triton's compiler turns (a[:, :, None] * b[None]).sum(1) into a tf32 dot, and a chunked kernel
   // reads a state with one. So does attention, though its reference may take one query at a time.
   const View& a = product.operands[0];
   const View& b = product.operands[1];
   const double tf32 = Tf32Error(a, rounding) + Tf32Error(b, rounding);
-  if (facts_[id].logit) return tf32 + rounding.w;
+  if (graph_.InBackward(id) || facts_[id].logit) return tf32 + rounding.w;
   const bool is_dot = IsOuterProduct(product, true, node.axis) || facts_[terms.node].state ||
                       facts_[a.node].attention || facts_[b.node].attention;
   return is_dot ? tf32 : 0;
@@ -194,12 +200,17 @@ std::array<double, 2> Latitude::TermSlack(NodeId id, const Rounding& rounding) c
     }
     // What is carried from step to step is not charged, or the slack would compound.
     if (facts.state || facts.decayed) return 0.0;
-    const bool is_dot = facts.wide || (facts.outer && facts_[id].contracted);
+    const bool is_dot =
+        facts.wide || (facts.outer && (facts_[id].contracted || graph_.InBackward(id)));
     if (is_dot && rounding.sums_may_be_dots) return 2 * Tf32Error(term, rounding);
     // A chunk's decays are differences of a running sum, and so lose what that sum rounds away.
     return facts_[other.node].decayed ? kChunkDecay * rounding.u : 0.0;
   };
   return {slack(node.operands[0], node.operands[1]), slack(node.operands[1], node.operands[0])};
+}
+
+bool Latitude::MayBeSplit(NodeId id) const {
+  return graph_[id].op == Op::kDot && !facts_[id].contracted && !facts_[id].logit;
 }
 
 OperandError Latitude::DotOperandError(NodeId dot, const View& operand,

@@ -26,6 +26,9 @@ class Latitude {
   // its place and round that to the narrow format.
   OperandError DotOperandError(NodeId dot, const View& operand, const Rounding& rounding) const;
 
+  // Whether it is a matrix product that atomics could add up in the result, as split-K does.
+  bool MayBeSplit(NodeId id) const;
+
  private:
   struct Facts {
     double terms = 0;         // It is, or only moves, the result of adding this many terms.

@@ -133,7 +133,7 @@ class PreciseTruth::Evaluator {
     if (node.op == Op::kCast && !IsFloat(node.type)) return Functions::Trunc(operands[0]);
     if (IsElementwise(node.op)) return Find(Functions::kElementwise, node.op)(operands);
     if (node.op == Op::kArgument) {
-      return AsDouble(input_.arguments.at(node.argument).tensor()->values.Get(position));
+      return AsDouble(input_.At(node.argument).tensor()->values.Get(position));
     }
     if (node.op == Op::kConstant) {
       if (!node.loose_op.empty()) reason = node.loose_op + " has no multiprecision form";

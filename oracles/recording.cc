@@ -31,7 +31,7 @@ class RecordingReader {
     for (int64_t count = NextBelow(kMaxExtent); count > 0; --count) ReadNode();
     reference_.assumptions = NextViews();
     for (const View& view : reference_.assumptions) reference_.graph.Check(view);
-    for (auto* results : {&reference_.returned, &reference_.updated}) {
+    for (auto* results : {&reference_.returned, &reference_.updated, &reference_.gradients}) {
       for (int64_t count = NextBelow(kMaxExtent); count > 0; --count) {
         results->push_back(NextResult());
       }
@@ -102,8 +102,9 @@ class RecordingReader {
     } else if (op == Op::kScatter) {
       graph.Scatter(views.at(0), views.at(1), views.at(2));
     } else {
-      const TensorArgument* tensor = input_.arguments.at(detail).tensor();
+      const TensorArgument* tensor = input_.At(detail).tensor();
       if (tensor == nullptr) throw MalformedBytes();
+      if (std::cmp_greater_equal(detail, input_.arguments.size())) graph.BeginBackward();
       graph.Argument(detail, tensor->values.type, tensor->values.shape);
     }
   }

@@ -61,6 +61,8 @@ void RestateProduct(Graph& graph, NodeId id) {
 void RestatePower(Graph& graph, NodeId id) {
   const Node* difference = Plain(graph, graph[id].operands[0], Op::kSub);
   if (difference == nullptr) return;
+  // Here the backward pass subtracts a saved logsumexp, which a kernel may have rounded.
+  if (graph.InBackward(graph[id].operands[0].node)) return;
   const View& logits = difference->operands[0];
   if (const auto axis = AxisOfTotal(graph, difference->operands[1], Op::kLogsumexp, logits)) {
     graph.Restate(id, Op::kSoftmax, {logits}, *axis);

@@ -10,7 +10,8 @@ namespace {
 constexpr double kFloat64Roundoff = 0x1p-50;
 
 Rounding Coarser(const Rounding& a, const Rounding& b) {
-  return {std::max(a.u, b.u), std::max(a.w, b.w), std::max(a.eta, b.eta), a.sums_may_be_dots};
+  return {std::max(a.u, b.u), std::max(a.w, b.w), std::max(a.eta, b.eta),
+          a.sums_may_be_dots, a.stored_sums,      a.any_tie_wins};
 }
 
 }  // namespace
@@ -34,11 +35,14 @@ Rounding Rounding::OfCall(const Input& input, const Results& results) {
     // A Python float is f64 whatever computed it.
     if (result && (result->type != DType::kF64 || !result->shape.empty())) include(result->type);
   }
+  for (const std::optional<Tensor>& gradient : results.gradients) {
+    if (gradient) include(gradient->type);
+  }
   return rounding.u == 0 ? Of(DType::kF32) : rounding;
 }
 
 Rounding Rounding::KeptIn(DType type) const {
-  return IsFloat(type) ? Coarser(*this, Of(type)) : Rounding{};
+  return IsFloat(type) ? Coarser(*this, Of(type)) : Rounding{.any_tie_wins = any_tie_wins};
 }
 
 }  // namespace kwitness

@@ -14,6 +14,9 @@ struct Rounding {
   double eta = 0;  // What underflow in that format may lose.
   // Whether what the reference writes as sums of products may have run on tensor cores.
   bool sums_may_be_dots = true;
+  // How many partial sums of a matrix product may each be added in the narrow format.
+  int64_t stored_sums = 0;
+  bool any_tie_wins = false;  // Otherwise argmax gives the first.
 
   // For values kept in `type`. Integers do not round.
   static Rounding Of(DType type);

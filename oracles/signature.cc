@@ -44,7 +44,7 @@ void CheckAgainstOutputs(const Contract& contract, const Input& input, const Ref
   for (size_t i = 0; i < contract.outputs.size(); ++i) {
     const Output& output = contract.outputs[i];
     const Shape shape = ResolveShape(output.type, input.dims);
-    if (reference.returned[i] && reference.returned[i]->shape != shape) {
+    if (!output.ignored && reference.returned[i] && reference.returned[i]->shape != shape) {
       throw UserError(fmt::format("the reference gives {} the shape {}, but the contract says {}",
                                   output.name, ToText(reference.returned[i]->shape), ToText(shape)),
                       output.where);
@@ -83,8 +83,15 @@ const Parameter& UpdatedParameter(const Contract& contract, size_t updated) {
   throw std::out_of_range("the contract has no such inout parameter");
 }
 
+bool IsIgnored(const Contract& contract, ResultNumber result) {
+  return result < contract.outputs.size() && contract.outputs[result].ignored;
+}
+
 std::string ResultName(const Contract& contract, const Results& results, ResultNumber result) {
   const size_t returned = results.returned.size();
+  const size_t forward = returned + results.updated.size();
+  if (result >= forward && result < results.size())
+    return contract.gradients[result - forward] + ".grad";
   if (result >= returned && result - returned < results.updated.size()) {
     return UpdatedParameter(contract, result - returned).name;
   }
@@ -105,8 +112,8 @@ std::optional<Judgement> CheckSignature(const Contract& contract, const Input& i
                                       Counted(returned), reference.returned.size()));
   }
   for (ResultNumber result = 0; result < returned + results.updated.size(); ++result) {
-    const std::optional<Tensor>& actual =
-        result < returned ? results.returned[result] : results.updated[result - returned];
+    if (IsIgnored(contract, result)) continue;
+    const std::optional<Tensor>& actual = results.At(result);
     const std::optional<Demand> demand = DemandOn(contract, input, reference, result);
     if (demand ? actual && demand->Admits(*actual) : !actual) continue;
     const std::string name = ResultName(contract, results, result);
@@ -115,7 +122,22 @@ std::optional<Judgement> CheckSignature(const Contract& contract, const Input& i
                                       actual ? Describe(actual->type, actual->shape) : "None",
                                       demand ? demand->Text(actual) : "None"));
   }
+  // Autograd itself gives each gradient its input's type and shape.
+  if (results.gradients.size() != reference.gradients.size()) {
+    throw Unsupported("the upstream gradients do not fit the results that the launcher gives now");
+  }
   return std::nullopt;
+}
+
+Finding MissingGradient(const Finding& mismatch) {
+  return {
+      .kind = Kind::kWrongSignature,
+      .message = fmt::format("{0} is None, but {0}{1} should be {2:.8g}", mismatch.tensor,
+                             mismatch.index.value().empty() ? "" : ToText(mismatch.index.value()),
+                             AsDouble(mismatch.expected.value())),
+      .tensor = mismatch.tensor,
+      .bug_class = "missing_gradient",
+      .fix = "return it from backward(), and keep the results attached to autograd"};
 }
 
 }  // namespace kwitness

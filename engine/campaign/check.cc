@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "engine/campaign/job.h"
+#include "engine/trial/backward.h"
 #include "engine/trial/rehearse.h"
 #include "engine/witness/store.h"
 
@@ -111,10 +112,7 @@ std::string Doubt(const Contract& contract, const CheckOptions& options,
                        report.last_skip.empty() ? "give it more --time" : report.last_skip);
   }
   if (tally.launches == 0) return "no kernel was launched";
-  if (!contract.gradients.empty()) {
-    return "gradients (`grad`) are not checked yet; nothing was found in the forward pass";
-  }
-  return "";
+  return GradientDoubt(contract, tally);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "engine/contract/admit_values.h"
 #include "engine/contract/limits.h"
 #include "engine/contract/solver.h"
+#include "engine/contract/upstream.h"
 
 namespace kwitness {
 namespace {
@@ -256,10 +257,26 @@ class Admission {
   Sizes sizes_;
 };
 
+Refusal AdmitUpstream(const Contract& contract, const Input& input) {
+  if (input.upstream.empty()) return std::nullopt;
+  if (contract.gradients.empty()) return "it has a backward pass, but there is no grad line";
+  std::vector<GradientPort> ports;
+  for (const Argument& gradient : input.upstream) {
+    const TensorArgument* tensor = gradient.tensor();
+    if (tensor != nullptr && !IsFloat(tensor->values.type)) {
+      return gradient.name + " is not a float tensor";
+    }
+    ports.push_back({gradient.name, tensor != nullptr ? &tensor->values : nullptr});
+  }
+  Input upstream{.arguments = input.upstream};
+  return Admission(UpstreamContract(contract, ports, input), upstream).Run();
+}
+
 }  // namespace
 
 std::optional<std::string> Admit(const Contract& contract, Input& input) {
-  return Admission(contract, input).Run();
+  const Refusal refusal = Admission(contract, input).Run();
+  return refusal ? refusal : AdmitUpstream(contract, input);
 }
 
 }  // namespace kwitness

@@ -107,6 +107,9 @@ Refusal AdmitOverlap(const Parameter& parameter, const TensorArgument& tensor) {
   for (size_t i = 1; i < places.size(); ++i) {
     if (places[i].first != places[i - 1].first) continue;
     if (parameter.inout) return parameter.name + " overlaps itself, but the contract says inout";
+    if (parameter.overwritten) {
+      return parameter.name + " overlaps itself, but the contract says overwritten";
+    }
     if (std::memcmp(&values.bytes[places[i].second * width],
                     &values.bytes[places[i - 1].second * width], width) != 0) {
       return parameter.name + " has different values at one place in its storage";

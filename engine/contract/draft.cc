@@ -51,14 +51,18 @@ void RefuseSecond(std::string_view keyword, const auto& first, const SourceLocat
 }
 
 void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
-  auto [parameter, type_where] = ParseDeclaration(tokens, direction);
+  auto [parameter, type_where, ties, ignored] = ParseDeclaration(tokens, direction);
   if (const auto* variable = std::get_if<std::string>(&parameter.type.element)) {
     draft.type_variables.push_back({*variable, type_where});
   }
   Contract& contract = draft.contract;
   if (direction == Direction::kOut) {
-    contract.outputs.push_back(
-        {parameter.name, parameter.type, parameter.within, parameter.reference, parameter.where});
+    if (type_where.line == 0 && contract.language == Contract::Language::kCuda) {
+      throw UserError("a CUDA buffer needs a type and a shape, also if it is ignored",
+                      parameter.where);
+    }
+    contract.outputs.push_back({parameter.name, parameter.type, parameter.within,
+                                parameter.reference, parameter.where, ties, ignored});
   } else if (contract.parameters.size() < kMaxParameters) {
     contract.parameters.push_back(std::move(parameter));
   } else {
@@ -83,6 +87,18 @@ void AddGradients(TokenStream& tokens, Draft& draft) {
     draft.gradients.push_back({tokens.ExpectName("the name of an input"), where});
     tokens.Accept(",");
   } while (!tokens.AtEnd());
+}
+
+void AddBuild(Statement statement, TokenStream& tokens, Contract& contract) {
+  Build build;
+  do {
+    build.names.push_back(tokens.ExpectName("a name"));
+  } while (tokens.Accept(","));
+  if (!tokens.Accept("=")) tokens.FailExpecting("'=', as in build k = normalize(k)");
+  Line source = Verbatim(statement, tokens, "a Python expression");
+  build.text = std::move(source.text);
+  build.where = std::move(source.where);
+  contract.builds.push_back(std::move(build));
 }
 
 // The bracket that closes a list of choices written as (1, 2), [1, 2] or {1, 2}, if there is one.
@@ -139,7 +155,8 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
 
 [[noreturn]] void RefuseKeyword(const TokenStream& tokens) {
   const std::string_view word = tokens.Peek().text;
-  const std::vector<std::string> keywords = {"in", "inout", "out", "ref", "call", "grad"};
+  const std::vector<std::string> keywords = {"in",   "inout", "out",      "ref",
+                                             "call", "grad",  "upstream", "build"};
   constexpr std::pair<std::string_view, std::string_view> kLongForms[] = {
       {"input", "in"}, {"output", "out"}, {"reference", "ref"}, {"gradient", "grad"}};
   for (const auto& [long_form, keyword] : kLongForms) {
@@ -172,6 +189,13 @@ void AddStatement(Statement statement, Draft& draft) {
   if (tokens.Accept("out")) return AddDeclaration(tokens, Direction::kOut, draft);
   if (tokens.Accept("call")) return AddCall(statement, tokens, contract);
   if (tokens.Accept("grad")) return AddGradients(tokens, draft);
+  // A dim may have either of these names too.
+  if (second.IsPlainName() && tokens.Accept("build")) return AddBuild(statement, tokens, contract);
+  if (second.IsPlainName() && tokens.Accept("upstream")) {
+    RefuseSecond("upstream", contract.upstream, tokens.Where());
+    contract.upstream = ParseUpstream(tokens);
+    return;
+  }
   if (tokens.Accept("ref")) {
     tokens.Accept(":");
     RefuseSecond("ref", contract.reference, tokens.Where());

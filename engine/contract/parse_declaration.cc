@@ -41,43 +41,57 @@ void RespellConstants(Expression& expression) {
   }
 }
 
-void SetAllowed(Parameter& parameter, Arguments& arguments) {
+void SetAllowed(Declaration& declaration, Arguments& arguments) {
   for (Expression& argument : arguments) {
     RespellConstants(argument);
     const std::optional<Number> value = Evaluate(argument, {});
     if (!value) throw UserError("expected a number, nan, inf or -inf", argument.where);
-    parameter.allowed.push_back(*value);
+    declaration.parameter.allowed.push_back(*value);
   }
 }
 
 struct Modifier {
-  enum Place : uint8_t { kScalar = 1, kIn = 2, kInOut = 4, kOut = 8, kTensorInput = kIn | kInOut };
+  enum Place : uint8_t {
+    kScalar = 1,
+    kIn = 2,
+    kInOut = 4,
+    kOut = 8,
+    kUpstream = 16,
+    kTensorInput = kIn | kInOut,
+    kAnyInput = kScalar | kTensorInput,
+  };
   static constexpr int kAnyNumber = -1;
 
   std::string_view name;
   std::string_view usage;
   int arguments;
   int places;
-  void (*apply)(Parameter&, Arguments&);
+  void (*apply)(Declaration&, Arguments&);
 };
 
+template <bool Parameter::*kFlag>
+void SetFlag(Declaration& declaration, Arguments& /*arguments*/) {
+  declaration.parameter.*kFlag = true;
+}
+
 constexpr Modifier kModifiers[] = {
-    {"range", "range(LOW, HIGH)", 2, Modifier::kScalar | Modifier::kTensorInput,
-     [](Parameter& p, Arguments& a) {
-       p.range = Range{a[0], a[1]};
+    {"range", "range(LOW, HIGH)", 2, Modifier::kAnyInput | Modifier::kUpstream,
+     [](Declaration& d, Arguments& a) {
+       d.parameter.range = Range{a[0], a[1]};
      }},
-    {"allow", "allow(VALUE, ...)", Modifier::kAnyNumber, Modifier::kScalar | Modifier::kTensorInput,
-     SetAllowed},
-    {"contiguous", "", 0, Modifier::kTensorInput,
-     [](Parameter& p, Arguments&) { p.contiguous = true; }},
-    {"optional", "", 0, Modifier::kScalar | Modifier::kTensorInput,
-     [](Parameter& p, Arguments&) { p.optional = true; }},
-    {"sorted", "", 0, Modifier::kTensorInput, [](Parameter& p, Arguments&) { p.sorted = true; }},
-    {"unique", "", 0, Modifier::kTensorInput, [](Parameter& p, Arguments&) { p.unique = true; }},
+    {"allow", "allow(VALUE, ...)", Modifier::kAnyNumber, Modifier::kAnyInput, SetAllowed},
+    {"contiguous", "", 0, Modifier::kTensorInput | Modifier::kUpstream,
+     SetFlag<&Parameter::contiguous>},
+    {"optional", "", 0, Modifier::kAnyInput, SetFlag<&Parameter::optional>},
+    {"sorted", "", 0, Modifier::kTensorInput, SetFlag<&Parameter::sorted>},
+    {"unique", "", 0, Modifier::kTensorInput, SetFlag<&Parameter::unique>},
+    {"overwritten", "", 0, Modifier::kIn | Modifier::kUpstream, SetFlag<&Parameter::overwritten>},
     {"offsets", "offsets(TOTAL)", 1, Modifier::kTensorInput,
-     [](Parameter& p, Arguments& a) { p.offsets_total = a[0]; }},
+     [](Declaration& d, Arguments& a) { d.parameter.offsets_total = a[0]; }},
     {"within", "within(BOUND)", 1, Modifier::kInOut | Modifier::kOut,
-     [](Parameter& p, Arguments& a) { p.within = a[0]; }},
+     [](Declaration& d, Arguments& a) { d.parameter.within = a[0]; }},
+    {"ties", "", 0, Modifier::kOut, [](Declaration& d, Arguments&) { d.ties = true; }},
+    {"ignored", "", 0, Modifier::kOut, [](Declaration& d, Arguments&) { d.ignored = true; }},
 };
 
 const Modifier& FindModifier(std::string_view word, const SourceLocation& where) {
@@ -89,18 +103,25 @@ const Modifier& FindModifier(std::string_view word, const SourceLocation& where)
   throw UserError(UnknownWord("modifier", word, names), where);
 }
 
-std::pair<Modifier::Place, std::string_view> PlaceOf(Form form, Direction direction) {
+using NamedPlace = std::pair<Modifier::Place, std::string_view>;
+
+NamedPlace PlaceOf(Form form, Direction direction) {
   if (form != Form::kTensor) return {Modifier::kScalar, "a scalar"};
   if (direction == Direction::kOut) return {Modifier::kOut, "an output"};
   return {direction == Direction::kIn ? Modifier::kIn : Modifier::kInOut, "an input"};
 }
 
-void ParseModifiers(TokenStream& tokens, Direction direction, Parameter& parameter) {
-  const auto [place, place_name] = PlaceOf(parameter.form, direction);
+void ParseModifiers(TokenStream& tokens, const NamedPlace& line, Declaration& declaration) {
+  const auto [place, place_name] = line;
   std::set<std::string_view> seen;
   for (tokens.Accept(","); tokens.Peek().kind == Token::Kind::kName; tokens.Accept(",")) {
     const SourceLocation where = tokens.Where();
     const Modifier& modifier = FindModifier(tokens.Take().text, where);
+    if (place == Modifier::kInOut &&
+        (modifier.name == "overwritten" || modifier.name == "ignored")) {
+      throw UserError("an 'inout' is always compared; one that is not is 'in ... overwritten'",
+                      where);
+    }
     if ((modifier.places & place) == 0) {
       throw UserError(fmt::format("'{}' does not apply to {}", modifier.name, place_name), where);
     }
@@ -115,7 +136,7 @@ void ParseModifiers(TokenStream& tokens, Direction direction, Parameter& paramet
         throw UserError(fmt::format("write this as {}", modifier.usage), where);
       }
     }
-    modifier.apply(parameter, arguments);
+    modifier.apply(declaration, arguments);
   }
 }
 
@@ -213,13 +234,16 @@ Declaration ParseDeclaration(TokenStream& tokens, Direction direction) {
   parameter.inout = direction == Direction::kInOut;
   if (direction == Direction::kIn && tokens.Accept("=")) {
     ParseLiteral(tokens, parameter);
+  } else if (direction == Direction::kOut && tokens.Accept("ignored")) {
+    parameter.type.element = DType::kF32;
+    declaration.ignored = true;
   } else {
     tokens.Expect(":");
     ParseType(tokens, direction, declaration);
-    ParseModifiers(tokens, direction, parameter);
+    ParseModifiers(tokens, PlaceOf(parameter.form, direction), declaration);
     if (direction != Direction::kIn && tokens.Accept("=")) {
       parameter.reference = ParseExpression(tokens);
-      ParseModifiers(tokens, direction, parameter);
+      ParseModifiers(tokens, PlaceOf(parameter.form, direction), declaration);
     } else if (tokens.Peek().Is("=")) {
       throw UserError(
           fmt::format("an input has no '= EXPR'; a fixed one is written 'in {} = VALUE'",
@@ -229,6 +253,13 @@ Declaration ParseDeclaration(TokenStream& tokens, Direction direction) {
   }
   tokens.ExpectEnd();
   return declaration;
+}
+
+Parameter ParseUpstream(TokenStream& tokens) {
+  Declaration declaration{{.where = tokens.Where()}};
+  ParseModifiers(tokens, {Modifier::kUpstream, "an upstream gradient"}, declaration);
+  tokens.ExpectEnd();
+  return declaration.parameter;
 }
 
 }  // namespace kwitness

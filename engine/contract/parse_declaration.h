@@ -14,13 +14,18 @@ namespace kwitness {
 // A line as read, with the place of its element type for errors found later.
 struct Declaration {
   Parameter parameter;
-  SourceLocation type_where;
+  SourceLocation type_where;  // Line 0 for an ignored output that has no type.
+  bool ties = false;
+  bool ignored = false;
 };
 
 enum class Direction : uint8_t { kIn, kInOut, kOut };
 
 // Throws UserError.
 Declaration ParseDeclaration(TokenStream& tokens, Direction direction);
+
+// Reads the modifiers of an `upstream` line. Throws UserError.
+Parameter ParseUpstream(TokenStream& tokens);
 
 // In our spelling or PyTorch's, in any letter case.
 std::optional<DType> ElementTypeNamed(std::string_view name);

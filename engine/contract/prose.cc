@@ -28,6 +28,10 @@ bool HasComparison(Tokens tokens) {
   });
 }
 
+bool HasAssignment(Tokens tokens) {
+  return std::ranges::any_of(tokens, [](const Token& token) { return token.Is("="); });
+}
+
 bool IsDeclarationKeyword(const Token& token) {
   return token.Is("in") || token.Is("inout") || token.Is("out");
 }
@@ -55,10 +59,10 @@ bool StartsComment(const Token& token) { return token.Is("#") || token.Is("//");
 // Whether a line that starts with these tokens is in the middle of an expression.
 bool InExpression(Tokens before) {
   if (before.empty() || before.back().Is(",") || DTypeNamed(before.back().text)) return false;
-  if (std::ranges::any_of(before, [](const Token& token) { return token.Is("="); })) return true;
+  if (HasAssignment(before)) return true;
   const Token& first = before[0];
   const bool keyword = IsDeclarationKeyword(first) || first.Is("ref") || first.Is("call") ||
-                       first.Is("grad") || first.Is("kwitness");
+                       first.Is("grad") || first.Is("upstream") || first.Is("kwitness");
   return !keyword || before.size() == 1 || !(before[1].IsPlainName() || before[1].Is(":"));
 }
 
@@ -90,6 +94,13 @@ bool LooksLikeContractLine(std::string_view text) {
     if (IsDeclarationKeyword(first) && third.Is("=")) return true;
     if (IsDeclarationKeyword(first) && third.Is(":")) {
       return tokens[3].Is("int") || tokens[3].Is("float") || tokens[3].Is("bool");
+    }
+    if (first.Is("out") && third.Is("ignored")) return tokens.size() == 4;
+    if (first.text == "build") return (third.Is("=") || third.Is(",")) && HasAssignment(tokens);
+    if (first.text == "upstream") {
+      return all_from(1, [](const Token& t) {
+        return t.kind != Kind::kName || t.Is("range") || t.Is("contiguous") || t.Is("overwritten");
+      });
     }
     if (first.Is("call")) return third.Is("(") || third.Is("<") || third.Is(":");
     if (first.Is("ref")) return all_from(2, [](const Token& t) { return !t.spaced; });

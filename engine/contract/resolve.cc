@@ -69,6 +69,7 @@ class Resolver {
     for (const Parameter& parameter : contract_.parameters) CheckBounds(parameter);
     for (const Expression& constraint : contract_.constraints) CheckArithmetic(constraint);
     CheckReferences();
+    for (const Build& build : contract_.builds) CheckBuild(build);
     for (const Mention& gradient : draft_.gradients) AddGradient(gradient);
   }
 
@@ -175,6 +176,9 @@ class Resolver {
     if (contract_.call) {
       for (const Token& token : Tokenize(contract_.call->text)) passed.emplace(token.text);
     }
+    for (const Build& build : contract_.builds) {
+      for (const Token& token : Tokenize(build.text)) passed.emplace(token.text);
+    }
     std::set<std::string> used = passed;
     const auto note = [&](const Expression& expression) {
       ForEachName(expression, [&](const Expression& name) { used.insert(name.text); });
@@ -274,7 +278,28 @@ class Resolver {
     throw UserError(UnknownWord("name", text, known), name.where);
   }
 
+  // It may replace an `in` argument, or bring a name of its own.
+  void CheckBuild(const Build& build) {
+    for (const std::string& name : build.names) {
+      const std::optional<size_t> index = IndexOf(contract_.parameters, name);
+      if (!index && !built_.contains(name)) Declare(name, build.where);
+      if (index && contract_.parameters[*index].inout) {
+        throw UserError(
+            fmt::format("'{}' is compared after the call, so it cannot be replaced", name),
+            build.where);
+      }
+      built_.insert(name);
+    }
+  }
+
   void AddGradient(const Mention& mention) {
+    if (!built_.contains(mention.name)) CheckFloatInput(mention);
+    if (std::ranges::count(contract_.gradients, mention.name) == 0) {
+      contract_.gradients.push_back(mention.name);
+    }
+  }
+
+  void CheckFloatInput(const Mention& mention) const {
     const auto& [name, where] = mention;
     const std::optional<size_t> index = IndexOf(contract_.parameters, name);
     if (!index) throw UserError(UnknownWord("input", name, NamesOf(contract_.parameters)), where);
@@ -283,12 +308,12 @@ class Resolver {
         !std::ranges::all_of(ChoicesOf(parameter.type, contract_), IsFloat)) {
       throw UserError(fmt::format("'{}' has no gradient: it is not a float tensor", name), where);
     }
-    if (std::ranges::count(contract_.gradients, name) == 0) contract_.gradients.push_back(name);
   }
 
   Draft& draft_;
   Contract& contract_;
   std::map<std::string, int> declared_;  // With the line of each.
+  std::set<std::string> built_;
 };
 
 }  // namespace

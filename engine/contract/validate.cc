@@ -41,6 +41,8 @@ void ValidateOffsets(const Parameter& parameter, const Contract& contract) {
 void ValidateParameter(const Parameter& parameter, const Contract& contract) {
   const SourceLocation& where = parameter.where;
   if (parameter.inout) ValidateResult(parameter, contract);
+  Require(!parameter.overwritten || contract.language == Contract::Language::kPython,
+          "a CUDA input is const; a scratch buffer is 'out ... ignored'", where);
   if (parameter.sorted || parameter.offsets_total) {
     Require(!parameter.type.shape.empty(),
             fmt::format("'{}' has no axis to be ordered along", parameter.name), where);
@@ -58,13 +60,52 @@ void ValidateParameter(const Parameter& parameter, const Contract& contract) {
   }
 }
 
+void ValidateOutput(const Output& output, const Contract& contract) {
+  if (output.ignored) {
+    return Require(
+        !output.reference && !output.within && !output.ties,
+        fmt::format("'{}' is ignored, so it takes no '= EXPR', 'within' or 'ties'", output.name),
+        output.where);
+  }
+  ValidateResult(output, contract);
+  Require(!output.ties ||
+              (!output.within && std::ranges::none_of(ChoicesOf(output.type, contract), IsFloat)),
+          "'ties' is for indices: it needs an integer type, and no 'within'", output.where);
+}
+
+void ValidateUpstream(const Parameter& upstream, const Contract& contract) {
+  Require(!contract.gradients.empty(), "'upstream' needs a line such as 'grad x'", upstream.where);
+  if (!upstream.range) return;
+  const std::optional<Number> low = Evaluate(upstream.range->low, {});
+  const std::optional<Number> high = Evaluate(upstream.range->high, {});
+  Require(low && high && AsDouble(*low) <= AsDouble(*high),
+          "an upstream gradient's range is two numbers, the lower one first",
+          upstream.range->low.where);
+}
+
+// A formula names the generated inputs, and would know nothing of what was built from them.
+void ValidateBuilds(const Contract& contract) {
+  const auto has_formula = [](const auto& result) { return result.reference.has_value(); };
+  Require(contract.language == Contract::Language::kPython && contract.reference &&
+              std::ranges::none_of(contract.outputs, has_formula) &&
+              std::ranges::none_of(contract.parameters, has_formula),
+          "'build' needs a Python launcher and a 'ref' line, with no '= EXPR'",
+          contract.builds[0].where);
+}
+
 }  // namespace
 
 void Validate(const Contract& contract) {
   for (const Parameter& parameter : contract.parameters) ValidateParameter(parameter, contract);
-  for (const Output& output : contract.outputs) ValidateResult(output, contract);
-  const bool has_result =
-      !contract.outputs.empty() || std::ranges::any_of(contract.parameters, &Parameter::inout);
+  for (const Output& output : contract.outputs) ValidateOutput(output, contract);
+  if (contract.upstream) ValidateUpstream(*contract.upstream, contract);
+  if (!contract.builds.empty()) ValidateBuilds(contract);
+  const bool has_result = !std::ranges::all_of(contract.outputs, &Output::ignored) ||
+                          std::ranges::any_of(contract.parameters, &Parameter::inout);
+  if (!contract.outputs.empty()) {
+    Require(has_result, "every result is ignored, which leaves nothing to check",
+            contract.outputs[0].where);
+  }
   Require(has_result || contract.reference,
           "this contract has no reference: add a 'ref NAME' line, or 'out y: f32[N] = EXPR'",
           contract.where);

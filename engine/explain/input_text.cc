@@ -104,6 +104,10 @@ std::vector<std::string> InputLines(const Failure& failure) {
   for (const Argument& argument : failure.input.arguments) {
     add(argument.name + std::visit(ValueText{}, argument.value));
   }
+  for (const Argument& gradient : failure.input.upstream) {
+    if (gradient.tensor() == nullptr) continue;
+    add("upstream " + gradient.name + ValueText{}(*gradient.tensor()));
+  }
   for (const Input& earlier : failure.input.earlier_calls) {
     add("after a call with");
     for (const Argument& argument : earlier.arguments) {

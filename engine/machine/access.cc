@@ -123,6 +123,7 @@ bool UpdateLane(Machine& machine, const Access& access, const AtomicUpdate& upda
   if (writes) {
     const uint64_t operand = ReadBits(update.operands + lane * size, size);
     WriteBits(element, size, update.function != nullptr ? update.function(old, operand) : operand);
+    if (size == 2 && update.function != nullptr) machine.NoteNarrowAdd(element);
     if (ReadBits(element, size) != old) ++machine.activity().changes;
     if (update.operand_taints != nullptr) taint = std::max(taint, update.operand_taints[lane]);
   }

@@ -98,7 +98,7 @@ Finding IllegalWrite(Machine& machine, const Access& access, const Place& place)
     finding.message = fmt::format("{} writes {}, which is an input", machine.ProgramName(),
                                   ElementName(place, access.size));
     finding.marks = {{access.site->where, "writes to an input"}};
-    finding.fix = "if that is intended, declare it `inout` in the contract";
+    finding.fix = "if that is intended, declare it `inout` or `overwritten` in the contract";
   } else {
     finding.message =
         fmt::format("{} writes {}'s storage, which is a gap between the tensor's elements",

@@ -57,7 +57,7 @@ std::optional<Finding> ArgumentStorage::FindForbiddenChange() {
   finding.message =
       fmt::format("the launcher changes the input {}{} from {} to {}", name, ToText(*finding.index),
                   ToText(*finding.expected, before.type), ToText(*finding.actual, before.type));
-  finding.fix = fmt::format("work on a copy, or declare it `inout {}`", name);
+  finding.fix = "work on a copy, or declare it `inout` or `overwritten` in the contract";
   return finding;
 }
 

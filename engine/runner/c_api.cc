@@ -97,7 +97,7 @@ bool kw_place_argument(size_t argument, void* storage) {
 }
 
 void kw_copy_argument(size_t argument, void* dense) {
-  const Tensor& values = Run().request().input.arguments.at(argument).tensor()->values;
+  const Tensor& values = Run().request().input.At(argument).tensor()->values;
   std::ranges::copy(values.bytes, static_cast<std::byte*>(dense));
 }
 
@@ -176,6 +176,12 @@ bool kw_add_returned(const char* dtype, const void* first, size_t rank, const in
 bool kw_collect_arguments() {
   return Run().Attempt([] { Run().CollectArguments(); });
 }
+
+bool kw_refuse_changes() {
+  return Run().Attempt([] { Run().RefuseChanges(); });
+}
+
+void kw_add_differentiable(uint32_t result) { Run().reply().differentiable.push_back(result); }
 
 void kw_set_recording(const void* bytes, size_t size) {
   const auto* first = static_cast<const std::byte*>(bytes);

@@ -42,7 +42,9 @@ void kw_add_sm_count_read();
 
 // How the case went. A null `dtype` is None. `layout` is the shape, then the strides.
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout);
-bool kw_collect_arguments();
+bool kw_collect_arguments();  // What is returned after this is a gradient.
+bool kw_refuse_changes();
+void kw_add_differentiable(uint32_t result);
 void kw_set_recording(const void* bytes, size_t size);
 void kw_end_case(const char* stop_json);
 }

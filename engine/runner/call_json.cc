@@ -39,19 +39,24 @@ json ToJson(std::string_view cause, const Finding& finding) {
   return {{"kind", cause}, {"message", finding.message}, {"lines", lines}};
 }
 
+json ToJson(const std::vector<Argument>& arguments) {
+  json values = json::array();
+  for (const Argument& argument : arguments)
+    values.push_back(std::visit(ValueToJson(), argument.value));
+  return values;
+}
+
 }  // namespace
 
 std::string DescribeCall(const Request& request) {
   const Input& input = request.input;
-  json arguments = json::array();
-  for (const Argument& argument : input.arguments) {
-    arguments.push_back(std::visit(ValueToJson(), argument.value));
-  }
   json types = json::object();
   for (const auto& [name, type] : input.types) types[name] = TorchNameOf(type);
 
   json call;
-  call["arguments"] = std::move(arguments);
+  call["arguments"] = ToJson(input.arguments);
+  call["upstream"] = ToJson(input.upstream);
+  call["overwritten"] = request.overwritten;
   call["types"] = std::move(types);
   call["dims"] = input.dims;
   call["inout"] = request.inout;

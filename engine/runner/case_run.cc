@@ -63,9 +63,10 @@ void CaseRun::End(Stop stop) {
 }
 
 void CaseRun::Place(size_t argument, std::byte* base) {
-  const bool inout = std::ranges::count(request_.inout, argument) > 0;
-  const auto placed = storages_.try_emplace(argument, request_.input.arguments.at(argument), inout,
-                                            base, request_.fill);
+  const bool writable = std::ranges::count(request_.inout, argument) > 0 ||
+                        std::ranges::count(request_.overwritten, argument) > 0;
+  const auto placed =
+      storages_.try_emplace(argument, request_.input.At(argument), writable, base, request_.fill);
   if (base != nullptr) machine_.memory().Add(placed.first->second.AsStorage());
 }
 
@@ -92,12 +93,16 @@ bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_
   return true;
 }
 
-void CaseRun::AddReturned(DType type, const MemoryView& view) {
-  Inspect(view);
-  reply_.results.returned.emplace_back(Gather(type, view.shape, view.strides, view.first));
+std::vector<std::optional<Tensor>>& CaseRun::NextResults() {
+  return forward_done_ ? reply_.results.gradients : reply_.results.returned;
 }
 
-void CaseRun::AddReturnedNone() { reply_.results.returned.emplace_back(); }
+void CaseRun::AddReturned(DType type, const MemoryView& view) {
+  Inspect(view);
+  NextResults().emplace_back(Gather(type, view.shape, view.strides, view.first));
+}
+
+void CaseRun::AddReturnedNone() { NextResults().emplace_back(); }
 
 void CaseRun::CollectArguments() {
   for (const uint32_t argument : request_.inout) {
@@ -109,6 +114,11 @@ void CaseRun::CollectArguments() {
     Inspect(storage->second.AsView());
     reply_.results.updated.emplace_back(storage->second.Values());
   }
+  forward_done_ = true;
+  RefuseChanges();
+}
+
+void CaseRun::RefuseChanges() {
   for (auto& [argument, storage] : storages_) {
     if (auto change = storage.FindForbiddenChange()) throw Fault(std::move(*change));
   }
@@ -117,7 +127,7 @@ void CaseRun::CollectArguments() {
 // Asks shadow memory about the result that is to be added next.
 void CaseRun::Inspect(const MemoryView& view) {
   if (ElementCount(view.shape) == 0) return;
-  const size_t result = reply_.results.returned.size() + reply_.results.updated.size();
+  const size_t result = reply_.results.size();
   if (const auto taint = machine_.memory().FindTaint(view)) {
     reply_.suspicions.push_back({taint->kind, {result, taint->element}, taint->origin});
   }
@@ -136,6 +146,7 @@ Reply CaseRun::Finish() {
   Append(reply_.feedback.reach, std::move(kernels.reach));
   reply_.feedback.work += kernels.work;
   reply_.ran_dot = machine_.ran_dot();
+  reply_.narrow_adds = machine_.narrow_adds();
   reply_.warnings = machine_.TakeWarnings();
   return std::move(reply_);
 }

@@ -30,21 +30,26 @@ class CaseRun {
   // `work` is what the launch costs on the host.
   bool BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_t work);
 
+  // After CollectArguments, these add gradients.
   void AddReturned(DType type, const MemoryView& view);
   void AddReturnedNone();
 
   // After the launcher: collects the `inout` tensors and checks that nothing else has changed.
   void CollectArguments();
+  // The check alone, for after the backward pass.
+  void RefuseChanges();
 
   Reply Finish();
 
  private:
   void Inspect(const MemoryView& view);
+  std::vector<std::optional<Tensor>>& NextResults();
 
   Machine& machine_;
   Request request_;
   Reply reply_;
   std::map<size_t, ArgumentStorage> storages_;
+  bool forward_done_ = false;
 };
 
 // A case's elements plus the magnitudes of its dims and integer scalars: how long its loops may be.

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "engine/core/bytes.h"
+#include "generators/upstream.h"
 
 namespace kwitness {
 namespace {
@@ -61,6 +62,20 @@ Case Shrink(const CaseSpace& space, Case failing, const std::function<bool(const
     }
   }
   return failing;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): `fails` may replace the caller's contract.
+bool ShrinkUpstream(Contract upstream, Case& failing, const std::function<bool(const Case&)>& fails,
+                    const std::function<bool()>& give_up) {
+  const Case first = UpstreamCase(Rules(upstream), failing);
+  const auto fails_with = [&](const Case& gradients) {
+    Case whole = failing;
+    whole.upstream = gradients.operands;
+    return fails(whole);
+  };
+  const Case last = Shrink(CaseSpace(upstream), first, fails_with, give_up);
+  failing.upstream = last.operands;
+  return last != first;
 }
 
 }  // namespace kwitness

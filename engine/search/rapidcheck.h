@@ -14,4 +14,8 @@ Case DrawCase(const CaseSpace& space, const SizeLimit& limit, uint64_t seed, uin
 Case Shrink(const CaseSpace& space, Case failing, const std::function<bool(const Case&)>& fails,
             const std::function<bool()>& give_up);
 
+// The same for the upstream gradients alone, given their contract. Returns whether they shrank.
+bool ShrinkUpstream(Contract upstream, Case& failing, const std::function<bool(const Case&)>& fails,
+                    const std::function<bool()>& give_up);
+
 }  // namespace kwitness

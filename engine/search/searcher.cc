@@ -131,7 +131,9 @@ bool Searcher::Step(const Case& source) {
 void Searcher::Try(const Case& source) {
   const Input input = space_.Materialize(source);
   const Outcome outcome = RunOnFittingConfigs(
-      trial_, input, {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase});
+      trial_, input,
+      {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase,
+       .upstream = &source});
   report_.tally.Count(outcome, input.dims);
   if (!outcome.reason.empty()) report_.last_skip = outcome.reason;
 
@@ -171,8 +173,8 @@ void Searcher::Try(const Case& source) {
 
 void Searcher::TryAfterAnother(const Case& source) {
   earlier_ = DrawVariation(space_, source, {2 * sizes_.Ceiling(1).elements}, random_);
-  const Outcome outcome =
-      RunOnFittingConfigs(trial_, InputOf(source), {.work_limit = kWorkPerCase});
+  const Outcome outcome = RunOnFittingConfigs(trial_, InputOf(source),
+                                              {.work_limit = kWorkPerCase, .upstream = &source});
   work_ += outcome.feedback.work;
   sizes_.Charge(size_class_, outcome.feedback.work);
   if (!outcome.findings.empty() && !IsWarning(outcome.findings[0]) &&
@@ -189,10 +191,16 @@ Input Searcher::InputOf(const Case& source) const {
   return input;
 }
 
+Input Searcher::InputOf(const Failing& failing) const {
+  Input input = InputOf(failing.source);
+  input.upstream = failing.upstream;
+  return input;
+}
+
 void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding& finding) {
   const double began = Seconds();
   status_.stage = Stage::kShrinking;
-  Case smallest = Minimize(source, outcome, finding);
+  Failing smallest = Minimize(source, outcome, finding);
   // Shrinking may end on a config that is too large for the GPU. The runner then avoids that one.
   for (int shrinks = 1; shrinks < kMostShrinks && !outcome.tuning.winners.empty(); ++shrinks) {
     const Outcome fitted = trial_.Run(InputOf(smallest), {.check_resources = true});
@@ -204,7 +212,9 @@ void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding&
 
   status_.stage = Stage::kConfirming;
   std::optional<Failure> failure = trial_.Confirm(InputOf(smallest), finding);
-  if (!failure && smallest != source) failure = trial_.Confirm(InputOf(source), finding);
+  if (!failure && smallest.source != source) {
+    failure = trial_.Confirm(InputOf(Failing{source, outcome.upstream}), finding);
+  }
 
   if (failure) {
     rejected_ = options_.strict || !IsWarning(finding);
@@ -222,7 +232,8 @@ void Searcher::Pursue(const Case& source, const Outcome& outcome, const Finding&
   if (failure) seconds_in_pursuit_ += Seconds() - began;
 }
 
-Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Finding& finding) {
+Searcher::Failing Searcher::Minimize(const Case& source, const Outcome& outcome,
+                                     const Finding& finding) {
   TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work)};
   if (finding.kind == Kind::kHang) options.launcher_seconds = kHangSeconds;
   const double least_ratio =
@@ -230,29 +241,41 @@ Case Searcher::Minimize(const Case& source, const Outcome& outcome, const Findin
 
   uint64_t work = 0;
   status_.elements = ElementCount(space_.Materialize(source));
+  // The shrinker moves to each case that fails, so these two follow it.
+  Failing smallest = {source, outcome.upstream};
+  std::optional<Contract> upstream = outcome.upstream_contract;
   const auto fails = [&](const Case& candidate) {
     const Input input = InputOf(candidate);
     if (IsKnown(input, finding)) return false;
-    const Outcome tried = trial_.Run(input, options);
+    options.upstream = upstream ? &candidate : nullptr;
+    Outcome tried = trial_.Run(input, options);
     work += tried.feedback.work;
     report_.tally.NoteReach(tried.feedback.reach);
     if (FindSameBug(tried, finding) == nullptr || tried.judgement.worst_ratio < least_ratio) {
       return false;
     }
+    smallest = {candidate, std::move(tried.upstream)};
+    upstream = std::move(tried.upstream_contract);
     status_.elements = ElementCount(input);
     return true;
   };
   const double deadline = Seconds() + kShrinkSeconds;
-  return Shrink(space_, source, fails,
-                [&] { return work > kShrinkWork || Seconds() > deadline || status_.cancelled; });
+  const auto give_up = [&] {
+    return work > kShrinkWork || Seconds() > deadline || status_.cancelled;
+  };
+  Case best = Shrink(space_, source, fails, give_up);
+  while (upstream && ShrinkUpstream(*upstream, best, fails, give_up)) {
+    best = Shrink(space_, best, fails, give_up);
+  }
+  return smallest;
 }
 
-void Searcher::MinimizeEarlier(const Case& source, const Finding& finding) {
-  const Case earlier = earlier_(source);
+void Searcher::MinimizeEarlier(const Failing& later, const Finding& finding) {
+  const Case earlier = earlier_(later.source);
   int tried = 0;
   const auto fails = [&] {
     ++tried;
-    return FindSameBug(trial_.Run(InputOf(source), {.work_limit = kWorkPerCase}), finding) !=
+    return FindSameBug(trial_.Run(InputOf(later), {.work_limit = kWorkPerCase}), finding) !=
            nullptr;
   };
   const auto fails_after = [&](const Case& candidate) {

@@ -62,6 +62,12 @@ class Searcher {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // A failing case, and the upstream gradients that it came to when it ran.
+  struct Failing {
+    Case source;
+    std::vector<Argument> upstream;
+  };
+
   Case Fresh(size_t size_class);
   Case Next(const std::optional<Case>& parent);
   // False once the search is over.
@@ -69,10 +75,11 @@ class Searcher {
   void Try(const Case& source);
   void TryAfterAnother(const Case& source);
   Input InputOf(const Case& source) const;
+  Input InputOf(const Failing& failing) const;
   void Pursue(const Case& source, const Outcome& outcome, const Finding& finding);
-  Case Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
+  Failing Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
   bool IsKnown(const Input& input, const Finding& finding) const;
-  void MinimizeEarlier(const Case& source, const Finding& finding);
+  void MinimizeEarlier(const Failing& later, const Finding& finding);
   double Seconds() const;
 
   Trial& trial_;

@@ -33,6 +33,18 @@ std::string PythonSetup(const Contract& contract, int capability) {
     setup["call"] = {{"text", contract.call->text}, {"where", ToJson(contract.call->where)}};
   }
   for (const Parameter& parameter : contract.parameters) setup["parameters"] += parameter.name;
+  setup["gradients"] = contract.gradients;
+  setup["builds"] = json::array();
+  for (const Build& build : contract.builds) {
+    setup["builds"] +=
+        {{"names", build.names}, {"text", build.text}, {"where", ToJson(build.where)}};
+  }
+  setup["ignored"] = setup["formulas"] = json::array();
+  for (const Output& output : contract.outputs) {
+    setup["ignored"] += output.ignored;
+    setup["formulas"] +=
+        json::array({output.name, output.reference ? ToText(*output.reference) : "None"});
+  }
   for (const Dim& dim : contract.dims) setup["sizes"] += dim.name;
   for (const TypeVariable& type : contract.types) setup["sizes"] += type.name;
   return setup.dump(-1, ' ', false, json::error_handler_t::replace);

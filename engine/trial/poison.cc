@@ -25,10 +25,10 @@ bool HoldsFill(const Tensor& tensor, int64_t element, std::byte fill) {
 }
 
 std::optional<ResultElement> FirstDifference(const Results& a, const Results& b) {
-  if (a.returned.size() != b.returned.size()) return std::nullopt;
-  for (size_t result = 0; result < a.returned.size() + a.updated.size(); ++result) {
-    const std::optional<Tensor>& x = ResultAt(a, result);
-    const std::optional<Tensor>& y = ResultAt(b, result);
+  if (a.size() != b.size()) return std::nullopt;
+  for (size_t result = 0; result < a.size(); ++result) {
+    const std::optional<Tensor>& x = a.At(result);
+    const std::optional<Tensor>& y = b.At(result);
     if (!x || !y || x->type != y->type || x->shape != y->shape || x->bytes == y->bytes) continue;
     for (int64_t element = 0; element < x->size(); ++element) {
       if (Differ(*x, *y, element)) return ResultElement{result, element};
@@ -42,7 +42,7 @@ Finding About(Kind kind, const Contract& contract, const Reply& reply, ResultEle
               std::string_view claim) {
   Finding finding = {.kind = kind,
                      .tensor = ResultName(contract, reply.results, at.result),
-                     .index = Unflatten(at.element, ResultAt(reply.results, at.result)->shape)};
+                     .index = Unflatten(at.element, reply.results.At(at.result)->shape)};
   finding.message = fmt::format("{}{} {}", finding.tensor, ToText(*finding.index), claim);
   for (const Suspicion& suspicion : reply.suspicions) {
     if (suspicion.kind == kind && suspicion.at.result == at.result && suspicion.origin) {
@@ -53,11 +53,6 @@ Finding About(Kind kind, const Contract& contract, const Reply& reply, ResultEle
 }
 
 }  // namespace
-
-const std::optional<Tensor>& ResultAt(const Results& results, size_t result) {
-  const size_t returned = results.returned.size();
-  return result < returned ? results.returned[result] : results.updated.at(result - returned);
-}
 
 std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply& reply,
                                           std::byte fill, bool wrong, const Refill& refill) {
@@ -70,8 +65,8 @@ std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply&
     const Reply other = refill(other_fill);
     const auto at = other.stop ? std::nullopt : FirstDifference(reply.results, other.results);
     if (!at) continue;
-    if (HoldsFill(*ResultAt(reply.results, at->result), at->element, fill) &&
-        HoldsFill(*ResultAt(other.results, at->result), at->element, other_fill) &&
+    if (HoldsFill(*reply.results.At(at->result), at->element, fill) &&
+        HoldsFill(*other.results.At(at->result), at->element, other_fill) &&
         std::ranges::none_of(reply.suspicions, [&](const Suspicion& suspicion) {
           // A copy of poison holds the fill too, but it was written.
           return suspicion.kind == Kind::kUninitialized && suspicion.at.result == at->result &&

@@ -26,6 +26,4 @@ std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply&
 // The warning for a result that was computed from a masked load without `other`.
 std::optional<Finding> FindUndefinedResult(const Contract& contract, const Reply& reply);
 
-const std::optional<Tensor>& ResultAt(const Results& results, size_t result);
-
 }  // namespace kwitness

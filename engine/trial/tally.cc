@@ -34,6 +34,10 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
   unjudged_elements += outcome.judgement.unjudged;
   MergeNames(loose_ops, outcome.judgement.loose_ops);
   NoteReach(outcome.feedback.reach);
+  for (const auto& [name, was_judged] : outcome.judgement.gradients) {
+    ++gradients[name].cases;
+    gradients[name].judged += was_judged ? 1 : 0;
+  }
   if (outcome.status != Outcome::Status::kJudged) return;
   ++judged;
   MergeDims(largest_dims, dims);
@@ -55,6 +59,10 @@ void Tally::Merge(const Tally& other) {
   worst_ratio = std::max(worst_ratio, other.worst_ratio);
   MergeDims(largest_dims, other.largest_dims);
   MergeNames(loose_ops, other.loose_ops);
+  for (const auto& [name, counts] : other.gradients) {
+    gradients[name].cases += counts.cases;
+    gradients[name].judged += counts.judged;
+  }
   for (const auto& [where, news] : other.reach) MergeReach(reach, news);
 }
 

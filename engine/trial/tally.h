@@ -12,6 +12,14 @@ namespace kwitness {
 
 struct Outcome;
 
+// The cases in which a gradient should not be all zeros, and those in which most of it was judged.
+struct GradientTally {
+  int64_t cases = 0;
+  int64_t judged = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.cases, self.judged); }
+};
+
 struct Tally {
   int64_t cases = 0;
   int64_t judged = 0;
@@ -25,6 +33,7 @@ struct Tally {
   std::map<SourceLocation, Reach> reach;
   int64_t huge_inputs = 0;  // Those on which a kernel's addresses were checked.
   std::string huge_skip;    // Why a huge input was left out or cut short, if one was.
+  std::map<std::string, GradientTally> gradients;  // By name, as in "x.grad".
 
   void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
   void NoteReach(const std::vector<Reach>& changes);
@@ -38,7 +47,7 @@ struct Tally {
   static auto Fields(auto& self) {
     return std::tie(self.cases, self.judged, self.too_costly, self.launches, self.judged_elements,
                     self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
-                    self.reach, self.huge_inputs, self.huge_skip);
+                    self.reach, self.gradients, self.huge_inputs, self.huge_skip);
   }
 };
 

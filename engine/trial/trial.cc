@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/trial/backward.h"
 #include "engine/trial/poison.h"
 #include "engine/trial/tuners.h"
 
@@ -39,6 +40,27 @@ void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
 
 void Append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
 
+void NameWritable(const Contract& contract, Request& request) {
+  const size_t parameters = contract.parameters.size();
+  for (uint32_t i = 0; i < parameters; ++i) {
+    if (contract.parameters[i].inout) request.inout.push_back(i);
+    if (contract.parameters[i].overwritten) request.overwritten.push_back(i);
+  }
+  if (!contract.upstream || !contract.upstream->overwritten) return;
+  for (uint32_t i = 0; i < request.input.upstream.size(); ++i)
+    request.overwritten.push_back(parameters + i);
+}
+
+// An ignored result may hold anything, poison included.
+void DropIgnored(const Contract& contract, Reply& reply) {
+  for (size_t result = 0; result < reply.results.returned.size(); ++result) {
+    if (IsIgnored(contract, result)) reply.results.returned[result].reset();
+  }
+  std::erase_if(reply.suspicions, [&](const Suspicion& suspicion) {
+    return IsIgnored(contract, suspicion.at.result);
+  });
+}
+
 }  // namespace
 
 bool SameBug(const Finding& a, const Finding& b) {
@@ -63,11 +85,22 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   try {
     for (Input earlier : input.earlier_calls) {
       earlier.platform = input.platform;
-      const Outcome before = Run(earlier, options);
+      // The tuners of the backward pass remember too. Its values do not matter, so they are ones.
+      const Case ones;
+      TrialOptions with_ones = options;
+      with_ones.upstream = &ones;
+      const Outcome before = Run(earlier, with_ones);
       outcome.feedback.work += before.feedback.work;
       if (!before.returned) throw Unsupported("the earlier call does not get to its end");
     }
-    Examine(input, options, outcome);
+    const std::optional<Reply> forward = Examine(input, options, outcome);
+    if (forward && options.upstream != nullptr && !forward->differentiable.empty()) {
+      outcome.upstream_contract = UpstreamContractOf(contract_, input, *forward);
+      Input both = input;
+      both.upstream = outcome.upstream =
+          MakeUpstream(*outcome.upstream_contract, *options.upstream);
+      Examine(both, options, outcome);
+    }
   } catch (const TooCostly& error) {
     outcome.status = Outcome::Status::kTooCostly;
     outcome.reason = error.what();
@@ -81,19 +114,20 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   return outcome;
 }
 
-void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& outcome) {
+std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& options,
+                                    Outcome& outcome) {
   Request request = {
       .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
   request.check_resources = options.check_resources || options.thorough;
-  for (uint32_t i = 0; i < contract_.parameters.size(); ++i) {
-    if (contract_.parameters[i].inout) request.inout.push_back(i);
-  }
+  NameWritable(contract_, request);
+  outcome.returned = false;
   const auto run = [&](std::byte fill) {
     request.fill = fill;
     Reply reply = target_.Run(
         request, options.launcher_seconds + kLauncherSecondsPerElement * ElementCount(input));
     Append(outcome.feedback.reach, reply.feedback.reach);
     outcome.feedback.work += target_.backend().case_work() + reply.feedback.work;
+    DropIgnored(contract_, reply);
     return reply;
   };
 
@@ -101,12 +135,17 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
   std::byte fill = kFills[input.platform.schedule_seed % kFills.size()];
   Reply reply = run(fill);
   if (StopsOnPoison(reply)) SecondGuessPoison(reply, fill, run);
-  outcome.feedback.features = std::move(reply.feedback.features);
+  Append(outcome.feedback.features, reply.feedback.features);
   outcome.feedback.comparisons = std::move(reply.feedback.comparisons);
   outcome.tuning = reply.tuning;
   outcome.launches = reply.launches;
   outcome.findings = reply.warnings;
 
+  if (reply.stop && reply.stop->cause == Stop::Cause::kUnjudged) {
+    outcome.status = Outcome::Status::kUnjudged;
+    outcome.reason = reply.stop->finding.message;
+    return std::nullopt;
+  }
   if (reply.stop) {
     if (reply.stop->cause != Stop::Cause::kFinding) Throw(*reply.stop);
     outcome.findings.insert(outcome.findings.begin(), reply.stop->finding);
@@ -114,14 +153,14 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
       outcome.status = Outcome::Status::kUnjudged;
       outcome.reason = reply.stop->finding.message;
     }
-    return;
+    return std::nullopt;
   }
   outcome.returned = true;
 
   Judgement& judgement = outcome.judgement;
-  judgement =
-      Judge(contract_, input, reply.recording, reply.results,
-            options.thorough ? Precision::kMultiprecision : Precision::kFloat64, reply.ran_dot);
+  judgement = Judge(contract_, input, reply.recording, reply.results,
+                    options.thorough ? Precision::kMultiprecision : Precision::kFloat64,
+                    {reply.ran_dot, reply.narrow_adds});
   Append(outcome.feedback.features, judgement.features);
   outcome.feedback.work += judgement.work;
 
@@ -133,14 +172,14 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
     }
   }
   if (finding && IsWrongNumber(finding->kind) && options.thorough) {
-    const Shape& shape = ResultAt(reply.results, judgement.result)->shape;
+    const Shape& shape = reply.results.At(judgement.result)->shape;
     request.locate = {judgement.result, Flatten(finding->index.value(), shape)};
     if (const std::optional<Mark> writer = run(fill).writer) finding->marks.push_back(*writer);
   }
 
   if (finding) {
     outcome.findings.insert(outcome.findings.begin(), std::move(*finding));
-    return;
+    return std::nullopt;
   }
   if (auto undefined = FindUndefinedResult(contract_, reply)) {
     outcome.findings.push_back(std::move(*undefined));
@@ -148,7 +187,14 @@ void Trial::Examine(const Input& input, const TrialOptions& options, Outcome& ou
   if (judgement.judged == 0 && judgement.unjudged > 0) {
     outcome.status = Outcome::Status::kUnjudged;
     outcome.reason = "rounding could explain any result for this input";
+    return std::nullopt;
   }
+  const auto judged = [](const auto& gradient) { return gradient.second; };
+  if (!judgement.gradients.empty() && std::ranges::none_of(judgement.gradients, judged)) {
+    outcome.status = Outcome::Status::kUnjudged;
+    outcome.reason = "rounding could explain most of each gradient for this input";
+  }
+  return reply;
 }
 
 std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding,

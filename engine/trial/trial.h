@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/case.h"
 #include "engine/target/target.h"
 #include "oracles/judge.h"
 
@@ -17,6 +18,9 @@ struct TrialOptions {
   // Judge in multiprecision, and find the store that wrote a wrong element.
   bool thorough = false;
   bool check_resources = false;  // As in Request.
+  // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
+  // with the gradients that this case describes.
+  const Case* upstream = nullptr;
 };
 
 struct Outcome {
@@ -36,6 +40,11 @@ struct Outcome {
   Feedback feedback;
   Tuning tuning;
   int64_t launches = 0;
+
+  // If TrialOptions::upstream led to a backward pass: the contract that its gradients were drawn
+  // from, and the gradients. They belong to the input of any finding.
+  std::optional<Contract> upstream_contract;
+  std::vector<Argument> upstream;
 };
 
 // Whether two findings are one bug, as far as their kinds and sites can tell.
@@ -72,8 +81,8 @@ class Trial {
 
  private:
   // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is
-  // thrown.
-  void Examine(const Input& input, const TrialOptions& options, Outcome& outcome);
+  // thrown. Returns the last reply that was judged, if a backward pass could follow it.
+  std::optional<Reply> Examine(const Input& input, const TrialOptions& options, Outcome& outcome);
 
   const Contract& contract_;
   Target target_;

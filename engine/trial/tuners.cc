@@ -30,9 +30,11 @@ bool PassesSurvey(const Contract& contract, Trial& trial, const Configs& configs
   const CaseSpace space(contract);
   Random random(0);
   for (int i = 0; i < kSurveyCases; ++i) {
-    Input input = space.Materialize(space.Draw(random, {random.Pick(kSurveyElements)}));
+    const Case drawn = space.Draw(random, {random.Pick(kSurveyElements)});
+    Input input = space.Materialize(drawn);
     input.platform.cold_tuner = false;
-    if (Fails(trial.Run(input, {.work_limit = kSurveyWork, .pinned_configs = configs}))) {
+    if (Fails(trial.Run(
+            input, {.work_limit = kSurveyWork, .pinned_configs = configs, .upstream = &drawn}))) {
       return false;
     }
   }

@@ -136,9 +136,8 @@ Value ReadValue(const JsonNode& argument, int64_t& bytes_left) {
   return std::monostate{};
 }
 
-std::vector<Argument> ReadArguments(const JsonNode& node) {
+std::vector<Argument> ReadArguments(const JsonNode& node, int64_t& bytes_left) {
   std::vector<Argument> arguments;
-  int64_t bytes_left = kMaxTensorBytes;
   for (size_t i = 0; i < node.Length(); ++i) {
     const std::string name = node[i]["name"].AsString();
     if (std::ranges::count(arguments, name, &Argument::name) > 0) {
@@ -150,7 +149,11 @@ std::vector<Argument> ReadArguments(const JsonNode& node) {
 }
 
 Input ReadCall(const JsonNode& root) {
-  Input input = {.arguments = ReadArguments(root["arguments"])};
+  int64_t bytes_left = kMaxTensorBytes;
+  Input input = {.arguments = ReadArguments(root["arguments"], bytes_left)};
+  if (const auto upstream = root.Find("upstream")) {
+    input.upstream = ReadArguments(*upstream, bytes_left);
+  }
   for (const std::string& name : root["dims"].Keys()) {
     input.dims[name] = root["dims"][name].AsInteger(0);
   }

@@ -73,9 +73,9 @@ struct ValueJson {
   }
 };
 
-Json ArgumentsJson(const Input& input) {
+Json ArgumentsJson(const std::vector<Argument>& list) {
   Json arguments = Json::array();
-  for (const Argument& argument : input.arguments) {
+  for (const Argument& argument : list) {
     Json json = {{"name", argument.name}};
     json.update(std::visit(ValueJson{}, argument.value));
     arguments.push_back(std::move(json));
@@ -90,7 +90,9 @@ Json TypesJson(const Input& input) {
 }
 
 Json CallJson(const Input& input) {
-  return {{"dims", input.dims}, {"types", TypesJson(input)}, {"arguments", ArgumentsJson(input)}};
+  return {{"dims", input.dims},
+          {"types", TypesJson(input)},
+          {"arguments", ArgumentsJson(input.arguments)}};
 }
 
 Json ContractJson(const Witness& witness, const fs::path& folder) {
@@ -148,9 +150,10 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
                {"finding", FindingJson(failure, folder)},
                {"dims", failure.input.dims},
                {"types", TypesJson(failure.input)},
-               {"arguments", ArgumentsJson(failure.input)},
-               {"platform", PlatformJson(witness)},
-               {"calls", failure.calls}};
+               {"arguments", ArgumentsJson(failure.input.arguments)}};
+  if (!failure.input.upstream.empty()) json["upstream"] = ArgumentsJson(failure.input.upstream);
+  json["platform"] = PlatformJson(witness);
+  json["calls"] = failure.calls;
   for (const Input& earlier : failure.input.earlier_calls) json["earlier_call"] = CallJson(earlier);
   return LayOut(json);
 }

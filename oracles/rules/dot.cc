@@ -99,7 +99,9 @@ void EncloseProduct(const Matrix& left, const Matrix& right, Run out, const Roun
     multiply_add(a.middle.data(), b.middle.data(), out.lo);
   }
 
-  const double growth = static_cast<double>(depth + 2) * rounding.u;
+  // Each stored partial sum is rounded on its own, and then with the total.
+  const auto stored = static_cast<double>(rounding.stored_sums);
+  const double growth = static_cast<double>(depth + 2) * rounding.u + stored * rounding.w;
   for (double& middle : a.middle) middle = std::fabs(middle);
   for (size_t i = 0; i < b.middle.size(); ++i) {
     const double size = std::fabs(b.middle[i]) + b.radius[i];
@@ -111,7 +113,7 @@ void EncloseProduct(const Matrix& left, const Matrix& right, Run out, const Roun
     multiply_add(a.radius.data(), b.middle.data(), out.hi);
   }
 
-  Join(out, static_cast<double>(depth) * rounding.flushed(), rounding);
+  Join(out, static_cast<double>(depth) * rounding.flushed() + stored * rounding.eta, rounding);
   if (!left.finite || !right.finite) Settle(left, right, out);
 }
 

@@ -58,12 +58,16 @@ void Cumsum(const Run* row, Run out, Step step) {
   }
 }
 
+// A kernel may compute exp(cumsum(log(x))), where the sum's absolute error becomes a relative one.
 void Cumprod(const Run* row, Run out, Step step) {
   const Rounding arithmetic{.u = step.u, .eta = step.u == 0 ? 0 : step.flushed()};
   Estimate product{1, 1, 1};
+  double logarithms = 0;
   for (int64_t i = 0; i < row->size; ++i) {
     product = arithmetic.Charge(ExactProduct(product, (*row)[i]));
-    out.Set(i, step.Charge(product));
+    logarithms += FiniteSize(std::log(std::fabs(row->value[i])));
+    const auto factors = static_cast<double>(i + 1);
+    out.Set(i, step.Charge(product, ((factors + 12) * logarithms + 8 * factors + 8) * step.u));
   }
 }
 
@@ -83,7 +87,7 @@ void Cummax(const Run* row, Run out, Step /*step*/) {
 }
 
 // Spans every position that could be the first of the largest. A NaN counts as the largest.
-void Argmax(const Run* operand, Run out, Step /*step*/) {
+void Argmax(const Run* operand, Run out, Step step) {
   const Run row = *operand;
   int64_t best = 0;
   int64_t surest = 0;  // The first with the highest lower end.
@@ -98,7 +102,7 @@ void Argmax(const Run* operand, Run out, Step /*step*/) {
   for (int64_t i = 0; i < row.size; ++i) {
     const double reach = WithMargin(row[i]).hi;
     const double bar = WithMargin(row[surest]).lo;
-    if (unknown || reach > bar || (reach == bar && i <= surest)) {
+    if (unknown || reach > bar || (reach == bar && (i <= surest || step.any_tie_wins))) {
       position = {position.value, Lesser(position.lo, i), Greater(position.hi, i)};
     }
   }
@@ -119,7 +123,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {Op::kAccumulate, Accumulate, Whole::kIfOperandsAre},
     {Op::kMean, Mean},
     {Op::kCumsum, Cumsum, Whole::kIfOperandsAre, 8},
-    {Op::kCumprod, Cumprod, Whole::kIfOperandsAre, 15},
+    {Op::kCumprod, Cumprod, Whole::kIfOperandsAre, 25},
     {Op::kAmax, Amax, Whole::kIfOperandsAre},
     {Op::kCummax, Cummax, Whole::kIfOperandsAre},
     {.op = Op::kArgmax, .apply = Argmax, .whole = Whole::kAlways, .cost = 10, .settles = true},

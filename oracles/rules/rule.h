@@ -15,6 +15,8 @@ namespace kwitness {
 struct Step : Rounding {
   double slack = 0;                    // From Latitude::Slack().
   std::array<double, 2> term_slack{};  // From Latitude::TermSlack().
+  bool recomputed =
+      false;  // A backward pass may compute it again, from what the forward one saved.
 };
 
 // When a result is a whole number in every kernel.

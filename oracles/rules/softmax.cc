@@ -97,6 +97,16 @@ void SumOthers(const double* x, int64_t count, double* others) {
   }
 }
 
+// A backward pass recomputes a probability as exp(logit - lse), or from its saved logarithm. Its
+// logits need not round as those in the saved lse did, so the row no longer sums to 1.
+double RecomputedDrift(Run row, const double* powers, double total, const Step& step) {
+  double drift = std::log(Greater(static_cast<double>(row.size), 1)) * step.w;
+  for (int64_t i = 0; i < row.size; ++i) {
+    if (powers[i] > 0) drift += powers[i] / total * (row.hi[i] - row.lo[i]) / 2;
+  }
+  return drift;
+}
+
 void Softmax(const Run* row, Run out, Step step) {
   const Estimate top = Top(*row);
   WidenLogits(*row, top.hi, out, step);
@@ -108,7 +118,8 @@ void Softmax(const Run* row, Run out, Step step) {
   SumOthers(out.lo, out.size, others.lo);
   SumOthers(out.hi, out.size, others.hi);
   // The maximum may be rounded one way in the numerator and another in the denominator.
-  const double drift = 2 * step.u * Greater(std::fabs(top.lo), std::fabs(top.hi));
+  double drift = 2 * step.u * Greater(std::fabs(top.lo), std::fabs(top.hi));
+  if (step.recomputed) drift += RecomputedDrift(*row, out.value, total, step);
   Normalize(out, others, total, std::exp(drift), step);
   if (drift < 1) return;
   for (int64_t i = 0; i < out.size; ++i) out.Set(i, Estimate::Unknown(out.value[i]));

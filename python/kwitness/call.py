@@ -3,7 +3,7 @@
 import ast
 import builtins
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 import torch
@@ -20,8 +20,8 @@ class CallLine(TypedDict):
 
 
 class Call:
-    def __init__(self, line: CallLine | None, parameters: list[str], sizes: list[str], scope: dict[str, Any]) -> None:
-        """`sizes` are the contract's dims and type variables; `scope` is the launcher's module."""
+    def __init__(self, line: CallLine | None, parameters: list[str], others: list[str], scope: dict[str, Any]) -> None:
+        """`others` are the contract's dims, type variables and built names; `scope` is the launcher's module."""
         self._parameters = parameters
         self._scope = {"torch": torch, **scope}
         text = line["text"] if line else f"f({', '.join(f'_{i}' for i in range(len(parameters)))})"
@@ -36,7 +36,7 @@ class Call:
         self._node.func = ast.copy_location(ast.Name(_CALLEE, ast.Load()), self._node)
         self._code = compile(tree, "<call>", "eval") if line else None
 
-        known = {_CALLEE, *parameters, *sizes, *self._scope, *vars(builtins)}
+        known = {_CALLEE, *parameters, *others, *self._scope, *vars(builtins)}
         for node in ast.walk(tree) if line else ():
             if isinstance(node, ast.Name) and node.id not in known:
                 advice = "a tensor that the launcher fills is declared `inout`"
@@ -56,8 +56,7 @@ class Call:
             given = ", ".join(self._parameters)
             native.end_case("user_error", f"'{name}' cannot be called with ({given}): {error}", where)
 
-    def __call__(self, function: Callable[..., Any], arguments: Sequence[Any], sizes: dict[str, Any]) -> Any:
+    def __call__(self, function: Callable[..., Any], names: dict[str, Any]) -> Any:
         if self._code is None:
-            return function(*arguments)
-        names = dict(zip(self._parameters, arguments, strict=True))
-        return eval(self._code, {**self._scope, **sizes, **names, _CALLEE: function})
+            return function(*[names[name] for name in self._parameters])
+        return eval(self._code, {**self._scope, **names, _CALLEE: function})

@@ -8,6 +8,7 @@ from kwitness.reference import TooCostly, Unsupported
 from kwitness.standin import triton_hooks
 
 _MOST_QUOTED = 400
+_WRONG_GRADIENT = ("returned an invalid gradient", "incorrect number of gradients", "returned a gradient different")
 
 
 def _quote(error: BaseException) -> str:
@@ -46,9 +47,16 @@ def end_reference(error: BaseException, fallback: native.Location) -> NoReturn:
     native.end_case("user_error", f"the reference raises {_quote(error)}", frames.origin(error) or fallback)
 
 
-def end_launcher(error: BaseException, fallback: native.Location) -> NoReturn:
+def end_build(error: BaseException, fallback: native.Location) -> NoReturn:
+    _end_if_ours(error)
+    native.end_case("user_error", f"the `build` line raises {_quote(error)}", frames.origin(error) or fallback)
+
+
+def end_launcher(error: BaseException, fallback: native.Location, backward: bool = False) -> NoReturn:
     _end_if_ours(error)
     where = frames.origin(error) or fallback
+    if backward and any(sign in str(error) for sign in _WRONG_GRADIENT):
+        native.end_case("wrong_signature", f"autograd refuses the backward pass: {_quote(error)}", where)
     if failure := triton_hooks.compile_failure(error):
         if isinstance(error, OSError):
             native.end_case("user_error", f"cannot cache compiled kernels ({_quote(error)}); set XDG_CACHE_HOME")
@@ -60,7 +68,7 @@ def end_launcher(error: BaseException, fallback: native.Location) -> NoReturn:
     if type(error).__name__ == "OutOfResources":
         native.end_case("launch_error", f"the launch fails: {_quote(error)}", where)
 
-    message, fix = f"the launcher raises {_quote(error)}", ""
+    message, fix = f"the {'backward pass' if backward else 'launcher'} raises {_quote(error)}", ""
     if frames.raised_by_user(error):
         fix = "if this input is not meant to work, a constraint in the contract would exclude it"
         if isinstance(error, AssertionError) and not error.args:

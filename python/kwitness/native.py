@@ -33,6 +33,8 @@ add_tuning = _function("add_tuning", None, c_char_p, c_char_p, c_uint32, c_bool)
 add_sm_count_read = _function("add_sm_count_read", None)
 add_returned = _function("add_returned", c_bool, c_char_p, c_void_p, c_size_t, c_char_p)
 collect_arguments = _function("collect_arguments", c_bool)
+refuse_changes = _function("refuse_changes", c_bool)
+add_differentiable = _function("add_differentiable", None, c_uint32)
 set_recording = _function("set_recording", None, c_char_p, c_size_t)
 _end_case = _function("end_case", None, c_char_p)
 
@@ -57,7 +59,7 @@ class Location(NamedTuple):
 class CaseEnded(BaseException):
     """Unwinds the user's code once the case is over. `except Exception` does not catch it.
 
-    `kind` is a finding's kind, "unsupported", "too_costly" or "user_error".
+    `kind` is a finding's kind, "unsupported", "too_costly", "unjudged" or "user_error".
     """
 
     def __init__(self) -> None:

@@ -42,9 +42,15 @@ def _widened(value: Any) -> Any:
 
 
 def _convert(mode: Functions, tensor: Tensor, dtype: torch.dtype, copy: bool = False) -> Tensor:
-    if mode.ledger.dtype_of(tensor) is dtype and not copy:
+    have = mode.ledger.dtype_of(tensor)
+    if have is dtype and not copy:
         return tensor
-    return torch.ops.aten._to_copy.default(tensor, dtype=dtype)
+    convert = torch.ops.aten._to_copy.default
+    result = convert(tensor, dtype=dtype)
+    if result.requires_grad and dtype.itemsize == 2:
+        # Its gradient is kept in 16 bits too, which autograd cannot see while all is float64.
+        result.register_hook(lambda g: None if g is None else convert(convert(g, dtype=dtype), dtype=have))
+    return result
 
 
 def _to(mode: Functions, func: Handler, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:

@@ -29,6 +29,7 @@ class Ledger:
     def __init__(self) -> None:
         self.tape = Tape()
         self.assumptions: list[Term] = []
+        self.in_backward = False
         self._owner = object()
 
     def _entry(self, tensor: torch.Tensor) -> Entry | None:

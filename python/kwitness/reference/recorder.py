@@ -35,10 +35,17 @@ Arguments = Sequence[Any]
 Keywords = dict[str, Any]
 
 
-def record(call: Callable[..., object], arguments: Sequence[object], updated: Sequence[int]) -> bytes:
+def record(
+    call: Callable[..., object],
+    arguments: Sequence[object],
+    updated: Sequence[int],
+    upstream: Sequence[Tensor | None] = (),
+    backward: Callable[[Any, list[Any]], Sequence[Tensor | None]] | None = None,
+) -> bytes:
     """The graph of `call(*arguments)`, whose results are what it returns and then the arguments at `updated`.
 
-    The tensors must be dense. `call` may change them.
+    The tensors must be dense. `call` may change them. If there are `upstream` gradients, the last results are those of
+    `backward(what call returned, upstream)`.
     """
     ledger = Ledger()
     converted = [_admit(ledger, number, argument) for number, argument in enumerate(arguments)]
@@ -48,10 +55,17 @@ def record(call: Callable[..., object], arguments: Sequence[object], updated: Se
     try:
         with math_on_items(), functions, Recorder(ledger, functions):
             returned = call(*converted)
+        gradients: Sequence[Tensor | None] = ()
+        if upstream and backward is not None:
+            # The first of these nodes is where the oracle takes the backward pass to begin.
+            flowing = [_admit(ledger, number, g) for number, g in enumerate(upstream, len(arguments))]
+            ledger.in_backward = True
+            with functions, Recorder(ledger, functions):
+                gradients = backward(returned, flowing)
     finally:
         torch.set_default_dtype(default)
     with torch._C.DisableTorchFunction():
-        return _finish(ledger, flatten(returned), [converted[number] for number in updated])
+        return _finish(ledger, flatten(returned), [converted[number] for number in updated], gradients)
 
 
 def _admit(ledger: Ledger, number: int, argument: Any) -> Any:
@@ -156,8 +170,7 @@ class Recorder(TorchDispatchMode):
 
     def _state(self, op: Operation, args: Arguments, kwargs: Keywords, dtype: torch.dtype | None) -> Any:
         """Runs before the op itself, which may overwrite an operand or be too large to run."""
-        name = "contracted_mul" if op.name == "mul" and self.functions.contracting else op.name
-        rule = rule_for(name, on_integers=dtype is None)
+        rule = rule_for(self._rule_name(op, args, kwargs), on_integers=dtype is None)
         if rule is None:
             return NotImplemented
         try:
@@ -166,6 +179,14 @@ class Recorder(TorchDispatchMode):
             failure = error
         op.func(*args, **kwargs)  # If the reference is at fault, PyTorch says so best.
         raise Unsupported(f"the reference calls {op.func} in a way that is not modelled: {failure}")
+
+    def _rule_name(self, op: Operation, args: Arguments, kwargs: Keywords) -> str:
+        if op.name == "mul" and self.functions.contracting:
+            return "contracted_mul"
+        if op.name == "div" and self.ledger.in_backward and not kwargs and isinstance(args[1], Tensor):
+            if args[1].dtype is torch.int64 and args[1].numel() and args[1].min() > 0:
+                return "div_by_count"
+        return op.name
 
     def _bind(self, op: Operation, results: Any, stated: Any, dtype: torch.dtype, args: Arguments) -> None:
         if op.in_place:

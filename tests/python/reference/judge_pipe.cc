@@ -14,6 +14,7 @@ namespace {
 
 struct Request {
   std::vector<std::optional<Tensor>> arguments;  // Empty for what is not a tensor.
+  std::vector<std::optional<Tensor>> upstream;
   Bytes recording;
   Results results;
   Precision precision = Precision::kFloat64;
@@ -21,18 +22,25 @@ struct Request {
   std::string contract;  // The text of a .kw file that has no dims, or empty.
 
   static auto Fields(auto& self) {
-    return std::tie(self.arguments, self.recording, self.results, self.precision, self.allows_nan,
-                    self.contract);
+    return std::tie(self.arguments, self.upstream, self.recording, self.results, self.precision,
+                    self.allows_nan, self.contract);
   }
 };
 
-nlohmann::json Answer(const Request& request) {
-  Input input;
-  for (const std::optional<Tensor>& tensor : request.arguments) {
-    input.arguments.emplace_back();
-    if (tensor) input.arguments.back().value = TensorArgument{*tensor};
+std::vector<Argument> AsArguments(const std::vector<std::optional<Tensor>>& tensors) {
+  std::vector<Argument> arguments(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i]) arguments[i].value = TensorArgument{*tensors[i]};
   }
+  return arguments;
+}
+
+nlohmann::json Answer(const Request& request) {
+  const Input input = {.arguments = AsArguments(request.arguments),
+                       .upstream = AsArguments(request.upstream)};
   Contract contract{.reference = FunctionName{}};
+  for (size_t i = 0; i < request.results.gradients.size(); ++i)
+    contract.gradients.push_back("x" + std::to_string(i));
   contract.parameters.resize(request.results.updated.size(), {.name = "updated", .inout = true});
   if (request.allows_nan) contract.parameters.push_back({.allowed = {std::nan("")}});
   try {

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from kwitness.autograd import Tracker
 from kwitness.reference import flatten, record
 from kwitness.reference.tape import encode_tensor
 
@@ -38,22 +39,38 @@ def _copies(arguments):
     return [value.clone() if isinstance(value, torch.Tensor) else value for value in arguments]
 
 
-def judge(reference, kernel, *arguments, updated=(), precise=False, allows_nan=False):
-    """`kernel` is PyTorch code that stands in for a launcher. It runs in the arguments' own types."""
-    recording = record(reference, _copies(arguments), updated)
+def judge(reference, kernel, *arguments, updated=(), precise=False, allows_nan=False, upstream=()):
+    """`kernel` is PyTorch code that stands in for a launcher. It runs in the arguments' own types.
+
+    With `upstream` gradients, those of all the arguments are judged too.
+    """
+    theirs, ours = [Tracker([str(i) for i in range(len(arguments))] if upstream else []) for _ in range(2)]
+
+    def tracked(function, tracker):
+        return lambda *values: function(*[tracker.track(str(i), x, False) for i, x in enumerate(values)])
+
+    def backward(returned, flowing):
+        return theirs.backward(flatten(returned), flowing, missing_as_zeros=True)
+
+    recording = record(tracked(reference, theirs), _copies(arguments), updated, upstream, backward)
     given = _copies(arguments)
-    returned = flatten(kernel(*given))
-    return ask(arguments, recording, returned, [given[number] for number in updated], precise, allows_nan)
+    returned = flatten(tracked(kernel, ours)(*given))
+    changed = [given[number] for number in updated]
+    gradients = ours.backward(returned, upstream) if upstream else []
+    return ask(arguments, recording, returned, changed, precise, allows_nan, upstream=upstream, gradients=gradients)
 
 
-def ask(arguments, recording, returned, updated=(), precise=False, allows_nan=False, contract=""):
+def ask(
+    arguments, recording, returned, updated=(), precise=False, allows_nan=False, contract="", upstream=(), gradients=()
+):
     request = b"".join(
         [
             _optional_tensors(arguments),
+            _optional_tensors(upstream),
             struct.pack("<I", len(recording)) + recording,
             _optional_tensors(returned),
             _optional_tensors(updated),
-            _optional_tensors([]),
+            _optional_tensors(gradients),
             bytes([precise, allows_nan]),
             struct.pack("<I", len(contract)) + contract.encode(),
         ]

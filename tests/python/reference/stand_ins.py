@@ -197,6 +197,9 @@ CORRECT = {
     "bias in the accumulator": Pair(lambda a, b, c: a @ b + c, in_f32(tensor_core_product), "mn nk k"),
     "split-K": Pair(torch.matmul, in_f32(lambda a, b: a[:, 1::2] @ b[1::2] + a[:, ::2] @ b[::2]), "mn nk"),
     "f32 from 16 bits": Pair(torch.matmul, lambda a, b: a.float() @ b.float(), "mk kn", NARROW),
+    "product by logarithms": Pair(
+        lambda x: x.sigmoid().cumprod(-1), in_f32(lambda x: x.sigmoid().log().cumsum(-1).exp()), "mn"
+    ),
     "running sum": Pair(lambda x: x.sum(-1), in_f32(lambda x: in_order(x.T)), "mn"),
     "reversed scan": Pair(lambda x: x.flip(0).cumsum(0).flip(0), in_f32(lambda x: x.sum() - x.cumsum(0) + x), "n"),
     "silu by exp": Pair(F.silu, in_f32(lambda x: x / (1 + torch.exp2(-x * LOG2E))), "n"),

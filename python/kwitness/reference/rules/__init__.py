@@ -1,6 +1,6 @@
 """Each ATen op that has a rule, stated in primitives. One module for each family."""
 
-from . import activations, arithmetic, conditions, linear, movement, networks, reductions, scatters  # noqa: F401
+from . import activations, arithmetic, conditions, gradients, linear, movement, networks, reductions, scatters  # noqa: F401
 from .sizes import untracked_size
 from .table import Pinned, rule_for
 

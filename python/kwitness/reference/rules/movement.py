@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..ledger import Ledger
 from ..tape import check_size
-from ..term import Term, gather
+from ..term import Term, constant, gather
 from .sizes import untracked_size
 from .table import tensor_rule
 
@@ -64,10 +64,27 @@ def assume_indices(ledger: Ledger, indices: Sequence[Any]) -> None:
             ledger.assume_exact(index)
 
 
+def _one_hot_scatter(ledger: Ledger, base: Tensor, axis: int, index: Tensor, values: Any) -> Any:
+    """The gradient of `max(dim)`, which stays judged where the winner is uncertain."""
+    if not base.dim() or not isinstance(values, Tensor) or index.shape != values.shape:
+        return NotImplemented
+    one_each = list(base.shape)
+    one_each[axis] = 1
+    if list(index.shape) != one_each:
+        return NotImplemented
+    along = [1] * base.dim()
+    along[axis] = base.shape[axis]
+    places = constant(ledger.tape, torch.arange(base.shape[axis]).view(along))
+    return ledger.read(index).equals(places).choose(ledger.read(values), ledger.read(base))
+
+
 @tensor_rule(" ".join(MOVES), integers=True)
 def move(ledger: Ledger, op: Any, *args: Any, **kwargs: Any) -> Any:
     if kwargs.get("reduce"):
         return NotImplemented
+    if op.name == "scatter" and ledger.is_tracked(args[2]):
+        if (result := _one_hot_scatter(ledger, *args)) is not NotImplemented:
+            return result
     places = MOVES[op.name]
     result = moved(ledger, op, places, args, kwargs)
     if op.name == "gather" and ledger.is_tracked(args[2]):

@@ -1,0 +1,64 @@
+#include "engine/trial/backward.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/contract/upstream.h"
+#include "generators/materialize.h"
+#include "generators/upstream.h"
+#include "oracles/judge.h"
+
+namespace kwitness {
+namespace {
+
+// At least one in this many of a gradient's cases must be judged.
+constexpr int64_t kLeastJudgedPart = 4;
+
+}  // namespace
+
+Contract UpstreamContractOf(const Contract& contract, const Input& input, const Reply& forward) {
+  std::vector<GradientPort> ports;
+  for (size_t result = 0; result < forward.results.returned.size(); ++result) {
+    const std::optional<Tensor>& tensor = forward.results.returned[result];
+    const bool takes_one =
+        tensor && IsFloat(tensor->type) && std::ranges::count(forward.differentiable, result) > 0;
+    ports.push_back(
+        {ResultName(contract, forward.results, result) + ".grad", takes_one ? &*tensor : nullptr});
+  }
+  return UpstreamContract(contract, ports, input);
+}
+
+std::vector<Argument> MakeUpstream(const Contract& upstream, const Case& source) {
+  const Rules rules(upstream);
+  return MakeInput(rules, UpstreamCase(rules, source)).arguments;
+}
+
+std::string GradientDoubt(const Contract& contract, const Tally& tally) {
+  if (!contract.gradients.empty() && contract.language == Contract::Language::kCuda) {
+    return "`grad` needs a Python launcher, whose backward pass autograd can run";
+  }
+  for (const std::string& name : contract.gradients) {
+    const auto found = tally.gradients.find(name + ".grad");
+    if (found == tally.gradients.end() && !contract.reference) {
+      return fmt::format(
+          "PyTorch gets no gradient of {} from `= EXPR`; `grad` then needs a `ref` line", name);
+    }
+    if (found == tally.gradients.end()) {
+      return fmt::format(
+          "the reference never gave {0} a gradient other than zero; do its returned "
+          "results depend on {0} itself, and not on a detached copy?",
+          name);
+    }
+    const auto [cases, judged] = found->second;
+    if (judged * kLeastJudgedPart < cases) {
+      return fmt::format(
+          "{}.grad was judged in only {} of {} cases, as rounding could explain most "
+          "of it; a narrower `range` or a wider type would help",
+          name, judged, cases);
+    }
+  }
+  return "";
+}
+
+}  // namespace kwitness

@@ -1,0 +1,84 @@
+"""Runs a contract's `= EXPR` lines in PyTorch, so that `grad` has a backward pass to record.
+
+The results themselves are still judged by the engine's own reading of the expressions.
+"""
+
+import ast
+import builtins
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import triton
+from torch import Tensor
+
+from kwitness.reference import TooCostly, Unsupported
+
+_CALL = "_kwitness_call"
+_CONSTANTS = {
+    **{"inf": math.inf, "nan": math.nan, "pi": math.pi},
+    **{name: value for name, value in vars(torch).items() if isinstance(value, torch.dtype)},
+    **{"f64": torch.float64, "f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16},
+}
+_ON_NUMBERS = {name: getattr(builtins, name) for name in ("min", "max", "abs", "int", "float")} | {
+    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2")},
+    "cdiv": triton.cdiv,
+}
+# PyTorch wants tensors where an expression may have numbers.
+_OF_TENSORS = {"maximum", "minimum", "logaddexp"}
+
+
+def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    if name in _ON_NUMBERS and all(isinstance(value, int | float) for value in args):
+        return _ON_NUMBERS[name](*args)
+    if name in _OF_TENSORS:
+        args = tuple(value if isinstance(value, Tensor) else torch.tensor(float(value)) for value in args)
+    if name != "where" and isinstance(args[0], Tensor) and hasattr(Tensor, name):
+        return getattr(args[0], name)(*args[1:], **kwargs)
+    return (getattr(torch.nn.functional, name, None) or getattr(torch, name))(*args, **kwargs)
+
+
+class _CallsByName(ast.NodeTransformer):
+    """Functions and inputs may share a name, as `mean` does."""
+
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        self.generic_visit(node)
+        assert isinstance(node.func, ast.Name)
+        return ast.Call(ast.Name(_CALL, ast.Load()), [ast.Constant(node.func.id), *node.args], node.keywords)
+
+
+def _as_index(value: Any) -> Any:
+    """An expression indexes with integers of any width."""
+    narrow = isinstance(value, Tensor) and not value.is_floating_point() and value.dtype is not torch.bool
+    return value.long() if narrow else value
+
+
+class Formulas:
+    def __init__(self, lines: Sequence[tuple[str, str]]) -> None:
+        """Each line is an output's name and its expression."""
+        trees = [(name, _CallsByName().visit(ast.parse(text, mode="eval"))) for name, text in lines]
+        self._lines = [(name, compile(ast.fix_missing_locations(tree), "<out>", "eval")) for name, tree in trees]
+        self._outcomes: set[bool] = set()
+
+    def __call__(self, names: dict[str, Any]) -> list[Any]:
+        scope = {**_CONSTANTS, **{name: _as_index(value) for name, value in names.items()}, _CALL: _call}
+        try:
+            for name, code in self._lines:
+                scope[name] = eval(code, scope)
+            results = [scope[name] for name, _ in self._lines]
+        except TooCostly:
+            raise
+        except Exception:
+            results = []  # The forward pass is still searched, and the verdict asks for a `ref`.
+        self._outcomes.add(bool(results))
+        if len(self._outcomes) > 1:
+            raise Unsupported("PyTorch cannot run `= EXPR` on every input, so `grad` needs a `ref` line")
+        return results
+
+
+def spread_over(result: Tensor | None, gradient: Tensor | None) -> Tensor | None:
+    """An expression may lack the axes that its line gives as a literal 1."""
+    if result is None or gradient is None or result.numel() != gradient.numel():
+        return gradient
+    return gradient.reshape(result.shape)
