@@ -36,8 +36,8 @@ std::vector<Argument> AsArguments(const std::vector<std::optional<Tensor>>& tens
 }
 
 nlohmann::json Answer(const Request& request) {
-  const Input input = {.arguments = AsArguments(request.arguments),
-                       .upstream = AsArguments(request.upstream)};
+  Input input = {.arguments = AsArguments(request.arguments),
+                 .upstream = AsArguments(request.upstream)};
   Contract contract{.reference = FunctionName{}};
   for (size_t i = 0; i < request.results.gradients.size(); ++i)
     contract.gradients.push_back("x" + std::to_string(i));
