@@ -97,3 +97,5 @@ add_dependencies(kwitness kwitness_c_api kwitness-cuda-runner)
 file(MAKE_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness/bin)
 add_custom_command(TARGET kwitness POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
   $<TARGET_FILE:kwitness> ${PROJECT_SOURCE_DIR}/python/kwitness/bin/kwitness)
+
+include(cmake/Install.cmake)

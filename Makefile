@@ -17,6 +17,7 @@ demo: build
 
 test:
 	@scripts/setup.sh test all
+	@scripts/nvcc.sh
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	.venv/bin/python -m pytest
 
@@ -37,6 +38,8 @@ fuzz-seeds:
 
 bench: build
 	PYTHONPATH=python .venv/bin/python bench/launch.py
+	@scripts/nvcc.sh
+	.venv/bin/python bench/cuda.py
 
 clean:
 	rm -rf build build-fuzz build-lint

@@ -208,6 +208,8 @@ class Parser {
       if (!IsDefinition(t)) throw UserError("should be NAME or NAME=VALUE");
       shared_.nvcc.definitions.push_back(t);
     });
+    command.add_flag("--unoptimized", shared_.nvcc.unoptimized,
+                     "For CUDA targets, also warn of faults that the optimiser hides");
   }
 
   CheckCommand FinishCheck() {

@@ -19,6 +19,7 @@ namespace kwitness {
 struct NvccFlags {
   std::vector<std::filesystem::path> include_folders;
   std::vector<std::string> definitions;  // NAME or NAME=VALUE.
+  bool unoptimized = false;  // Also compile it without optimisation, and look for faults there.
 
   bool operator==(const NvccFlags&) const = default;
 };
@@ -42,6 +43,9 @@ class Backend {
 
   // What a case costs before it does anything, in steps.
   virtual uint64_t case_work() const = 0;
+
+  // The same code without optimisation, if the flags ask for it.
+  virtual const Backend* unoptimized() const { return nullptr; }
 
   int capability() const { return capability_; }  // 90 for sm_90.
   const NvccFlags& flags() const { return flags_; }

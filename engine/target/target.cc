@@ -22,7 +22,10 @@ std::string HowItEnded(const Death& death) {
 }  // namespace
 
 Target::Target(const Contract& contract, const Backend& backend)
-    : contract_(contract.where), backend_(backend) {}
+    : contract_(contract.where), backend_(backend) {
+  if (const Backend* other = backend.unoptimized())
+    unoptimized_ = std::make_unique<Target>(contract, *other);
+}
 
 void Target::Start() {
   if (runner_) return;
@@ -30,13 +33,13 @@ void Target::Start() {
   // A module may run its launcher as it loads, so that phase gets as long as any other.
   auto answer = runner->Await(300);
   if (const auto* death = std::get_if<Death>(&answer)) {
-    throw UserError("it does not load: importing it " + HowItEnded(*death), contract_);
+    throw UserError("it does not load: loading it " + HowItEnded(*death), contract_);
   }
   loaded_ = std::get<Reply>(std::move(answer));
   if (loaded_.stop) {
     if (loaded_.stop->cause == Stop::Cause::kFinding) {
       loaded_.stop->cause = Stop::Cause::kUserError;
-      loaded_.stop->finding.message.insert(0, "it does not load: as it is imported, ");
+      loaded_.stop->finding.message.insert(0, "it does not load: as it loads, ");
     }
     Throw(*loaded_.stop);
   }
@@ -48,13 +51,36 @@ void Target::Start() {
 void Target::Discard() {
   runner_.reset();
   other_runners_.clear();
+  if (unoptimized_) unoptimized_->Discard();
 }
 
 Reply Target::Run(const Request& request, double launcher_seconds) {
   UseSmCount(request.input.platform.sm_count, launcher_seconds);
   Reply reply = Ask(request, launcher_seconds);
   if (reply.sm_count_reads > 0) askers_.try_emplace(reply.sm_count_reads, request);
+  // A run without the reference only repeats one that had it.
+  if (unoptimized_ && !reply.stop && request.record_reference) {
+    AddUnoptimizedFault(request, launcher_seconds, reply);
+  }
   return reply;
+}
+
+// The optimiser has removed such a fault from the code that a GPU runs, so it is only a warning.
+void Target::AddUnoptimizedFault(const Request& request, double launcher_seconds, Reply& reply) {
+  Request again = request;
+  again.record_reference = false;
+  Reply other = unoptimized_->Run(again, launcher_seconds);
+  reply.feedback.work += backend_.case_work() + other.feedback.work;
+  if (other.stop && other.stop->finding.kind == Kind::kUninitialized) {
+    // The host may have written a value that only looks like this fill.
+    again.fill ^= std::byte{0x80};
+    other = unoptimized_->Run(again, launcher_seconds);
+  }
+  if (!other.stop || other.stop->cause == Stop::Cause::kTooCostly) return;
+  other.stop->finding.message.insert(0, "without optimisation, ");
+  if (other.stop->cause != Stop::Cause::kFinding) Throw(*other.stop);
+  other.stop->finding.warning = true;
+  reply.warnings.push_back(std::move(other.stop->finding));
 }
 
 void Target::UseSmCount(int32_t sm_count, double launcher_seconds) {

@@ -36,12 +36,14 @@ class Target {
  private:
   void UseSmCount(int32_t sm_count, double launcher_seconds);
   Reply Ask(const Request& request, double launcher_seconds);
+  void AddUnoptimizedFault(const Request& request, double launcher_seconds, Reply& reply);
   Stop Blame(const Death& death) const;
 
   SourceLocation contract_;
   const Backend& backend_;
   std::unique_ptr<RunnerProcess> runner_;
   Reply loaded_;
+  std::unique_ptr<Target> unoptimized_;
 
   int32_t sm_count_ = Platform{}.sm_count;  // What `runner_` was last told.
   bool keeps_sm_count_ = false;

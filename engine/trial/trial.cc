@@ -64,7 +64,7 @@ void DropIgnored(const Contract& contract, Reply& reply) {
 }  // namespace
 
 bool SameBug(const Finding& a, const Finding& b) {
-  if (a.kind != b.kind) return false;
+  if (a.kind != b.kind || a.warning != b.warning) return false;
   // Which store wrote a wrong element is looked up only at the end, so its site is the tensor.
   if (a.index || b.index) return a.tensor == b.tensor;
   if (a.marks.empty() || b.marks.empty()) return true;

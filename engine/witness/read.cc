@@ -227,6 +227,8 @@ NvccFlags ReadNvccFlags(const JsonNode& contract, const fs::path& folder) {
         (*list)[i].Refuse("should be NAME or NAME=VALUE");
     }
   }
+  if (const auto unoptimized = contract.Find("unoptimized"))
+    flags.unoptimized = unoptimized->AsBool();
   return flags;
 }
 

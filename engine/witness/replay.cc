@@ -65,6 +65,7 @@ const Contract& FirstToAdmit(const std::vector<Contract>& contracts, Input& inpu
 NvccFlags Override(NvccFlags saved, const NvccFlags& given) {
   if (!given.include_folders.empty()) saved.include_folders = given.include_folders;
   if (!given.definitions.empty()) saved.definitions = given.definitions;
+  saved.unoptimized |= given.unoptimized;
   return saved;
 }
 

@@ -107,6 +107,7 @@ Json ContractJson(const Witness& witness, const fs::path& folder) {
   }
   for (const std::string& definition : witness.nvcc.definitions)
     json["define"].push_back(definition);
+  if (witness.nvcc.unoptimized && witness.failure.finding.warning) json["unoptimized"] = true;
   return json;
 }
 

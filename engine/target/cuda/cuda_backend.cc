@@ -13,7 +13,6 @@
 #include "engine/protocol/cuda_call.h"
 #include "engine/target/cuda/call_text.h"
 #include "engine/target/cuda/command.h"
-#include "engine/target/cuda/nvcc.h"
 #include "engine/target/cuda/shim.h"
 #include "engine/target/own_files.h"
 
@@ -24,7 +23,8 @@ constexpr std::string_view kRunner = "kwitness-cuda-runner";
 
 }  // namespace
 
-CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFlags& flags)
+CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFlags& flags,
+                         Optimizer optimizer)
     : Backend(capability, flags), contract_(contract) {
   const std::filesystem::path source = AbsolutePath(contract.launcher.file);
   if (!std::filesystem::is_regular_file(source)) {
@@ -35,11 +35,14 @@ CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFla
   }
   const Call call = CallOf(contract);
   variants_ = VariantsOf(contract, call);
-  const CompiledShim compiled =
-      CompileShim(WriteShim(contract, call, variants_), source, capability, flags, contract.where);
+  const CompiledShim compiled = CompileShim(WriteShim(contract, call, variants_), source,
+                                            capability, flags, optimizer, contract.where);
   runner_arguments_ = {compiled.folder, std::to_string(capability), AbsolutePath(call.where.file),
                        std::to_string(call.where.line)};
   std::ranges::copy(compiled.library_folders, std::back_inserter(runner_arguments_));
+  if (flags.unoptimized && optimizer == Optimizer::kOn) {
+    unoptimized_ = std::make_unique<CudaBackend>(contract, capability, flags, Optimizer::kOff);
+  }
 }
 
 pid_t CudaBackend::Spawn(std::span<const int, 3> descriptors) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/target/backend.h"
+#include "engine/target/cuda/nvcc.h"
 #include "engine/target/cuda/variants.h"
 
 namespace kwitness {
@@ -11,17 +12,20 @@ namespace kwitness {
 class CudaBackend : public Backend {
  public:
   // Compiles the contract's file, unless the cache has it. Throws UserError.
-  CudaBackend(const Contract& contract, int capability, const NvccFlags& flags);
+  CudaBackend(const Contract& contract, int capability, const NvccFlags& flags,
+              Optimizer optimizer = Optimizer::kOn);
 
   pid_t Spawn(std::span<const int, 3> descriptors) const override;
   Bytes Encode(const Request& request) const override;
   // Drawing the case, two changes of process, and judging it.
   uint64_t case_work() const override { return 60'000; }
+  const Backend* unoptimized() const override { return unoptimized_.get(); }
 
  private:
   const Contract& contract_;
   std::vector<Variant> variants_;
   std::vector<std::string> runner_arguments_;
+  std::unique_ptr<CudaBackend> unoptimized_;
 };
 
 }  // namespace kwitness

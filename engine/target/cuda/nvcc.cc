@@ -17,6 +17,7 @@
 #include "engine/target/cuda/compile_cache.h"
 #include "engine/target/cuda/diagnostics.h"
 #include "engine/target/cuda/host_library.h"
+#include "engine/target/own_files.h"
 
 namespace kwitness {
 namespace {
@@ -37,8 +38,9 @@ std::string Variable(const char* name) {
 
 fs::path FindNvcc(const SourceLocation& contract) {
   const std::string home = Variable("CUDA_HOME");
-  std::istringstream folders(fmt::format("{}:{}:/usr/local/cuda/bin", Variable("PATH"),
-                                         home.empty() ? "" : home + "/bin"));
+  std::istringstream folders(fmt::format("{}:{}:/usr/local/cuda/bin:{}", Variable("PATH"),
+                                         home.empty() ? "" : home + "/bin",
+                                         OwnFile("cuda/bin").string()));
   for (std::string folder; std::getline(folders, folder, ':');) {
     const fs::path nvcc = fs::path(folder) / "nvcc";
     // nvcc looks for its own files beside the path that it was run by.
@@ -106,14 +108,16 @@ std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) 
 }  // namespace
 
 CompiledShim CompileShim(const std::string& shim, const fs::path& source, int capability,
-                         const NvccFlags& flags, const SourceLocation& contract) {
+                         const NvccFlags& flags, Optimizer optimizer,
+                         const SourceLocation& contract) {
   const auto run = [&](const std::vector<std::string>& words, const fs::path& folder) {
     CommandResult result = RunCommand(words, folder);
     if (!result.succeeded) throw FirstCompilerError(result.output, contract);
     return std::move(result.output);
   };
   const fs::path nvcc = FindNvcc(contract);
-  const std::vector<std::string> command = NvccCommand(nvcc, capability);
+  std::vector<std::string> command = NvccCommand(nvcc, capability);
+  if (optimizer == Optimizer::kOff) command.emplace_back("-Xcicc=-O0");
   const std::string flags_file = FlagsFile(flags);
 
   std::string key =

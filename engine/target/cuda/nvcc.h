@@ -10,6 +10,8 @@
 
 namespace kwitness {
 
+enum class Optimizer : uint8_t { kOn, kOff };
+
 struct CompiledShim {
   std::filesystem::path folder;
   std::vector<std::string> library_folders;  // Code under these is not the user's.
@@ -18,6 +20,7 @@ struct CompiledShim {
 // `source` is the user's file, which the shim includes. Errors that name no file are placed at
 // `contract`. Throws UserError.
 CompiledShim CompileShim(const std::string& shim, const std::filesystem::path& source,
-                         int capability, const NvccFlags& flags, const SourceLocation& contract);
+                         int capability, const NvccFlags& flags, Optimizer optimizer,
+                         const SourceLocation& contract);
 
 }  // namespace kwitness
