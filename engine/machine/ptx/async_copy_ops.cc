@@ -1,10 +1,13 @@
-// cp.async, and the mbarriers that can wait for it.
+// cp.async, and its bulk form.
 //
 // A copy writes its target at once, for races with earlier accesses, but reads as poison until its
 // thread waits for it. It then counts as written again, so others need a barrier after the wait.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/machine/ptx/footprint.h"
+#include "engine/machine/ptx/mbarrier.h"
 #include "engine/machine/ptx/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -107,40 +110,44 @@ void Copy(Decoder& decoder) {
   decoder.Add({run, {to.base(), from.base(), wanted}});
 }
 
-// How we keep an mbarrier in its eight bytes, which are opaque to the program.
-struct Mbarrier {
-  uint32_t pending;
-  uint32_t expected : 31;
-  uint32_t phase : 1;
-};
-
-// `change` is applied to each active lane's barrier. Gives what each lane found.
-LaneValue UpdateBarrier(Decoder& decoder, size_t address, LaneValue operand,
-                        void (*change)(Mbarrier&, uint32_t operand)) {
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, Ordering::kAcquireRelease};
-  const Pointer pointer(decoder, address, decoder.statement().Has("shared"));
-  const LaneValue found = decoder.out.NewRegister(kI64);
+// Copies at once, as the thread that asks. Other threads are ordered after it by the mbarrier.
+void BulkCopy(Decoder& decoder) {
+  decoder.AllowOnly({"async", "bulk", "shared", "global", "mbarrier", "bulk_group", "L2",
+                     "commit_group", "wait_group", "read"});
+  const Statement& statement = decoder.statement();
+  if (statement.Has("commit_group") || statement.Has("wait_group")) return;
+  const bool to_shared = statement.Has("mbarrier");
+  const Transfer piece = {&decoder.site(), kWord, 4};
+  const Pointer to(decoder, 0, to_shared);
+  const Pointer from(decoder, 1, !to_shared || !statement.Has("global"));
+  const LaneValue bytes = decoder.Source(2, kI32);
   const auto run = [=](Warp& warp) {
-    const auto update = [&](int lane, int /*element*/, uint64_t old) {
-      auto barrier = std::bit_cast<Mbarrier>(old);
-      change(barrier, warp.registers.Lanes<uint32_t>(operand)[lane]);
-      if (barrier.pending == 0) barrier = {barrier.expected, barrier.expected, barrier.phase ^ 1U};
-      return std::bit_cast<uint64_t>(barrier);
-    };
-    const PerLane<Address> addresses = pointer.Addresses(warp);
-    Payload payload;
-    Update(warp, shape.By(warp.active(), addresses), std::cref(update), false, payload);
-    Unpack(warp, payload, {found});
+    PerLane<Address> sources = from.Addresses(warp);
+    PerLane<Address> targets = to.Addresses(warp);
+    for (int lane : EachLane(warp.active())) {
+      const uint32_t size = warp.registers.Lanes<uint32_t>(bytes)[lane];
+      if (size % piece.size() != 0) {
+        throw Fault({.kind = Kind::kMisaligned,
+                     .message = fmt::format("{} copies {} bytes in bulk, not a multiple of 16",
+                                            warp.NameOf(lane), size),
+                     .marks = {{piece.site->where, "misaligned"}}});
+      }
+      for (uint32_t done = 0; done < size; done += piece.size()) {
+        Payload payload;
+        Load(warp, piece.By(MaskOf(lane), sources), payload);
+        Store(warp, piece.By(MaskOf(lane), targets), payload);
+        sources[lane] += piece.size();
+        targets[lane] += piece.size();
+      }
+    }
   };
-  decoder.Add({run, {pointer.base(), operand}, {found}});
-  return found;
+  decoder.Add({run, {to.base(), from.base(), bytes}});
+  if (to_shared) AddCompletion(decoder, 3, bytes);
 }
-
-void Arrive(Mbarrier& barrier, uint32_t count) { barrier.pending -= count; }
 
 void AsyncCopy(Decoder& decoder) {
   const Statement& statement = decoder.statement();
-  if (statement.Has("bulk")) ThrowNotModelled(statement);
+  if (statement.Has("bulk")) return BulkCopy(decoder);
   if (statement.Has("commit_group")) {
     decoder.Add({[](Warp& warp) {
       for (int lane : EachLane(warp.active())) ++warp.committed_groups[lane];
@@ -150,69 +157,10 @@ void AsyncCopy(Decoder& decoder) {
   } else if (statement.Has("wait_all") || statement.Has("mbarrier")) {
     decoder.Add({[](Warp& warp) { Complete(warp, std::nullopt); }});
     if (!statement.Has("mbarrier")) return;
-    UpdateBarrier(decoder, 0, decoder.out.Constant(kI32, int64_t{statement.Has("noinc")}), Arrive);
+    AddArrival(decoder, 0, decoder.out.Constant(kI32, int64_t{statement.Has("noinc")}));
   } else {
     Copy(decoder);
   }
-}
-
-void InitializeBarrier(Decoder& decoder) {
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier)};
-  const Pointer pointer(decoder, 0, decoder.statement().Has("shared"));
-  const LaneValue count = decoder.Source(1, kI32);
-  const auto run = [=](Warp& warp) {
-    Payload payload;
-    for (int lane : EachLane(warp.active())) {
-      const uint32_t expected = warp.registers.Lanes<uint32_t>(count)[lane];
-      payload.values[0][lane] = std::bit_cast<uint64_t>(Mbarrier{expected, expected, 0});
-    }
-    const PerLane<Address> addresses = pointer.Addresses(warp);
-    Store(warp, shape.By(warp.active(), addresses), payload);
-  };
-  decoder.Add({run, {pointer.base(), count}});
-}
-
-// A phase is complete once the barrier has gone on to the other.
-void TestPhase(Decoder& decoder) {
-  const Statement& statement = decoder.statement();
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, Ordering::kAcquire};
-  const Pointer pointer(decoder, 1, statement.Has("shared"));
-  const LaneValue now = decoder.out.NewRegister(kI64);
-  const auto run = [=](Warp& warp) {
-    const PerLane<Address> addresses = pointer.Addresses(warp);
-    const Transfer transfer = shape.By(warp.active(), addresses);
-    Payload payload;
-    Load(warp, transfer, payload);
-    Unpack(warp, payload, {now});
-    Poll(warp, transfer, payload);
-  };
-  decoder.Add({run, {pointer.base()}, {now}, /*may_wait=*/true});
-  Assembler& out = decoder.out;
-  LaneValue then = decoder.Source(2, kI64);
-  if (statement.Has("parity"))
-    then = IntegerOp(out, "shl", {then, out.Constant(kI64, int64_t{63})});
-  decoder.Write(statement.name(0), IntegerTest(out, "lt", IntegerOp(out, "xor", {now, then}),
-                                               out.Constant(kI64, int64_t{0})));
-}
-
-void DecodeMbarrier(Decoder& decoder) {
-  decoder.AllowOnly({"shared", "cta", "acquire", "release", "relaxed", "init", "inval", "arrive",
-                     "arrive_drop", "noComplete", "test_wait", "try_wait", "parity",
-                     "pending_count"});
-  const Statement& statement = decoder.statement();
-  if (statement.Has("inval")) return;
-  if (statement.Has("init")) return InitializeBarrier(decoder);
-  if (statement.Has("test_wait") || statement.Has("try_wait")) return TestPhase(decoder);
-  if (statement.Has("pending_count"))
-    return decoder.Write(statement.name(0), decoder.Source(1, kI32));
-  const auto drop = [](Mbarrier& barrier, uint32_t count) {
-    barrier.expected -= count;
-    barrier.pending -= count;
-  };
-  const LaneValue count = statement.operands.size() > 2 ? decoder.Source(2, kI32)
-                                                        : decoder.out.Constant(kI32, int64_t{1});
-  decoder.Write(statement.name(0),
-                UpdateBarrier(decoder, 1, count, statement.Has("arrive") ? Arrive : +drop));
 }
 
 constexpr Rule kRules[] = {{"cp", AsyncCopy}, {"mbarrier", DecodeMbarrier}};
