@@ -139,6 +139,8 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     run({"gcc", "-shared", "-fPIC", "-fexceptions", "kept/stubs.c", "-o", kCudaStubsFile}, folder);
     fs::rename(kept / kCudaPtxFile, folder / kCudaPtxFile);
     std::vector<std::string> inputs = ReadInputs(kept / "inputs");
+    // nvcc lists a sidecar because #line names it. All of it that matters is in the key.
+    std::erase_if(inputs, [](const std::string& input) { return input.ends_with(".kw"); });
     std::vector<std::string> not_the_users = LibraryFolders(inputs);
     not_the_users.push_back(AbsolutePath(folder));
     WriteTextFile(
