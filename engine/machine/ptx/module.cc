@@ -66,6 +66,8 @@ Module::~Module() = default;
 
 void Module::AddVariables() { state_->variables->AddToMemory(); }
 
+bool Module::WroteVariables() const { return state_->variables->AnyWritten(); }
+
 std::span<std::byte> Module::Variable(std::string_view name) {
   return state_->variables->Bytes(name);
 }

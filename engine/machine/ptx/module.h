@@ -36,6 +36,8 @@ class Module {
   // Makes the __device__ and __constant__ variables known to the machine's memory, which forgets
   // them as a case begins. They keep their values, as they do between calls on a GPU.
   void AddVariables();
+  // Whether a kernel has written one of them since.
+  bool WroteVariables() const;
   // The host memory behind one of them, by its name in the PTX. Empty if there is none.
   std::span<std::byte> Variable(std::string_view name);
 

@@ -1,5 +1,6 @@
 #include "engine/machine/ptx/variables.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -32,6 +33,13 @@ Variables::Variables(const Outline& outline, Memory& memory) : memory_(memory) {
 
 void Variables::AddToMemory() {
   for (const auto& [name, variable] : variables_) memory_.Add(variable.storage);
+}
+
+bool Variables::AnyWritten() const {
+  return std::ranges::any_of(variables_, [&](const auto& variable) {
+    const Allocation* allocation = memory_.Locate(AddressOf(variable.first)).allocation;
+    return allocation != nullptr && allocation->shadow.last_write != 0;
+  });
 }
 
 std::span<std::byte> Variables::Bytes(std::string_view name) const {

@@ -15,6 +15,7 @@ class Variables {
   Variables(const Outline& outline, Memory& memory);
 
   void AddToMemory();
+  bool AnyWritten() const;  // By a kernel, since AddToMemory.
   // Empty if there is no such variable.
   std::span<std::byte> Bytes(std::string_view name) const;
   Address AddressOf(std::string_view name) const;

@@ -92,6 +92,11 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
 
   Error error = kSuccess;
   runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, arguments.slots().data()); });
+  // A call that was cut short may leave a lock taken or a counter half way, which would be blamed
+  // on the next case.
+  if (run.reply().stop && (runtime.module->WroteVariables() || runtime.heap.AnyWritten())) {
+    runtime.status.spent = true;
+  }
   if (error != kSuccess) {
     run.End({.finding = {.kind = Kind::kLaunchError,
                          .message = fmt::format("the launcher returns {}", ErrorName(error)),

@@ -101,6 +101,13 @@ Space Heap::SpaceOf(Address pointer) const {
   return block == blocks_.end() ? Space::kDevice : block->second.space;
 }
 
+bool Heap::AnyWritten() const {
+  return std::ranges::any_of(blocks_, [&](const auto& block) {
+    const Allocation* allocation = memory_.Locate(block.first).allocation;
+    return allocation != nullptr && allocation->shadow.last_write != 0;
+  });
+}
+
 bool Heap::HasLeaked() {
   if (!after_first_case_) after_first_case_ = {blocks_.size(), bytes_};
   return blocks_.size() > after_first_case_->blocks + kLeakedBlocks ||

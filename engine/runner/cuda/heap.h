@@ -33,6 +33,9 @@ class Heap {
   // Device memory, unless the pointer lies in an allocation of another kind.
   Space SpaceOf(Address pointer) const;
 
+  // Whether a kernel of this case has written an allocation that is not yet freed.
+  bool AnyWritten() const;
+
   // Call it after each case. Whether the heap has grown so far that the launcher must be leaking.
   bool HasLeaked();
 
