@@ -55,8 +55,9 @@ void DecodeAtomic(Decoder& decoder) {
     const Transfer transfer = shape.By(warp.active(), addresses);
     Payload payload;
     Pack(warp, operands, payload);
+    payload.is_read = warp.launch.code.is_read[found[0].id] || found.size() > 1;
     Update(warp, transfer, std::cref(update), replaces, payload);
-    if (!warp.launch.code.is_read[found[0].id] && found.size() == 1) return;
+    if (!payload.is_read) return;
     Unpack(warp, payload, found);
     if (may_poll) Poll(warp, transfer, payload);
   };

@@ -178,8 +178,8 @@ LaneValue Decoder::Define(const Symbol& symbol) {
 }
 
 LaneValue Decoder::DefineShared(const Declaration& variable) {
-  const char* kind = variable.size == 0 ? "the dynamic shared memory" : "the shared variable";
-  return AddShared({fmt::format("{} {}", kind, SourceName(variable)), variable.size});
+  const char* kind = variable.size == 0 ? "the dynamic shared array" : "the shared variable";
+  return AddShared({fmt::format("{} `{}`", kind, SourceName(variable)), variable.size});
 }
 
 // Every `extern __shared__` array is the same memory.
@@ -208,6 +208,12 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage) {
       if (!SpeaksForItsLine(line) || std::exchange(previous, &line.where()) == &line.where())
         continue;
       code.unreached.emplace_back(i, &coverage.SiteAt(line.where(), "line"));
+    }
+    // A branch on a condition that was worked out earlier is all that its line has.
+    if (const Line& last = flow.blocks[i].last; flow.blocks[i].next.size() > 1) {
+      if (last.statement != nullptr && SpeaksForItsLine(last)) {
+        code.unreached.emplace_back(i, &coverage.SiteAt(last.where(), "line"));
+      }
     }
     decoder.DecodeEnd(i);
   }

@@ -44,6 +44,13 @@ void ThreadOrder::Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point) {
   warp.have_acquired |= lanes;
 }
 
+void ThreadOrder::Observe(WarpOrder& warp, int lane, AccessId id) {
+  SyncPoint& acquired = warp.acquired[lane];
+  if (PlainlyPrecedes(id, warp, lane) || points_[acquired].observed == id) return;
+  acquired = Add({.parents = {acquired}, .observed = id});
+  warp.have_acquired |= MaskOf(lane);
+}
+
 SyncPoint ThreadOrder::Join(SyncPoint a, SyncPoint b) {
   if (a < b) std::swap(a, b);
   const Point& later = points_[a];
@@ -95,6 +102,7 @@ bool ThreadOrder::Search(AccessId id, Thread other, const WarpOrder& warp, int l
     }
     point.last_search = searches_;
     machine_.Spend(kWorkPerPoint);
+    if (point.observed == id) return true;
     if (point.lanes != 0) {
       if (block == other.block() && id < point.barrier) return true;
       if (point.warp == other.warp && (id < point.converged || Contains(point.lanes, other.lane))) {

@@ -55,11 +55,7 @@ class ThreadOrder {
 
   // Whether access `id` is ordered before what this lane does next.
   bool Precedes(AccessId id, const WarpOrder& warp, int lane) {
-    if (id < first_access_) return true;
-    const Thread other = ThreadOf(id);
-    if (other.warp == warp.warp && (other.lane == lane || id < warp.converged)) return true;
-    if (id < warp.block->barrier && other.block() == warp.warp / kMaxWarps) return true;
-    return Search(id, other, warp, lane);
+    return PlainlyPrecedes(id, warp, lane) || Search(id, ThreadOf(id), warp, lane);
   }
 
   // `live` are the lanes that have not exited.
@@ -73,12 +69,15 @@ class ThreadOrder {
   // What a relaxed write releases.
   SyncPoint Fenced(const WarpOrder& warp) { return Join(warp.fenced, warp.block->fenced); }
   void Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point);
+  // The lane has seen the effect of access `id`, and so follows it, though nothing before it.
+  void Observe(WarpOrder& warp, int lane, AccessId id);
   SyncPoint Join(SyncPoint a, SyncPoint b);
 
  private:
   struct Point {
     SyncPoint parents[2] = {};
     AccessId time = 0;
+    AccessId observed = 0;  // If not 0, it follows this one access.
     // If not 0, it follows what these lanes did before `time`, what their warp did before
     // `converged`, and what their block did before `barrier`.
     LaneMask lanes = 0;
@@ -88,6 +87,13 @@ class ThreadOrder {
     bool block_only = false;  // Other blocks gain nothing from it.
     uint32_t last_search = 0;
   };
+
+  bool PlainlyPrecedes(AccessId id, const WarpOrder& warp, int lane) const {
+    if (id < first_access_) return true;
+    const Thread other = ThreadOf(id);
+    if (other.warp == warp.warp && (other.lane == lane || id < warp.converged)) return true;
+    return id < warp.block->barrier && other.block() == warp.warp / kMaxWarps;
+  }
 
   SyncPoint Add(Point point);
   SyncPoint Acquired(const WarpOrder& warp, LaneMask lanes);

@@ -277,6 +277,14 @@ void TrackUpdate(const Footprint& footprint, int lane, AccessId id) {
   }
 }
 
+void ObserveUpdates(const Footprint& footprint, int lane) {
+  const Shadow& shadow = ShadowOf(footprint);
+  const int64_t cell = footprint.offsets[lane] >> shadow.shift;
+  for (const AccessId id : {shadow.updater.At(cell), shadow.second_updater.At(cell)}) {
+    footprint.warp.launch.order.Observe(footprint.warp.order, lane, id);
+  }
+}
+
 SyncPoint ReleasedAt(const Footprint& footprint, int lane) {
   const Shadow& shadow = ShadowOf(footprint);
   const int64_t cell = footprint.offsets[lane] >> shadow.shift;

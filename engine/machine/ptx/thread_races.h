@@ -21,6 +21,10 @@ void TrackAndWrite(const Footprint& footprint, AccessId id, const std::byte* val
 // To be called before the lane writes.
 void TrackUpdate(const Footprint& footprint, int lane, AccessId id);
 
+// The lane reads what atomics and volatile writes have left, and may act on it: the last block to
+// count itself in may reset the counter with a plain write.
+void ObserveUpdates(const Footprint& footprint, int lane);
+
 // What an atomic or volatile read of this lane's element acquires.
 SyncPoint ReleasedAt(const Footprint& footprint, int lane);
 void SetReleased(const Footprint& footprint, int lane, SyncPoint point);

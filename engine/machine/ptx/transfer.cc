@@ -136,6 +136,7 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
       AssumeLockstep(footprint);
       for (int lane : EachLane(footprint.lanes)) {
         warp.launch.order.Acquire(warp.order, MaskOf(lane), ReleasedAt(footprint, lane));
+        ObserveUpdates(footprint, lane);
       }
       machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
     }
@@ -198,6 +199,7 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
     for (int lane : EachLane(footprint.lanes)) {
       const SyncPoint previous = ReleasedAt(footprint, lane);
       order.Acquire(warp.order, MaskOf(lane), previous);
+      if (payload.is_read) ObserveUpdates(footprint, lane);
       std::array<TaintCode, Transfer::kMaxCount> found;
       for (int element = 0; element < transfer.count; ++element) {
         found[element] =

@@ -47,6 +47,7 @@ struct Payload {
   alignas(64) std::array<PerLane<uint64_t>, Transfer::kMaxCount> values;
   std::array<PerLane<TaintCode>, Transfer::kMaxCount> taints;
   bool is_tainted = false;
+  bool is_read = false;  // The kernel uses what an atomic found.
 };
 
 void Load(Warp& warp, const Transfer& transfer, Payload& loaded);

@@ -217,6 +217,24 @@ KERNEL(the_last_block_adds_up_what_all_threads_wrote, 5, 64) {
   EXPECT(sum == 5 * (63 - TID));
 }
 
+KERNEL(the_last_block_resets_the_counter, 5, 64) {
+  __shared__ bool is_last;
+  if (TID == 0) is_last = atomicAdd(&y[0], 1) == 4;
+  __syncthreads();
+  if (is_last && TID == 33) y[0] = 0;
+}
+AFTER(the_last_block_resets_the_counter) { EXPECT(y[0] == 0); }
+
+KERNEL(a_block_resets_the_counter_that_it_waited_for, 5, 1) {
+  if (blockIdx.x > 0) {
+    atomicAdd(&y[0], 1);
+    return;
+  }
+  while (*static_cast<volatile int*>(y) < 4) __nanosleep(20);
+  y[0] = 0;
+}
+AFTER(a_block_resets_the_counter_that_it_waited_for) { EXPECT(y[0] == 0); }
+
 KERNEL(each_block_waits_for_a_volatile_flag, 4, 32) {
   volatile int* flags = y;
   const int block = blockIdx.x;

@@ -137,6 +137,11 @@ KERNEL(zeroes_a_sum_while_others_add, 2, 1) {
   atomicAdd(&y[0], 1);            // race
 }
 
+KERNEL(the_first_block_resets_the_counter, 2, 1) {
+  const int ticket = atomicAdd(&y[0], 1);  // race
+  if (ticket == 0) y[0] = 0;               // race
+}
+
 KERNEL(the_last_block_has_no_fence, 2, 1) {
   fresh[blockIdx.x] = 1;                                       // race
   if (atomicAdd(&y[0], 1) == 1) y[1] = fresh[1 - blockIdx.x];  // race
