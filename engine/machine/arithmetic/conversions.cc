@@ -96,8 +96,8 @@ constexpr NarrowType NarrowFloat(DType type) {
 constexpr NarrowType kNarrowTypes[] = {
     NarrowFloat<HalfFloat>(DType::kF16),
     NarrowFloat<BrainFloat>(DType::kBF16),
-    NarrowFloat<SmallFloat<uint8_t, 3, 448, false>>(DType::kF8E4M3),
-    NarrowFloat<SmallFloat<uint8_t, 2, 57344, true>>(DType::kF8E5M2),
+    NarrowFloat<FloatE4M3>(DType::kF8E4M3),
+    NarrowFloat<FloatE5M2>(DType::kF8E5M2),
     {DType::kI16, Lanewise<Cast<int32_t, int16_t>>, Lanewise<Cast<int16_t, int32_t>>},
     {DType::kI8, Lanewise<Cast<int32_t, int8_t>>, Lanewise<Cast<int8_t, int32_t>>},
     {DType::kBool, nullptr, LaneByLane<NotZero>},

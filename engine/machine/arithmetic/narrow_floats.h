@@ -70,6 +70,8 @@ struct SmallFloat {
 };
 
 using HalfFloat = SmallFloat<uint16_t, 10, 65504, true>;
+using FloatE4M3 = SmallFloat<uint8_t, 3, 448, false>;
+using FloatE5M2 = SmallFloat<uint8_t, 2, 57344, true>;
 
 // The top half of a float.
 struct BrainFloat {

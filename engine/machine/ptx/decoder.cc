@@ -21,7 +21,8 @@ constexpr int64_t kReservedBytes = 1024;
 
 const Rule* FindRule(std::string_view opcode) {
   for (const std::span<const Rule> family :
-       {MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(), CallRules()}) {
+       {MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(), CallRules(),
+        MatrixRules()}) {
     const auto rule = std::ranges::find(family, opcode, &Rule::opcode);
     if (rule != family.end()) return &*rule;
   }

@@ -77,6 +77,7 @@ std::span<const Rule> AsyncCopyRules();
 std::span<const Rule> AtomicRules();
 std::span<const Rule> BarrierRules();
 std::span<const Rule> CallRules();
+std::span<const Rule> MatrixRules();
 std::span<const Rule> MemoryRules();
 std::span<const Rule> WarpRules();
 

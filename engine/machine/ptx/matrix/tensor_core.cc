@@ -1,0 +1,191 @@
+#include "engine/machine/ptx/matrix/tensor_core.h"
+
+#include <algorithm>
+
+#include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/arithmetic/narrow_floats.h"
+
+namespace kwitness::ptx {
+namespace {
+
+constexpr int kStrip = 8;  // Of columns that are summed together. Every shape has whole strips.
+constexpr int kMaxResults = 256;
+
+using Numbers = std::array<double, Tile::kMaxElements>;
+
+template <typename Format>
+double OfNarrow(uint64_t bits) {
+  return Format::Unpack(bits);
+}
+template <uint32_t kMask>
+double OfFloat(uint64_t bits) {
+  return std::bit_cast<float>(static_cast<uint32_t>(bits) & kMask);
+}
+double OfDouble(uint64_t bits) { return std::bit_cast<double>(bits); }
+double OfUnsigned(uint64_t bits) { return static_cast<int32_t>(bits); }
+template <int kBits>
+double OfSigned(uint64_t bits) {
+  return static_cast<int32_t>(bits << (32 - kBits)) >> (32 - kBits);
+}
+
+constexpr ElementFormat kFormats[] = {
+    {"f64", 64, LaneByLane<OfDouble>, 0x1p-1022},
+    {"f32", 32, Lanewise<OfFloat<0xffffffff>>, 0x1p-126},
+    {"tf32", 32, Lanewise<OfFloat<0xffffe000>>, 0x1p-126},
+    {"f16", 16, Lanewise<OfNarrow<HalfFloat>>, 0x1p-14},
+    {"bf16", 16, Lanewise<OfNarrow<BrainFloat>>, 0x1p-126},
+    // These two become f16 on their way in.
+    {"e4m3", 8, Lanewise<OfNarrow<FloatE4M3>>, 0x1p-14},
+    {"e5m2", 8, Lanewise<OfNarrow<FloatE5M2>>, 0x1p-14},
+    {"s32", 32, LaneByLane<OfSigned<32>>},
+    {"s8", 8, LaneByLane<OfSigned<8>>},
+    {"u8", 8, LaneByLane<OfUnsigned>},
+    {"s4", 4, LaneByLane<OfSigned<4>>},
+    {"u4", 4, LaneByLane<OfUnsigned>},
+    {"b1", 1, LaneByLane<OfUnsigned>},
+};
+
+// The power of two that a value's exponent field stands for. Zero has no say in lining up.
+double BinadeOf(double x, double min_normal) {
+  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(x) & 0x7ff0000000000000);
+  const double at_least = binade < min_normal ? min_normal : binade;
+  return x == 0 ? 0 : at_least > 0x1p128 ? 0x1p128 : at_least;
+}
+
+double CutToFloat(double x) {
+  const double unit = BinadeOf(x == 0 ? 1 : x, 0x1p-126) * 0x1p-23;
+  return static_cast<float>(std::trunc(x / unit) * unit) + 0.0F;
+}
+
+double RoundToHalf(double x) {
+  const double shifter = BinadeOf(x, 0x1p-14) * 0x1p42;
+  return HalfFloat::Round(std::copysign((std::fabs(x) + shifter) - shifter, x)) + 0.0F;
+}
+
+// One matrix of a batch. `sums` brings c and takes back d.
+struct Factors {
+  const double* a;
+  const double* b;
+  double* sums;
+};
+
+[[gnu::flatten]] KWITNESS_VECTORIZED void AddInBlocks(const TileProduct& product, Factors in) {
+  const auto [batches, rows, depth, columns] = product.shape;
+  std::array<double, 512> a_binades;
+  std::array<double, 512> b_binades;
+  const double least = product.a->min_normal;
+  for (int i = 0; i < rows * depth; ++i) a_binades[i] = BinadeOf(in.a[i], least);
+  for (int i = 0; i < depth * columns; ++i) b_binades[i] = BinadeOf(in.b[i], least);
+  const double least_sum = product.c->min_normal;
+  for (int first = 0; first < depth; first += product.block) {
+    for (int at = 0; at < rows * columns; at += kStrip) {
+      const int64_t a_at = at / static_cast<int>(columns) * depth + first;
+      const int64_t b_at = first * columns + at % static_cast<int>(columns);
+      double top[kStrip];
+      double scale[kStrip];
+      double sum[kStrip];
+      for (int j = 0; j < kStrip; ++j) {
+        top[j] = std::max(BinadeOf(in.sums[at + j], least_sum), 0x1p-133);
+      }
+      for (int k = 0; k < product.block; ++k) {
+#pragma GCC unroll 8
+        for (int j = 0; j < kStrip; ++j) {
+          const double binade = a_binades[a_at + k] * b_binades[b_at + k * columns + j];
+          top[j] = binade > top[j] ? binade : top[j];
+        }
+      }
+      for (int j = 0; j < kStrip; ++j) scale[j] = 0x1p25 / top[j];
+      for (int j = 0; j < kStrip; ++j) sum[j] = std::trunc(in.sums[at + j] * scale[j]);
+      for (int k = 0; k < product.block; ++k) {
+#pragma GCC unroll 8
+        for (int j = 0; j < kStrip; ++j) {
+          sum[j] += std::trunc(in.a[a_at + k] * in.b[b_at + k * columns + j] * scale[j]);
+        }
+      }
+      for (int j = 0; j < kStrip; ++j) in.sums[at + j] = sum[j] * top[j] * 0x1p-25;
+    }
+    if (product.d->bits == 16 && product.c->bits == 16) {
+      for (int at = 0; at < rows * columns; ++at) in.sums[at] = RoundToHalf(in.sums[at]);
+    } else {
+      for (int at = 0; at < rows * columns; ++at) in.sums[at] = CutToFloat(in.sums[at]);
+    }
+  }
+}
+
+// Doubles hold every integer sum exactly.
+KWITNESS_VECTORIZED void AddInOrder(const TileProduct& product, Factors in) {
+  const auto [batches, rows, depth, columns] = product.shape;
+  const bool in_floats = product.d->min_normal > 0 && product.d->bits < 64;
+  for (int i = 0; i < rows; ++i) {
+    double* sums = in.sums + i * columns;
+    for (int k = 0; k < depth; ++k) {
+      const double a = in.a[i * depth + k];
+      const double* b = in.b + k * columns;
+      for (int j = 0; j < columns; ++j) {
+        sums[j] = product.counts_differences ? sums[j] + std::fabs(a - b[j])
+                  : in_floats                ? std::fmaf(a, b[j], sums[j])
+                                             : std::fma(a, b[j], sums[j]);
+      }
+    }
+  }
+}
+
+[[gnu::flatten]] KWITNESS_VECTORIZED void Encode(const TileProduct& product, const double* sums,
+                                                 int count, uint64_t* __restrict bits) {
+  if (product.d->bits == 64) {
+    std::memcpy(bits, sums, count * sizeof(double));
+  } else if (product.d->bits == 16) {
+    for (int i = 0; i < count; ++i) bits[i] = HalfFloat::Pack(HalfFloat::Round(sums[i]));
+  } else if (product.d->min_normal > 0) {
+    for (int i = 0; i < count; ++i) bits[i] = std::bit_cast<uint32_t>(static_cast<float>(sums[i]));
+  } else {
+    for (int i = 0; i < count; ++i) {
+      const auto sum = static_cast<int64_t>(sums[i]);
+      bits[i] =
+          (product.saturates ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum) & UINT32_MAX;
+    }
+  }
+}
+
+void SpreadTaints(const MatmulShape& shape, const Tile& a, const Tile& b, const Tile& c, Tile& d) {
+  const auto [batches, rows, depth, columns] = shape;
+  d.is_tainted = true;
+  std::copy_n(c.taints.begin(), batches * rows * columns, d.taints.begin());
+  std::array<TaintCode, kMaxResults> of_column = {};
+  for (int k = 0; k < batches * depth; ++k) {
+    MergeTaints(&of_column[k / depth * columns], &b.taints[k * columns], columns);
+  }
+  for (int i = 0; i < batches * rows; ++i) {
+    const TaintCode of_row = GravestTaint(&a.taints[i * depth], nullptr, depth);
+    const TaintCode* above = &of_column[i / rows * columns];
+    TaintCode* row = &d.taints[i * columns];
+    for (int j = 0; j < columns; ++j) row[j] = std::max({row[j], of_row, above[j]});
+  }
+}
+
+}  // namespace
+
+const ElementFormat* ElementFormatNamed(std::string_view name) {
+  const auto* format = std::ranges::find(kFormats, name, &ElementFormat::name);
+  return format == std::end(kFormats) ? nullptr : format;
+}
+
+void TileProduct::Run(const Tile& a_tile, const Tile& b_tile, const Tile& c_tile,
+                      Tile& d_tile) const {
+  const auto [batches, rows, depth, columns] = shape;
+  Numbers left;
+  Numbers right;
+  std::array<double, kMaxResults> sums;
+  a->to_doubles(left.data(), a_tile.bits.data(), nullptr, nullptr, batches * rows * depth);
+  b->to_doubles(right.data(), b_tile.bits.data(), nullptr, nullptr, batches * depth * columns);
+  c->to_doubles(sums.data(), c_tile.bits.data(), nullptr, nullptr, batches * rows * columns);
+  for (int i = 0; i < batches; ++i) {
+    const Factors in = {&left[i * rows * depth], &right[i * depth * columns],
+                        &sums[i * rows * columns]};
+    (block > 1 ? AddInBlocks : AddInOrder)(*this, in);
+  }
+  Encode(*this, sums.data(), batches * rows * columns, d_tile.bits.data());
+  if (a_tile.is_tainted) SpreadTaints(shape, a_tile, b_tile, c_tile, d_tile);
+}
+
+}  // namespace kwitness::ptx
