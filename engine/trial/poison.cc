@@ -90,9 +90,8 @@ std::optional<Finding> FindUndefinedResult(const Contract& contract, const Reply
   Finding finding = About(Kind::kUndefinedValue, contract, reply, found->at,
                           is_cuda ? "depends on a shuffle from a lane that takes no part in it"
                                   : "depends on masked-off lanes of a load with no `other`");
-  finding.fix =
-      fmt::format("{}0, which is what today's GPUs give but do not promise",
-                  is_cuda ? "keep whole warps running, and give the spare lanes " : "other=");
+  finding.fix = is_cuda ? "keep all 32 lanes running, and give the spare ones a neutral value"
+                        : "other=0, which is what today's GPUs give but do not promise";
   return finding;
 }
 
