@@ -19,13 +19,13 @@ test:
 	@scripts/setup.sh test all
 	@scripts/nvcc.sh
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest -n $(JOBS) --dist loadfile
 
 # The Python tests, or those under TESTS, on the oldest Triton that is supported.
 test-oldest:
 	@scripts/setup.sh test all
 	@test -d $(OLDEST_TRITON) || .venv/bin/python -m pip install -q --no-deps --no-compile --target $(OLDEST_TRITON) 'triton==3.6.*'
-	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest $(TESTS)
+	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest -n $(JOBS) --dist loadfile $(TESTS)
 
 lint:
 	@scripts/lint.sh

@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PYTHON=${PYTHON:-python3}
 export JOBS=${JOBS:-$(nproc)}
 
-# One version for every clang tool. Debian 12 and Ubuntu 24.04 both ship it.
+# The version of clang and clang-format. Debian 12 and Ubuntu 24.04 both ship it.
 LLVM=16
 # libclang-rt holds libFuzzer, which the engine links whichever compiler builds it.
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-venv libboost-dev libfmt-dev libcli11-dev

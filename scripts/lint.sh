@@ -2,7 +2,10 @@
 # Runs every linter, even after one fails. With --format, rewrites the files' layout instead.
 source "$(dirname "$0")/environment.sh"
 
-install_packages "${BUILD_PACKAGES[@]}" "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM"
+# From version 22 it leaves system headers alone, which takes two thirds off its time. Ubuntu 24.04 needs an older one.
+TIDY=${TIDY:-clang-tidy-22}
+
+install_packages "${BUILD_PACKAGES[@]}" "clang-$LLVM" "clang-format-$LLVM" "$TIDY"
 if ! has_requirements lint; then
   prepare_venv
   "${PIP_INSTALL[@]}" --quiet -r requirements/lint.txt
@@ -29,7 +32,7 @@ tidy() {
   local cmake=(cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="clang++-$LLVM")
   "${cmake[@]}" -B build-lint/main >/dev/null &&
     "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF >/dev/null &&
-    .venv/bin/python scripts/tidy.py "clang-tidy-$LLVM" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
+    .venv/bin/python scripts/tidy.py "$TIDY" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
 }
 
 check "clang-format" "clang-format-$LLVM" --dry-run --Werror "${sources[@]}"

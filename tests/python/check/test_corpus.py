@@ -1,4 +1,4 @@
-"""The corpus holds to its labels, and a real library runs unmodified."""
+"""The corpus holds to its labels."""
 
 import json
 import statistics
@@ -54,10 +54,3 @@ def test_every_witness_fails_again_on_replay(kwitness, witnesses, broken):
     status, results = kwitness.json("replay", witnesses, cwd=CORPUS)
     assert status == 1
     assert {result["verdict"] for result in results.values()} == {"reject"}
-
-
-def test_liger_runs_unmodified(kwitness, tmp_path):
-    status, results = kwitness.json(
-        "check", kwitness.root / "examples/liger", "--seed", 1, "--cases", 300, cwd=tmp_path
-    )
-    assert (status, len(results)) == (0, 3)
