@@ -21,6 +21,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import loose
 from .complex_numbers import in_pairs
+from .decays import widen_decays
 from .dtypes import holds, is_narrow, promoted
 from .errors import TooCostly, Unsupported
 from .functions import Functions, math_on_items
@@ -60,6 +61,7 @@ def record(
             # The first of these nodes is where the oracle takes the backward pass to begin.
             flowing = [_admit(ledger, number, g) for number, g in enumerate(upstream, len(arguments))]
             ledger.in_backward = True
+            widen_decays(ledger, flatten(returned), flowing)
             with functions, Recorder(ledger, functions):
                 gradients = backward(returned, flowing)
     finally:

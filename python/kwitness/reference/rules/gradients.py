@@ -12,6 +12,8 @@ from torch import Tensor
 from ..ledger import Ledger
 from ..tape import Op
 from ..term import Term
+from .activations import elu
+from .arithmetic import scaled
 from .table import rule, tensor_rule
 
 rule("sigmoid_backward")(lambda g, y: g * (y * (1 - y)))
@@ -26,6 +28,12 @@ rule("_log_softmax_backward_data")(lambda g, y, axis, _: g - y.apply(Op.EXP) * g
 def silu_backward(g: Term, x: Term) -> Term:
     gate = x.apply(Op.SIGMOID)
     return g * (gate * (1 + x * (1 - gate)))
+
+
+@rule("elu_backward")
+def elu_backward(g: Term, alpha: float, scale: float, input_scale: float, is_result: bool, x: Term) -> Term:
+    y = x if is_result else elu(x, alpha, scale, input_scale)
+    return g * (x > 0).choose(scale, scaled(y + alpha * scale, input_scale))
 
 
 @rule("gelu_backward")
