@@ -203,7 +203,14 @@ Judgement Judge(const Contract& contract, const Input& input, std::span<const st
   uint64_t work = recorded ? kWorkPerRecordedNode * reference.graph.size()
                            : kWorkPerTracedByte * recording.size();
   work += AddExpressions(contract, input, reference);
-  Judgement judgement = Judge(contract, input, std::move(reference), results, precision, methods);
+  // With formulas for its `inout` tensors alone, a contract says nothing of what is returned.
+  std::optional<Contract> lenient;
+  if (!contract.reference && contract.outputs.empty() && !results.returned.empty()) {
+    lenient.emplace(contract).outputs.resize(results.returned.size(), {.ignored = true});
+    reference.returned.resize(results.returned.size());
+  }
+  Judgement judgement = Judge(lenient ? *lenient : contract, input, std::move(reference), results,
+                              precision, methods);
   // Torch has computed everything that was bounded here once already.
   judgement.work = (recorded ? 2 : 1) * judgement.work + work;
   return judgement;

@@ -31,7 +31,10 @@ bool Matches(const Shape& shape, const TensorType& type, const Shape& declared) 
 class Builder {
  public:
   Builder(const Contract& contract, const Input& input, Reference& reference)
-      : contract_(contract), input_(input), reference_(reference), tape_(reference, input) {}
+      : contract_(contract),
+        input_(input),
+        reference_(reference),
+        tape_(reference, input, std::ranges::any_of(contract.outputs, &Output::ties)) {}
 
   uint64_t Build() && {
     if (!contract_.reference) reference_.returned.resize(contract_.outputs.size());

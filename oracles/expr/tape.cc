@@ -28,8 +28,12 @@ bool SameStep(const Node& a, const Node& b) {
 
 }  // namespace
 
-Tape::Tape(Reference& reference, const Input& input)
-    : reference_(reference), graph_(reference.graph), input_(input), first_(graph_.size()) {
+Tape::Tape(Reference& reference, const Input& input, bool has_ties)
+    : reference_(reference),
+      graph_(reference.graph),
+      input_(input),
+      first_(graph_.size()),
+      has_ties_(has_ties) {
   current = this;
 }
 

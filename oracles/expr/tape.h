@@ -14,7 +14,7 @@ namespace kwitness::expr {
 // the graph is not added again, so that (x - m) * (x - m) is a square.
 class Tape {
  public:
-  Tape(Reference& reference, const Input& input);
+  Tape(Reference& reference, const Input& input, bool has_ties);
   ~Tape();
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
@@ -39,6 +39,9 @@ class Tape {
   void Spend(uint64_t work);
   uint64_t work() const { return work_; }
 
+  // Whether an output accepts any of several equal keys.
+  bool has_ties() const { return has_ties_; }
+
   const Node& Under(const Array& x) const { return graph_.Under(x.view); }
 
  private:
@@ -49,6 +52,7 @@ class Tape {
   Graph& graph_;
   const Input& input_;
   const NodeId first_;  // Earlier nodes are a recording's.
+  const bool has_ties_;
   uint64_t work_ = 0;
 };
 

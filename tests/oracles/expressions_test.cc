@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/contract/parse.h"
+#include "engine/core/bytes.h"
 #include "engine/core/errors.h"
 #include "tests/oracles/scene.h"
 
@@ -121,6 +122,32 @@ TEST(Expressions, AllowEitherSideOfANearTie) {
             "y[1] is 5, should be 6");
   EXPECT_EQ(Claim(lines + "(x * 0.1).long() << 1", x, Vector(kI32, {0, 2})), "unjudged");
   EXPECT_EQ(Claim(lines + "arange(N)[(x * 0.1).long()]", x, Vector(kI32, {0, 0})), "unjudged");
+}
+
+TEST(Expressions, AcceptAnyTieIfAsked) {
+  for (const DType type : {kF32, kI32}) {
+    const std::vector<Value> x = {
+        TensorArgument{Tensor::FromDoubles(type, {2, 2}, {{5, 1, 5, 2}})}};
+    for (const std::string ranking : {"argmax(x, 0)", "x.topk(1, dim=0).indices[0]"}) {
+      const std::string lines =
+          fmt::format("in x: {}[N, N]\nout y: i32[N] ties = {}", NameOf(type), ranking);
+      EXPECT_EQ(Claim(lines, x, Vector(kI32, {1, 1})), "ok");
+      EXPECT_THAT(Claim(lines, x, Vector(kI32, {1, 0})), StartsWith("y[1] is 0, whose key is 1"));
+    }
+  }
+}
+
+TEST(Expressions, IgnoreWhatAnUpdateInPlaceReturns) {
+  const Contract contract =
+      ParseContracts("kwitness: k.py:run\ninout s: f32[1] = 2 * s", "k.kw").at(0);
+  const Input input = {.arguments = {{"s", TensorOf(kF32, {3})}}};
+  const auto claim = [&](double value) {
+    const Results results = {.returned = {Vector(kF32, {value})},
+                             .updated = {Vector(kF32, {value})}};
+    return Verdict(Judge(contract, input, Bytes(), results, Precision::kFloat64));
+  };
+  EXPECT_EQ(claim(6), "ok");
+  EXPECT_THAT(claim(3), StartsWith("s[0] is 3, should be 6"));
 }
 
 TEST(Expressions, AllowForScalarsThatCancel) {

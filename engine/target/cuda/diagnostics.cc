@@ -64,10 +64,22 @@ std::string Details(std::istream& lines) {
       kept.emplace_back(Trim(line));
     }
   }
+  // The shim's own lambdas mean nothing to the user.
+  std::erase_if(kept, [](const std::string& line) {
+    return line.find("lambda [](auto)") != std::string::npos;
+  });
+  if (!kept.empty() && kept.back() == "detected during:") kept.pop_back();
   kept.resize(std::min(kept.size(), kMostLines));
   std::string details;
   for (const std::string& line : kept) details += "\n" + line;
   return details;
+}
+
+std::string Advice(const std::string& cause) {
+  if (cause.find("kwitness_real::Real") == std::string::npos) return "";
+  return "\na reference keeps its values in its template's number type, never in a float or a "
+         "double, "
+         "and needs a cast to make one an integer";
 }
 
 }  // namespace
@@ -77,8 +89,9 @@ UserError FirstCompilerError(const std::string& output, const SourceLocation& fa
   std::vector<std::string> seen;
   for (std::string line; std::getline(lines, line);) {
     if (const std::optional<CompilerError> error = ParseError(line)) {
-      return UserError("it does not compile: " + error->cause + Details(lines),
-                       error->where.file == kShimName ? fallback : error->where);
+      return UserError(
+          "it does not compile: " + error->cause + Details(lines) + Advice(error->cause),
+          error->where.file == kShimName ? fallback : error->where);
     }
     if (!line.empty()) seen.push_back(line);
   }

@@ -49,12 +49,13 @@ struct Real {
   template <class T, std::enable_if_t<kIsNumber<T>, int> = 0>
   KWITNESS_INLINE constexpr Real(T number) : value(static_cast<double>(number)) {}
 
+  // Rounding cannot be followed through a plain float.
+  template <class T, std::enable_if_t<std::is_floating_point_v<T>, int> = 0>
+  explicit operator T() const = delete;
+
   // Explicit, or `x > 0 ? x : 0` would be ambiguous.
-  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  template <class T, std::enable_if_t<std::is_integral_v<T>, long> = 0>
   explicit operator T() const {
-    static_assert(std::is_integral_v<T>,
-                  "a reference keeps its values in its template's number type, as rounding "
-                  "cannot be followed through a float or a double");
     if (std::is_same_v<T, bool>) return !kwitness_real_test(kEqual, *this, 0);
     return static_cast<T>(kwitness_real_integer(kwitness_real_step(kTrunc, *this, *this),
                                                 std::numeric_limits<T>::min(),

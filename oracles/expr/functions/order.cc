@@ -15,6 +15,8 @@
 namespace kwitness::expr {
 namespace {
 
+constexpr uint64_t kWorkPerSortedElement = 40;
+
 enum class End : bool { kLeast, kLargest };
 
 Array Toward(End end, const Array& x) { return end == End::kLargest ? x : Reversed(x); }
@@ -24,8 +26,11 @@ Array Back(End end, const Array& selected, const Array& x) {
   return x.is_float() ? Toward(end, selected) : Retyped(Toward(end, selected), x.type);
 }
 
-Tuple WithIndices(const Array& values, const Array& indices) {
-  return {{values, indices}, {"values", "indices"}};
+// `ties` on an output finds the keys in the graph, so even exact ones have to be there.
+Array Keys(const Array& x) {
+  Tape& tape = Tape::Current();
+  if (!tape.has_ties() || !x.is_exact() || !FitsInGraph(x)) return x;
+  return {tape.Lower(x, x.type), x.type};
 }
 
 template <End kEnd>
@@ -35,7 +40,7 @@ Item Extreme(const Arguments& a) {
 
 template <End kEnd>
 Item PlaceOfExtreme(const Arguments& a) {
-  return Reduce(Op::kArgmax, Toward(kEnd, a[0]), a.SortedAxes(1), a.Flag(2));
+  return Reduce(Op::kArgmax, Toward(kEnd, Keys(a[0])), a.SortedAxes(1), a.Flag(2));
 }
 
 // max(x), max(x, dim) and max(x, y), and Python's own max of numbers.
@@ -72,39 +77,43 @@ Integers SortingOrder(const std::vector<T>& keys, int64_t length, bool descendin
   return order;
 }
 
-// The first `count` in order. Their indices are judged if no rounding could swap two neighbours.
-Tuple Ranked(const Array& input, int axis, bool descending, int64_t count, bool stable) {
-  const int last = input.rank() - 1;
-  const Array x = MoveAxis(input, axis, last);
-  const int64_t length = x.shape().back();
-  Require(count >= 0 && count <= length, "there are no {} among {}", count, length);
+Array OrderOf(const Array& x, int axis, bool descending) {
+  const int last = x.rank() - 1;
+  const Array rows = MoveAxis(x, axis, last);
+  const int64_t length = x.shape()[axis];
   Tape& tape = Tape::Current();
-  tape.Spend(40 * x.size());
-  const Array order(x.is_exact() ? SortingOrder(x.Values(), length, descending)
-                                 : SortingOrder(tape.Truth(x), length, descending),
-                    x.shape());
-  Array rising = Along(Op::kSort, x, last);
-  const Array sorted = descending ? Narrow(rising, last, length - 1, length, -1) : rising;
+  tape.Spend(kWorkPerSortedElement * x.size());
+  Integers order = x.is_exact() ? SortingOrder(rows.Values(), length, descending)
+                                : SortingOrder(tape.Truth(rows), length, descending);
+  return MoveAxis({std::move(order), rows.shape()}, last, axis);
+}
 
-  // The elements themselves: sorting intervals end by end would pair them up anew.
-  const Array picked = Take({x}, GatheredPositions(x.shape(), last, order));
+// The first `count` in order. Their indices are judged if no rounding could swap two neighbours.
+Tuple Ranked(const Array& x, int axis, bool descending, int64_t count, bool stable) {
+  const int64_t length = x.shape()[axis];
+  Require(count >= 0 && count <= length, "there are no {} among {}", count, length);
+  const Array order = OrderOf(x, axis, descending);
+  const Array rising = Along(Op::kSort, x, axis);
+  const Array sorted = descending ? Narrow(rising, axis, length - 1, length, -1) : rising;
+
   const int64_t pairs = std::max<int64_t>(std::min(count, length - 1), 0);
-  const Array first = Narrow(sorted, last, 0, pairs);
-  const Array second = Narrow(sorted, last, 1, pairs);
+  const Array first = Narrow(sorted, axis, 0, pairs);
+  const Array second = Narrow(sorted, axis, 1, pairs);
   Array apart = descending ? Less(second, first) : Less(first, second);
   if (stable && !x.is_exact()) {
+    // The elements themselves too, as sorting intervals end by end pairs them up anew.
+    const Array picked = Take({x}, GatheredPositions(x.shape(), axis, order));
     const Array exact = Minimum(IsExact(picked), IsExact(sorted));
-    apart = Maximum(apart, Minimum(Narrow(exact, last, 0, pairs), Narrow(exact, last, 1, pairs)));
+    apart = Maximum(apart, Minimum(Narrow(exact, axis, 0, pairs), Narrow(exact, axis, 1, pairs)));
   }
-  Array indices = Narrow(order, last, 0, count);
-  if (!stable || !x.is_exact()) indices = Provided(indices, Not(Along(Op::kSum, Not(apart), last)));
-  return WithIndices(MoveAxis(Narrow(sorted, last, 0, count), last, axis),
-                     MoveAxis(indices, last, axis));
+  Array indices = Narrow(order, axis, 0, count);
+  if (!stable || !x.is_exact()) indices = Provided(indices, Not(Along(Op::kSum, Not(apart), axis)));
+  return {{Narrow(sorted, axis, 0, count), indices}, {"values", "indices"}};
 }
 
 Tuple Sort(const Arguments& a) {
   const int axis = a.Axis(1, -1);
-  return Ranked(a[0], axis, a.Flag(2), a[0].shape()[axis], true);
+  return Ranked(Keys(a[0]), axis, a.Flag(2), a[0].shape()[axis], true);
 }
 
 Item Median(const Arguments& a) {
@@ -139,7 +148,7 @@ constexpr auto kFunctions = std::to_array<Function>({
      [](const Arguments& a) -> Item { return Sort(a).items[1]; }},
     {"topk", "input k dim? largest? sorted?",
      [](const Arguments& a) -> Item {
-       return Ranked(a[0], a.Axis(2, -1), a.Flag(3, true), a.Integer(1), false);
+       return Ranked(Keys(a[0]), a.Axis(2, -1), a.Flag(3, true), a.Integer(1), false);
      }},
     {"median", "input dim? keepdim?", Median},
     {"searchsorted", "sorted_sequence values right? side?",

@@ -78,6 +78,7 @@ Item Part(const Arguments& a) {
 }
 
 Item Flip(const Arguments& a) {
+  if (a.IntegerList(1).empty()) return a[0];
   Array x = a[0];
   for (const int axis : a.SortedAxes(1))
     x = Narrow(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
