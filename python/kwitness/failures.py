@@ -27,7 +27,9 @@ def _end_if_ours(error: BaseException) -> None:
         native.end_case("unsupported", text, frames.origin(error))
     if frames.raised_by_user(error):
         return
-    lacks_cpu_form = isinstance(error, NotImplementedError) or "not implemented for '" in text
+    lacks_cpu_form = (
+        isinstance(error, NotImplementedError) or "not implemented for '" in text or "CPU Generator" in text
+    )
     needs_driver = any(sign in text for sign in ("NVIDIA driver", "CUDA error", "No CUDA GPUs", "with CUDA enabled"))
     lacks_attribute = isinstance(error, AttributeError) and type(error.obj).__module__.startswith("kwitness.")
     if lacks_cpu_form or needs_driver or lacks_attribute:

@@ -85,14 +85,18 @@ class StandInMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        on_host = False
         if not kwargs:
             kwargs = {}
         elif func not in _GIVEN_REAL_DEVICE and ("device" in kwargs or "pin_memory" in kwargs):
+            on_host = str(kwargs.get("device")) == "cpu"
             kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in kwargs.items()}
             kwargs.pop("pin_memory", None)
         result = _REPLACEMENTS.get(func, func)(*args, **kwargs)
         if func in self._poisoned and not result.is_meta:
             storages.poison(result)
+        if on_host and isinstance(result, torch.Tensor) and not (args and result is args[0]):
+            result._kwitness_on_host = True
         return result
 
 

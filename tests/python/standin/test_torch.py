@@ -144,6 +144,11 @@ def test_what_needs_a_real_gpu_is_unsupported(gpu):
         torch.cuda.FloatTensor(3)
 
 
+def test_a_tensor_that_is_asked_for_on_the_host_is_there(gpu):
+    lengths = torch.tensor([1, 2], device="cpu", pin_memory=True)
+    assert not lengths.is_cuda and lengths.to("cuda", non_blocking=True).is_cuda
+
+
 def test_moving_a_tensor_to_the_host_copies_it(gpu):
     x = torch.zeros(3, device="cuda")
     for host in (x.cpu(), x.to("cpu"), x.to(device=torch.device("cpu"))):
