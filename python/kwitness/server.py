@@ -30,12 +30,14 @@ _last_words: dict[int, int] = {}
 
 
 def _reap(*_: object) -> None:
-    for pid, last_words in list(_last_words.items()):
-        ended, status = os.waitpid(pid, os.WNOHANG)
-        if ended:
+    """Another signal can call this in the middle of itself, so each call sees only to the runners that it reaps."""
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            pid, status = ended
+            last_words = _last_words.pop(pid)
             with contextlib.suppress(OSError):
                 os.write(last_words, f"\nended {os.waitstatus_to_exitcode(status)}\n".encode())
-            os.close(_last_words.pop(pid))
+            os.close(last_words)
 
 
 def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory: int, last_words: int) -> NoReturn:
