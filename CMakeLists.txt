@@ -27,21 +27,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-fvect-cost-model=dynamic -Wno-restrict -Wno-psabi)
 endif()
 
-find_package(Boost 1.74 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(rapidcheck REQUIRED)
+include(cmake/Dependencies.cmake)
 if(KWITNESS_TESTS)
-  find_package(GTest REQUIRED)
   enable_testing()
 endif()
-
-# libFuzzer comes with clang, but links into a g++ program as well.
-file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)
-list(SORT clang_runtimes COMPARE NATURAL ORDER DESCENDING)
-find_library(LIBFUZZER clang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}
-             HINTS ${clang_runtimes} REQUIRED)
 
 if(KWITNESS_FUZZ)
   add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
@@ -79,8 +68,7 @@ endif()
 # The command finds the Python package beside itself, and the package finds this library inside it.
 add_library(kwitness_c_api MODULE engine/runner/c_api.cc)
 target_link_libraries(kwitness_c_api PRIVATE kwitness_runner fmt::fmt)
-set_target_properties(kwitness_c_api PROPERTIES
-  OUTPUT_NAME kwitness_runner LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness)
+set_target_properties(kwitness_c_api PROPERTIES OUTPUT_NAME kwitness_runner)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)
 
 # The user's library finds the stand-in CUDA runtime among this program's symbols.
@@ -93,9 +81,8 @@ target_link_options(kwitness-cuda-runner PRIVATE
 add_executable(kwitness engine/cli/main.cc)
 target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
 add_dependencies(kwitness kwitness_c_api kwitness-cuda-runner)
-# The Python API runs the command that is inside its package.
-file(MAKE_DIRECTORY ${PROJECT_SOURCE_DIR}/python/kwitness/bin)
-add_custom_command(TARGET kwitness POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-  $<TARGET_FILE:kwitness> ${PROJECT_SOURCE_DIR}/python/kwitness/bin/kwitness)
+set_source_files_properties(engine/cli/arguments.cc PROPERTIES
+  COMPILE_DEFINITIONS KWITNESS_VERSION="${PROJECT_VERSION}")
 
 include(cmake/Install.cmake)
+include(cmake/Wheel.cmake)

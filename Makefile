@@ -3,7 +3,7 @@ export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 
-.PHONY: build demo test test-oldest lint format fuzz-seeds bench clean
+.PHONY: build demo test test-oldest lint format fuzz-seeds bench wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -41,5 +41,11 @@ bench: build
 	@scripts/nvcc.sh
 	.venv/bin/python bench/cuda.py
 
+wheel:
+	@scripts/wheel.sh
+
+test-wheel:
+	@scripts/wheel.sh --test
+
 clean:
-	rm -rf build build-fuzz build-lint
+	rm -rf dist build build-wheel build-fuzz build-lint

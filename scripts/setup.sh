@@ -36,3 +36,13 @@ fi
 ((built == 0)) || exit "$built"
 
 ln -sfr build/kwitness .venv/bin/kwitness
+
+# The Python API and the pytest plugin, in place. An editable install would compile a second time.
+cd "$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
+echo "$OLDPWD/python" >kwitness.pth
+mkdir -p kwitness-0.dist-info
+cd kwitness-0.dist-info
+printf 'Metadata-Version: 2.1\nName: kwitness\nVersion: 0\n' >METADATA
+printf '[pytest11]\nkwitness = kwitness.pytest_plugin\n' >entry_points.txt
+printf '%s,,\n' kwitness.pth kwitness-0.dist-info/{METADATA,entry_points.txt,RECORD,INSTALLER} >RECORD
+echo make >INSTALLER

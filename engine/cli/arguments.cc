@@ -13,7 +13,7 @@
 namespace kwitness {
 namespace {
 
-constexpr const char* kVersion = "kwitness 0.1.0";  // A test holds it to CMakeLists.txt.
+constexpr const char* kVersion = "kwitness " KWITNESS_VERSION;
 constexpr const char* kDefaultCorpus = "witnesses";
 constexpr double kDefaultSeconds = 10;
 constexpr double kMostSeconds = 1e8;

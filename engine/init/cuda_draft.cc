@@ -56,6 +56,15 @@ bool IsStride(const CudaParameter& parameter) {
   return Mentions(parameter.name, {"stride", "pitch"}) || parameter.name.starts_with("ld");
 }
 
+// As `sum(x * x, -1)` and `x.amax(-1)` do.
+bool ReducesRows(const std::string& formula) {
+  static const Names kReductions = {"sum", "mean", "var", "amax", "amin", "argmax", "logsumexp"};
+  return std::ranges::any_of(kReductions, [&](const std::string& name) {
+    return formula.ends_with("." + name + "(-1)") ||
+           (formula.starts_with(name + "(") && formula.ends_with("-1)"));
+  });
+}
+
 class CudaDrafter {
  public:
   CudaDrafter(CudaSignature signature, const std::string& template_arguments, Names formulas)
@@ -152,8 +161,11 @@ class CudaDrafter {
     const bool exact = guesses == "the shape" && tensor.type != "char";
     if (!exact || (!result && !tensor.constant)) cast = fmt::format("({}*)", tensor.type);
 
+    const bool given = result && results_ < formulas_.size();
+    Names shape = ShapeOf(tensor);
+    if (given && tensors_.size() > 1 && ReducesRows(formulas_[results_])) shape.pop_back();
     const std::string declared =
-        fmt::format("{}: {}[{}]", tensor.name, type, fmt::join(ShapeOf(tensor), ", "));
+        fmt::format("{}: {}[{}]", tensor.name, type, fmt::join(shape, ", "));
     if (!result) {
       const bool indices = type == "i32" || type == "i64";
       inputs_ += fmt::format("  in {}{}  # guess: {}{}{}\n", declared,
@@ -162,7 +174,6 @@ class CudaDrafter {
                              tensor.constant ? "" : ", that it is only read");
       return cast + tensor.name;
     }
-    const bool given = results_ < formulas_.size();
     outputs_ += fmt::format("  {} {} = {}  # guess: {}{}\n", tensors_.size() == 1 ? "inout" : "out",
                             declared, given ? formulas_[results_] : "todo()", guesses,
                             given ? "" : "; write its formula in place of todo()");

@@ -57,7 +57,8 @@ std::string StemFor(const FunctionName& launcher) {
   std::string stem = launcher.name.substr(0, launcher.name.find('<'));
   if (stem.ends_with(".apply")) stem.resize(stem.rfind('.'));
   stem.erase(0, stem.rfind(':') + 1);
-  if (Lowercase(stem).find(Lowercase(home)) == std::string::npos) stem = home + "_" + stem;
+  const bool names_a_class = Lowercase(stem) != stem;
+  if (!names_a_class && stem.find(home) == std::string::npos) stem = home + "_" + stem;
   std::ranges::replace_if(
       stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return stem;

@@ -59,7 +59,9 @@ void ExecPython(fs::path python, const std::string& module, const Descriptor& co
   dup2(STDERR_FILENO, STDOUT_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
-  const fs::path package = OwnFile("python");
+  // A wheel holds no links, and has the command inside the package: kwitness/bin/kwitness.
+  const fs::path package =
+      OwnFile(fs::exists(OwnFile("python")) ? "python" : "../..").lexically_normal();
   fcntl(control.get(), F_SETFD, 0);
   const std::string bootstrap = fmt::format(kBootstrap, module);
   const std::string descriptor = std::to_string(control.get());

@@ -21,6 +21,7 @@ _SETTINGS = {
     "corpus": _Setting("string", "DIR", "where witnesses are kept (witnesses, in the root directory)"),
     "known": _Setting("string", "FILE", "a list of witnesses whose bugs are expected"),
     "strict": _Setting("bool", "", "fail on warnings too"),
+    "unoptimized": _Setting("bool", "", "for CUDA, also warn of faults that the optimiser hides"),
     "device": _Setting("string", "cpu|cuda", "where kernels run (cpu)"),
     "arch": _Setting("string", "sm_NN", "the GPU to compile for"),
     "include": _Setting("args", "DIR", "-I for nvcc"),

@@ -81,7 +81,8 @@ def main(descriptor: int) -> None:
         standin.install()
         from kwitness import runner
     except Exception as error:
-        control.send(f"{sys.executable} cannot run Triton kernels: {error}".encode())
+        advice = ", which kwitness[triton] installs" if isinstance(error, ModuleNotFoundError) else ""
+        control.send(f"{sys.executable} cannot run Triton kernels: {error}{advice}".encode())
         return
     # Advice on code generation, which stops at TTIR here.
     warnings.filterwarnings("ignore", message="TRITON_DEFAULT_FP_FUSION")

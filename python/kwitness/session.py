@@ -26,6 +26,7 @@ class ReplayOptions(TypedDict, total=False):
     arch: str | None
     python: StrPath | None
     strict: bool | None
+    unoptimized: bool | None
     known: StrPath | None
     include: Sequence[StrPath] | None
     define: Sequence[str] | None
@@ -40,6 +41,7 @@ class CheckOptions(ReplayOptions, total=False):
     corpus: StrPath | None
 
 
+_FLAGS = ("strict", "unoptimized")
 _REPEATED = {"include": "-I", "define": "-D"}
 
 
@@ -51,8 +53,8 @@ def _option_words(options: Mapping[str, object], allowed: frozenset[str]) -> Ite
     for name, value in options.items():
         if name not in allowed:
             raise TypeError(f"'{name}' is not an option; there are {', '.join(sorted(allowed))}")
-        if name == "strict":
-            yield from ["--strict"] if value else []
+        if name in _FLAGS:
+            yield from [f"--{name}"] if value else []
         elif value is not None:
             for item in value if name in _REPEATED and isinstance(value, list | tuple) else [value]:
                 yield from (_REPEATED.get(name, f"--{name}"), _word(item))

@@ -125,7 +125,9 @@ class _Generaliser:
         text += " optional" if len(seen) < len(self._calls) else ""
         shapes = [str(list(shape)) for shape in dict.fromkeys(tensor.shape for tensor in seen)]
         guess = f"the shape{' and the values' if values else ''}, from {', '.join(shapes[:3])}"
-        return Argument(parameter, Line(text, guess + (", ..." if len(shapes) > 3 else "")))
+        guess += ", ..." if len(shapes) > 3 else ""
+        guess += "; if it is only scratch space, write `in` and `overwritten`" if text.startswith("inout") else ""
+        return Argument(parameter, Line(text, guess))
 
     def scalar(self, parameter: inspect.Parameter) -> Argument:
         column = tuple(call[parameter.name] for call in self._calls)
@@ -154,6 +156,9 @@ def draft_from_calls(parameters: list[inspect.Parameter], every_call: list[Call]
         draft.rules.append(Line(f"{variable} in {' '.join(choices)}", "only the types seen"))
 
     draft.notes.append(f"Drafted from {len(calls)} of {len(every_call)} calls. Equal sizes were taken for one dim.")
+    for dim, sizes in seen.dims.items():
+        if all(size & (size - 1) == 0 for size in sizes if size) and len(set(sizes)) > 1:
+            draft.notes.append(f"{dim} was always a power of two. If it has to be, add `{dim} & ({dim} - 1) == 0`.")
     if all(value.contiguous for call in calls for value in call.values() if isinstance(value, SeenTensor)):
         draft.notes.append("Every tensor was contiguous. Other layouts are tried too, unless its line says contiguous.")
     return draft

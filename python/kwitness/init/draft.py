@@ -15,7 +15,7 @@ ELEMENT_TYPES = {
     **{torch.float8_e4m3fn: "f8e4m3", torch.float8_e5m2: "f8e5m2", torch.bool: "bool"},
     **{torch.int64: "i64", torch.int32: "i32", torch.int16: "i16", torch.int8: "i8", torch.uint8: "u8"},
 }
-_REMARK_COLUMN = 48
+_REMARK_COLUMN = 60
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 _MOST_CHARACTERS = 1000
 _NODES = (
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.keyword, ast.Attribute, ast.Name, ast.Constant),
-    *(ast.Subscript, ast.Slice, ast.Tuple, ast.List, ast.operator, ast.unaryop, ast.cmpop, ast.Load),
+    *(ast.IfExp, ast.Subscript, ast.Slice, ast.Tuple, ast.List, ast.operator, ast.unaryop, ast.cmpop, ast.Load),
 )
 _BUILTINS = {"abs", "float", "max", "min"}
 

@@ -12,15 +12,15 @@ import torch
 import triton
 
 from kwitness import failures, loader, native, standin
-from kwitness.init import draft as drafts
 from kwitness.init.calls import draft_from_calls
-from kwitness.init.expressions import TORCH_LIBRARIES, Refusal, import_lines, read_expression
+from kwitness.init.draft import Line, render
+from kwitness.init.expressions import TORCH_LIBRARIES, Expression, Refusal, import_lines, read_expression
 from kwitness.init.observer import observe
 from kwitness.init.signature import draft_from_signature
 from kwitness.standin.device import device
 
 _REFERENCE_NAMES = ("{}_reference", "{}_ref", "reference_{}", "ref_{}", "torch_{}", "{}_torch", "naive_{}", "reference")
-_UNWRITTEN = '    raise NotImplementedError("write what the launcher should compute here, in plain PyTorch")'
+_UNWRITTEN = '    raise NotImplementedError("compute the result here, in plain PyTorch")'
 
 
 def _load(file: str, module: str, entry: str) -> tuple[Any, ModuleType]:
@@ -62,26 +62,26 @@ def _python_function(launcher: Any, entry: str) -> tuple[Any, list[inspect.Param
     return function, named, not autograd and all(p.kind is not p.POSITIONAL_ONLY for p in named)
 
 
-def _reference(given: str, names: list[str], entry: str, module: ModuleType, file: Path) -> tuple[drafts.Line, str]:
-    """The `ref` line, and the text of `file` if one is needed."""
+def _named_reference(given: str, names: list[str], entry: str, module: ModuleType, folder: Path) -> Line | None:
+    """The `ref` line for a function that exists already."""
     if match := re.fullmatch(r"([^#:()\[\]]+\.py|[\w.]+):([\w.]+)", given):
-        place = os.path.relpath(match[1], file.parent) if match[1].endswith(".py") else match[1]
-        return drafts.Line(f"ref {place}:{match[2]}"), ""
+        place = os.path.relpath(match[1], folder) if match[1].endswith(".py") else match[1]
+        return Line(f"ref {place}:{match[2]}")
     if given not in names and given.isidentifier() and callable(getattr(module, given, None)):
-        return drafts.Line(f"ref {given}"), ""
+        return Line(f"ref {given}")
     for name in (pattern.format(entry) for pattern in _REFERENCE_NAMES if not given):
         if name != entry and inspect.isfunction(getattr(module, name, None)):
-            return drafts.Line(f"ref {name}", "by its name"), ""
+            return Line(f"ref {name}", "by its name")
+    return None
 
-    body, imports = _UNWRITTEN, frozenset({"import torch"})
-    if given:
-        expression = read_expression(given, "--reference", TORCH_LIBRARIES, names)
-        if not expression.variables:
-            raise Refusal(f"--reference uses no input; they are {', '.join(names)}")
-        body, imports = expression.line("    return "), expression.imports
-    parts = [import_lines(imports), f"def reference({', '.join(names)}):\n{body}\n"]
-    line = drafts.Line(f"ref {file.name}:reference", "" if given else "there is none yet, so write it in that file")
-    return line, "\n\n\n".join(filter(None, parts))
+
+def _reference_source(expression: Expression | None, names: list[str]) -> str:
+    if expression is None:
+        return f"def reference({', '.join(names)}):\n{_UNWRITTEN}\n"
+    if unset := [name for name in expression.variables if name not in names]:
+        raise Refusal(f"--reference uses '{unset[0]}', which the draft leaves at its default; write its value instead")
+    function = f"def reference({', '.join(names)}):\n{expression.line('    return ')}\n"
+    return "\n\n\n".join(filter(None, [import_lines(expression.imports), function]))
 
 
 def draft_for(
@@ -96,10 +96,17 @@ def draft_for(
         raise Refusal(str(error)) from None
     launcher, module = _load(file, module_name, entry)
     function, parameters, keywords = _python_function(launcher, entry)
+    names, reference = [parameter.name for parameter in parameters], reference.strip()
+    named = _named_reference(reference, names, entry, module, Path(reference_file).parent)
+    expression = read_expression(reference, "--reference", TORCH_LIBRARIES, names) if reference and not named else None
     if observed:
         draft = draft_from_calls(parameters, observe(function, parameters, list(observed)), keywords)
     else:
-        draft = draft_from_signature(function, parameters)
-    names = [argument.parameter.name for argument in draft.arguments]
-    line, text = _reference(reference.strip(), names, entry, module, Path(reference_file))
-    return [drafts.render(draft, entry, parameters, keywords, line), *([text] if text else [])]
+        draft = draft_from_signature(function, parameters, expression)
+    if entry.endswith(".apply"):
+        draft.notes.append("To check the backward pass too, name the inputs with gradients, as in `grad x w`.")
+    if named:
+        return [render(draft, entry, parameters, keywords, named)]
+    line = Line(f"ref {Path(reference_file).name}:reference", "" if expression else "a stub, for you to fill in")
+    source = _reference_source(expression, [argument.parameter.name for argument in draft.arguments])
+    return [render(draft, entry, parameters, keywords, line), source]

@@ -50,6 +50,7 @@ def _{name}_kernel(
 # kwitness: {name}
 {declarations}
 #   T in f16 f32
+#   N >= 0
 #   ref reference
 {header}
     """Takes tensors of one shape and dtype, with any strides."""

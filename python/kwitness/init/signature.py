@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from kwitness.init.draft import Argument, Draft, Line, fixed, ranged, unused_name
+from kwitness.init.expressions import Expression
 from kwitness.init.usage import Usage, Usages
 
 _MOST_RANK = 8
@@ -96,7 +97,7 @@ def _constraints(usages: Usages, dims: dict[str, str]) -> list[Line]:
     return list(lines.values())
 
 
-def _tensor(parameter: inspect.Parameter, usage: Usage, shapes: _Shapes, floats: str) -> Argument:
+def _tensor(parameter: inspect.Parameter, usage: Usage, shapes: _Shapes, floats: str, may_omit: bool) -> Argument:
     name, guesses = parameter.name, ["the shape"]
     text = f"{floats}[{', '.join(shapes.of[name])}]"
     if _INDICES.fullmatch(name):
@@ -104,7 +105,7 @@ def _tensor(parameter: inspect.Parameter, usage: Usage, shapes: _Shapes, floats:
         guesses += ["the type", "the range"]
     if usage.contiguous:
         text += " contiguous"
-    if parameter.default is None or usage.may_be_none:
+    if may_omit and (parameter.default is None or usage.may_be_none):
         text += " optional"
     written = name in ("out", "output") or name.endswith("_out")
     guesses += ["that it is written"] if written else []
@@ -114,7 +115,7 @@ def _tensor(parameter: inspect.Parameter, usage: Usage, shapes: _Shapes, floats:
 def _scalar(parameter: inspect.Parameter, kind: str) -> Argument:
     name = parameter.name
     if kind == "bool":
-        return Argument(parameter, Line(f"in {name}: bool"))
+        return Argument(parameter, Line(f"in {name}: bool", "that the reference handles both values"))
     if kind == "fixed":
         return fixed(parameter, parameter.default, "always its default")
     if kind == "float":
@@ -124,9 +125,13 @@ def _scalar(parameter: inspect.Parameter, kind: str) -> Argument:
     return ranged(parameter, (1, 8), "the range")
 
 
-def draft_from_signature(function: Any, parameters: list[inspect.Parameter]) -> Draft:
+def draft_from_signature(function: Any, parameters: list[inspect.Parameter], reference: Expression | None) -> Draft:
+    """What the reference leaves out stays at its default, and what it needs is never None."""
     usages = Usages(function, [parameter.name for parameter in parameters])
     kinds = {parameter.name: _kind(parameter, usages.of[parameter.name]) for parameter in parameters}
+    if reference:
+        kinds |= {p.name: "fixed" for p in parameters if p.default is not p.empty and p.name not in reference.variables}
+    never_none = reference.variables if reference and "None" not in reference.text else ()
     tensors = [name for name, kind in kinds.items() if kind == "tensor"]
     taken = set(kinds)
     shapes = _Shapes(tensors, usages, taken)
@@ -136,7 +141,7 @@ def draft_from_signature(function: Any, parameters: list[inspect.Parameter]) -> 
     for parameter in parameters:
         name = parameter.name
         if name in tensors:
-            draft.arguments.append(_tensor(parameter, usages.of[name], shapes, floats))
+            draft.arguments.append(_tensor(parameter, usages.of[name], shapes, floats, name not in never_none))
         else:
             draft.arguments.append(_scalar(parameter, kinds[name]))
     # Trailing defaults that a contract cannot spell are best left to the launcher.

@@ -49,9 +49,15 @@ class _Reader:
                 both = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
                 for claim in test.values if isinstance(test, ast.BoolOp) and both else [test]:
                     self._read_claim(claim)
-            for node in ast.walk(statement):
-                self._read_node(node)
-            self._forget_reshaped(statement)
+            self._visit(statement)
+
+    def _visit(self, node: ast.AST) -> None:
+        self._read_node(node)
+        for child in ast.iter_child_nodes(node):
+            self._visit(child)
+        # After `x = x.view(-1, n)`, x's shape is no longer the argument's.
+        if isinstance(node, ast.Assign) and self._owner(node.value, "contiguous", "float", "clone") is None:
+            self._names.pop(getattr(node.targets[0], "id", ""), None)
 
     def _owner(self, node: ast.AST, *attributes: str) -> str | None:
         """The parameter x, if `node` is x.ATTRIBUTE or x.ATTRIBUTE()."""
@@ -127,13 +133,6 @@ class _Reader:
         passed |= {keyword.arg: getattr(keyword.value, "id", "") for keyword in call.keywords if keyword.arg}
         names = {inner: self._names[outer] for inner, outer in passed.items() if outer in self._names}
         _Reader(self._found, callee, names, self._depth + 1).read()
-
-    def _forget_reshaped(self, statement: ast.stmt) -> None:
-        """After `x = x.view(-1, n)`, x's shape is no longer the argument's."""
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                if self._owner(node.value, "contiguous", "float", "clone") is None:
-                    self._names.pop(node.targets[0].id, None)
 
 
 class Usages:

@@ -65,6 +65,17 @@ def test_an_autograd_function_is_followed_into_its_callees(draft):
     ]
 
 
+def test_a_reference_expression_settles_what_may_vary(draft):
+    source = """
+        def run(x, weight=None, bias=None, causal=False):
+            if x.is_cuda:
+                x = x.transpose(1, 2)
+                b, h, m, n = x.shape
+    """
+    lines = draft(source, reference="x * weight")
+    assert lines[:4] == ["in x: T[M, N]", "in weight: T[N]", "in bias = None", "in causal = False"]
+
+
 def test_observed_calls_are_generalised(draft):
     source = """
         def run(x, table, starts, ids, total, width, gain, bias=None, unused=3, dtype=None):

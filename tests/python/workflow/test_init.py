@@ -27,6 +27,7 @@ extern "C" {
 void gemm(int M, int N, int K, float* A, float* B, float* C) {}
 }
 void bound(torch::Tensor x) {}
+void total(const float* x, float* y, int m, int n) {}
 """
 
 
@@ -99,6 +100,8 @@ def test_cuda_drafts_need_no_python(kwitness, tmp_path):
         "in B: f32[K, N]",
         "out C: f32[M, N] = A @ B",
     ]
+    init("k.cu:total", "--reference", "sum(x, -1)")
+    assert "out y: f32[M] = sum(x, -1)" in without_remarks(tmp_path / "out/k_total.kw")
     init("k.cu:twice", "--reference", "2 * x")
     assert without_remarks(tmp_path / "out/k_twice.kw")[-2:] == [
         "T in f16 f32",
