@@ -63,6 +63,9 @@ if(KWITNESS_TESTS)
   add_executable(judge_pipe tests/python/reference/judge_pipe.cc)
   target_compile_options(judge_pipe PRIVATE -O0)
   target_link_libraries(judge_pipe PRIVATE kwitness_oracles nlohmann_json::nlohmann_json)
+  add_executable(ptx_pipe tests/python/ptx/ptx_pipe.cc)
+  target_compile_options(ptx_pipe PRIVATE -O0)
+  target_link_libraries(ptx_pipe PRIVATE kwitness_machine fmt::fmt)
 endif()
 
 # The command finds the Python package beside itself, and the package finds this library inside it.

@@ -87,6 +87,21 @@ float Flushing(Floats... operands) {
   return FlushSubnormal(kFunction(FlushSubnormal(operands)...));
 }
 
+// A result is flushed if it would be too small with all its digits, even if as a subnormal it
+// rounds up to a normal number. `doubled` has those digits.
+float FlushResult(float result, float doubled) {
+  return std::fabs(doubled) < 0x1p-125F ? std::copysign(0.0F, result) : result;
+}
+
+template <float kFunction(float, float)>
+float Scaled(float a, float b) {
+  return FlushResult(kFunction(a, b), kFunction(2 * a, b));
+}
+
+float ScaledAndAdded(float a, float b, float c) {
+  return FlushResult(std::fma(a, b, c), std::fma(2 * a, b, 2 * c));
+}
+
 // div.approx multiplies by a reciprocal, which is flushed once the divisor passes 2^126.
 float DivideApproximately(float a, float b) {
   return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
@@ -152,8 +167,11 @@ constexpr LaneOperation kOperations[] = {
     {"flush", Lanewise<FlushSubnormal>},
     {"add.ftz", Lanewise<Flushing<Add<float>, float, float>>},
     {"sub.ftz", Lanewise<Flushing<Subtract<float>, float, float>>},
-    {"mul.ftz", Lanewise<Flushing<Multiply<float>, float, float>>},
-    {"fma.ftz", Lanewise<Flushing<MultiplyAdd<float>, float, float, float>>},
+    {"mul.ftz", Lanewise<Flushing<Scaled<Multiply<float>>, float, float>>},
+    {"div.ftz", Lanewise<Flushing<Scaled<Divide<float>>, float, float>>},
+    {"div.approx.ftz", Lanewise<Flushing<DivideApproximately, float, float>>},
+    {"ex2.ftz", Lanewise<Flushing<Exp2, float>>},
+    {"fma.ftz", Lanewise<Flushing<ScaledAndAdded, float, float, float>>},
     {"fma.odd", Lanewise<MultiplyAddToOdd>},
     {"tf32", Lanewise<TruncateToTf32>},
     {"div.approx", Lanewise<DivideApproximately>},

@@ -124,7 +124,7 @@ LaneValue FloatOp(LaneBuilder& builder, std::string_view name, const LaneValues&
   // Rounding to a float first is harmless for every basic operation but this one.
   if (name == "fma" && SizeOf(type) < 4) name = "fma.odd";
   const LaneFunction function = Required(FloatLanes(name, type), name, type);
-  const int work = name == "ex2" || name == "exp.approx" || name == "rsqrt" ? 1 : 0;
+  const int work = name.starts_with("ex2") || name == "exp.approx" || name == "rsqrt" ? 1 : 0;
   return Narrow(builder, builder.Map(function, type, operands, {work, rounding}), type);
 }
 

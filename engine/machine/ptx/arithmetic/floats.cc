@@ -10,7 +10,8 @@ namespace {
 
 using enum DType;
 
-float FlushHalf(float a) { return std::fabs(a) < 0x1p-14F ? std::copysign(0.0F, a) : a; }
+// The limit is the least that would round up to a normal f16, were all its digits kept.
+float FlushHalf(float a) { return std::fabs(a) < 0x1.ffep-15F ? std::copysign(0.0F, a) : a; }
 
 bool IsNarrow(const Computation& op) { return SizeOf(op.type().element) < 4; }
 
@@ -28,6 +29,11 @@ LaneValue Rounded(Computation& op) {
   LaneValue value;
   if (op.type().element == kF32 && FloatLanes(flushing, kF32) != nullptr && op.Takes("ftz")) {
     value = FloatOp(op.builder, flushing, op.Sources(kSources), rounding);
+  } else if (op.type().element == kF16 && op.statement.Has("ftz")) {
+    LaneValues floats = FlushedSources(op, kSources);
+    for (LaneValue& source : floats) source = source.As(kF32);
+    value = FloatOp(op.builder, kSources == 3 ? "fma.odd" : op.variant, floats);
+    value = Convert(op.builder, FlushIfAsked(op, value.As(kF16)).As(kF32), kF16);
   } else {
     value =
         FlushIfAsked(op, FloatOp(op.builder, op.variant, FlushedSources(op, kSources), rounding));
@@ -74,6 +80,7 @@ LaneValue RootOrReciprocal(Computation& op) {
 
 LaneValue PowerOfTwo(Computation& op) {
   op.Require(op.Takes("approx"));
+  if (op.type().element == kF32) return Rounded<1>(op);
   return FlushIfAsked(op, FloatOp(op.builder, "ex2", op.Sources(1)));
 }
 

@@ -77,13 +77,18 @@ LaneValue FloatToInteger(Computation& op, LaneValue value, const Type& to) {
   if (to.element != kI8) return Convert(op.builder, value, to.element, to.sign, rounding);
   // Unlike Triton's own conversion to 8 bits, this one saturates.
   const LaneValue wider = Convert(op.builder, value, kI16, to.sign, rounding);
-  return Convert(op.builder, Clamp(op, wider, to.sign, 8, to.sign), kI8);
+  const LaneValue byte = Convert(op.builder, Clamp(op, wider, to.sign, 8, to.sign), kI8);
+  if (value.type != kF64) return byte;
+  return op.builder.Select(FloatTest(op.builder, "isnan", {value}), op.Like(byte, int64_t{0x80}),
+                           byte);
 }
 
 LaneValue ConvertOne(Computation& op) {
   const Type& to = op.statement.types[0];
   // Two floats become a pair, with the first in the high half.
-  LaneValue value = FlushFloat(op, op.Source(to.is_pair && !op.type().is_pair ? 1 - *op.half : 0));
+  LaneValue value = op.Source(to.is_pair && !op.type().is_pair ? 1 - *op.half : 0);
+  // On its way to an f16, the GPU does not flush it.
+  if (to.element != kF16 || !op.Takes("ftz")) value = FlushFloat(op, value);
   if (IsFloat(to.element)) return ToFloat(op, value, to.element);
   if (IsFloat(value.type)) return FloatToInteger(op, value, to);
   if (op.Takes("sat")) value = Clamp(op, value, op.type().sign, 8 * to.size(), to.sign);

@@ -51,6 +51,9 @@ LaneValues PartResults(Computation& op, int parts) {
 }
 
 LaneValue OfWords(Computation& op) {
+  // The manual says that this saturates, and on sm_90 it wraps.
+  op.Require(op.variant != "add" || op.statement.types[0].sign == Sign::kSigned ||
+             !op.statement.Has("sat"));
   const LaneValue result = Convert(op.builder, PartResults(op, 1)[0], kI32);
   return op.Takes("add") ? op.Apply("add", result, op.Source(2, kI32)) : result;
 }

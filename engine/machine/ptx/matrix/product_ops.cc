@@ -29,10 +29,12 @@ TileProduct ProductOf(const Statement& statement, const MatrixSuffixes& suffixes
   TileProduct product = {suffixes.shape, formats[0], formats[1], formats[2], formats[3]};
   if (IsFourfold(product)) product.shape.batches = 4;
   product.block = BlockOf(statement, product);
+  product.adds_c_last = IsFourfold(product) || (product.block > 1 && product.a->bits == 8);
   product.saturates = statement.Has("satfinite");
   product.counts_differences = statement.Has("xor");
   RequireWellFormed((!product.saturates || product.d->name == "s32") &&
                     (product.block == 1 || product.shape.depth <= 32) &&
+                    (product.block == 1 || product.a->bits != 8 || product.shape.depth == 32) &&
                     (!IsFourfold(product) || product.shape.rows == 8));
   return product;
 }
@@ -55,7 +57,7 @@ void DecodeProduct(Decoder& decoder) {
   const Fragment result = fragment('c', *product.d);
   std::array<LaneValues, 3> registers;
   LaneValues reads;
-  uint64_t work = result.size() * (4 + product.shape.depth / 4);
+  uint64_t work = result.size() * (4 + product.shape.depth / 2);
   for (size_t i = 0; i < sources.size(); ++i) {
     registers[i] = ReadFragment(decoder, i + 1, sources[i]);
     reads.insert(reads.end(), registers[i].begin(), registers[i].end());

@@ -8,9 +8,11 @@
 namespace kwitness::ptx {
 namespace {
 
-constexpr int kStrip = 8;  // Of columns that are summed together. Every shape has whole strips.
 constexpr int kMaxResults = 256;
 
+// Columns that are summed together. Every shape has an even number of strips.
+constexpr int kStrip = 4;
+using Strip [[gnu::vector_size(8 * kStrip), gnu::aligned(8), gnu::may_alias]] = double;
 using Numbers = std::array<double, Tile::kMaxElements>;
 
 template <typename Format>
@@ -69,6 +71,28 @@ struct Factors {
   double* sums;
 };
 
+// Calls take(total, product, index of total) for each product in a block, a strip at a time.
+void Fold(const MatmulShape& shape, std::span<const int> block, const double* a, const double* b,
+          double* totals, const auto& take) {
+  const auto [batches, rows, depth, columns] = shape;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; j += 2 * kStrip) {
+      const int64_t at = i * columns + j;
+      // Not auto, which would lose the alignment.
+      Strip* strips = reinterpret_cast<Strip*>(totals + at);
+      Strip left = strips[0];
+      Strip right = strips[1];
+      for (const int k : block) {
+        const Strip* row = reinterpret_cast<const Strip*>(b + k * columns + j);
+        take(left, a[i * depth + k] * row[0], at);
+        take(right, a[i * depth + k] * row[1], at + kStrip);
+      }
+      strips[0] = left;
+      strips[1] = right;
+    }
+  }
+}
+
 [[gnu::flatten]] KWITNESS_VECTORIZED void AddInBlocks(const TileProduct& product, Factors in) {
   const auto [batches, rows, depth, columns] = product.shape;
   std::array<double, 512> a_binades;
@@ -76,34 +100,30 @@ struct Factors {
   const double least = product.a->min_normal;
   for (int i = 0; i < rows * depth; ++i) a_binades[i] = BinadeOf(in.a[i], least);
   for (int i = 0; i < depth * columns; ++i) b_binades[i] = BinadeOf(in.b[i], least);
-  const double least_sum = product.c->min_normal;
+  const double least_sum = std::min(product.c->min_normal, product.d->min_normal);
+  // Of 8-bit floats, one block has the lower half of each register and one the upper.
+  std::array<int, 32> order;
+  for (int i = 0; i < depth; ++i)
+    order[i] = product.a->bits == 8 ? i % 2 + i % 16 / 2 * 4 + i / 16 * 2 : i;
   for (int first = 0; first < depth; first += product.block) {
-    for (int at = 0; at < rows * columns; at += kStrip) {
-      const int64_t a_at = at / static_cast<int>(columns) * depth + first;
-      const int64_t b_at = first * columns + at % static_cast<int>(columns);
-      double top[kStrip];
-      double scale[kStrip];
-      double sum[kStrip];
-      for (int j = 0; j < kStrip; ++j) {
-        top[j] = std::max(BinadeOf(in.sums[at + j], least_sum), 0x1p-133);
-      }
-      for (int k = 0; k < product.block; ++k) {
-#pragma GCC unroll 8
-        for (int j = 0; j < kStrip; ++j) {
-          const double binade = a_binades[a_at + k] * b_binades[b_at + k * columns + j];
-          top[j] = binade > top[j] ? binade : top[j];
-        }
-      }
-      for (int j = 0; j < kStrip; ++j) scale[j] = 0x1p25 / top[j];
-      for (int j = 0; j < kStrip; ++j) sum[j] = std::trunc(in.sums[at + j] * scale[j]);
-      for (int k = 0; k < product.block; ++k) {
-#pragma GCC unroll 8
-        for (int j = 0; j < kStrip; ++j) {
-          sum[j] += std::trunc(in.a[a_at + k] * in.b[b_at + k * columns + j] * scale[j]);
-        }
-      }
-      for (int j = 0; j < kStrip; ++j) in.sums[at + j] = sum[j] * top[j] * 0x1p-25;
+    const std::span block(&order[first], product.block);
+    std::array<double, kMaxResults> scales;
+    for (int at = 0; at < rows * columns; ++at) {
+      scales[at] = std::max(BinadeOf(in.sums[at], least_sum), 0x1p-133);
     }
+    Fold(
+        product.shape, block, a_binades.data(), b_binades.data(), scales.data(),
+        [](Strip& top, const Strip& binade, int64_t /*at*/) { top = binade > top ? binade : top; });
+    for (int at = 0; at < rows * columns; ++at) {
+      scales[at] = 0x1p25 / scales[at];
+      in.sums[at] = std::trunc(in.sums[at] * scales[at]);
+    }
+    Fold(product.shape, block, in.a, in.b, in.sums, [&](Strip& sum, const Strip& term, int64_t at) {
+      const Strip scaled = term * *reinterpret_cast<const Strip*>(&scales[at]);
+      sum += Strip{std::trunc(scaled[0]), std::trunc(scaled[1]), std::trunc(scaled[2]),
+                   std::trunc(scaled[3])};
+    });
+    for (int at = 0; at < rows * columns; ++at) in.sums[at] /= scales[at];
     if (product.d->bits == 16 && product.c->bits == 16) {
       for (int at = 0; at < rows * columns; ++at) in.sums[at] = RoundToHalf(in.sums[at]);
     } else {
@@ -115,7 +135,12 @@ struct Factors {
 // Doubles hold every integer sum exactly.
 KWITNESS_VECTORIZED void AddInOrder(const TileProduct& product, Factors in) {
   const auto [batches, rows, depth, columns] = product.shape;
-  const bool in_floats = product.d->min_normal > 0 && product.d->bits < 64;
+  if (product.d->min_normal == 0 && !product.counts_differences) {
+    std::array<double, kMaxResults> start;
+    std::copy_n(in.sums, rows * columns, start.begin());
+    return Matmul(DType::kF64, {1, rows, depth, columns}, in.sums, in.a, in.b, start.data());
+  }
+  const bool in_floats = product.d->bits < 64;
   for (int i = 0; i < rows; ++i) {
     double* sums = in.sums + i * columns;
     for (int k = 0; k < depth; ++k) {
@@ -178,13 +203,17 @@ void TileProduct::Run(const Tile& a_tile, const Tile& b_tile, const Tile& c_tile
   std::array<double, kMaxResults> sums;
   a->to_doubles(left.data(), a_tile.bits.data(), nullptr, nullptr, batches * rows * depth);
   b->to_doubles(right.data(), b_tile.bits.data(), nullptr, nullptr, batches * depth * columns);
-  c->to_doubles(sums.data(), c_tile.bits.data(), nullptr, nullptr, batches * rows * columns);
+  std::array<double, kMaxResults> last;
+  const int results = batches * rows * columns;
+  if (adds_c_last) sums.fill(0);
+  c->to_doubles((adds_c_last ? last : sums).data(), c_tile.bits.data(), nullptr, nullptr, results);
   for (int i = 0; i < batches; ++i) {
     const Factors in = {&left[i * rows * depth], &right[i * depth * columns],
                         &sums[i * rows * columns]};
     (block > 1 ? AddInBlocks : AddInOrder)(*this, in);
   }
-  Encode(*this, sums.data(), batches * rows * columns, d_tile.bits.data());
+  for (int i = 0; adds_c_last && i < results; ++i) sums[i] += last[i];
+  Encode(*this, sums.data(), results, d_tile.bits.data());
   if (a_tile.is_tainted) SpreadTaints(shape, a_tile, b_tile, c_tile, d_tile);
 }
 
