@@ -143,6 +143,7 @@ TEST_F(ProgramsTest, CorrectKernelsRunCleanlyUnoptimized) { CheckFile("correct.c
 TEST_F(ProgramsTest, LibraryPrimitivesRunCleanly) { CheckFile("libraries.cu"); }
 TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", "-arch=compute_90 -w"); }
 TEST_F(ProgramsTest, FaultsAreFoundAtTheirLines) { CheckFile("faulty.cu"); }
+TEST_F(ProgramsTest, MatrixInstructionsAreChecked) { CheckFile("matrices.cu"); }
 
 }  // namespace
 }  // namespace kwitness::ptx
