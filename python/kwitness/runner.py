@@ -55,6 +55,7 @@ class _Subject:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._parameters, self._gradients, self._ignored = setup["parameters"], setup["gradients"], setup["ignored"]
         self._launcher, module = loader.load(setup["launcher"])
+        self._reference: Any
         self._reference, beside = loader.load(setup["reference"]) if setup["reference"] else (None, module)
         self._builds = Builds(setup["builds"], self._parameters + setup["sizes"], vars(module) | vars(beside))
         self._call = Call(setup["call"], self._parameters, setup["sizes"] + self._builds.new_names, vars(module))
