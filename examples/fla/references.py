@@ -53,7 +53,7 @@ def hgrn(x, g, state, final):
 
 
 # The kernel gets g's gradient as a difference of two large sums. So does autograd from this parallel form, which gives
-# that cancellation its share of the budget; a step-by-step reference would not.
+# that cancellation its share of the budget.
 def gla(q, k, v, g):
     total = g.cumsum(1)
     causal = torch.ones(q.shape[1], q.shape[1], dtype=torch.bool).tril()[None, :, :, None, None]

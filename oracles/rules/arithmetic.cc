@@ -45,12 +45,15 @@ Estimate Square(Estimate a, const Step& step) {
 }
 
 // GPUs divide to two ulps, or multiply by a reciprocal. A divisor that may be zero may have either
-// sign.
+// sign. A huge one may overflow, or its reciprocal be flushed, as in x / (1 + exp(-x)).
 Estimate Div(Estimate a, Estimate b, const Step& step) {
   const double pole = b.lo <= 0 && b.hi >= 0 ? kNaN : 0.0;
-  return step.Charge(
-      Spanning(a.value / b.value, a.lo / b.lo + pole, a.lo / b.hi, a.hi / b.lo, a.hi / b.hi),
-      4 * step.u);
+  const Estimate image =
+      Spanning(a.value / b.value, a.lo / b.lo + pole, a.lo / b.hi, a.hi / b.lo, a.hi / b.hi);
+  const bool huge = Greater(-b.lo, b.hi) * step.flushed() > 1;
+  return step.Charge({image.value, huge ? Lesser(image.lo, 0.0) : image.lo,
+                      huge ? Greater(image.hi, 0.0) : image.hi},
+                     4 * step.u);
 }
 
 // A kernel may compute exp2(b * log2(a)), which turns the logarithm's error into a relative one.

@@ -28,7 +28,10 @@ def broken(kwitness, witnesses):
 
 @pytest.fixture(scope="module")
 def correct(kwitness, witnesses):
-    return check(kwitness, witnesses, CORRECT, 600)
+    # A case with a backward pass costs several times as much.
+    slow = [file for file in CORRECT if file.startswith("gradients/")]
+    quick = [file for file in CORRECT if file not in slow]
+    return check(kwitness, witnesses, quick, 600) | check(kwitness, witnesses, slow, 100)
 
 
 def test_every_kernel_is_labelled():

@@ -69,6 +69,7 @@ CORRECT = {
     "log_softmax": from_output(lambda x: (x / 4).log_softmax(-1), lambda g, y: (g - y.exp() * g.sum(-1, True)) / 4),
     "tanh": from_output(torch.tanh, lambda g, y: g - g * y * y),
     "elu": from_output(F.elu, lambda g, y: g * (y + 1).clamp(max=1)),
+    "softplus": from_output(F.softplus, lambda g, y: g * (1 - (-y).exp())),
     "flash attention": Pair(attention, kernel(attention, flash_backward), "mk nk nk"),
     "attention by its maximum": Pair(attention_by_maximum, kernel(attention, flash_backward), "mk nk nk"),
     "gates from a running sum": Pair(gated_attention, kernel(gated_attention, gated_backward), "mk mk mk mk", F32),
@@ -108,6 +109,14 @@ def test_rejects_in_every_type(name):
     for dtype in BROKEN[name].dtypes:
         cases = attack(BROKEN[name]._replace(dtypes=(dtype,)), 500)
         assert any(".grad" in judgement.message for _, judgement in cases), dtype
+
+
+def test_a_quotient_may_vanish_with_its_reciprocal():
+    def silu(x):
+        return x / (1 + (-x).exp())
+
+    assert judge(silu, silu, torch.tensor([-89.0])).message == ""
+    assert judge(silu, torch.zeros_like, torch.tensor([-80.0])).message.startswith("y[0] is 0")
 
 
 def test_a_reference_may_cast_and_read_numbers():

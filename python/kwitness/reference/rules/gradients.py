@@ -12,7 +12,7 @@ from torch import Tensor
 from ..ledger import Ledger
 from ..tape import Op
 from ..term import Term
-from .activations import elu
+from .activations import elu, softplus
 from .arithmetic import scaled
 from .table import rule, tensor_rule
 
@@ -34,6 +34,12 @@ def silu_backward(g: Term, x: Term) -> Term:
 def elu_backward(g: Term, alpha: float, scale: float, input_scale: float, is_result: bool, x: Term) -> Term:
     y = x if is_result else elu(x, alpha, scale, input_scale)
     return g * (x > 0).choose(scale, scaled(y + alpha * scale, input_scale))
+
+
+@rule("softplus_backward")
+def softplus_backward(g: Term, x: Term, beta: float, threshold: float) -> Term:
+    slope = -(-x.lift(scaled(softplus(x, beta, threshold), beta))).apply(Op.EXPM1)
+    return g * (x.lift(scaled(x, beta)) > threshold).choose(1, slope)
 
 
 @rule("gelu_backward")
