@@ -18,7 +18,7 @@ demo: build
 test:
 	@scripts/setup.sh test all
 	@scripts/nvcc.sh
-	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	PATH="$$PATH:$(CURDIR)/build/cuda/bin" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	.venv/bin/python -m pytest -n $(JOBS) --dist loadfile
 
 # The Python tests, or those under TESTS, on the oldest Triton that is supported.

@@ -43,8 +43,10 @@ fs::path FindNvcc(const SourceLocation& contract) {
                                          OwnFile("cuda/bin").string()));
   for (std::string folder; std::getline(folders, folder, ':');) {
     const fs::path nvcc = fs::path(folder) / "nvcc";
-    // nvcc looks for its own files beside the path that it was run by.
-    if (!folder.empty() && access(nvcc.c_str(), X_OK) == 0) return AbsolutePath(nvcc);
+    if (folder.empty() || access(nvcc.c_str(), X_OK) != 0) continue;
+    // nvcc looks for its files beside the path that it was run by. ccache goes by that path's name.
+    const fs::path real = AbsolutePath(nvcc);
+    return real.filename() == "nvcc" ? real : fs::absolute(nvcc);
   }
   throw UserError(
       "a CUDA file needs nvcc, which is not on the PATH, in $CUDA_HOME/bin or in "
