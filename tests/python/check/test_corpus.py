@@ -1,7 +1,9 @@
 """The corpus holds to its labels."""
 
 import json
+import os
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,8 +14,17 @@ BROKEN = [kernel["file"] for kernel in KERNELS if not kernel["correct"]]
 CORRECT = [kernel["file"] for kernel in KERNELS if kernel["correct"]]
 
 
-def check(kwitness, witnesses, files, cases):
-    return kwitness.json("check", *files, "--seed", 1, "--cases", cases, "--corpus", witnesses, cwd=CORPUS)[1]
+def check(kwitness, witnesses, files, cases, cuda_cases=200):
+    def run(*arguments):
+        return kwitness.json("check", *arguments, "--seed", 1, "--corpus", witnesses, cwd=CORPUS)[1]
+
+    results = run(*(file for file in files if file.endswith(".py")), "--cases", cases)
+    # Most of a CUDA file's time goes to nvcc, which uses one core.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        cuda_files = (file for file in files if file.endswith(".cu"))
+        for result in pool.map(lambda file: run(file, "--cases", cuda_cases, "--jobs", 1), cuda_files):
+            results |= result
+    return results
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +34,7 @@ def witnesses(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def broken(kwitness, witnesses):
-    return check(kwitness, witnesses, BROKEN, 5000)
+    return check(kwitness, witnesses, BROKEN, 5000, cuda_cases=20000)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +46,8 @@ def correct(kwitness, witnesses):
 
 
 def test_every_kernel_is_labelled():
-    assert sorted(BROKEN + CORRECT) == sorted(str(file.relative_to(CORPUS)) for file in CORPUS.glob("*/*.py"))
+    files = [*CORPUS.glob("*/*.py"), *CORPUS.glob("*/*.cu")]
+    assert sorted(BROKEN + CORRECT) == sorted(str(file.relative_to(CORPUS)) for file in files)
 
 
 @pytest.mark.parametrize("file", BROKEN)
@@ -51,6 +63,11 @@ def test_a_correct_kernel_is_accepted_without_warnings(correct, file):
 
 def test_the_median_witness_is_tiny(broken):
     assert statistics.median(result["findings"][0]["elements"] for result in broken.values()) <= 16
+
+
+def test_a_fault_that_leaves_a_counter_half_way_still_shrinks(broken):
+    [finding] = broken["reduction/last_block_sum_no_fence.cu:run"]["findings"]
+    assert (finding["kind"], finding["dims"]) == ("race", {"N": 33})
 
 
 def test_every_witness_fails_again_on_replay(kwitness, witnesses, broken):
