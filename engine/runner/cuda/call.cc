@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda/last_error.h"
 #include "engine/runner/cuda/reference.h"
 
 namespace kwitness::cuda {
@@ -97,6 +98,7 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   if (run.reply().stop && (runtime.module->WroteVariables() || runtime.heap.AnyWritten())) {
     runtime.status.spent = true;
   }
+  if (auto refusal = TakeUnhandledError(error)) run.End({.finding = *std::move(refusal)});
   if (error != kSuccess) {
     run.End({.finding = {.kind = Kind::kLaunchError,
                          .message = fmt::format("the launcher returns {}", ErrorName(error)),

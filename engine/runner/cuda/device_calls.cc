@@ -92,9 +92,6 @@ KWITNESS_EXPORT const char* cudaGetErrorString(Error error) {
   return error == kSuccess ? "no error" : ErrorName(error);
 }
 
-KWITNESS_EXPORT Error cudaGetLastError() { return kSuccess; }
-KWITNESS_EXPORT Error cudaPeekAtLastError() { return kSuccess; }
-
 KWITNESS_EXPORT Error cudaDeviceGetAttribute(int* value, int attribute, int device) {
   return Serve([&](Runtime& runtime) {
     static const std::map<int, int> attributes = AttributesOf(runtime.gpu);

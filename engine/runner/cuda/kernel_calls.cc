@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda/last_error.h"
 #include "engine/runner/cuda/runtime.h"
 
 namespace kwitness::cuda {
@@ -41,6 +42,17 @@ KernelLimits LimitsOf(Runtime& runtime, const RegisteredKernel& kernel) {
           kernel.dynamic_shared_limit.value_or(kDefaultSharedBytes - traits.static_shared_bytes)};
 }
 
+// Tells the search of a limit, so that it solves for the size that passes it.
+void CompareWithLimit(Runtime& runtime, const SourceLocation& where, std::string_view what,
+                      int64_t asked, int64_t limit) {
+  Coverage& coverage = runtime.machine.coverage();
+  Site& site = coverage.SiteAt(where, what);
+  coverage.Ran(site);
+  if (asked > 0 && Coverage::WantsComparison(site)) {
+    coverage.Compare(site, Comparison::Op::kOrder, asked, limit);
+  }
+}
+
 Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes,
              bool cooperative) {
   return Serve([&](Runtime& runtime) {
@@ -51,7 +63,10 @@ Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t s
                                     static_cast<int64_t>(shared_bytes), cooperative};
     const Phase before = runtime.status.phase.exchange(Phase::kInterpreter);
     runtime.run->Attempt([&] {
-      if (auto error = FindLaunchError(runtime.gpu, LimitsOf(runtime, kernel), shape)) {
+      const KernelLimits limits = LimitsOf(runtime, kernel);
+      CompareWithLimit(runtime, where, "shared memory", shape.dynamic_shared_bytes,
+                       limits.dynamic_shared_bytes);
+      if (auto error = FindLaunchError(runtime.gpu, limits, shape)) {
         error->marks = {{where, "this launch fails"}};
         throw Fault(*std::move(error));
       }
@@ -181,19 +196,24 @@ KWITNESS_EXPORT Error cudaFuncGetAttributes(FunctionAttributes* attributes, cons
 // Every attribute but one is a hint.
 KWITNESS_EXPORT Error cudaFuncSetAttribute(const void* stub, int attribute, int value) {
   constexpr int kMaxDynamicSharedMemorySize = 8;
-  return Serve([&](Runtime& runtime) {
+  Error error = kSuccess;
+  Serve([&](Runtime& runtime) {
     RegisteredKernel& kernel = KernelAt(runtime, stub);
     if (attribute != kMaxDynamicSharedMemorySize) return;
     const int64_t most = (runtime.gpu.shared_kib_per_block << 10) -
                          LimitsOf(runtime, kernel).traits.static_shared_bytes;
-    if (value < 0 || value > most) {
-      throw Refusal(runtime,
-                    fmt::format("cudaFuncSetAttribute asks for {} bytes of dynamic shared memory, "
-                                "where this kernel can have {} on sm_{}",
-                                value, most, runtime.gpu.capability));
+    CompareWithLimit(runtime, runtime.host.Caller(), "opt-in", value, most);
+    if (value >= 0 && value <= most) {
+      kernel.dynamic_shared_limit = value;
+      return;
     }
-    kernel.dynamic_shared_limit = value;
+    const std::string message = fmt::format(
+        "cudaFuncSetAttribute asks for {} bytes of dynamic shared memory, where this kernel can "
+        "have {} on sm_{}",
+        value, most, runtime.gpu.capability);
+    error = SetLastError(Refusal(runtime, message).finding);
   });
+  return error;
 }
 
 KWITNESS_EXPORT Error cudaFuncSetCacheConfig() { return kSuccess; }

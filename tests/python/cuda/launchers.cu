@@ -134,6 +134,12 @@ LAUNCHER(sets_bytes_that_look_unwritten) {
   return cudaFree(flag);
 }
 
+LAUNCHER(falls_back_when_it_cannot_opt_in) {
+  if (cudaFuncSetAttribute(with_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20) == cudaSuccess) abort();
+  if (cudaGetLastError() != cudaErrorInvalidValue) abort();
+  return twice(x, y, n);
+}
+
 LAUNCHER(opts_in_to_shared_memory) {
   cudaFuncSetAttribute(with_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 226 << 10);
   cudaLaunchConfig_t config = {dim3(1), dim3(1), 226 << 10};

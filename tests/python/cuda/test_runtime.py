@@ -30,6 +30,7 @@ def marked_line(mark):
         "keeps_a_slot_for_each_sm",
         "sets_bytes_that_look_unwritten",
         "opts_in_to_shared_memory",
+        "falls_back_when_it_cannot_opt_in",
     ],
 )
 def test_a_correct_launcher_is_accepted(check, launcher):
