@@ -70,6 +70,11 @@ def test_a_fault_that_leaves_a_counter_half_way_still_shrinks(broken):
     assert (finding["kind"], finding["dims"]) == ("race", {"N": 33})
 
 
+def test_a_line_that_only_branches_counts_as_reached(kwitness, tmp_path):
+    report = kwitness.run("check", CORPUS / "reduction/locked_max.cu", "--seed", 1, "--cases", 100, cwd=tmp_path).stdout
+    assert report.startswith("accept") and "never reached" not in report
+
+
 def test_every_witness_fails_again_on_replay(kwitness, witnesses, broken):
     status, results = kwitness.json("replay", witnesses, cwd=CORPUS)
     assert status == 1

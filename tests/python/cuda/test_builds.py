@@ -52,6 +52,17 @@ def test_a_sidecar_launches_every_instantiation_of_a_bare_kernel(run, tmp_path):
     assert [argument.get("value", argument["type"]) for argument in witness["arguments"]] == ["tensor", "none", True]
 
 
+def test_a_sidecar_s_constraints_can_change_without_a_compile(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "k.cu").write_text("__global__ void clear(float* y) { y[blockIdx.x % 4] = 0; }\n")
+    for most, verdict in (4, "accept"), (5, "reject"):
+        (tmp_path / "k.kw").write_text(
+            f"kwitness: k.cu:clear\n  out y: f32[N] = 0\n  call clear<<<N, 1>>>(y)\n  N <= {most}\n"
+        )
+        assert run("check", "k.kw", *FEW)["verdict"] == verdict
+    assert len(list(tmp_path.glob("cache/**/shim.cu"))) == 1
+
+
 def test_flags_go_with_the_witness_and_a_changed_header_is_compiled_again(run, tmp_path):
     headers = tmp_path / "my $(headers), all"
     headers.mkdir()
