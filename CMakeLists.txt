@@ -66,6 +66,8 @@ if(KWITNESS_TESTS)
   add_executable(ptx_pipe tests/python/ptx/ptx_pipe.cc)
   target_compile_options(ptx_pipe PRIVATE -O0)
   target_link_libraries(ptx_pipe PRIVATE kwitness_machine fmt::fmt)
+  # The benchmark compiles this itself. The target gives the linter its flags.
+  add_executable(host_loops EXCLUDE_FROM_ALL bench/cuda/host_loops.cc)
 endif()
 
 # The command finds the Python package beside itself, and the package finds this library inside it.

@@ -52,14 +52,12 @@ def hgrn(x, g, state, final):
     return torch.stack(states, 1), state
 
 
-# The kernel gets g's gradient as a difference of two large sums. So does autograd from this parallel form, which gives
-# that cancellation its share of the budget.
 def gla(q, k, v, g):
-    total = g.cumsum(1)
-    causal = torch.ones(q.shape[1], q.shape[1], dtype=torch.bool).tril()[None, :, :, None, None]
-    decay = (total[:, :, None] - total[:, None]).masked_fill(~causal, -torch.inf).exp()
-    scores = (q[:, :, None] * k[:, None] * decay).sum(-1) * q.shape[-1] ** -0.5
-    return torch.einsum("btsh,bshv->bthv", scores, v)
+    state, outputs = 0, []
+    for step in range(q.shape[1]):
+        state = g[:, step, :, :, None].exp() * state + k[:, step, :, :, None] * v[:, step, :, None, :]
+        outputs.append((q[:, step, :, :, None] * state).sum(-2))
+    return torch.stack(outputs, 1) * q.shape[-1] ** -0.5
 
 
 def linear_attention(q, k, v):
