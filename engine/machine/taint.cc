@@ -19,7 +19,7 @@ std::string TaintOrigin::Describe() const {
 Mark TaintOrigin::ToMark() const {
   if (cause == kDeadLane) return {site->where, "its masked-off lanes are undefined"};
   if (cause == kBadIndex) return {site->where, "lanes whose index is out of range are undefined"};
-  if (cause == kAbsentLane) return {site->where, "reads a lane that has exited or is not here"};
+  if (cause == kAbsentLane) return {site->where, "reads a lane that is absent or not in the mask"};
   if (cause == kInFlight) return {site->where, "this copy is read before it is waited for"};
   return {site->where, "reads " + Describe()};
 }

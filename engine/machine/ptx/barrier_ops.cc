@@ -1,4 +1,6 @@
 // Barriers and fences.
+#include <fmt/core.h>
+
 #include "engine/machine/ptx/block.h"
 #include "engine/machine/ptx/decoder.h"
 
@@ -19,12 +21,26 @@ void WriteReduction(Decoder& decoder) {
   decoder.Write(statement.name(0), result);
 }
 
+void RequireMembership(const Warp& warp, const Site& site) {
+  for (int lane : EachLane(warp.active())) {
+    const LaneMask members = warp.exchange.members[lane];
+    if (Contains(members, lane)) continue;
+    throw Fault({.kind = Kind::kDeadlock,
+                 .message = fmt::format("barrier divergence: {} calls __syncwarp({:#010x}), a mask "
+                                        "that leaves out its own lane",
+                                        warp.NameOf(lane), members),
+                 .marks = {{site.where, "the mask must name every lane that comes here"}},
+                 .bug_class = "barrier_divergence",
+                 .fix = "add the lane to the mask, or keep it from the call"});
+  }
+}
+
 void DecodeBarrier(Decoder& decoder) {
   decoder.AllowOnly({"cta", "sync", "arrive", "red", "aligned", "popc", "and", "or", "warp"});
   const Statement& statement = decoder.statement();
   if (statement.Has("warp")) {
-    return decoder.Add({.members = decoder.Source(0, kI32), .finish = [](Warp& /*warp*/) {}}, {},
-                       {});
+    const auto finish = [&site = decoder.site()](Warp& warp) { RequireMembership(warp, site); };
+    return decoder.Add({.members = decoder.Source(0, kI32), .finish = finish}, {}, {});
   }
   // The barrier's number, perhaps a count of threads, and a predicate if it reduces.
   const bool reduces = statement.Has("red");

@@ -86,6 +86,8 @@ struct Code {
   // A load among the first does not race with an atomic among the second. See flow_facts.h.
   std::set<const Site*> peeks;
   std::set<const Site*> corrections;
+  // Shadow memory keeps these with the atomics.
+  std::set<const Site*> volatile_stores;
 
   Site* site = nullptr;  // Stands for the kernel.
   // The lines that have yet to run, and their basic blocks.

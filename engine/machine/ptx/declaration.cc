@@ -88,6 +88,8 @@ std::vector<Declaration> ParseDeclarations(Lexer& in) {
 std::string SourceName(const Declaration& variable) {
   std::string name(variable.name);
   if (!name.starts_with("_Z")) return name;
+  // The compiler splits a small array into one variable for each element.
+  name = name.substr(0, name.find("_$_"));
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
   if (demangled) name = demangled.get();

@@ -52,10 +52,14 @@ Decoder::Decoder(Assembler& assembler, Code& code, const Flow& flow, const Varia
       peeks_(FindPeeks(flow)) {}
 
 void Decoder::DecodeLine(Line line, const BasicBlock& block) {
-  in_loop_ = block.in_loop;
+  block_ = &block;
   Attempt(line, [this] {
+    while (const auto waiting = postponed.extract(&statement())) waiting.mapped()();
     if (peeks_.contains(&statement())) code_.peeks.insert(&site());
     if (Corrects(statement())) code_.corrections.insert(&site());
+    if (statement().opcode == "st" && statement().Has("volatile")) {
+      code_.volatile_stores.insert(&site());
+    }
     if (const Rule* rule = FindRule(statement().opcode)) {
       if (statement().opcode != "ld") open_loads.clear();
       return rule->decode(*this);

@@ -28,7 +28,8 @@ class Decoder : public Registers {
   const Line& line() const { return line_; }
   const Statement& statement() const { return *line_.statement; }
   const Flow& flow() const { return flow_; }
-  bool in_loop() const { return in_loop_; }
+  const BasicBlock& block() const { return *block_; }
+  bool in_loop() const { return block_->in_loop; }
   Site& site();
 
   LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
@@ -47,6 +48,8 @@ class Decoder : public Registers {
   Assembler& out;
   // Earlier loads that another can still join, by the register of their address.
   std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
+  // What to decode just before a later statement of this block.
+  std::multimap<const Statement*, std::function<void()>> postponed;
 
  private:
   LaneValue Held(std::string_view name) override;
@@ -64,7 +67,7 @@ class Decoder : public Registers {
   std::map<std::pair<SourceLocation, std::string_view>, int> sites_so_far_;
 
   Line line_;
-  bool in_loop_ = false;
+  const BasicBlock* block_ = nullptr;
   Site* site_ = nullptr;
 };
 

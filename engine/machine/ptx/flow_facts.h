@@ -7,6 +7,9 @@
 
 namespace kwitness::ptx {
 
+// Whether it waits at a barrier, or does what another thread could see.
+bool HasEffect(const Line& line);
+
 // Whether the arms of the branch that ends this block only compute values until they meet again.
 // The maths library branches on its argument in this way, also for lanes whose result is dropped.
 bool OnlyComputes(const Flow& flow, size_t block);
@@ -16,5 +19,8 @@ bool OnlyComputes(const Flow& flow, size_t block);
 bool Corrects(const Statement& statement);
 // The loads that come shortly before one of those.
 std::set<const Statement*> FindPeeks(const Flow& flow);
+
+// Whether what this load finds may decide a branch, as a flag does. If not, it is only data.
+bool MaySteer(const Flow& flow, const Statement& load);
 
 }  // namespace kwitness::ptx

@@ -1,5 +1,8 @@
 // Loads, stores, and conversions between address spaces.
+#include "engine/machine/ptx/flow_facts.h"
 #include "engine/machine/ptx/memory_operands.h"
+#include "engine/machine/ptx/speculated_load.h"
+#include "engine/machine/ptx/thread_races.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -41,15 +44,22 @@ void DecodeLoad(Decoder& decoder) {
   }
   if (shape.ordering != Ordering::kPlain) {
     decoder.open_loads.clear();
+  } else if (DecodeSpeculatedLoad(decoder, shape)) {
+    return;
   } else if (statement.Has("shared") && shape.element_size == 4) {
     return WriteElements(decoder, 0, AddSharedLoad(decoder, shape));
   }
   const Pointer pointer(decoder, 1, statement.Has("shared"));
   const LaneValues elements = NewElements(decoder, shape);
   const bool polls = shape.ordering != Ordering::kPlain && decoder.in_loop();
+  // Libraries read such data early on purpose, and drop it if its flag was not yet set.
+  const bool is_volatile_data = shape.ordering == Ordering::kVolatile && !statement.Has("shared") &&
+                                !decoder.line().is_library_code() &&
+                                !MaySteer(decoder.flow(), statement);
   const auto run = [=](Warp& warp) {
     const PerLane<Address> addresses = pointer.Addresses(warp);
     const Transfer transfer = shape.By(warp.active(), addresses);
+    if (is_volatile_data) ForEachFootprint(warp, transfer, Intent::kRead, CheckVolatileData);
     Payload loaded;
     Load(warp, transfer, loaded);
     Unpack(warp, loaded, elements);

@@ -277,6 +277,24 @@ void TrackUpdate(const Footprint& footprint, int lane, AccessId id) {
   }
 }
 
+void CheckVolatileData(const Footprint& footprint) {
+  if (footprint.region.space != Space::kGlobal) return;
+  const Launch& launch = footprint.warp.launch;
+  const Shadow& shadow = ShadowOf(footprint);
+  for (int lane : EachLane(footprint.lanes)) {
+    const int64_t cell = footprint.offsets[lane] >> shadow.shift;
+    const AccessId update = std::max(shadow.updater.At(cell), shadow.second_updater.At(cell));
+    const AccessId last = std::max(shadow.writer.At(cell), update);
+    if (last < Horizon(footprint) || shadow.second_writer.At(cell) != 0 ||
+        launch.order.ThreadOf(last).block() == footprint.warp.block.number()) {
+      continue;
+    }
+    const Site* site = launch.machine.memory().logged(last).site;
+    if (last == update && !launch.code.volatile_stores.contains(site)) continue;
+    Inquiry{footprint, lane, kRead}.After(last, kWrite);
+  }
+}
+
 void ObserveUpdates(const Footprint& footprint, int lane) {
   const Shadow& shadow = ShadowOf(footprint);
   const int64_t cell = footprint.offsets[lane] >> shadow.shift;

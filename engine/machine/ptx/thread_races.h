@@ -3,8 +3,8 @@
 //
 // Each cell of shadow memory remembers its last plain write, and two reads and two atomic updates
 // by threads as far apart as it has seen. It can miss a race with a third that it did not keep.
-// Writing the value that this launch has already put there is no race, and neither is a volatile
-// or atomic read.
+// Writing the value that this launch has already put there is no race, and neither is an atomic
+// read or a volatile read of a flag.
 #pragma once
 
 #include "engine/machine/ptx/footprint.h"
@@ -20,6 +20,10 @@ AccessId BeginWrites(const Footprint& footprint);
 void TrackAndWrite(const Footprint& footprint, AccessId id, const std::byte* values, int stride);
 // To be called before the lane writes.
 void TrackUpdate(const Footprint& footprint, int lane, AccessId id);
+
+// `volatile` orders nothing, so data that is read with it must still follow another block's store.
+// Throws Fault.
+void CheckVolatileData(const Footprint& footprint);
 
 // The lane reads what atomics and volatile writes have left, and may act on it: the last block to
 // count itself in may reset the counter with a plain write.

@@ -81,6 +81,15 @@ void LoadTaints(const Footprint& footprint, Payload& loaded) {
   }
 }
 
+void Fetch(const Footprint& footprint, bool is_first, Payload& loaded) {
+  Machine& machine = footprint.warp.launch.machine;
+  machine.Spend(footprint.transfer.count * kWorkPerElement);
+  const bool holds_fill = Gather(footprint, is_first, machine.memory().fill(), loaded);
+  if ((holds_fill && footprint.region.allocation->storage.fresh) || HasStoredTaint(footprint)) {
+    LoadTaints(footprint, loaded);
+  }
+}
+
 void StoreTaint(const Footprint& footprint, int lane, int element, TaintCode taint) {
   auto& [storage, shadow] = *footprint.region.allocation;
   if (taint == kClean && shadow.taint.cells() == nullptr) return;
@@ -128,8 +137,6 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
   Machine& machine = warp.launch.machine;
   bool is_first = true;
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
-    const Storage& storage = footprint.region.allocation->storage;
-    machine.Spend(transfer.count * kWorkPerElement);
     if (transfer.ordering == Ordering::kPlain) {
       TrackReads(footprint);
     } else {
@@ -140,11 +147,14 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
       }
       machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
     }
-    const bool holds_fill =
-        Gather(footprint, std::exchange(is_first, false), machine.memory().fill(), loaded);
-    if ((holds_fill && storage.fresh) || HasStoredTaint(footprint)) {
-      LoadTaints(footprint, loaded);
-    }
+    Fetch(footprint, std::exchange(is_first, false), loaded);
+  });
+}
+
+void LoadUntracked(Warp& warp, const Transfer& transfer, Payload& loaded) {
+  bool is_first = true;
+  ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
+    Fetch(footprint, std::exchange(is_first, false), loaded);
   });
 }
 

@@ -51,6 +51,8 @@ struct Payload {
 };
 
 void Load(Warp& warp, const Transfer& transfer, Payload& loaded);
+// A plain load that the race detector does not hear of.
+void LoadUntracked(Warp& warp, const Transfer& transfer, Payload& loaded);
 void Store(Warp& warp, const Transfer& transfer, Payload& stored);
 
 // The element that an atomic leaves, from the one that it finds.

@@ -54,6 +54,7 @@ void Shuffle(Decoder& decoder) {
     PerLane<uint8_t> valid;
     PerLane<TaintCode> taints;
     LaneMask absent = 0;
+    LaneMask unnamed = 0;
     for (int lane = 0; lane < kWarpSize; ++lane) {
       int source = SourceLane(direction, lane, operands[lane], all_limits[lane]);
       valid[lane] = source >= 0;
@@ -61,10 +62,11 @@ void Shuffle(Decoder& decoder) {
       values[lane] = exchange.values[source];
       taints[lane] = exchange.taints[source];
       absent |= (~exchange.present >> source & 1) << lane;
+      unnamed |= (~exchange.members[lane] >> source & 1) << lane;
     }
-    // PTX leaves this undefined. GPUs give 0.
-    for (int lane : EachLane(absent & warp.active())) {
-      values[lane] = 0;
+    // PTX leaves both undefined. GPUs give 0 for a lane that is absent.
+    for (int lane : EachLane((absent | unnamed) & warp.active())) {
+      if (Contains(absent, lane)) values[lane] = 0;
       taints[lane] =
           warp.launch.machine.memory().origins().CodeOf({TaintOrigin::kAbsentLane, &site});
     }

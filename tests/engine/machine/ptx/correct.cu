@@ -250,6 +250,58 @@ KERNEL(each_block_waits_for_a_volatile_flag, 4, 32) {
   if (block == 0) EXPECT(fresh[TID] == 3);
 }
 
+KERNEL(the_compiler_loads_for_all_what_one_thread_tests, 1, 64) {
+  __shared__ int best, gained;
+  if (TID == 0) best = gained = 0;
+  __syncthreads();
+  for (int i = 0; i < x[5]; ++i) {
+    const int value = __shfl_xor_sync(kAll, x[TID + i], 1);
+    if (TID == 0 && value > best) {
+      gained += value - best;
+      best = value;
+    }
+  }
+  __syncthreads();
+  EXPECT(best == 5 && gained == 5);
+}
+
+KERNEL(the_compiler_loads_for_all_what_one_thread_selects, 1, 32) {
+  __shared__ int carry;
+  if (TID == 0) carry = 0;
+  for (int i = 0; i < x[3]; ++i) {
+    const int own = TID == 0 ? carry : 0;
+    const int sum = __shfl_sync(kAll, own + (TID < x[7] ? x[TID + 1] : 0), 0);
+    if (TID == 0) carry = sum;
+  }
+  __syncthreads();
+  EXPECT(carry == 3);
+}
+
+KERNEL(a_ticket_lock_guards_volatile_data, 4, 1) {
+  volatile int* words = y;
+  const int ticket = atomicAdd(&y[0], 1);
+  while (words[1] != ticket) __nanosleep(20);
+  __threadfence();
+  words[2] += 5;
+  __threadfence();
+  words[1] += 1;
+}
+AFTER(a_ticket_lock_guards_volatile_data) { EXPECT(y[2] == 20); }
+
+KERNEL(a_volatile_flag_reaches_its_branch_through_shared_memory, 4, 32) {
+  __shared__ int found;
+  volatile int* flag = y;
+  if (TID == 0) found = *flag;
+  __syncthreads();
+  if (found == 0 && TID == 7) *flag = 1;
+}
+AFTER(a_volatile_flag_reaches_its_branch_through_shared_memory) { EXPECT(y[0] == 1); }
+
+KERNEL(a_volatile_read_may_lag_behind_atomics, 4, 1) {
+  atomicMax(&y[0], max(*static_cast<volatile int*>(y), x[blockIdx.x]));
+}
+AFTER(a_volatile_read_may_lag_behind_atomics) { EXPECT(y[0] == 3); }
+
 KERNEL(a_load_may_peek_before_a_compare_and_swap, 2, 64) {
   int seen = y[0], expected;
   do {

@@ -147,6 +147,52 @@ KERNEL(the_last_block_has_no_fence, 2, 1) {
   if (atomicAdd(&y[0], 1) == 1) y[1] = fresh[1 - blockIdx.x];  // race
 }
 
+KERNEL(volatile_data_is_no_substitute_for_a_fence, 2, 1) {
+  volatile int* parts = fresh;
+  parts[blockIdx.x] = 1;                                       // race
+  if (atomicAdd(&y[0], 1) == 1) y[1] = parts[1 - blockIdx.x];  // race
+}
+
+KERNEL(nor_is_a_volatile_read_of_plain_data, 2, 32) {
+  __shared__ bool is_last;
+  __shared__ int total;
+  if (TID == 0) {
+    total = 0;
+    fresh[blockIdx.x] = 1;  // race
+    is_last = atomicAdd(&y[0], 1) == 1;
+  }
+  __syncthreads();
+  if (!is_last) return;
+  if (TID < 2) atomicAdd(&total, static_cast<volatile int*>(fresh)[TID]);  // race
+  __syncthreads();
+  if (TID == 0) y[1] = total;
+}
+
+KERNEL(another_thread_tests_what_one_writes, 1, 64) {
+  __shared__ int best;
+  if (TID == 0) best = 0;
+  __syncthreads();
+  if (TID == 32 && x[TID] > best) y[0] = 1;  // race
+  if (x[TID] == 0) best = 7;                 // race
+}
+
+KERNEL(a_shared_maximum_is_passed_on_too_early, 1, 32) {
+  __shared__ int best;
+  if (TID == 0) best = 0;
+  __syncthreads();
+  atomicMax(&best, x[TID]);          // race
+  if (TID == 0) atomicMax(y, best);  // race
+}
+
+KERNEL(a_volatile_sum_is_not_atomic, 2, 1) {
+  *static_cast<volatile int*>(y) += 1;  // race
+}
+
+KERNEL(a_lane_is_not_in_the_mask_of_its_syncwarp, 1, 32) {
+  if (TID <= 16) __syncwarp(0xffff);  // deadlock
+  y[TID] = 1;
+}
+
 KERNEL(a_block_fence_does_not_reach_other_blocks, 2, 1) {
   fresh[blockIdx.x] = 1;  // race
   __threadfence_block();
@@ -207,6 +253,11 @@ KERNEL(fails_an_assertion, 1, 32) {
 
 KERNEL(branches_on_a_lane_that_never_ran, 1, 20) {
   if (__shfl_down_sync(kAll, x[TID], 16) == 0) y[TID] = 1;  // undefined_value
+}
+
+KERNEL(branches_on_a_lane_that_the_mask_leaves_out, 1, 32) {
+  const unsigned half = TID < 16 ? 0xffff : 0xffff0000;
+  if (__shfl_xor_sync(half, x[TID], 16) == 0) y[TID] = 1;  // undefined_value
 }
 
 KERNEL(uses_an_instruction_that_is_not_modelled, 1, 1) {
