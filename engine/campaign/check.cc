@@ -31,6 +31,7 @@ std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
                             .seed = Mix(options.seed, number),
                             .guided = options.guided,
                             .strict = options.strict,
+                            .probes_huge = number == 0,
                             .is_known = options.is_known};
     if (options.cases) search.cases = (*options.cases + options.jobs - 1 - number) / options.jobs;
     if (search.cases != 0) jobs.emplace_back(contract, backend, search);

@@ -158,4 +158,16 @@ Refusal AdmitPlacement(const Parameter& parameter, const TensorArgument& tensor,
   return IsNested(shape, placement.strides) ? std::nullopt : AdmitOverlap(parameter, tensor);
 }
 
+Refusal AdmitHollow(const Parameter& parameter, const TensorArgument& tensor, bool must_be_dense,
+                    const Domain& domain) {
+  if (parameter.unique || parameter.offsets_total) {
+    return parameter.name + " has one value throughout, which the contract rules out";
+  }
+  if (!IsNested(tensor.values.shape, tensor.placement.strides)) {
+    return parameter.name + " is huge and may overlap itself";
+  }
+  Refusal refusal = AdmitPlacement(parameter, tensor, must_be_dense);
+  return refusal ? refusal : AdmitElements(parameter, tensor.values, domain);
+}
+
 }  // namespace kwitness

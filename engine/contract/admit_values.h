@@ -17,4 +17,8 @@ std::optional<std::string> AdmitElements(const Parameter& parameter, const Tenso
 std::optional<std::string> AdmitPlacement(const Parameter& parameter, const TensorArgument& tensor,
                                           bool must_be_dense);
 
+// The same two checks, for a tensor that has one value for all its elements.
+std::optional<std::string> AdmitHollow(const Parameter& parameter, const TensorArgument& tensor,
+                                       bool must_be_dense, const Domain& domain);
+
 }  // namespace kwitness

@@ -56,6 +56,7 @@ std::optional<std::string> NearlyConstantText(const Tensor& tensor, int64_t usua
 
 std::string ValuesText(const Tensor& tensor) {
   if (tensor.size() == 0) return "[]";
+  if (tensor.size() < ElementCount(tensor.shape)) return "all " + ElementText(tensor, 0);
   if (tensor.size() > kMostInFull) {
     // If there are few exceptions, one of the first few elements is not among them.
     for (size_t usual = 0; usual <= kMostExceptions; ++usual) {
@@ -72,7 +73,7 @@ std::string LayoutText(const TensorArgument& tensor) {
     parts.push_back("strides " + ToText(placement.strides));
   }
   if (placement.offset != 0) parts.push_back(fmt::format("offset {}", placement.offset));
-  if (parts.empty() && placement.storage_size > tensor.values.size()) {
+  if (parts.empty() && placement.storage_size > ElementCount(tensor.values.shape)) {
     parts.push_back(fmt::format("in a storage of {}", placement.storage_size));
   }
   return parts.empty() ? "" : fmt::format("   {}", fmt::join(parts, ", "));
@@ -125,6 +126,7 @@ std::vector<std::string> InputLines(const Failure& failure) {
   if (platform.schedule_seed != 0) {
     add(fmt::format("with the programs in another order (schedule {})", platform.schedule_seed));
   }
+  if (failure.input.huge) add("with only the ends of the grid run, and only addresses checked");
   if (failure.calls > 1) add(fmt::format("on call {} with this input", failure.calls));
   return lines;
 }

@@ -80,6 +80,8 @@ Json TallyJson(const Tally& tally) {
           {"worst_ratio", NumberJson(tally.worst_ratio)},
           {"largest_dims", tally.largest_dims},
           {"loose_ops", tally.loose_ops},
+          {"huge_inputs", tally.huge_inputs},
+          {"huge_skip", TextOrNull(tally.huge_skip)},
           {"unreached_lines", lines},
           {"unreached_masks", masks}};
 }

@@ -45,6 +45,16 @@ std::string LimitRows(const Tally& tally) {
   return out;
 }
 
+std::string HugeRow(const Tally& tally) {
+  if (tally.huge_inputs == 0) {
+    return tally.huge_skip.empty() ? "" : Row("huge", "not probed: " + tally.huge_skip);
+  }
+  return Row(
+      "huge",
+      fmt::format("offsets checked on {} past 2^31 elements{}", Counted(tally.huge_inputs, "input"),
+                  tally.huge_skip.empty() ? "" : "; cut short where " + tally.huge_skip));
+}
+
 std::string Listing(std::string_view heading, const std::vector<std::string>& lines) {
   if (lines.empty()) return "";
   std::string out = fmt::format("\n  {}\n", heading);
@@ -88,7 +98,7 @@ std::vector<std::string_view> MissingMaskStates(const Reach& reach) {
 }
 
 std::string TallyText(const Tally& tally) {
-  return JudgedRows(tally) + LimitRows(tally) + UnreachedText(tally);
+  return JudgedRows(tally) + LimitRows(tally) + HugeRow(tally) + UnreachedText(tally);
 }
 
 }  // namespace kwitness

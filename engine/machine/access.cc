@@ -108,6 +108,12 @@ void WriteBits(std::byte* bytes, int size, uint64_t bits) {
   WithElement(size, [=](auto element) { std::memcpy(bytes, &bits, sizeof element); });
 }
 
+// Gives the run's lanes what a hollow storage holds.
+void ReadHollow(const LaneRun& run, int size, std::byte* values) {
+  const auto* pattern = reinterpret_cast<const std::byte*>(&*run.allocation->storage.hollow);
+  CopyElements(values + run.first_lane * size, size, pattern, 0, size, run.count);
+}
+
 // The values and taints of one lane of an atomic. Returns whether it wrote.
 bool UpdateLane(Machine& machine, const Access& access, const AtomicUpdate& update,
                 const Place& place, int64_t lane, LazyTaints& old_taints) {
@@ -141,6 +147,10 @@ void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* 
   AccessId id = 0;
   for (const LaneRun& run : CheckedRuns(machine, access, Intent::kRead)) {
     const Storage& storage = run.allocation->storage;
+    if (storage.hollow) {
+      ReadHollow(run, size, values);
+      continue;
+    }
     if (ordering != Ordering::kPlain) {
       Poll(machine, run, ordering);
     } else if (!storage.read_only) {
@@ -164,6 +174,7 @@ void Store(Machine& machine, const Access& access, const std::byte* values,
   ++machine.activity().changes;
   const AccessId id = machine.memory().Log(*access.site, machine.program());
   for (const LaneRun& run : runs) {
+    if (run.allocation->storage.hollow) continue;
     const std::byte* stored = values + run.first_lane * size;
     TrackWrite(machine, access, run, id, stored);
     CopyElements(run.allocation->storage.base + run.offset, run.stride, stored, size, size,
@@ -187,6 +198,10 @@ void Update(Machine& machine, const Access& access, const AtomicUpdate& update,
   const SyncPoint release = Releases(update.ordering) ? order.Release(id) : order.last_fence();
   for (const LaneRun& run : runs) {
     auto& [storage, shadow] = *run.allocation;
+    if (storage.hollow) {
+      ReadHollow(run, access.size, old_values);
+      continue;
+    }
     machine.Spend(run.count * 2 * kWorkPerSlowLane);
     for (int64_t i = 0; i < run.count; ++i) {
       const Place place = run.PlaceOf(i);

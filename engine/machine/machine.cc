@@ -24,9 +24,9 @@ Machine::Machine() : wraps_(std::make_unique<Wraps>()) {}
 Machine::~Machine() = default;
 
 void Machine::BeginCase(const CaseSettings& settings) {
-  if (settings.huge) *wraps_ = {};
   settings_ = settings;
   memory_.Reset(settings.fill);
+  if (settings.huge) *wraps_ = {};
   coverage_.BeginCase();
   order_.Clear();
   warnings_.clear();

@@ -4,7 +4,7 @@
 
 #include "engine/core/vectorize.h"
 #include "engine/machine/access_faults.h"
-#include "engine/machine/machine.h"
+#include "engine/machine/wraps.h"
 
 namespace kwitness {
 namespace {
@@ -35,7 +35,10 @@ KWITNESS_VECTORIZED int64_t EvenlySpaced(const Address* addresses, Address strid
 LaneRun RunAt(Machine& machine, const Access& access, Intent intent, int64_t lane, int64_t end) {
   const Address* addresses = access.addresses + lane;
   const Place place = machine.memory().Locate(addresses[0]);
-  if (!place.Holds(access.size)) throw Fault(OutOfBounds(machine, access, intent, lane));
+  if (!place.Holds(access.size)) {
+    machine.wraps().ReportStray(machine, *access.site, place);
+    throw Fault(OutOfBounds(machine, access, intent, lane));
+  }
   if ((place.offset & (access.size - 1)) != 0) {
     throw Fault(Misaligned(machine, access, intent, place));
   }

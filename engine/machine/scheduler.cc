@@ -2,15 +2,39 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 
 namespace kwitness {
+namespace {
+
+// The last comes first, since it reaches furthest and the budget may not last. It may also be a
+// special case, so its neighbour runs too.
+std::vector<int64_t> OutermostPrograms(const Grid& grid) {
+  std::vector<int64_t> programs;
+  for (const int64_t z : {grid[2] - 1, int64_t{0}}) {
+    for (const int64_t y : {grid[1] - 1, int64_t{0}}) {
+      for (const int64_t x : {grid[0] - 1, int64_t{0}, std::max<int64_t>(grid[0] - 2, 0)}) {
+        const int64_t program = (z * grid[1] + y) * grid[0] + x;
+        if (std::ranges::count(programs, program) == 0) programs.push_back(program);
+      }
+    }
+  }
+  return programs;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(Machine& machine)
     : machine_(machine), count_(machine.grid()[0] * machine.grid()[1] * machine.grid()[2]) {
+  if (machine.settings().huge) {
+    chosen_ = OutermostPrograms(machine.grid());
+    count_ = std::ssize(chosen_);
+    return;
+  }
   if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
   const uint32_t seed = machine.settings().schedule_seed;
   if (seed == 0) return;
@@ -26,7 +50,7 @@ Scheduler::Scheduler(Machine& machine)
 
 std::optional<Scheduler::Turn> Scheduler::Next() {
   if (started_ < count_) {
-    const int64_t program = next_;
+    const int64_t program = chosen_.empty() ? next_ : chosen_[next_];
     ++started_;
     next_ += step_;
     if (next_ >= count_) next_ -= count_;

@@ -3,12 +3,13 @@
 // Every program gets a first turn, in the order that the schedule seed gives. Those that waited are
 // then resumed in rounds, lowest first, which resolves a chain of waits on lower programs in one.
 // All programs count as resident at once, so a wait that only deadlocks when the grid is larger
-// than the GPU is missed.
+// than the GPU is missed. In a huge case only the programs at the ends of each axis run.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "engine/machine/machine.h"
 
@@ -44,7 +45,8 @@ class Scheduler {
   int64_t count_;
   int64_t started_ = 0;
   int64_t next_ = 0;
-  int64_t step_ = 1;  // Coprime with count_, so that stepping visits every program.
+  int64_t step_ = 1;             // Coprime with count_, so that stepping visits every program.
+  std::vector<int64_t> chosen_;  // If only some programs run. `next_` is then an index into it.
   std::map<int64_t, Waiter> waiting_;
   int64_t last_resumed_ = -1;
 };

@@ -42,9 +42,13 @@ void Wraps::ReportUse(Machine& machine, TaintCode code, const Site& site, std::s
   suspect_ = code;
 }
 
-void Wraps::ReportStray(Machine& machine, const Site& site, int64_t distance) const {
+void Wraps::ReportStray(Machine& machine, const Site& site, const Place& place) const {
   constexpr int64_t kFar = 1 << 24;
-  if (distance < kFar || suspect_user_ != &site || suspect_ == kNameless) return;
+  if (!machine.settings().huge || suspect_user_ != &site || suspect_ == kNameless) return;
+  if (place.allocation != nullptr && place.offset > -kFar &&
+      place.offset < static_cast<int64_t>(place.allocation->storage.size) + kFar) {
+    return;
+  }
   Warn(machine, wraps_[suspect_], site, "computes an address from");
 }
 

@@ -12,6 +12,11 @@ namespace kwitness {
 
 constexpr bool IsWrap(TaintCode code) { return code >= kFirstUndefined && !IsPoison(code); }
 
+// The code for an origin that is not poison: none in a huge case.
+inline TaintCode UndefinedCode(Machine& machine, const TaintOrigin& origin) {
+  return machine.settings().huge ? kClean : machine.memory().origins().CodeOf(origin);
+}
+
 // An operation, and the operands with which it first wrapped.
 struct WrapOrigin {
   const Site* site = nullptr;
@@ -44,9 +49,8 @@ class Wraps {
 
   // As Machine::ReportUse. A suspect value is only noted.
   void ReportUse(Machine& machine, TaintCode code, const Site& site, std::string_view use);
-  // The access at `site` misses its storage by this many bytes. If that is far, it shows that a
-  // suspect address was wrong.
-  void ReportStray(Machine& machine, const Site& site, int64_t distance) const;
+  // The access at `site` is out of bounds. If it is far out, a suspect address was wrong.
+  void ReportStray(Machine& machine, const Site& site, const Place& place) const;
 
  private:
   void Warn(Machine& machine, const Wrap& wrap, const Site& site, std::string_view use) const;

@@ -10,6 +10,7 @@
 #include "engine/protocol/channel.h"
 #include "engine/runner/call_json.h"
 #include "engine/runner/case_run.h"
+#include "engine/runner/hollow.h"
 
 using namespace kwitness;
 
@@ -105,6 +106,19 @@ bool kw_add_storage(void* base, size_t size, bool fresh) {
   return Run().Attempt([&] {
     TheRunner().machine.memory().Add(
         {.base = static_cast<std::byte*>(base), .size = size, .fresh = fresh});
+  });
+}
+
+void* kw_reserve_addresses(size_t size) {
+  void* base = nullptr;
+  Run().Attempt([&] { base = ReserveAddresses(size); });
+  return base;
+}
+
+bool kw_add_hollow_storage(void* base, size_t size, uint64_t pattern) {
+  return Run().Attempt([&] {
+    TheRunner().machine.memory().Add(
+        {.base = static_cast<std::byte*>(base), .size = size, .hollow = pattern});
   });
 }
 

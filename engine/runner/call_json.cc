@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/runner/case_run.h"
+#include "engine/runner/hollow.h"
 
 namespace kwitness {
 namespace {
@@ -26,7 +27,8 @@ struct ValueToJson {
             {"shape", tensor.values.shape},
             {"strides", tensor.placement.strides},
             {"offset", tensor.placement.offset},
-            {"storage", tensor.placement.storage_size}};
+            {"storage", tensor.placement.storage_size},
+            {"hollow", tensor.hollow() ? json(PatternOf(tensor)) : json()}};
   }
   json operator()(const auto& value) const { return value; }
 };
@@ -61,6 +63,7 @@ std::string DescribeCall(const Request& request) {
   call["dims"] = input.dims;
   call["inout"] = request.inout;
   call["size"] = SizeOf(input);
+  call["huge"] = input.huge;
   call["record"] = request.record_reference;
   call["fill"] = static_cast<int>(request.fill);
   call["sm_count"] = input.platform.sm_count;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/runner/hollow.h"
 
 namespace kwitness {
 namespace {
@@ -37,7 +38,9 @@ CaseRun::CaseRun(Machine& machine, Request request)
                       .schedule_seed = request_.input.platform.schedule_seed,
                       .sm_count = request_.input.platform.sm_count,
                       .size = SizeOf(request_.input),
-                      .work_limit = request_.work_limit});
+                      .work_limit = request_.work_limit,
+                      .huge = request_.input.huge});
+  if (request_.input.huge) CapMemory();
 }
 
 bool CaseRun::Attempt(const std::function<void()>& step) {
@@ -83,6 +86,8 @@ bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_
   if (std::ranges::min(grid) <= 0) return false;
   for (size_t axis = 0; axis < grid.size(); ++axis) {
     if (grid[axis] <= kGridLimits[axis]) continue;
+    // No other axis has more room, so only a limit on the input could help.
+    if (axis == 0 && request_.input.huge) throw Unsupported("the grid has 2^31 programs or more");
     throw Fault({.kind = Kind::kIndexOverflow,
                  .message = fmt::format("the grid has {} programs on axis {}, where CUDA allows {}",
                                         grid[axis], axis, kGridLimits[axis]),

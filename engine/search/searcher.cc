@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/search/huge_probe.h"
 #include "engine/search/libfuzzer.h"
 #include "engine/search/rapidcheck.h"
 #include "engine/trial/tuners.h"
@@ -36,6 +38,10 @@ constexpr double kHangSeconds = 1;
 // Shrinking would otherwise end on an input that is only just wrong, and might pass on a GPU.
 constexpr double kClearRatio = 1.5;
 
+// After a timed search, huge inputs get this share of its time more. Only compiling comes near it.
+constexpr double kHugeShare = 0.25;
+constexpr double kLeastHugeSeconds = 5;
+
 std::string Describe(const Input& input) {
   std::vector<std::string> parts;
   parts.reserve(input.dims.size() + input.types.size());
@@ -50,7 +56,8 @@ std::string Describe(const Input& input) {
 
 Searcher::Searcher(const Contract& contract, Trial& trial, const SearchOptions& options,
                    SearchStatus& status)
-    : trial_(trial),
+    : contract_(contract),
+      trial_(trial),
       options_(options),
       status_(status),
       space_(contract),
@@ -65,6 +72,7 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
 
   const auto run = [&](const std::optional<Case>& source) {
     if (Step(source ? *source : Next(std::nullopt))) return;
+    ProbeHuge();
     report_.seconds = Seconds();
     finish(report_);
   };
@@ -73,6 +81,19 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
     RunLibFuzzer({run, next}, counters_.slots(), options_.seed);
   }
   while (true) run(std::nullopt);
+}
+
+void Searcher::ProbeHuge() {
+  if (!options_.probes_huge || rejected_ || report_.error || report_.tally.launches == 0) return;
+  const double deadline =
+      Seconds() + std::max(kLeastHugeSeconds, kHugeShare * options_.seconds.value_or(HUGE_VAL));
+  try {
+    ProbeHugeInputs(
+        contract_, trial_, options_, [&] { return status_.cancelled || Seconds() > deadline; },
+        report_);
+  } catch (const std::exception& error) {
+    report_.tally.huge_skip = error.what();
+  }
 }
 
 double Searcher::Seconds() const {

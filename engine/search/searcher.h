@@ -22,6 +22,7 @@ struct SearchOptions {
   uint64_t seed = 0;
   bool guided = true;
   bool strict = false;  // A warning ends the search, as any other finding does.
+  bool probes_huge = false;
   // Findings to pass over, if it is set.
   std::function<bool(const Input&, const Finding&)> is_known;
 };
@@ -80,8 +81,10 @@ class Searcher {
   Failing Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
   bool IsKnown(const Input& input, const Finding& finding) const;
   void MinimizeEarlier(const Failing& later, const Finding& finding);
+  void ProbeHuge();
   double Seconds() const;
 
+  const Contract& contract_;
   Trial& trial_;
   SearchOptions options_;
   SearchStatus& status_;

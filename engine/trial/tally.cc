@@ -54,6 +54,8 @@ void Tally::Merge(const Tally& other) {
   judged += other.judged;
   too_costly += other.too_costly;
   launches += other.launches;
+  huge_inputs += other.huge_inputs;
+  if (huge_skip.empty()) huge_skip = other.huge_skip;
   judged_elements += other.judged_elements;
   unjudged_elements += other.unjudged_elements;
   worst_ratio = std::max(worst_ratio, other.worst_ratio);

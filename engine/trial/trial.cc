@@ -4,6 +4,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/trial/backward.h"
+#include "engine/trial/huge_run.h"
 #include "engine/trial/poison.h"
 #include "engine/trial/tuners.h"
 
@@ -121,6 +122,10 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   request.check_resources = options.check_resources || options.thorough;
   NameWritable(contract_, request);
   outcome.returned = false;
+  if (input.huge) {
+    ExamineHuge(contract_, target_, std::move(request), outcome);
+    return std::nullopt;
+  }
   const auto run = [&](std::byte fill) {
     request.fill = fill;
     Reply reply = target_.Run(

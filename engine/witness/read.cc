@@ -110,10 +110,24 @@ bool SurvivesPlacement(const Tensor& values, const Placement& placement) {
   return Gather(values.type, values.shape, placement.strides, storage.data()) == values;
 }
 
-TensorArgument ReadTensor(const JsonNode& node, int64_t& bytes_left) {
+Tensor ReadHollow(const JsonNode& node, DType type, const Shape& shape) {
+  if (node.Length() != 1 || !node[0].IsObject() ||
+      node[0]["repeat"].AsInteger(2) != ElementCount(shape)) {
+    node.Refuse(fmt::format("should be one value, repeated {} times", ElementCount(shape)));
+  }
+  Tensor tensor = Tensor::Zeros(type, {});
+  tensor.Set(0, ReadElement(node[0]["value"], type));
+  tensor.shape = shape;
+  return tensor;
+}
+
+TensorArgument ReadTensor(const JsonNode& node, bool huge, int64_t& bytes_left) {
   const DType type = ReadDType(node["dtype"]);
   const Shape shape = ReadShape(node["shape"]);
   Placement placement = ReadPlacement(node, shape);
+  if (huge && placement.storage_size > kMostHeldElements) {
+    return {ReadHollow(node["values"], type, shape), std::move(placement)};
+  }
   bytes_left -= std::max(ElementCount(shape), placement.storage_size) * SizeOf(type);
   if (bytes_left < 0) {
     node.Refuse(fmt::format("the tensors need more than {} MiB", kMaxTensorBytes >> 20));
@@ -125,9 +139,9 @@ TensorArgument ReadTensor(const JsonNode& node, int64_t& bytes_left) {
   return {std::move(values), std::move(placement)};
 }
 
-Value ReadValue(const JsonNode& argument, int64_t& bytes_left) {
+Value ReadValue(const JsonNode& argument, bool huge, int64_t& bytes_left) {
   const std::string type = argument["type"].AsString();
-  if (type == "tensor") return ReadTensor(argument, bytes_left);
+  if (type == "tensor") return ReadTensor(argument, huge, bytes_left);
   if (type == "int") return argument["value"].AsInteger();
   if (type == "float") return AsDouble(argument["value"].AsNumber());
   if (type == "bool") return argument["value"].AsBool();
@@ -136,23 +150,24 @@ Value ReadValue(const JsonNode& argument, int64_t& bytes_left) {
   return std::monostate{};
 }
 
-std::vector<Argument> ReadArguments(const JsonNode& node, int64_t& bytes_left) {
+std::vector<Argument> ReadArguments(const JsonNode& node, bool huge, int64_t& bytes_left) {
   std::vector<Argument> arguments;
   for (size_t i = 0; i < node.Length(); ++i) {
     const std::string name = node[i]["name"].AsString();
     if (std::ranges::count(arguments, name, &Argument::name) > 0) {
       node[i]["name"].Refuse(fmt::format("\"{}\" is given twice", name));
     }
-    arguments.push_back({name, ReadValue(node[i], bytes_left)});
+    arguments.push_back({name, ReadValue(node[i], huge, bytes_left)});
   }
   return arguments;
 }
 
 Input ReadCall(const JsonNode& root) {
   int64_t bytes_left = kMaxTensorBytes;
-  Input input = {.arguments = ReadArguments(root["arguments"], bytes_left)};
+  const bool huge = root.Find("huge") && root["huge"].AsBool();
+  Input input = {.arguments = ReadArguments(root["arguments"], huge, bytes_left), .huge = huge};
   if (const auto upstream = root.Find("upstream")) {
-    input.upstream = ReadArguments(*upstream, bytes_left);
+    input.upstream = ReadArguments(*upstream, huge, bytes_left);
   }
   for (const std::string& name : root["dims"].Keys()) {
     input.dims[name] = root["dims"][name].AsInteger(0);

@@ -43,6 +43,10 @@ int64_t RunLength(const Tensor& tensor, int64_t start) {
 
 Json ValuesJson(const Tensor& tensor) {
   Json values = Json::array();
+  if (const int64_t count = ElementCount(tensor.shape); tensor.size() < count) {
+    values.push_back({{"value", ElementJson(tensor, 0)}, {"repeat", count}});
+    return values;
+  }
   for (int64_t flat = 0; flat < tensor.size();) {
     const int64_t length = RunLength(tensor, flat);
     const Json value = ElementJson(tensor, flat);
@@ -156,6 +160,7 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   json["platform"] = PlatformJson(witness);
   json["calls"] = failure.calls;
   for (const Input& earlier : failure.input.earlier_calls) json["earlier_call"] = CallJson(earlier);
+  if (failure.input.huge) json["huge"] = true;
   return LayOut(json);
 }
 

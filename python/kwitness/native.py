@@ -3,7 +3,7 @@
 import ctypes
 import enum
 import json
-from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -24,6 +24,8 @@ finish_case = _function("finish_case", None)
 place_argument = _function("place_argument", c_bool, c_size_t, c_void_p)
 copy_argument = _function("copy_argument", None, c_size_t, c_void_p)
 add_storage = _function("add_storage", c_bool, c_void_p, c_size_t, c_bool)
+reserve_addresses = _function("reserve_addresses", c_void_p, c_size_t)
+add_hollow_storage = _function("add_hollow_storage", c_bool, c_void_p, c_size_t, c_uint64)
 load_kernel = _function("load_kernel", c_void_p, c_char_p, c_char_p)
 launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char_p, c_char_p, c_char_p, c_int)
 add_feedback = _function("add_feedback", None, c_char_p, c_size_t, c_char_p, c_size_t)

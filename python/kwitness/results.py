@@ -60,6 +60,8 @@ class Tally:
     loose_ops: tuple[str, ...]
     unreached_lines: tuple[Unreached, ...]
     unreached_masks: tuple[Unreached, ...]
+    huge_inputs: int = 0
+    huge_skip: str | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from kwitness.builds import Builds
 from kwitness.call import Call
 from kwitness.formulas import Formulas, spread_over
 from kwitness.native import Phase
-from kwitness.standin import cases
+from kwitness.standin import cases, hollow
 from kwitness.standin.device import device
 from kwitness.standin.torch_hooks import StandInMode
 
@@ -27,6 +27,8 @@ def _is_tensor(value: Any) -> bool:
 
 
 def _strided(position: int, layout: dict[str, Any]) -> torch.Tensor:
+    if layout["hollow"] is not None:
+        return hollow.tensor(layout)
     storage = torch.empty(layout["storage"], dtype=getattr(torch, layout["dtype"]))
     native.require(native.place_argument(position, storage.data_ptr()))
     return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
@@ -90,14 +92,15 @@ class _Subject:
         probes.begin_case(case["size"])
         try:
             native.set_phase(Phase.LAUNCHER)
-            with StandInMode():
+            with hollow.launcher_mode(case["huge"]):
                 yield
         except BaseException as error:
             failures.end_launcher(error, self.where, backward)
         finally:
             native.set_phase(Phase.OURS)
             probes.report()
-        self._builds.refuse_changes(self.where)
+        if not case["huge"]:
+            self._builds.refuse_changes(self.where)
 
     def _run_launcher(self, case: dict[str, Any]) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""
@@ -113,6 +116,10 @@ class _Subject:
             results = reference.flatten(returned, self._ignored)
         except reference.Unsupported as error:
             native.end_case("unsupported", str(error), self.where)
+        if case["huge"]:
+            with self._launching(case, backward=True):
+                tracker.backward(results, [hollow.upstream_for(result) for result in results])
+            return []
         for result in results:
             cases.add_result(result)
         native.require(native.collect_arguments())

@@ -10,6 +10,7 @@
 #include "engine/machine/ptx/arithmetic.h"
 #include "engine/machine/ptx/flow_facts.h"
 #include "engine/machine/ptx/regions.h"
+#include "engine/machine/ptx/watch_wraps.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -64,6 +65,7 @@ void Decoder::DecodeLine(Line line, const BasicBlock& block) {
       if (statement().opcode != "ld") open_loads.clear();
       return rule->decode(*this);
     }
+    if (watches_wraps) return DecodeWatchedArithmetic(*this);
     ObserveOperands(*this);
     DecodeArithmetic(statement(), *this);
   });
@@ -199,12 +201,13 @@ LaneValue Decoder::AddShared(VariableShape variable) {
   return out.Constant(DType::kI64, static_cast<int64_t>(SharedAddress(slot - shared.begin())));
 }
 
-Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage) {
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps) {
   const std::vector<Instance::Origin>& origins = flow.instances[0].origins;
   Code code = {.loops = flow.loops,
                .site = &coverage.SiteAt(origins[origins.size() > 1 ? 1 : 0].where, "kernel")};
   Assembler assembler(code);
   Decoder decoder(assembler, code, flow, variables, coverage);
+  decoder.watches_wraps = watches_wraps;
   for (size_t i = 0; i < flow.blocks.size(); ++i) {
     assembler.BeginBlock();
     const SourceLocation* previous = nullptr;

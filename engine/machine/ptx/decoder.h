@@ -46,6 +46,7 @@ class Decoder : public Registers {
   void AllowOnly(std::initializer_list<std::string_view> modifiers) const;
 
   Assembler& out;
+  bool watches_wraps = false;
   // Earlier loads that another can still join, by the register of their address.
   std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
   // What to decode just before a later statement of this block.
@@ -92,6 +93,6 @@ void ObserveOperands(Decoder& decoder);
 std::optional<LaneValue> SpecialRegister(Assembler& assembler, std::string_view name);
 
 // The flow, the variables and the coverage must outlive the code. Throws TooCostly.
-Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage);
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps);
 
 }  // namespace kwitness::ptx

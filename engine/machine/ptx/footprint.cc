@@ -6,6 +6,7 @@
 
 #include "engine/core/vectorize.h"
 #include "engine/machine/ptx/warp.h"
+#include "engine/machine/wraps.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -116,6 +117,11 @@ void Locate(Footprint& footprint, LaneMask lanes, Intent intent) {
   footprint.lanes = lanes & FindOffsets(transfer.addresses, region.base, region.size,
                                         transfer.size(), footprint.offsets.data());
   if (!Contains(footprint.lanes, first)) {
+    Machine& machine = footprint.warp.launch.machine;
+    if (region.space == Space::kGlobal) {
+      machine.wraps().ReportStray(machine, *transfer.site,
+                                  machine.memory().Locate(transfer.addresses[first]));
+    }
     throw Fault(Stray(footprint, first, intent == Intent::kRead ? "reads" : "writes"));
   }
   if (intent == Intent::kWrite && region.allocation->storage.read_only) {

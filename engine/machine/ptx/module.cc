@@ -22,7 +22,8 @@ struct Module::State {
   std::string text;
   Outline outline;
   std::optional<Variables> variables;
-  std::map<std::string_view, std::unique_ptr<Kernel>> kernels;
+  // By name, and by whether it is for huge cases.
+  std::map<std::pair<std::string_view, bool>, std::unique_ptr<Kernel>> kernels;
   // The workspace's size, then the counter of grid.sync().
   alignas(16) std::array<uint32_t, 4> grid_workspace{};
 
@@ -31,11 +32,12 @@ struct Module::State {
     if (entry == outline.functions.end() || !entry->second.is_kernel || !entry->second.body) {
       throw Unsupported("the PTX has no kernel " + std::string(name));
     }
-    std::unique_ptr<Kernel>& known = kernels[entry->first];
+    const bool huge = machine.settings().huge;
+    std::unique_ptr<Kernel>& known = kernels[{entry->first, huge}];
     if (known) return *known;
     const Function& function = entry->second;
     auto kernel = std::make_unique<Kernel>(Kernel{FlowOf(function, outline)});
-    kernel->code = Decode(kernel->flow, *variables, machine.coverage());
+    kernel->code = Decode(kernel->flow, *variables, machine.coverage(), huge);
     KernelTraits& traits = kernel->traits;
     traits.max_threads = function.max_threads;
     for (const Declaration& parameter : function.parameters) {

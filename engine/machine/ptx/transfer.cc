@@ -50,6 +50,16 @@ bool Gather(const Footprint& footprint, bool all, std::byte fill, Payload& loade
       });
 }
 
+void ReadHollow(const Footprint& footprint, Payload& loaded) {
+  const int size = footprint.transfer.element_size;
+  const uint64_t bits = *footprint.region.allocation->storage.hollow >> (64 - 8 * size);
+  for (int element = 0; element < footprint.transfer.count; ++element) {
+    for (int lane : EachLane(footprint.lanes)) {
+      std::memcpy(loaded.At(element, lane, size), &bits, std::max(size, 4));
+    }
+  }
+}
+
 bool HasStoredTaint(const Footprint& footprint) {
   const Shadow& shadow = footprint.region.allocation->shadow;
   const TaintCode* cells = shadow.taint.cells();
@@ -137,6 +147,11 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
   Machine& machine = warp.launch.machine;
   bool is_first = true;
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
+    if (footprint.region.allocation->storage.hollow) {
+      is_first = false;
+      machine.Spend(transfer.count * kWorkPerElement);
+      return ReadHollow(footprint, loaded);
+    }
     if (transfer.ordering == Ordering::kPlain) {
       TrackReads(footprint);
     } else {
@@ -172,6 +187,7 @@ void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
 
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
     const auto& [storage, shadow] = *footprint.region.allocation;
+    if (storage.hollow) return;
     AssumeLockstep(footprint);
     const AccessId id = BeginWrites(footprint);
     if (transfer.ordering == Ordering::kPlain) {
@@ -203,6 +219,7 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
   ThreadOrder& order = warp.launch.order;
   const int size = transfer.element_size;
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
+    if (footprint.region.allocation->storage.hollow) return ReadHollow(footprint, payload);
     const AccessId id = BeginWrites(footprint);
     const SyncPoint released = WhatWriteReleases(warp, transfer);
     machine.Spend(std::popcount(footprint.lanes) * transfer.count * kWorkPerSlowLane);

@@ -3,6 +3,7 @@
 
 #include "engine/machine/arithmetic/atomic_functions.h"
 #include "engine/machine/ptx/decoder.h"
+#include "engine/machine/wraps.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -67,8 +68,7 @@ void Shuffle(Decoder& decoder) {
     // PTX leaves both undefined. GPUs give 0 for a lane that is absent.
     for (int lane : EachLane((absent | unnamed) & warp.active())) {
       if (Contains(absent, lane)) values[lane] = 0;
-      taints[lane] =
-          warp.launch.machine.memory().origins().CodeOf({TaintOrigin::kAbsentLane, &site});
+      taints[lane] = UndefinedCode(warp.launch.machine, {TaintOrigin::kAbsentLane, &site});
     }
     if (operand_taints != nullptr) MergeTaints(taints.data(), operand_taints, kWarpSize);
     warp.Write(result, values.data(), taints.data());

@@ -8,6 +8,7 @@
 #include "engine/machine/ttir/hints.h"
 #include "engine/machine/ttir/locations.h"
 #include "engine/machine/ttir/scanner.h"
+#include "engine/machine/ttir/watch_wraps.h"
 
 namespace kwitness::ttir {
 namespace {
@@ -186,8 +187,9 @@ void Decoder::DecodeOperation(const Operation& operation) {
   try {
     Op op = Prepare(operation);
     op.variant = rule->variant;
-    const Values results = rule->decode(op);
+    Values results = rule->decode(op);
     RequireWellFormed(results.size() == op.result_types.size());
+    if (watches_wraps && results.size() == 1) results[0] = WatchWraps(op, results[0]);
     for (size_t i = 0; i < results.size(); ++i) {
       const Type& type = op.result_types[i];
       RequireWellFormed(results[i].type.element == type.element &&

@@ -83,6 +83,7 @@ class Decoder {
     Value active;  // Which lanes would be running the current block.
   };
   std::optional<SideBySide> side_by_side;
+  bool watches_wraps = false;
 
  private:
   Op Prepare(const Operation& operation);

@@ -59,6 +59,7 @@ Finding Hang(const Machine& machine, const Site& loop) {
 
 void JudgeOverrun(Frame& frame, const Code& code) {
   const Machine& machine = frame.machine();
+  if (machine.settings().huge) return RequireWorkLeft(machine);
   std::vector<std::pair<const Loop*, std::set<size_t>>> sliced;
   bool deserves_loan = false;
   for (const Loop& loop : code.loops) {

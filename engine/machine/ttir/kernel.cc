@@ -24,9 +24,11 @@ struct Decoded {
   Code code;
 };
 
-Decoded Decode(Coverage& coverage, std::string_view text, std::string_view library_folder) {
+Decoded Decode(Coverage& coverage, std::string_view text, std::string_view library_folder,
+               bool watches_wraps) {
   const Module module = Parse(text);
   Decoder decoder(coverage, module, library_folder);
+  decoder.watches_wraps = watches_wraps;
   const Operation& function = decoder.FindFunction(std::nullopt);
   Decoded decoded{&decoder.SiteOf(function)};
   Values arguments;
@@ -89,9 +91,23 @@ void RunPrograms(Frame& frame, const Code& code) {
 }  // namespace
 
 struct Kernel::State {
-  State(Machine& machine, std::string_view text, std::string_view library_folder)
-      : decoded(Decode(machine.coverage(), text, library_folder)), frame(machine, decoded.code) {}
+  State(Machine& machine, std::string_view text, std::string_view library_folder,
+        bool watches_wraps = false)
+      : text(text),
+        library_folder(library_folder),
+        decoded(Decode(machine.coverage(), text, library_folder, watches_wraps)),
+        frame(machine, decoded.code) {}
 
+  // A huge case runs slower code, which is decoded when the first one comes.
+  State& ForThisCase() {
+    if (!frame.machine().settings().huge) return *this;
+    if (!watching) watching = std::make_unique<State>(frame.machine(), text, library_folder, true);
+    return *watching;
+  }
+
+  std::string text;
+  std::string library_folder;
+  std::unique_ptr<State> watching;
   Decoded decoded;
   Frame frame;
 };
@@ -102,8 +118,9 @@ Kernel::Kernel(Machine& machine, std::string_view text, std::string_view library
 Kernel::~Kernel() = default;
 
 void Kernel::Launch(const Grid& grid, std::span<const Number> arguments) {
-  const auto& [site, parameters, code] = state_->decoded;
-  Frame& frame = state_->frame;
+  State& state = state_->ForThisCase();
+  const auto& [site, parameters, code] = state.decoded;
+  Frame& frame = state.frame;
   if (arguments.size() != parameters.size()) {
     throw Unsupported("a kernel with " + std::to_string(parameters.size()) +
                       " parameters was launched with " + std::to_string(arguments.size()));

@@ -14,6 +14,9 @@ constexpr int64_t kFiniteTrips = int64_t{1} << 26;
 // A loop that polls memory and also counts may be a wait with a timeout, so it takes turns.
 constexpr int64_t kTripsPerTurn = 64;
 
+// In a huge case a `for` goes from this trip straight to its last, which reaches furthest.
+constexpr int64_t kHugeTrips = 16;
+
 Loop NewLoop(const Op& op) {
   if (op.decoder.side_by_side) throw Unsupported("a loop in a function of lanes is not modelled");
   return {&op.site, op.builder.NewRegister(sizeof(LoopState)), op.builder.NewLabel(),
@@ -69,6 +72,8 @@ struct Counter {
 void BeginFor(Frame& frame, const Loop& loop, const Counter& counter) {
   Machine& machine = frame.machine();
   for (Register bound : {counter.start, counter.end, counter.step}) {
+    // What has wrapped as a signed number may be right as an unsigned one.
+    if (counter.is_unsigned && machine.settings().huge) break;
     machine.ReportUse(frame.TaintOf(bound), *loop.site, "bounds a loop with");
   }
   const Counter::Wide start = counter.Read(frame, counter.start);
@@ -85,10 +90,12 @@ void EndForTrip(Frame& frame, const Loop& loop, const Counter& counter) {
   Machine& machine = frame.machine();
   LoopState& state = *frame.Lanes<LoopState>(loop.state);
   ++state.trips;
-  const Counter::Wide next =
-      counter.Wrap(counter.Read(frame, counter.value) + counter.Read(frame, counter.step));
-  if (next >= counter.Read(frame, counter.end)) {
-    return machine.coverage().HitCount(*loop.site, state.trips);
+  const Counter::Wide step = counter.Read(frame, counter.step);
+  const Counter::Wide end = counter.Read(frame, counter.end);
+  Counter::Wide next = counter.Wrap(counter.Read(frame, counter.value) + step);
+  if (next >= end) return machine.coverage().HitCount(*loop.site, state.trips);
+  if (state.trips == kHugeTrips && machine.settings().huge && step > 0) {
+    next += (end - 1 - next) / step * step;
   }
   if (state.endless && state.trips > machine.trip_limit()) throw Fault(Hang(machine, *loop.site));
   counter.Write(frame, next);

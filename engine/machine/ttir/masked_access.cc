@@ -68,6 +68,8 @@ const uint8_t* MaskedAccess::WithoutPoisonedLanes(Frame& frame) const {
   const TaintCode* taints = frame.Taints(*mask_);
   if (intent_ == Intent::kWrite) {
     frame.machine().ReportUse(GravestTaint(taints, nullptr, lanes_), *site_, "masks a write with");
+  } else if (frame.machine().settings().huge) {
+    frame.machine().ReportUse(GravestTaint(taints, nullptr, lanes_), *site_, "masks a read with");
   }
   const auto* mask = frame.Lanes<uint8_t>(*mask_);
   auto* live = frame.Lanes<uint8_t>(scratch_);

@@ -5,6 +5,7 @@
 #include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/ttir/arithmetic.h"
 #include "engine/machine/ttir/masked_access.h"
+#include "engine/machine/wraps.h"
 
 namespace kwitness::ttir {
 namespace {
@@ -47,8 +48,7 @@ void FillDeadLanes(Frame& frame, const Access& access, std::optional<Register> o
     return taints.Merge(frame.Taints(*other), access.live);
   }
   std::memset(frame.Lanes(out), 0, access.lanes * access.size);
-  TaintOrigins& origins = frame.machine().memory().origins();
-  taints.Merge(origins.CodeOf({TaintOrigin::kDeadLane, access.site}), access.live);
+  taints.Merge(UndefinedCode(frame.machine(), {TaintOrigin::kDeadLane, access.site}), access.live);
 }
 
 Register PackedOperand(const Op& op, size_t index, const Type& type) {

@@ -6,6 +6,10 @@ namespace {
 
 Error Allocate(Address* pointer, size_t size, Space space) {
   return Serve([&](Runtime& runtime) {
+    if (runtime.machine.settings().huge) {
+      *pointer = runtime.heap.AllocateHuge(space, size, runtime.host.Caller());
+      return;
+    }
     *pointer = runtime.heap.Allocate(space, size, runtime.host.Caller());
     runtime.Spend(size / 8);
     // The size may follow from the SM count. If so, a launcher that keeps the memory keeps the

@@ -8,6 +8,7 @@
 #include "engine/core/errors.h"
 #include "engine/runner/cuda/last_error.h"
 #include "engine/runner/cuda/reference.h"
+#include "engine/runner/hollow.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -48,7 +49,9 @@ class DeviceArguments {
     if (const auto* truth = std::get_if<bool>(&argument.value)) return *truth ? 1 : 0;
     const TensorArgument* tensor = argument.tensor();
     if (tensor == nullptr) return 0;
-    std::byte* base = Allocate(tensor->placement.storage_size * SizeOf(tensor->values.type));
+    const size_t size = tensor->placement.storage_size * SizeOf(tensor->values.type);
+    if (tensor->hollow()) return AddHollow(argument.name, size, PatternOf(*tensor));
+    std::byte* base = Allocate(size);
     runtime_.run->Place(position, base);
     return runtime_.memory().FromHost(reinterpret_cast<uintptr_t>(base));
   }
@@ -56,18 +59,28 @@ class DeviceArguments {
   Slot AddOutput(const CudaOutput& output) {
     double bytes = SizeOf(output.type);
     for (const int64_t extent : output.shape) bytes *= static_cast<double>(extent);
+    const bool huge = runtime_.machine.settings().huge;
+    if (huge && bytes > kMostHeldBytes)
+      return AddHollow(output.name, static_cast<size_t>(bytes), 0);
     if (bytes > kLargestOutput) throw TooCostly("an output takes more than 256 MiB");
     const auto size = static_cast<size_t>(bytes);
     std::byte* base = Allocate(size);
     std::fill_n(base, size, runtime_.memory().fill());
-    runtime_.memory().Add({.base = base, .size = size, .name = output.name, .fresh = true});
+    runtime_.memory().Add({.base = base, .size = size, .name = output.name, .fresh = !huge});
     outputs_.push_back({base, SizeOf(output.type), output.shape, RowMajorStrides(output.shape)});
     return runtime_.memory().FromHost(reinterpret_cast<uintptr_t>(base));
   }
 
+  Slot AddHollow(const std::string& name, size_t size, uint64_t pattern) {
+    std::byte* base = ReserveAddresses(size);
+    runtime_.memory().Add({.base = base, .size = size, .name = name, .hollow = pattern});
+    return runtime_.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+  }
+
   std::byte* Allocate(size_t size) {
-    // It is copied several times on its way from the engine and back.
-    runtime_.Spend(size);
+    // It is copied several times on its way from the engine and back. A huge case's small budget
+    // is kept for its kernels.
+    if (!runtime_.machine.settings().huge) runtime_.Spend(size);
     return buffers_.emplace_back(NewBuffer(size)).get();
   }
 
@@ -84,8 +97,6 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
   DeviceArguments arguments(runtime);
   run.Attempt([&] {
-    if (run.request().input.huge)
-      throw TooCostly("a CUDA launcher is not run on tensors without values");
     // First, so that their addresses are the same in every case.
     runtime.module->AddVariables();
     arguments.Place(call);
@@ -105,7 +116,7 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
                          .fix = "if this input is not meant to work, a constraint in the contract "
                                 "would exclude it"}});
   }
-  run.Attempt([&] { arguments.Collect(call); });
+  if (!run.request().input.huge) run.Attempt([&] { arguments.Collect(call); });
   TraceReference(runtime, call, arguments.slots());
   if (runtime.heap.HasLeaked()) runtime.status.spent = true;
   return run.Finish();

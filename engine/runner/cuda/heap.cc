@@ -6,6 +6,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/machine/machine.h"
+#include "engine/runner/cuda/host_overflow.h"
+#include "engine/runner/hollow.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -46,6 +48,16 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
   const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
   blocks_[pointer] = {space, size, std::move(buffer)};
   bytes_ += size;
+  return pointer;
+}
+
+Address Heap::AllocateHuge(Space space, size_t size, const SourceLocation& where) {
+  if (size <= kMostHeldBytes) return Allocate(space, size, where);
+  RequirePositiveSize(size, where);
+  const Address window = memory_.AddLasting(
+      {.base = ReserveAddresses(size), .size = size, .name = BufferName(where), .hollow = 0});
+  const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
+  blocks_[pointer] = {space};
   return pointer;
 }
 

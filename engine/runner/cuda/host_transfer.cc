@@ -4,12 +4,18 @@
 
 #include <cstring>
 
+#include "engine/core/errors.h"
 #include "engine/machine/host_writes.h"
+#include "engine/runner/cuda/host_overflow.h"
 
 namespace kwitness::cuda {
 namespace {
 
 constexpr uint64_t kBytesPerStep = 4;
+
+bool IsHollow(const Place& place) {
+  return place.allocation != nullptr && place.allocation->storage.hollow;
+}
 
 std::byte* BytesAt(const Place& place, Address address) {
   if (place.allocation == nullptr) return reinterpret_cast<std::byte*>(address);
@@ -30,6 +36,8 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
   const bool on_device = direction == Direction::kDeviceToDevice;
   const Place source = Check(from, size, false, on_device || direction == Direction::kDeviceToHost);
   const Place target = Check(to, size, true, on_device || direction == Direction::kHostToDevice);
+  if (IsHollow(target)) return;
+  if (IsHollow(source)) throw TooCostly("the launcher copies from a huge tensor");
   runtime_.Spend(size / kBytesPerStep);
   if (source.allocation != nullptr && target.allocation != nullptr) {
     return CopyOnDevice(runtime_.memory(), target, source, size, site_);
@@ -41,6 +49,7 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
 void HostTransfer::Set(Address to, int value, size_t size) {
   if (size == 0) return;
   const Place target = Check(to, size, true, true);
+  if (IsHollow(target)) return;
   runtime_.Spend(size / kBytesPerStep);
   std::memset(BytesAt(target, to), value, size);
   NoteHostWrite(runtime_.memory(), target, size, site_);
@@ -48,6 +57,7 @@ void HostTransfer::Set(Address to, int value, size_t size) {
 
 Place HostTransfer::Check(Address address, size_t size, bool writes, bool must_be_device) {
   const char* verb = writes ? "writes" : "reads";
+  if (runtime_.machine.settings().huge) RequirePositiveSize(size, site_.where);
   if (address == 0) Fail(Kind::kLaunchError, fmt::format("{} through a null pointer", verb));
   const Place place = runtime_.memory().Locate(address);
   // Host memory may begin just where a registered range ends.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda/host_overflow.h"
 #include "engine/runner/cuda/last_error.h"
 #include "engine/runner/cuda/runtime.h"
 
@@ -63,6 +64,7 @@ Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t s
                                     static_cast<int64_t>(shared_bytes), cooperative};
     const Phase before = runtime.status.phase.exchange(Phase::kInterpreter);
     runtime.run->Attempt([&] {
+      if (runtime.machine.settings().huge) RequirePositiveGrid(shape.grid, where);
       const KernelLimits limits = LimitsOf(runtime, kernel);
       CompareWithLimit(runtime, where, "shared memory", shape.dynamic_shared_bytes,
                        limits.dynamic_shared_bytes);

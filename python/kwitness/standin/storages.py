@@ -12,6 +12,8 @@ _MAX_FRESH_BYTES = 128 << 20
 
 _known: dict[int, torch.UntypedStorage] = {}
 _fresh: dict[int, torch.UntypedStorage] = {}
+# What each storage that has no memory seems to hold. A launcher may keep one from case to case.
+hollow: dict[int, int] = {}
 
 
 def forget_all() -> None:
@@ -35,5 +37,8 @@ def address_of(tensor: torch.Tensor) -> int:
     base = storage.data_ptr()
     if base and base not in _known:
         _known[base] = storage
-        native.require(native.add_storage(base, storage.nbytes(), base in _fresh))
+        if base in hollow:
+            native.require(native.add_hollow_storage(base, storage.nbytes(), hollow[base]))
+        else:
+            native.require(native.add_storage(base, storage.nbytes(), base in _fresh))
     return tensor.data_ptr()

@@ -15,7 +15,7 @@ import triton.language as tl
 
 @triton.jit
 def _copy(x_ptr, y_ptr, n, BLOCK: tl.constexpr):
-    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     x = tl.load(x_ptr + i, mask=i < n, other=0.0)
 {kernel}
     tl.store(y_ptr + i, x, mask=i < n)

@@ -1,0 +1,103 @@
+#include "engine/machine/ttir/watch_wraps.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/machine/wrap_rules.h"
+
+namespace kwitness::ttir {
+namespace {
+
+using enum WrapRule::Op;
+
+struct WatchedOp {
+  std::string_view name;
+  WrapRule::Op op;
+  bool is_unsigned = false;
+};
+
+constexpr WatchedOp kWatched[] = {
+    {"arith.addi", kAdd},          {"arith.subi", kSubtract},     {"arith.muli", kMultiply},
+    {"arith.shli", kShiftLeft},    {"arith.andi", kAnd},          {"arith.ori", kOr},
+    {"arith.trunci", kNarrow},     {"arith.extsi", kWiden},       {"arith.extui", kWiden, true},
+    {"arith.minsi", kOrder},       {"arith.minui", kOrder, true}, {"arith.maxsi", kOrder},
+    {"arith.maxui", kOrder, true}, {"arith.cmpi", kOrder},        {"tt.addptr", kAdvance},
+};
+
+// Besides the rest of `arith`.
+constexpr std::string_view kScrambling[] = {"tt.mulhiui", "tt.bitcast", "tt.extern_elementwise",
+                                            "tt.elementwise_inline_asm", "math.absi"};
+
+bool IsWord(const Type& type) { return type.element == DType::kI32 || type.element == DType::kI64; }
+
+std::optional<WrapRule> RuleOf(const Op& op) {
+  const std::string_view name = op.syntax.name;
+  if (op.operands.empty() || name == "arith.select" || !IsWord(op.operand(0).type)) {
+    return std::nullopt;
+  }
+  const auto* row = std::ranges::find(kWatched, name, &WatchedOp::name);
+  if (row == std::end(kWatched)) {
+    const bool moves_pointer = op.type().pointee.has_value();
+    if (moves_pointer ||
+        (!name.starts_with("arith.") && std::ranges::count(kScrambling, name) == 0)) {
+      return std::nullopt;
+    }
+    return WrapRule{};
+  }
+  if (row->op == kAdvance && !IsWord(op.operand(1).type)) return std::nullopt;
+  WrapRule rule = {row->op, 8 * SizeOf(op.operand(0).type.element), row->is_unsigned, &op.site};
+  if (name == "arith.cmpi") {
+    // MLIR numbers the two equalities first, then the four signed orders.
+    if (op.Integer("predicate") < 2) return WrapRule{};
+    rule.is_unsigned = op.Integer("predicate") >= 6;
+  } else if (row->op == kNarrow) {
+    if (op.type().element != DType::kI32) return WrapRule{};
+    rule.bits = 32;
+  }
+  return rule;
+}
+
+Followed LaneOf(const Frame& frame, const Value& value, int64_t lane) {
+  const bool is_wide = value.type.element == DType::kI64;
+  return {
+      is_wide ? frame.Lanes<int64_t>(value.lanes)[lane] : frame.Lanes<int32_t>(value.lanes)[lane],
+      frame.TaintOf(value.lanes, lane)};
+}
+
+}  // namespace
+
+Value WatchWraps(const Op& op, const Value& result) {
+  constexpr int kWorkPerLane = 4;
+  const std::optional<WrapRule> rule = RuleOf(op);
+  if (!rule) return result;
+  const bool scrambles = rule->op == kScramble;
+  const Values operands = scrambles ? Values{} : op.operands;
+  const Value watched = NewValue(op.builder, result.type);
+  const auto run = [=, rule = *rule](Frame& frame) {
+    Machine& machine = frame.machine();
+    const int64_t lanes = result.type.lanes();
+    std::memcpy(frame.Lanes(watched.lanes), frame.Lanes(result.lanes), result.type.bytes());
+    LazyTaints taints = frame.StartTaints(watched.lanes, lanes);
+    const bool can_wrap = rule.bits == 32 && rule.op <= kNarrow;
+    if (can_wrap || frame.Taints(result.lanes) != nullptr) {
+      machine.Spend(lanes * kWorkPerLane);
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        const Followed left = scrambles ? Followed{0, frame.TaintOf(result.lanes, lane)}
+                                        : LaneOf(frame, operands[0], lane);
+        const Followed right = operands.size() > 1 ? LaneOf(frame, operands[1], lane) : Followed{};
+        taints.Set(lane, Follow(machine.wraps(), rule, left, right).taint);
+      }
+    }
+    frame.SettleTaints(watched.lanes, taints);
+  };
+  std::vector<Register> reads = {result.lanes};
+  for (const Value& operand : operands) reads.push_back(operand.lanes);
+  op.builder.Emit({.run = run,
+                   .reads = reads,
+                   .writes = {watched.lanes},
+                   .work = PassOver(result.type.bytes()),
+                   .pure = true});
+  return watched;
+}
+
+}  // namespace kwitness::ttir

@@ -1,0 +1,23 @@
+// Memory for a huge case, which has addresses for any size and little else.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/core/input.h"
+
+namespace kwitness {
+
+// What a launcher allocates is hollow if it is larger than this.
+inline constexpr size_t kMostHeldBytes = kMostHeldElements * sizeof(int64_t);
+
+// Addresses that fault if the host touches them. They last as long as the runner. Throws TooCostly.
+std::byte* ReserveAddresses(size_t bytes);
+
+// The value for Storage::hollow.
+uint64_t PatternOf(const TensorArgument& hollow);
+
+// From now on the runner may allocate only a little more, whatever sizes its launcher is given.
+void CapMemory();
+
+}  // namespace kwitness

@@ -1,0 +1,60 @@
+// Inputs that reach the limits of 32-bit offsets and of CUDA's grids. They depend on the contract
+// alone. Tensors are constant where they may be, and indices point at the far end.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/core/case.h"
+#include "generators/shapes.h"
+
+namespace kwitness {
+
+struct HugeCase {
+  struct Axis {
+    size_t parameter = 0;
+    size_t axis = 0;
+  };
+
+  std::vector<size_t> grown;  // These dims wish to be `scale`,
+  int64_t others = 1;         // and the rest to be this.
+  int64_t scale = 1;
+  std::optional<Axis> stretched;  // If set, `scale` is its stride.
+};
+
+class HugeCases {
+ public:
+  // The contract must outlive it.
+  explicit HugeCases(const Contract& contract);
+
+  // In each, a tensor spans just over 2^31 or 2^32 elements. Ordinary, dense ones come first.
+  const std::vector<HugeCase>& far_reaching() const { return far_reaching_; }
+  // In each, some dims are long enough to overfill an axis of a grid.
+  const std::vector<HugeCase>& long_gridded() const { return long_gridded_; }
+
+  // Empty if the contract allows no such input.
+  std::optional<Input> Materialize(const HugeCase& source) const;
+
+ private:
+  const Rules& rules() const { return shapes_.rules(); }
+  std::optional<Sizes> SizesOf(const HugeCase& source) const;
+  // The elements of each parameter, then of each output. Empty if the sizes are of no use.
+  std::vector<double> Spans(const HugeCase& source) const;
+  // Sets the least scale at which this tensor, or the largest, has the target's elements. If there
+  // is none, sets the greatest scale that is of use and returns false.
+  bool Grow(HugeCase& source, std::optional<size_t> tensor, double target) const;
+  void Add(std::vector<HugeCase>& list, const HugeCase& source);
+  std::vector<std::vector<size_t>> Groups() const;
+  void AddDense(double target, size_t most);
+  void AddStretched();
+  void AddLongGridded();
+
+  Shapes shapes_;
+  Case plain_;
+  std::vector<bool> unbounded_;  // By tensor: whether the contract lets it pass 2^31 elements.
+  std::vector<Sizes> taken_;
+  std::vector<HugeCase> far_reaching_;
+  std::vector<HugeCase> long_gridded_;
+};
+
+}  // namespace kwitness

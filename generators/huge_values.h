@@ -1,0 +1,17 @@
+// The arguments of a huge input. They take little room in a witness.
+#pragma once
+
+#include "engine/contract/rules.h"
+
+namespace kwitness {
+
+// Whether one value for all its elements satisfies the contract.
+bool CanBeHollow(const Parameter& parameter);
+int64_t MostHugeElements(const Parameter& parameter);
+
+// An integer with a range is as great as it may be, since it may be an index or a length. Anything
+// else is as near to 1 as it may be.
+Value HugeValue(const Rules& rules, size_t parameter, const Sizes& sizes, const Types& types,
+                Placement placement);
+
+}  // namespace kwitness
