@@ -136,7 +136,9 @@ std::vector<CudaSignature> Definitions(Words words) {
     } else if (text == "{" &&
                (keyword != head.end() || (!head.empty() && head.back().text == "extern"))) {
       std::string name;
-      for (auto word = keyword; word != head.end() && ++word != head.end();) name += word->text;
+      if (keyword != head.end()) {
+        for (auto word = std::next(keyword); word != head.end(); ++word) name += word->text;
+      }
       scopes.push_back(scopes.back() + name + (name.empty() ? "" : "::"));
     } else if (text == "{") {
       in_body = 1;

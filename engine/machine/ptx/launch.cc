@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "engine/core/errors.h"
 #include "engine/machine/ptx/block.h"
@@ -40,7 +41,7 @@ void Schedule(Launch& launch) {
     if (waiting.size() * block->bytes() > kMaxWaitingBytes) {
       throw TooCostly("too many blocks wait at once");
     }
-    waiting[turn->program] = std::move(block);
+    waiting[turn->program] = std::exchange(block, nullptr);
   }
 }
 

@@ -55,12 +55,12 @@ int64_t Lexer::Integer() {
 }
 
 std::string_view Lexer::Until(std::string_view stop) {
-  const char* first = token_.data();
+  const auto* const first = token_.begin();
   for (int64_t depth = 0; depth > 0 || token_ != stop;) {
     const std::string_view token = Next();
     depth += token == "{" ? 1 : token == "}" ? -1 : 0;
   }
-  return {first, token_.data()};
+  return {first, token_.begin()};
 }
 
 void Lexer::Fail() const {
@@ -99,7 +99,7 @@ size_t Lexer::WordLength() const {
                              rest_.substr(0, end).find_first_of("xXfFdD") == std::string::npos;
     if (rest_.substr(end).starts_with("::")) {
       end += 2;
-    } else if (in_exponent || (IsInWord(c) && !(is_directive && c == '.'))) {
+    } else if (in_exponent || (IsInWord(c) && (c != '.' || !is_directive))) {
       ++end;
     } else {
       break;

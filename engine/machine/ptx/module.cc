@@ -58,7 +58,7 @@ struct Module::State {
   }
 };
 
-Module::Module(Machine& machine, std::string text, std::vector<std::string> library_folders)
+Module::Module(Machine& machine, std::string text, const std::vector<std::string>& library_folders)
     : state_(new State{machine, std::move(text)}) {
   state_->outline = ParseOutline(state_->text, library_folders);
   state_->variables.emplace(state_->outline, machine.memory());

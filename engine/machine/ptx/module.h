@@ -30,7 +30,7 @@ class Module {
  public:
   // Locations in files under `library_folders` give way to their call sites. The machine must
   // outlive the module. Throws Unsupported if the text is not PTX.
-  Module(Machine& machine, std::string text, std::vector<std::string> library_folders);
+  Module(Machine& machine, std::string text, const std::vector<std::string>& library_folders);
   ~Module();
 
   // Makes the __device__ and __constant__ variables known to the machine's memory, which forgets

@@ -49,9 +49,9 @@ void ParseFunction(Lexer& in, Outline& outline) {
 std::string Unquote(std::string_view quoted) {
   std::string text;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] != '\\') {
-      text += quoted[i];
-    } else if (IsNumber(quoted.substr(++i, 1))) {
+    const bool is_escaped = quoted[i] == '\\';
+    if (is_escaped) ++i;
+    if (is_escaped && IsNumber(quoted.substr(i, 1))) {
       text += static_cast<char>(BitsOfNumber("0" + std::string(quoted.substr(i, 3))));
       i += 2;
     } else {

@@ -55,7 +55,8 @@ U32 NthSetBit(U32 mask, U32 base, int32_t offset) {
   if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : kNotFound;
   const int step = offset > 0 ? 1 : -1;
   for (U32 bit = base; bit < 32; bit += step) {
-    if ((mask >> bit & 1) != 0 && (offset -= step) == 0) return bit;
+    if ((mask >> bit & 1) != 0) offset -= step;
+    if (offset == 0) return bit;
   }
   return kNotFound;
 }
