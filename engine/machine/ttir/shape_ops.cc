@@ -127,6 +127,7 @@ Values MapElementwise(const Op& op) {
   Values results;
   for (const Type& type : op.result_types) {
     std::vector<Piece> pieces;
+    pieces.reserve(pack);
     for (int64_t i = 0; i < pack; ++i) {
       pieces.push_back({parts[results.size() * pack + i], calls, {{pack}, i}, {{1}}});
     }

@@ -7,3 +7,8 @@ def test_a_sample_of_operators_is_accepted(kwitness, tmp_path):
     files = [kwitness.root / "examples" / f"{name}.kw" for name in SAMPLE]
     status, results = kwitness.json("check", *files, "--seed", 1, "--cases", 60, cwd=tmp_path)
     assert (status, len(results)) == (0, len(SAMPLE)), results
+
+
+def test_the_stored_witnesses_still_fail(kwitness, tmp_path):
+    status, results = kwitness.json("replay", *kwitness.root.glob("examples/*/witnesses"), cwd=tmp_path)
+    assert (status, [result["verdict"] for result in results.values()]) == (1, ["reject"] * 5)
