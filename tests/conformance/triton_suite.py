@@ -78,11 +78,13 @@ def main() -> int:
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--sample", type=int, metavar="N", help="run at most N parametrisations of each function")
     options, for_pytest = parser.parse_known_args()
-    plugins = [Sample(options.sample)] + ([] if os.environ.get("TRITON_INTERPRET") == "1" else [OnStandIn()])
+    on_triton = os.environ.get("TRITON_INTERPRET") == "1"
+    plugins = [Sample(options.sample)] + ([] if on_triton else [OnStandIn()])
+    device = "cpu" if on_triton else "cuda"
     tests = options.checkout.resolve() / "python/test"
     files = [file for file in sorted(tests.glob("unit/language/test_*.py")) if "mark.interpreter" in file.read_text()]
     place = [f"--rootdir={tests}", f"--confcutdir={tests}"]
-    return pytest.main([*map(str, files), *place, "-m", "interpreter", "--device", "cpu", *for_pytest], plugins)
+    return pytest.main([*map(str, files), *place, "-m", "interpreter", "--device", device, *for_pytest], plugins)
 
 
 if __name__ == "__main__":
