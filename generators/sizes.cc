@@ -76,6 +76,7 @@ std::vector<int64_t> SmallerSizes(int64_t size, int64_t low) {
   // A divisor keeps whatever a remainder was, and these many are enough to find one that does.
   constexpr int64_t kLargestFactor = 16;
   std::vector<int64_t> sizes;
+  sizes.reserve(kExhaustive);
   for (int64_t step = 0; step < kExhaustive; ++step) sizes.push_back(low + step);
   for (int64_t block = 8; block <= size; block *= 2) {
     sizes.insert(sizes.end(), {block, block + 1, block + size % block, size - block});

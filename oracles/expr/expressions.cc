@@ -85,7 +85,7 @@ class Builder {
     expected.reset();
     if (item.is_none() && contract_.language == Contract::Language::kPython) return {};
     try {
-      const Array value = Shaped(ToArray(item, "the expression"), *line.reference, line.type);
+      Array value = Shaped(ToArray(item, "the expression"), *line.reference, line.type);
       expected = Stored(value, ResolveType(line.type, input_.types), line.within.has_value());
       return value;
     } catch (const std::invalid_argument& error) {
@@ -160,6 +160,7 @@ uint64_t AddExpressions(const Contract& contract, const Input& input, Reference&
   } catch (const UserError& error) {
     if (input.dims.empty()) throw;
     std::vector<std::string> sizes;
+    sizes.reserve(input.dims.size());
     for (const auto& [name, size] : input.dims) sizes.push_back(fmt::format("{}={}", name, size));
     throw UserError(fmt::format("{} (with {})", error.what(), fmt::join(sizes, ", ")),
                     error.where());

@@ -30,6 +30,7 @@ std::string WithoutConfigurations(std::string_view call) {
 Call CallOf(const Contract& contract) {
   if (contract.call) return *contract.call;
   std::vector<std::string> names;
+  names.reserve(contract.parameters.size() + contract.outputs.size());
   for (const Parameter& parameter : contract.parameters) names.push_back(parameter.name);
   for (const Output& output : contract.outputs) names.push_back(output.name);
   for (const Dim& dim : contract.dims) {

@@ -39,7 +39,7 @@ Item Arange(const Arguments& a) {
   Require(a.Has(0) || a.Has(1), "it needs an end");
   const Array start = a.Has(1) ? a.Or(0, 0) : 0;
   const Array step = a.Or(2, 1);
-  const Array end = a[a.Has(1) ? 1 : 0];
+  const Array& end = a[a.Has(1) ? 1 : 0];
   const auto number = [](const Array& x) {
     return x.is_float() ? x.Scalar().value_or(kNaN) : static_cast<double>(ToInteger(x, "each end"));
   };
