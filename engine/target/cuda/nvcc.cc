@@ -71,8 +71,8 @@ std::vector<std::string> NvccCommand(const fs::path& nvcc, int capability) {
   return {nvcc, "shim.cu", fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability),
           "-lineinfo", "--expt-relaxed-constexpr", "--extended-lambda", "-w",
           "-Xcompiler=@flags,-fPIC,-g1,-gdwarf-4",
-          "-Xcompiler=-fsanitize-coverage=trace-pc,-fsanitize-coverage=trace-cmp",
-          "-shared", "-cudart=none", "-cudadevrt=none",
+          "-Xcompiler=-fsanitize-coverage=trace-pc,-fsanitize-coverage=trace-cmp", "-shared",
+          "-cudart=none", "-cudadevrt=none",
           // The runner takes these calls, to turn them into findings. The file's own functions
           // must win over the C library's, as they would in a program.
           "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,-Bsymbolic", "--keep",

@@ -186,6 +186,8 @@ TEST_F(Reports, Json) {
         "worst_ratio": 0.0,
         "largest_dims": {},
         "loose_ops": [],
+        "huge_inputs": 0,
+        "huge_skip": null,
         "unreached_lines": [],
         "unreached_masks": []
       }
