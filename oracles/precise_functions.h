@@ -77,6 +77,8 @@ struct PreciseFunctions {
     return top;
   }
 
+  // The table gives each a row of its own, which only some need.
+  // NOLINTBEGIN(performance-unnecessary-value-param)
   static Row Sum(Row row) {
     Real sum = 0;
     for (const Real& x : row) sum += x;
@@ -175,6 +177,7 @@ struct PreciseFunctions {
       {Op::kCumprod, Scan<Times>},
       {Op::kCummax, Scan<Max>},
   });
+  // NOLINTEND(performance-unnecessary-value-param)
 };
 
 }  // namespace kwitness

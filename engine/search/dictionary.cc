@@ -40,7 +40,13 @@ std::vector<int64_t> ComparedWith(int64_t size, Comparison::Op op,
 }  // namespace
 
 Dictionary::Dictionary(const Contract& contract, const CaseSpace& space, const SizeSchedule& sizes)
-    : contract_(contract), space_(space), sizes_(sizes) {}
+    : contract_(contract), space_(space), sizes_(sizes) {
+  // A limit of the hardware, such as on shared memory, shows first at the contract's own bounds.
+  const Case smallest = space.Smallest();
+  for (size_t dim = 0; dim < contract.dims.size(); ++dim) {
+    if (contract.dims[dim].choices.empty()) AddLead(smallest, dim, contract.dims[dim].max);
+  }
+}
 
 void Dictionary::Learn(const Case& source, const std::vector<Comparison>& comparisons, bool novel) {
   if (running_ && novel) Exploit(source, *running_, comparisons);

@@ -21,6 +21,7 @@ class TraceTest : public ::testing::Test, public Scene {
 
   TraceTest() {
     std::vector<double> values;
+    values.reserve(kLength);
     for (StepId i = 0; i < kLength; ++i) values.push_back(1 + Step(kElement, 0, i));
     Given(values, DType::kF16);
     contract.outputs.push_back({.type = {DType::kF16}});
@@ -39,6 +40,7 @@ class TraceTest : public ::testing::Test, public Scene {
   // start + term(0) + term(1) + ..., with every partial sum.
   std::vector<StepId> Loop(StepId start, const std::function<StepId(StepId)>& term) {
     std::vector<StepId> sums;
+    sums.reserve(kLength);
     for (StepId i = 0; i < kLength; ++i) sums.push_back(start = Step(kAdd, start, term(i)));
     return sums;
   }
@@ -87,6 +89,7 @@ TEST_F(TraceTest, ProductsAreADotIfAKernelRanOne) {
 
 TEST_F(TraceTest, UsedPartialSumsAreAScan) {
   std::vector<StepId> shifted;
+  shifted.reserve(kLength);
   StepId sum = Literal(0);
   for (StepId i = 0; i < kLength; ++i) shifted.push_back(Step(kAdd, sum = Step(kAdd, sum, i), 0));
   const std::vector<Estimate> results = Return(shifted);
