@@ -84,7 +84,7 @@ void LoadTaints(const Footprint& footprint, Payload& loaded) {
           memory.TaintOfLoad(footprint.PlaceOf(lane, element), size, *transfer.site);
       if (taint == kClean) continue;
       loaded.SetTaint(element, lane, taint);
-      if (memory.origins()[taint].cause == TaintOrigin::kInFlight) {
+      if (IsPoison(taint) && memory.origins()[taint].cause == TaintOrigin::kInFlight) {
         std::fill_n(loaded.At(element, lane, size), size, memory.fill());
       }
     }

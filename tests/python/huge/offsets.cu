@@ -45,7 +45,10 @@ __global__ void hashing(const float* x, float* y, int64_t count) {
   if (i >= count) return;
   const unsigned slot = (unsigned(i) * 40503u >> 12) % 4;
   const float other = x[slot < count ? slot : 0];
-  y[i] = isnan(other) ? other : x[i];
+  // What descends from a wrap also passes through shared memory.
+  __shared__ volatile unsigned slots[256];
+  slots[threadIdx.x] = slot;
+  y[i] = isnan(other) || slots[threadIdx.x] > 3 ? other : x[i];
 }
 
 // kwitness: hashed

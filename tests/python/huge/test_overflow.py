@@ -84,6 +84,7 @@ def test_a_call_that_fails_only_at_a_huge_size_is_a_warning(results, target):
 def test_wide_offsets_and_harmless_wraps_pass(results, target):
     assert (results[target]["verdict"], results[target]["warnings"]) == ("accept", [])
     assert results[target]["tally"]["huge_inputs"] > 0
+    assert "kwitness itself" not in (results[target]["tally"]["huge_skip"] or "")
 
 
 @pytest.mark.parametrize("target", NOT_PROBED)
