@@ -1,6 +1,6 @@
 """Real libraries run unmodified, forward and backward, through the contracts in examples/."""
 
-SAMPLE = ["liger/rms_norm", "liger/cross_entropy", "liger/softmax", "fla/hgrn", "fla/token_shift"]
+SAMPLE = ["liger/rms_norm", "liger/swiglu", "liger/softmax", "fla/hgrn", "fla/token_shift"]
 
 
 def test_a_sample_of_operators_is_accepted(kwitness, tmp_path):
