@@ -94,6 +94,7 @@ void LoadTaints(const Footprint& footprint, Payload& loaded) {
 void Fetch(const Footprint& footprint, bool is_first, Payload& loaded) {
   Machine& machine = footprint.warp.launch.machine;
   machine.Spend(footprint.transfer.count * kWorkPerElement);
+  if (footprint.region.allocation->storage.hollow) return ReadHollow(footprint, loaded);
   const bool holds_fill = Gather(footprint, is_first, machine.memory().fill(), loaded);
   if ((holds_fill && footprint.region.allocation->storage.fresh) || HasStoredTaint(footprint)) {
     LoadTaints(footprint, loaded);
@@ -126,6 +127,18 @@ void AssumeLockstep(const Footprint& footprint) {
   }
 }
 
+// A plain read is checked for races, and any other acquires.
+void OrderReads(const Footprint& footprint) {
+  if (footprint.transfer.ordering == Ordering::kPlain) return TrackReads(footprint);
+  Warp& warp = footprint.warp;
+  AssumeLockstep(footprint);
+  for (int lane : EachLane(footprint.lanes)) {
+    warp.launch.order.Acquire(warp.order, MaskOf(lane), ReleasedAt(footprint, lane));
+    ObserveUpdates(footprint, lane);
+  }
+  warp.launch.machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
+}
+
 SyncPoint WhatWriteReleases(Warp& warp, const Transfer& transfer) {
   ThreadOrder& order = warp.launch.order;
   const bool releases =
@@ -144,24 +157,9 @@ void Payload::SetTaint(int element, int lane, TaintCode taint) {
 }
 
 void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
-  Machine& machine = warp.launch.machine;
   bool is_first = true;
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
-    if (footprint.region.allocation->storage.hollow) {
-      is_first = false;
-      machine.Spend(transfer.count * kWorkPerElement);
-      return ReadHollow(footprint, loaded);
-    }
-    if (transfer.ordering == Ordering::kPlain) {
-      TrackReads(footprint);
-    } else {
-      AssumeLockstep(footprint);
-      for (int lane : EachLane(footprint.lanes)) {
-        warp.launch.order.Acquire(warp.order, MaskOf(lane), ReleasedAt(footprint, lane));
-        ObserveUpdates(footprint, lane);
-      }
-      machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
-    }
+    if (!footprint.region.allocation->storage.hollow) OrderReads(footprint);
     Fetch(footprint, std::exchange(is_first, false), loaded);
   });
 }
