@@ -175,6 +175,8 @@ TEST_F(Reports, Json) {
         }
       ],
       "warnings": [],
+      "known": [],
+      "fixed": [],
       "seed": 5,
       "replayed": null,
       "tally": {
