@@ -86,7 +86,7 @@ target_link_options(kwitness-cuda-runner PRIVATE
 add_executable(kwitness engine/cli/main.cc)
 target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
 add_dependencies(kwitness kwitness_c_api kwitness-cuda-runner)
-set_source_files_properties(engine/cli/arguments.cc PROPERTIES
+set_source_files_properties(engine/cli/options.cc PROPERTIES
   COMPILE_DEFINITIONS KWITNESS_VERSION="${PROJECT_VERSION}")
 
 include(cmake/Install.cmake)

@@ -126,7 +126,7 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
   try {
     show({});
     RehearseExpressions(contract);
-    backend = MakeBackend(contract, options.capability, options.nvcc, server);
+    backend = MakeBackend(contract, options.device, options.capability, options.nvcc, server);
     report = Search(contract, options, *backend, show);
   } catch (const UserError& error) {
     report.error = {error.where(), error.what()};

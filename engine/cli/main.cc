@@ -1,3 +1,3 @@
-#include "engine/cli/commands.h"
+#include "engine/cli/command_line.h"
 
 int main(int argc, char** argv) { return kwitness::RunCommandLine({argv + 1, argv + argc}); }

@@ -11,25 +11,11 @@
 
 namespace kwitness {
 
-std::vector<std::string> NextCommand(const Arguments& arguments) {
-  const auto* check = std::get_if<CheckCommand>(&arguments.command);
-  if (check == nullptr) return {};
-  const std::string corpus = check->options.corpus;
-  std::vector<std::string> words = {"kwitness", "replay",
-                                    corpus.starts_with('-') ? "./" + corpus : corpus};
-  if (check->options.strict) words.emplace_back("--strict");
-  if (!arguments.known.empty()) words.insert(words.end(), {"--known", arguments.known});
-  if (!arguments.python.empty()) words.insert(words.end(), {"--python", arguments.python});
-  return words;
-}
-
-Printer::Printer(const Arguments& arguments) : arguments_(arguments) {}
-
 void Printer::Add(Result result) {
   if (result.verdict == Verdict::kError) {
     std::fputs(TerminalReport(result, {PaletteFor(stderr)}).c_str(), stderr);
-  } else if (!arguments_.json) {
-    Print(TerminalReport(result, {PaletteFor(stdout), NextCommand(arguments_)}));
+  } else if (!options_.json) {
+    Print(TerminalReport(result, {PaletteFor(stdout), options_.next_command}));
   }
   results_.push_back(std::move(result));
 }
@@ -45,18 +31,17 @@ void Printer::Print(const std::string& report) {
 }
 
 void Printer::WriteJunit() {
-  Result result = {.target = arguments_.junit, .verdict = Verdict::kAccept};
-  CatchInto(result, [&] { WriteTextFile(arguments_.junit, JunitReport(results_)); });
+  Result result = {.target = options_.junit, .verdict = Verdict::kAccept};
+  CatchInto(result, [&] { WriteTextFile(options_.junit, JunitReport(results_)); });
   if (result.verdict != Verdict::kAccept) Add(std::move(result));
 }
 
 int Printer::Finish() {
-  if (!arguments_.json && results_.size() > 1) {
-    const bool replay = std::holds_alternative<ReplayCommand>(arguments_.command);
-    Print(Summary(results_, replay ? "witnesses" : "targets"));
+  if (!options_.json && results_.size() > 1) {
+    Print(Summary(results_, options_.counted));
   }
-  if (!arguments_.junit.empty()) WriteJunit();
-  if (arguments_.json) Print(JsonReport(results_));
+  if (!options_.junit.empty()) WriteJunit();
+  if (options_.json) Print(JsonReport(results_));
   if (std::ferror(stdout) != 0) {
     Add({.verdict = Verdict::kError, .reason = "cannot write the report to stdout"});
   }

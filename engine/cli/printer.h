@@ -1,20 +1,24 @@
 // Prints each result as it comes, and the reports that need them all at the end.
 #pragma once
 
+#include <filesystem>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "engine/cli/arguments.h"
+#include "engine/witness/result.h"
 
 namespace kwitness {
 
-// The replay that fails as this check did. Empty for other commands.
-std::vector<std::string> NextCommand(const Arguments& arguments);
+struct PrintOptions {
+  bool json = false;
+  std::filesystem::path junit;
+  std::vector<std::string> next_command;  // What a rejection's report suggests.
+  std::string counted = "targets";        // What the summary calls the results.
+};
 
 class Printer {
  public:
-  explicit Printer(const Arguments& arguments);
+  explicit Printer(PrintOptions options) : options_(std::move(options)) {}
 
   void Add(Result result);
 
@@ -25,7 +29,7 @@ class Printer {
   void Print(const std::string& report);
   void WriteJunit();
 
-  const Arguments& arguments_;
+  PrintOptions options_;
   std::vector<Result> results_;
   bool printed_ = false;
   bool printed_block_ = false;  // Whether the last report had several lines.

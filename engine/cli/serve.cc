@@ -3,9 +3,9 @@
 #include <iostream>
 #include <map>
 
-#include "engine/cli/commands.h"
-#include "engine/cli/printer.h"
+#include "engine/cli/command_line.h"
 #include "engine/cli/targets.h"
+#include "engine/cli/verdict_command.h"
 #include "engine/core/errors.h"
 #include "engine/explain/json_report.h"
 #include "engine/explain/terminal_report.h"
@@ -51,18 +51,21 @@ Fields ListWitnesses(const std::string& folder) {
 }
 
 Fields RunCommand(const Fields& words, Servers& servers) {
-  Arguments arguments;
+  std::vector<std::string> next_command;
   std::vector<Result> results;
   try {
-    arguments = ParseArguments(words);
-    ForkServer& server = servers.try_emplace(arguments.python, arguments.python).first->second;
-    RunTargets(arguments, server, [&](Result result) { results.push_back(std::move(result)); });
+    const std::unique_ptr<Command> parsed = ParseCommandLine(words);
+    auto* command = dynamic_cast<VerdictCommand*>(parsed.get());
+    if (command == nullptr) throw UserError("this command gives no verdicts");
+    next_command = command->print_options().next_command;
+    ForkServer& server = servers.try_emplace(command->python(), command->python()).first->second;
+    command->Collect(server, [&](Result result) { results.push_back(std::move(result)); });
   } catch (const UserError& error) {
     results.push_back({.verdict = Verdict::kError, .reason = error.what()});
   }
   Fields fields = {std::to_string(static_cast<int>(OverallVerdict(results))), JsonReport(results)};
   for (const Result& result : results) {
-    fields.push_back(TerminalReport(result, {.next_command = NextCommand(arguments)}));
+    fields.push_back(TerminalReport(result, {.next_command = next_command}));
   }
   return fields;
 }

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "engine/core/errors.h"
 #include "engine/target/cuda/cuda_backend.h"
 #include "engine/target/python_backend.h"
 
@@ -13,8 +14,11 @@ bool IsDefinition(std::string_view text) {
          text.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos;
 }
 
-std::unique_ptr<Backend> MakeBackend(const Contract& contract, int capability,
+std::unique_ptr<Backend> MakeBackend(const Contract& contract, Device device, int capability,
                                      const NvccFlags& flags, ForkServer& server) {
+  if (device == Device::kCuda) {
+    throw Unsupported("this release cannot run on a GPU; --device cpu needs none");
+  }
   if (contract.language == Contract::Language::kCuda) {
     return std::make_unique<CudaBackend>(contract, capability, flags);
   }

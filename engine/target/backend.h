@@ -15,6 +15,9 @@
 
 namespace kwitness {
 
+// Where kernels run: on the interpreters, or on a real GPU.
+enum class Device : uint8_t { kCpu, kCuda };
+
 // What a CUDA file needs to compile. Triton targets ignore it.
 struct NvccFlags {
   std::vector<std::filesystem::path> include_folders;
@@ -30,7 +33,8 @@ bool IsDefinition(std::string_view text);
 // Processes that are forked from the one that made it may use it too.
 class Backend {
  public:
-  Backend(int capability, NvccFlags flags) : capability_(capability), flags_(std::move(flags)) {}
+  Backend(Device device, int capability, NvccFlags flags)
+      : device_(device), capability_(capability), flags_(std::move(flags)) {}
   Backend(const Backend&) = delete;
   virtual ~Backend() = default;
 
@@ -47,17 +51,19 @@ class Backend {
   // The same code without optimisation, if the flags ask for it.
   virtual const Backend* unoptimized() const { return nullptr; }
 
+  Device device() const { return device_; }
   int capability() const { return capability_; }  // 90 for sm_90.
   const NvccFlags& flags() const { return flags_; }
 
  private:
+  Device device_;
   int capability_;
   NvccFlags flags_;
 };
 
 // Starts the server for a Python contract, and compiles a CUDA one. The contract and the server
 // must outlive the result. Throws UserError or Unsupported.
-std::unique_ptr<Backend> MakeBackend(const Contract& contract, int capability,
+std::unique_ptr<Backend> MakeBackend(const Contract& contract, Device device, int capability,
                                      const NvccFlags& flags, ForkServer& server);
 
 }  // namespace kwitness

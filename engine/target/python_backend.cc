@@ -53,7 +53,9 @@ std::string PythonSetup(const Contract& contract, int capability) {
 }  // namespace
 
 PythonBackend::PythonBackend(const Contract& contract, int capability, const ForkServer& server)
-    : Backend(capability, {}), setup_(PythonSetup(contract, capability)), server_(server) {}
+    : Backend(Device::kCpu, capability, {}),
+      setup_(PythonSetup(contract, capability)),
+      server_(server) {}
 
 pid_t PythonBackend::Spawn(std::span<const int, 3> descriptors) const {
   server_.Fork(setup_, descriptors);

@@ -137,12 +137,6 @@ class Rerun {
 
 }  // namespace
 
-void RequireRunner(Device device) {
-  if (device == Device::kCuda) {
-    throw Unsupported("this release cannot run on a GPU; --device cpu needs none");
-  }
-}
-
 Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& server) {
   Result result = {.target = DisplayPath(file), .replayed = file};
   CatchInto(result, [&] {
@@ -150,9 +144,8 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     result.target = TargetName(witness.contract_file, witness.entry);
     const std::vector<Contract> contracts = ContractsOf(witness, file);
     const Contract& contract = FirstToAdmit(contracts, witness.failure.input);
-    RequireRunner(options.device);
     const std::unique_ptr<Backend> backend =
-        MakeBackend(contract, options.capability.value_or(witness.capability),
+        MakeBackend(contract, options.device, options.capability.value_or(witness.capability),
                     Override(witness.nvcc, options.nvcc), server);
     Trial trial(contract, *backend);
     trial.target().Start();

@@ -12,11 +12,6 @@
 
 namespace kwitness {
 
-enum class Device : uint8_t { kCpu, kCuda };
-
-// Throws Unsupported unless a runner exists for this device.
-void RequireRunner(Device device);
-
 struct ReplayOptions {
   Device device = Device::kCpu;
   bool strict = false;

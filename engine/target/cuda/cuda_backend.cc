@@ -25,7 +25,7 @@ constexpr std::string_view kRunner = "kwitness-cuda-runner";
 
 CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFlags& flags,
                          Optimizer optimizer)
-    : Backend(capability, flags), contract_(contract) {
+    : Backend(Device::kCpu, capability, flags), contract_(contract) {
   const std::filesystem::path source = AbsolutePath(contract.launcher.file);
   if (!std::filesystem::is_regular_file(source)) {
     throw UserError("there is no file " + DisplayPath(source), contract.launcher.where);

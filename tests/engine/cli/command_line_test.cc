@@ -1,7 +1,9 @@
-#include "engine/cli/arguments.h"
+#include "engine/cli/command_line.h"
 
 #include <gmock/gmock.h>
 
+#include "engine/cli/check_command.h"
+#include "engine/cli/replay_command.h"
 #include "engine/core/errors.h"
 
 namespace kwitness {
@@ -11,13 +13,18 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
-CheckCommand CheckWith(Words options) {
-  options.insert(options.begin(), {"check", "a.py"});
-  return std::get<CheckCommand>(ParseArguments(options).command);
+template <typename T>
+std::unique_ptr<T> Parse(const Words& words) {
+  return std::unique_ptr<T>(&dynamic_cast<T&>(*ParseCommandLine(words).release()));
 }
 
-TEST(Arguments, CheckHasDefaults) {
-  const CheckOptions options = CheckWith({}).options;
+std::unique_ptr<CheckCommand> CheckWith(Words options) {
+  options.insert(options.begin(), {"check", "a.py"});
+  return Parse<CheckCommand>(options);
+}
+
+TEST(CommandLine, CheckHasDefaults) {
+  const CheckOptions options = CheckWith({})->search_options();
   EXPECT_EQ(options.seconds, 10);
   EXPECT_EQ(options.cases, std::nullopt);
   EXPECT_EQ(options.jobs, 1);
@@ -27,38 +34,39 @@ TEST(Arguments, CheckHasDefaults) {
   EXPECT_LE(options.seed, UINT32_MAX);
 }
 
-TEST(Arguments, CasesAloneLiftsTheTimeLimit) {
-  EXPECT_EQ(CheckWith({"--cases", "50"}).options.seconds, std::nullopt);
-  EXPECT_EQ(CheckWith({"--cases", "50", "--time", "0.5"}).options.seconds, 0.5);
+TEST(CommandLine, CasesAloneLiftsTheTimeLimit) {
+  EXPECT_EQ(CheckWith({"--cases", "50"})->search_options().seconds, std::nullopt);
+  EXPECT_EQ(CheckWith({"--cases", "50", "--time", "0.5"})->search_options().seconds, 0.5);
 }
 
-TEST(Arguments, OptionsMayStandAmongTargets) {
-  const CheckCommand check =
+TEST(CommandLine, OptionsMayStandAmongTargets) {
+  const auto check =
       CheckWith({"--seed=010", "-I", "include", "b.py", "-DN=4", "-D", "M", "-Iother", "--search",
                  "random", "--arch", "sm_80", "--strict", "--device", "cuda", "c.kw"});
-  EXPECT_THAT(check.targets, ElementsAre("a.py", "b.py", "c.kw"));
-  EXPECT_EQ(check.options.seed, 10);
-  EXPECT_EQ(check.options.capability, 80);
-  EXPECT_TRUE(!check.options.guided && check.options.strict);
-  EXPECT_EQ(check.device, Device::kCuda);
+  EXPECT_THAT(check->targets(), ElementsAre("a.py", "b.py", "c.kw"));
+  EXPECT_EQ(check->search_options().seed, 10);
+  EXPECT_EQ(check->search_options().capability, 80);
+  EXPECT_TRUE(!check->search_options().guided && check->search_options().strict);
+  EXPECT_EQ(check->search_options().device, Device::kCuda);
 }
 
-TEST(Arguments, TargetsMayBeNamedLikeCommands) {
-  EXPECT_THAT(CheckWith({"replay", "check"}).targets, ElementsAre("a.py", "replay", "check"));
+TEST(CommandLine, TargetsMayBeNamedLikeCommands) {
+  EXPECT_THAT(CheckWith({"replay", "check"})->targets(), ElementsAre("a.py", "replay", "check"));
 }
 
-TEST(Arguments, ReplayDefaultsToTheDefaultCorpusAndEachWitnessesArch) {
-  const auto replay = std::get<ReplayCommand>(ParseArguments({"replay"}).command);
-  EXPECT_THAT(replay.paths, ElementsAre("witnesses"));
-  EXPECT_EQ(replay.options.capability, std::nullopt);
+TEST(CommandLine, ReplayDefaultsToTheDefaultCorpusAndEachWitnessesArch) {
+  const auto replay = Parse<ReplayCommand>({"replay"});
+  EXPECT_THAT(replay->paths(), ElementsAre("witnesses"));
+  EXPECT_EQ(replay->run_options().capability, std::nullopt);
 }
 
-TEST(Arguments, HelpIsTheCommandsOwn) {
-  const auto help = std::get<PrintCommand>(ParseArguments({"check", "--help"}).command);
-  EXPECT_THAT(help.text, HasSubstr("--time SECONDS"));
+TEST(CommandLine, HelpIsTheCommandsOwn) {
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(RunCommandLine({"check", "--help"}), 0);
+  EXPECT_THAT(testing::internal::GetCapturedStdout(), HasSubstr("--time SECONDS"));
 }
 
-TEST(Arguments, BadUsageSaysWhatIsWrong) {
+TEST(CommandLine, BadUsageSaysWhatIsWrong) {
   for (const auto& [words, cause] : std::vector<std::pair<Words, std::string>>{
            {{}, "give a command"},
            {{"chek", "a.py"}, "'chek' is not a command"},
@@ -76,7 +84,7 @@ TEST(Arguments, BadUsageSaysWhatIsWrong) {
            {{"replay", "--device", "gpu"}, "should be cpu or cuda"},
            {{"replay", "--time", "1"}, "--time"}}) {
     try {
-      ParseArguments(words);
+      ParseCommandLine(words);
       ADD_FAILURE() << "not refused: " << cause;
     } catch (const UserError& error) {
       EXPECT_THAT(error.what(), HasSubstr(cause));

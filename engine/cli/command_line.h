@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/cli/command.h"
+
+namespace kwitness {
+
+// `words` leaves out the program's name. Throws UserError.
+std::unique_ptr<Command> ParseCommandLine(std::vector<std::string> words);
+
+// Does what a command line asks, and returns the exit status.
+int RunCommandLine(const std::vector<std::string>& words);
+
+}  // namespace kwitness

@@ -1,0 +1,80 @@
+#include "engine/cli/init_command.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "engine/cli/printer.h"
+#include "engine/cli/shared_options.h"
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/tally_text.h"
+
+namespace kwitness {
+namespace {
+
+// A draft is shown whole: it is there to be read and corrected.
+void PrintNewFiles(const std::vector<NewFile>& files) {
+  const std::string first = DisplayPath(files[0].path);
+  if (first.ends_with(".kw")) std::puts(PrintableLines(files[0].text, "").c_str());
+  std::string rows;
+  for (const NewFile& file : files) rows += Row("wrote", DisplayPath(file.path));
+  rows += Row("next", "kwitness check " + ShellWord(first.starts_with('-') ? "./" + first : first));
+  std::fputs(rows.c_str(), stdout);
+}
+
+}  // namespace
+
+void InitCommand::Declare(Options& options) {
+  options.Positionals("LAUNCHER",
+                      "FILE:ENTRY or MODULE:ENTRY; then, after --, arguments for --observe",
+                      launchers_, Options::Need::kOptional);
+  options.Value("--observe", "SCRIPT",
+                "Take shapes and types from the calls in this script or test",
+                [this](Word word) { init_.observed = {ReadPath(word)}; });
+  options.List("--reference", "EXPR",
+               "What it should compute, as in 'torch.abs(x)', or a function's name",
+               [this](Word word) { init_.references.push_back(word); });
+  options.Value("--op", "NAME", "Scaffold an elementwise operator in NAME.py",
+                [this](Word word) { init_.op = word; });
+  options.Value("--body", "EXPR", "For --op: one element in Triton, as in 'tl.abs(x)'",
+                [this](Word word) { init_.body = word; });
+  options.Value("-o", "DIR", "Where the new files go (.)",
+                [this](Word word) { init_.folder = ReadPath(word); });
+  options.Value("--arch", "sm_NN", "The GPU that your code sees (sm_90)",
+                [this](Word word) { init_.capability = ReadArch(word); });
+  DeclarePython(options, python_);
+}
+
+void InitCommand::TakeForeignWords(std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end()) return;
+  for_script_.assign(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+}
+
+void InitCommand::Validate() {
+  if (launchers_.empty() == init_.op.empty())
+    throw UserError("give either FILE:ENTRY or --op NAME");
+  if (launchers_.empty()) {
+    if (init_.references.size() != 1 || init_.body.empty() || !init_.observed.empty()) {
+      throw UserError("--op takes one --reference and a --body, and no --observe");
+    }
+    return;
+  }
+  if (!init_.body.empty()) throw UserError("--body goes with --op");
+  if (launchers_.size() > 1 || (!for_script_.empty() && init_.observed.empty())) {
+    throw UserError("init takes one launcher; arguments for --observe's script go after --");
+  }
+  init_.target = launchers_[0];
+  init_.observed.insert(init_.observed.end(), for_script_.begin(), for_script_.end());
+}
+
+int InitCommand::Run() {
+  Result result = {.verdict = Verdict::kAccept};
+  CatchInto(result, [&] { PrintNewFiles(Init(init_, python_)); });
+  if (result.verdict != Verdict::kAccept) Printer({}).Add(result);
+  return static_cast<int>(result.verdict);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/cli/command.h"
+#include "engine/init/init.h"
+
+namespace kwitness {
+
+class InitCommand : public Command {
+ public:
+  void Declare(Options& options) override;
+  void TakeForeignWords(std::vector<std::string>& words) override;
+  void Validate() override;
+  int Run() override;
+
+ private:
+  InitOptions init_;
+  std::vector<std::string> launchers_;
+  std::vector<std::string> for_script_;
+  std::filesystem::path python_;
+};
+
+}  // namespace kwitness

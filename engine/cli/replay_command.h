@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/cli/verdict_command.h"
+
+namespace kwitness {
+
+class ReplayCommand : public VerdictCommand {
+ public:
+  void Declare(Options& options) override;
+  void Validate() override;
+
+  const std::vector<std::string>& paths() const { return paths_; }
+
+ private:
+  void Judge(const std::vector<Listing>& listings, ForkServer& server,
+             const ResultSink& add) override;
+
+  std::vector<std::string> paths_;
+};
+
+}  // namespace kwitness

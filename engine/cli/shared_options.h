@@ -1,0 +1,25 @@
+// The options that several commands have, with one meaning and one help text.
+#pragma once
+
+#include <filesystem>
+
+#include "engine/campaign/check.h"
+#include "engine/cli/options.h"
+#include "engine/witness/replay.h"
+
+namespace kwitness {
+
+void DeclarePython(Options& options, std::filesystem::path& python);
+
+void DeclareJson(Options& options, bool& json);
+
+// How kernels are built and run: --device, --arch, -I, -D and --unoptimized.
+void DeclareRunOptions(Options& options, ReplayOptions& run, Word default_arch);
+
+// --time, --cases, --seed, --jobs, --search and --corpus. Sets the default seed and corpus.
+void DeclareSearchOptions(Options& options, CheckOptions& search, Word time_help);
+
+// Makes a search and the replays beside it run kernels in the same way.
+void ShareRunOptions(ReplayOptions& run, CheckOptions& search);
+
+}  // namespace kwitness

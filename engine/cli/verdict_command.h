@@ -1,0 +1,44 @@
+// A command that gives a verdict for each of its targets, and prints them as `check` does.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "engine/campaign/known.h"
+#include "engine/cli/command.h"
+#include "engine/cli/printer.h"
+#include "engine/witness/replay.h"
+
+namespace kwitness {
+
+using ResultSink = std::function<void(Result)>;
+
+class VerdictCommand : public Command {
+ public:
+  int Run() override;
+
+  // Hands over each result as it comes, and prints no report.
+  void Collect(ForkServer& server, const ResultSink& add);
+
+  const std::filesystem::path& python() const { return python_; }
+  const PrintOptions& print_options() const { return print_; }
+  const ReplayOptions& run_options() const { return run_; }
+
+ protected:
+  virtual void Judge(const std::vector<Listing>& listings, ForkServer& server,
+                     const ResultSink& add) = 0;
+
+  void DeclareShared(Options& options, Word default_arch);
+  // Has reports end with the replay of this folder that fails as this run did.
+  void SuggestReplay(const std::string& corpus);
+  Result ReplayFile(const std::filesystem::path& file, ForkServer& server) const;
+
+  ReplayOptions run_;
+  PrintOptions print_;
+
+ private:
+  std::filesystem::path python_;
+  std::filesystem::path known_;
+};
+
+}  // namespace kwitness
