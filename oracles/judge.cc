@@ -14,6 +14,7 @@
 #include "oracles/compare.h"
 #include "oracles/enclose.h"
 #include "oracles/expr/expressions.h"
+#include "oracles/plain_error.h"
 #include "oracles/precise.h"
 #include "oracles/recording.h"
 #include "oracles/restate.h"
@@ -162,6 +163,7 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
     } else if (same_path) {
       agreement = Compare(pair, enclosed, precise ? &*precise : nullptr);
     }
+    if (precise && !HasTies(contract, pair)) AddPlainError(pair, enclosed, judgement.plain_error);
     judgement.judged += agreement.judged;
     judgement.unjudged += agreement.unjudged;
     judgement.worst_ratio =

@@ -37,6 +37,13 @@ struct Methods {
   int64_t narrow_adds = 0;  // The most 16-bit atomics that any one element took.
 };
 
+// How far results lie from the reference's float64 values, with no regard to rounding. A NaN or an
+// infinity that is not matched is infinitely far.
+struct PlainError {
+  double absolute = 0;
+  double relative = 0;  // The least `rtol` with which torch.allclose passes.
+};
+
 struct Judgement {
   std::optional<Finding> finding;  // mismatch, non_finite or wrong_signature, without marks.
   ResultNumber result = 0;         // The result that the finding is about.
@@ -54,6 +61,7 @@ struct Judgement {
   std::vector<std::string> loose_ops;
   // Under kMultiprecision: what had to stay in float64, and why. Empty if nothing did.
   std::string float64_reason;
+  PlainError plain_error;  // Under kMultiprecision.
 };
 
 // `recording` is what the Python recorder returned for this input; it is empty for a contract

@@ -38,6 +38,7 @@ struct CaseSettings {
   std::byte fill{};  // What fresh storages and gaps hold.
   uint32_t schedule_seed = 0;
   int32_t sm_count = 132;
+  bool ignore_races = false;
   // The case's elements plus the magnitudes of its integer scalars. Scales the budget past which
   // a loop is a hang.
   int64_t size = 0;

@@ -70,7 +70,7 @@ void RequireOrder(Machine& machine, const Access& access, const Place& place, To
   const int shift = place.allocation->shadow.shift;
   const AccessId* ids = plane.cells() + (place.offset >> shift);
   for (int cell = 0; cell < access.size >> shift; ++cell) {
-    if (IsUnordered(machine, ids[cell])) {
+    if (IsUnordered(machine, ids[cell]) && !machine.settings().ignore_races) {
       throw Fault(Race(machine, access, place, now, ids[cell], then));
     }
   }

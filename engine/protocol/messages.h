@@ -31,15 +31,17 @@ struct Request {
   std::byte fill{};             // What memory holds before anyone writes it.
   uint64_t work_limit = UINT64_MAX;
   bool record_reference = true;
-  Configs pinned_configs;  // These win where they exist, whatever the platform's choice.
+  bool ignore_races = false;  // Run on past a race, as a GPU does.
+  Configs pinned_configs;     // These win where they exist, whatever the platform's choice.
   std::optional<ResultElement> locate;  // Asks for Reply::writer.
   std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
   // Have the real compiler say which autotune configs fit the GPU. This is slow.
   bool check_resources = false;
 
   static auto Fields(auto& self) {
-    return std::tie(self.input, self.inout, self.fill, self.work_limit, self.record_reference,
-                    self.pinned_configs, self.locate, self.overwritten, self.check_resources);
+    return std::tie(self.input, self.ignore_races, self.inout, self.fill, self.work_limit,
+                    self.record_reference, self.pinned_configs, self.locate, self.overwritten,
+                    self.check_resources);
   }
 };
 

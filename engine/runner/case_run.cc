@@ -37,6 +37,7 @@ CaseRun::CaseRun(Machine& machine, Request request)
   machine_.BeginCase({.fill = request_.fill,
                       .schedule_seed = request_.input.platform.schedule_seed,
                       .sm_count = request_.input.platform.sm_count,
+                      .ignore_races = request_.ignore_races,
                       .size = SizeOf(request_.input),
                       .work_limit = request_.work_limit,
                       .huge = request_.input.huge});

@@ -120,6 +120,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   Request request = {
       .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
   request.check_resources = options.check_resources || options.thorough;
+  request.ignore_races = options.ignore_races;
   NameWritable(contract_, request);
   outcome.returned = false;
   if (input.huge) {

@@ -17,6 +17,7 @@ struct TrialOptions {
   Configs pinned_configs;
   // Judge in multiprecision, and find the store that wrote a wrong element.
   bool thorough = false;
+  bool ignore_races = false;     // As in Request.
   bool check_resources = false;  // As in Request.
   // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
   // with the gradients that this case describes.

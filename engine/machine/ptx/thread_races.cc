@@ -82,6 +82,7 @@ struct Inquiry {
   void After(AccessId id, Verb then) const {
     Warp& warp = footprint.warp;
     if (id < horizon || warp.launch.order.Precedes(id, warp.order, lane)) return;
+    if (warp.launch.machine.settings().ignore_races) return;
     const Site* earlier = warp.launch.machine.memory().logged(id).site;
     if (IsCorrectedPeek(warp.launch.code, earlier, footprint.transfer.site) ||
         IsCorrectedPeek(warp.launch.code, footprint.transfer.site, earlier)) {
