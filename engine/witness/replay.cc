@@ -154,6 +154,13 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     Rerun(trial, witness.failure, options.strict, result).Run();
     result.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (!options.diagnose) return;
+    for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
+      for (SavedFailure& saved : *list) {
+        saved.diagnosis = Diagnose(contract, *backend, saved.failure);
+        Annotate(saved.failure.finding, saved.diagnosis);
+      }
+    }
   });
   return result;
 }

@@ -17,6 +17,7 @@ struct ReplayOptions {
   bool strict = false;
   std::optional<int> capability;  // In place of each witness's own.
   NvccFlags nvcc;  // Each of its lists, unless it is empty, in place of each witness's own.
+  bool diagnose = true;
 };
 
 // Each witness gets a fresh runner, so that none can pass on state that another left behind. Starts

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/diagnose/diagnosis.h"
 #include "engine/trial/tally.h"
 #include "engine/trial/trial.h"
 
@@ -20,6 +21,7 @@ enum class Verdict : uint8_t { kAccept = 0, kReject = 1, kError = 2, kUnknown = 
 struct SavedFailure {
   Failure failure;
   std::string witness;  // Its file; empty if it could not be saved.
+  Diagnosis diagnosis;  // The finding already has its cause, marks and fix.
 };
 
 struct Result {

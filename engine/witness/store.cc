@@ -64,9 +64,27 @@ void Write(const fs::path& file, const std::string& text) {
   WriteTextFile(file, text);
 }
 
+SavedFailure Diagnosed(Failure failure, const fs::path& file, const Contract& contract,
+                       const Backend& backend) {
+  Diagnosis diagnosis = Diagnose(contract, backend, failure);
+  Annotate(failure.finding, diagnosis);
+  return {std::move(failure), file, std::move(diagnosis)};
+}
+
+// The witness is on disk before its diagnosis starts, so an interrupt does not lose it.
+SavedFailure WriteAndDiagnose(const fs::path& file, Witness witness, const Contract& contract,
+                              const Backend& backend) {
+  Write(file, FormatWitness(witness, file.parent_path()));
+  SavedFailure saved = Diagnosed(witness.failure, file, contract, backend);
+  witness.failure = saved.failure;
+  Write(file, FormatWitness(witness, file.parent_path()));
+  return saved;
+}
+
 SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract& contract,
                   Trial& trial, std::span<const fs::path> spared) {
   const Failure& failure = witness.failure;
+  const Backend& backend = trial.target().backend();
   if (fs::is_directory(folder)) {
     for (const fs::path& file : FilesUnder(folder)) {
       if (!LooksLikeWitness(file) || std::ranges::count(spared, AbsolutePath(file)) > 0) continue;
@@ -74,16 +92,14 @@ SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract
       if (!stored) continue;
       // On a tie the file stays as it is, so that checking again leaves version control clean.
       if (ElementCount(stored->input) <= ElementCount(failure.input)) {
-        return {*std::move(stored), file};
+        return Diagnosed(*std::move(stored), file, contract, backend);
       }
-      Write(file, FormatWitness(witness, file.parent_path()));
-      return {failure, file};
+      return WriteAndDiagnose(file, witness, contract, backend);
     }
   }
   const std::string text = FormatWitness(witness, folder);
   const fs::path file = UnusedName(folder, failure.finding.kind, Mix(Hash(text)));
-  Write(file, text);
-  return {failure, file};
+  return WriteAndDiagnose(file, witness, contract, backend);
 }
 
 }  // namespace

@@ -1,0 +1,41 @@
+// Why a witness fails. docs/diagnose.md gives the evidence behind each cause.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/trial/trial.h"
+
+namespace kwitness {
+
+// The witness with one thing changed, and how that went.
+struct Experiment {
+  std::string change;   // "x dense"
+  std::string outcome;  // "passes", a finding's kind, or "not judged"
+
+  static auto Fields(auto& self) { return std::tie(self.change, self.outcome); }
+};
+
+// Each text is a clause without a full stop, and is empty where the evidence does not say.
+struct Diagnosis {
+  std::string cause;        // A `bug_class`.
+  std::vector<Mark> where;  // The likeliest line first.
+  std::string who;          // The program, thread or lane that goes wrong.
+  std::string what;         // The first thing that goes wrong.
+  std::string why;          // The evidence for the cause.
+  std::string fix;
+  std::vector<Experiment> tried;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.cause, self.where, self.who, self.what, self.why, self.fix, self.tried);
+  }
+};
+
+// The same failure gives the same diagnosis. It is made in a process of its own and within a fixed
+// amount of work, and never throws: at worst it repeats what the finding says.
+Diagnosis Diagnose(const Contract& contract, const Backend& backend, const Failure& failure);
+
+// Gives a finding its cause, marks and fix. It stays the same bug, as SameBug sees it.
+void Annotate(Finding& finding, const Diagnosis& diagnosis);
+
+}  // namespace kwitness
