@@ -26,6 +26,7 @@ Grid CoordinatesIn(const Grid& shape, int64_t number);
 // "2", or "(2, 0)" in a shape of two axes.
 std::string NameIn(const Grid& shape, int64_t number);
 
+class Recorder;
 class Wraps;
 
 // Thrown when a kernel does something that ends the case.
@@ -44,7 +45,8 @@ struct CaseSettings {
   int64_t size = 0;
   // Past this much work in all of the case's launches, TooCostly is thrown.
   uint64_t work_limit = UINT64_MAX;
-  bool huge = false;  // As in Input.
+  bool huge = false;             // As in Input.
+  Recorder* recorder = nullptr;  // If set, kernels run as slower code that tells it everything.
 };
 
 // A process may have several, but only one thread may use them.

@@ -11,6 +11,7 @@
 #include "engine/core/feedback.h"
 #include "engine/core/finding.h"
 #include "engine/core/input.h"
+#include "engine/core/trace_request.h"
 
 namespace kwitness {
 
@@ -37,11 +38,13 @@ struct Request {
   std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
   // Have the real compiler say which autotune configs fit the GPU. This is slow.
   bool check_resources = false;
+  std::optional<TraceRequest> trace;  // Asks for Reply::execution.
+  bool run_launcher = true;           // If not, only the reference is recorded.
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.ignore_races, self.inout, self.fill, self.work_limit,
                     self.record_reference, self.pinned_configs, self.locate, self.overwritten,
-                    self.check_resources);
+                    self.check_resources, self.trace, self.run_launcher);
   }
 };
 
@@ -90,6 +93,7 @@ struct Reply {
   // The returned results that can take an upstream gradient. Only with a recording.
   std::vector<uint32_t> differentiable;
   uint32_t sm_count_reads = 0;  // How often host code asked for the SM count.
+  Bytes execution;              // An Execution, also of a run that stopped early.
 
   // In the first reply only.
   SourceLocation launcher;
@@ -98,8 +102,8 @@ struct Reply {
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
                     self.writer, self.feedback, self.tuning, self.launches, self.ran_dot,
-                    self.narrow_adds, self.differentiable, self.sm_count_reads, self.launcher,
-                    self.library_folders);
+                    self.narrow_adds, self.differentiable, self.sm_count_reads, self.execution,
+                    self.launcher, self.library_folders);
   }
 };
 

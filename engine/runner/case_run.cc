@@ -16,6 +16,10 @@ constexpr Grid kGridLimits = {INT32_MAX, 65535, 65535};
 // often.
 int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
 
+DType TypeOf(const Request& request, size_t argument) {
+  return request.input.At(argument).tensor()->values.type;
+}
+
 void Append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
 
 }  // namespace
@@ -34,13 +38,15 @@ int64_t SizeOf(const Input& input) {
 
 CaseRun::CaseRun(Machine& machine, Request request)
     : machine_(machine), request_(std::move(request)) {
+  if (request_.trace) recorder_.emplace(machine_.memory(), *request_.trace);
   machine_.BeginCase({.fill = request_.fill,
                       .schedule_seed = request_.input.platform.schedule_seed,
                       .sm_count = request_.input.platform.sm_count,
                       .ignore_races = request_.ignore_races,
                       .size = SizeOf(request_.input),
                       .work_limit = request_.work_limit,
-                      .huge = request_.input.huge});
+                      .huge = request_.input.huge,
+                      .recorder = recorder_ ? &*recorder_ : nullptr});
   if (request_.input.huge) CapMemory();
 }
 
@@ -71,7 +77,10 @@ void CaseRun::Place(size_t argument, std::byte* base) {
                         std::ranges::count(request_.overwritten, argument) > 0;
   const auto placed =
       storages_.try_emplace(argument, request_.input.At(argument), writable, base, request_.fill);
-  if (base != nullptr) machine_.memory().Add(placed.first->second.AsStorage());
+  if (base == nullptr) return;
+  const ArgumentStorage& storage = placed.first->second;
+  machine_.memory().Add(storage.AsStorage());
+  if (recorder_) recorder_->NoteArgument(argument, TypeOf(request_, argument), storage.AsView());
 }
 
 bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_t work) {
@@ -81,6 +90,7 @@ bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_
                                         reply_.launches),
                  .marks = {{where, "launched over and over"}}});
   }
+  if (recorder_) recorder_->NoteLaunchSite(where);
   reply_.feedback.work += work;
   if (reply_.feedback.work > request_.work_limit) throw TooCostly("it launches too many kernels");
 
@@ -104,7 +114,7 @@ std::vector<std::optional<Tensor>>& CaseRun::NextResults() {
 }
 
 void CaseRun::AddReturned(DType type, const MemoryView& view) {
-  Inspect(view);
+  Inspect(type, view);
   NextResults().emplace_back(Gather(type, view.shape, view.strides, view.first));
 }
 
@@ -117,7 +127,7 @@ void CaseRun::CollectArguments() {
       reply_.results.updated.emplace_back();
       continue;
     }
-    Inspect(storage->second.AsView());
+    Inspect(TypeOf(request_, argument), storage->second.AsView());
     reply_.results.updated.emplace_back(storage->second.Values());
   }
   forward_done_ = true;
@@ -131,9 +141,10 @@ void CaseRun::RefuseChanges() {
 }
 
 // Asks shadow memory about the result that is to be added next.
-void CaseRun::Inspect(const MemoryView& view) {
+void CaseRun::Inspect(DType type, const MemoryView& view) {
   if (ElementCount(view.shape) == 0) return;
   const size_t result = reply_.results.size();
+  if (recorder_) recorder_->NoteResult(result, type, view);
   if (const auto taint = machine_.memory().FindTaint(view)) {
     reply_.suspicions.push_back({taint->kind, {result, taint->element}, taint->origin});
   }
@@ -154,6 +165,7 @@ Reply CaseRun::Finish() {
   reply_.ran_dot = machine_.ran_dot();
   reply_.narrow_adds = machine_.narrow_adds();
   reply_.warnings = machine_.TakeWarnings();
+  if (recorder_) reply_.execution = recorder_->Take();
   return std::move(reply_);
 }
 

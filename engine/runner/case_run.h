@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/machine/machine.h"
+#include "engine/machine/recorder.h"
 #include "engine/protocol/messages.h"
 #include "engine/runner/argument_storage.h"
 
@@ -42,12 +43,13 @@ class CaseRun {
   Reply Finish();
 
  private:
-  void Inspect(const MemoryView& view);
+  void Inspect(DType type, const MemoryView& view);
   std::vector<std::optional<Tensor>>& NextResults();
 
   Machine& machine_;
   Request request_;
   Reply reply_;
+  std::optional<Recorder> recorder_;
   std::map<size_t, ArgumentStorage> storages_;
   bool forward_done_ = false;
 };

@@ -69,6 +69,7 @@ Reply Target::Run(const Request& request, double launcher_seconds) {
 void Target::AddUnoptimizedFault(const Request& request, double launcher_seconds, Reply& reply) {
   Request again = request;
   again.record_reference = false;
+  again.trace.reset();
   Reply other = unoptimized_->Run(again, launcher_seconds);
   reply.feedback.work += backend_.case_work() + other.feedback.work;
   if (other.stop && other.stop->finding.kind == Kind::kUninitialized) {

@@ -39,6 +39,8 @@ void ExamineHuge(const Contract& contract, Target& target, Request request, Outc
   request.check_resources = false;
   Reply reply = target.Run(request, kLauncherSeconds);
   outcome.feedback.work = reply.feedback.work;
+  outcome.execution = std::move(reply.execution);
+  request.trace.reset();
   outcome.tuning = reply.tuning;
   outcome.launches = reply.launches;
   outcome.returned = !reply.stop;

@@ -90,6 +90,7 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
       const Case ones;
       TrialOptions with_ones = options;
       with_ones.upstream = &ones;
+      with_ones.trace.reset();
       const Outcome before = Run(earlier, with_ones);
       outcome.feedback.work += before.feedback.work;
       if (!before.returned) throw Unsupported("the earlier call does not get to its end");
@@ -121,6 +122,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
       .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
   request.check_resources = options.check_resources || options.thorough;
   request.ignore_races = options.ignore_races;
+  request.trace = options.trace;
   NameWritable(contract_, request);
   outcome.returned = false;
   if (input.huge) {
@@ -141,6 +143,8 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   std::byte fill = kFills[input.platform.schedule_seed % kFills.size()];
   Reply reply = run(fill);
   if (StopsOnPoison(reply)) SecondGuessPoison(reply, fill, run);
+  outcome.execution = std::move(reply.execution);
+  request.trace.reset();
   Append(outcome.feedback.features, reply.feedback.features);
   outcome.feedback.comparisons = std::move(reply.feedback.comparisons);
   outcome.tuning = reply.tuning;

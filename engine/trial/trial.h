@@ -22,6 +22,7 @@ struct TrialOptions {
   // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
   // with the gradients that this case describes.
   const Case* upstream = nullptr;
+  std::optional<TraceRequest> trace;  // Asks for Outcome::execution.
 };
 
 struct Outcome {
@@ -41,6 +42,7 @@ struct Outcome {
   Feedback feedback;
   Tuning tuning;
   int64_t launches = 0;
+  Bytes execution;  // For UnpackExecution. It ends at the op that faulted, if one did.
 
   // If TrialOptions::upstream led to a backward pass: the contract that its gradients were drawn
   // from, and the gradients. They belong to the input of any finding.

@@ -10,6 +10,7 @@
 #include "engine/machine/ptx/arithmetic.h"
 #include "engine/machine/ptx/flow_facts.h"
 #include "engine/machine/ptx/regions.h"
+#include "engine/machine/ptx/statement_tracer.h"
 #include "engine/machine/ptx/watch_wraps.h"
 
 namespace kwitness::ptx {
@@ -61,19 +62,28 @@ void Decoder::DecodeLine(Line line, const BasicBlock& block) {
     if (statement().opcode == "st" && statement().Has("volatile")) {
       code_.volatile_stores.insert(&site());
     }
-    if (const Rule* rule = FindRule(statement().opcode)) {
-      if (statement().opcode != "ld") open_loads.clear();
-      return rule->decode(*this);
-    }
-    if (watches_wraps) return DecodeWatchedArithmetic(*this);
-    ObserveOperands(*this);
-    DecodeArithmetic(statement(), *this);
+    if (tracer != nullptr) tracer->Before();
+    DecodeStatement();
+    if (tracer != nullptr) tracer->After();
   });
+}
+
+void Decoder::DecodeStatement() {
+  if (const Rule* rule = FindRule(statement().opcode)) {
+    if (statement().opcode != "ld") open_loads.clear();
+    return rule->decode(*this);
+  }
+  if (watches_wraps) return DecodeWatchedArithmetic(*this);
+  ObserveOperands(*this);
+  DecodeArithmetic(statement(), *this);
 }
 
 void Decoder::DecodeEnd(size_t block) {
   open_loads.clear();
-  Attempt(flow_.blocks[block].last, [&] { DecodeJump(*this, block); });
+  Attempt(flow_.blocks[block].last, [&] {
+    if (tracer != nullptr) tracer->EndBlock(block);
+    DecodeJump(*this, block);
+  });
 }
 
 void Decoder::Attempt(Line line, const std::function<void()>& decode) {
@@ -108,6 +118,7 @@ void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {
   if (declaration == nullptr || declaration->form != Form::kRegister) ThrowUnknownName(name);
   const LaneValue target = Held(name);
   open_loads.erase(target.id);
+  if (tracer != nullptr) tracer->NoteWrite(name);
   out.Copy(target, Reinterpret(value, target.type, sign));
 }
 
@@ -201,15 +212,19 @@ LaneValue Decoder::AddShared(VariableShape variable) {
   return out.Constant(DType::kI64, static_cast<int64_t>(SharedAddress(slot - shared.begin())));
 }
 
-Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps) {
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps,
+            Recorder* recorder) {
   const std::vector<Instance::Origin>& origins = flow.instances[0].origins;
   Code code = {.loops = flow.loops,
                .site = &coverage.SiteAt(origins[origins.size() > 1 ? 1 : 0].where, "kernel")};
   Assembler assembler(code);
   Decoder decoder(assembler, code, flow, variables, coverage);
   decoder.watches_wraps = watches_wraps;
+  std::optional<StatementTracer> tracer;
+  if (recorder != nullptr) decoder.tracer = &tracer.emplace(*recorder, decoder);
   for (size_t i = 0; i < flow.blocks.size(); ++i) {
     assembler.BeginBlock();
+    if (tracer) tracer->BeginBlock(i);
     const SourceLocation* previous = nullptr;
     for (const Line& line : flow.blocks[i].lines) {
       decoder.DecodeLine(line, flow.blocks[i]);
@@ -225,6 +240,7 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bo
     }
     decoder.DecodeEnd(i);
   }
+  if (tracer) tracer->Finish();
   assembler.Finish();
   return code;
 }

@@ -14,6 +14,8 @@
 
 namespace kwitness::ptx {
 
+class StatementTracer;
+
 class Decoder : public Registers {
  public:
   Decoder(Assembler& assembler, Code& code, const Flow& flow, const Variables& variables,
@@ -47,6 +49,7 @@ class Decoder : public Registers {
 
   Assembler& out;
   bool watches_wraps = false;
+  StatementTracer* tracer = nullptr;
   // Earlier loads that another can still join, by the register of their address.
   std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
   // What to decode just before a later statement of this block.
@@ -57,6 +60,7 @@ class Decoder : public Registers {
   LaneValue Define(const Symbol& symbol);
   LaneValue DefineShared(const Declaration& variable);
   LaneValue AddShared(VariableShape variable);
+  void DecodeStatement();
   void Attempt(Line line, const std::function<void()>& decode);
 
   Code& code_;
@@ -93,6 +97,7 @@ void ObserveOperands(Decoder& decoder);
 std::optional<LaneValue> SpecialRegister(Assembler& assembler, std::string_view name);
 
 // The flow, the variables and the coverage must outlive the code. Throws TooCostly.
-Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps);
+Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage, bool watches_wraps,
+            Recorder* recorder);
 
 }  // namespace kwitness::ptx

@@ -1,10 +1,12 @@
 #include "engine/machine/ptx/module.h"
 
 #include <map>
+#include <utility>
 
 #include "engine/core/errors.h"
 #include "engine/machine/ptx/decoder.h"
 #include "engine/machine/ptx/launch.h"
+#include "engine/machine/recorder.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -13,6 +15,7 @@ struct Kernel {
   Flow flow;
   Code code;
   KernelTraits traits;
+  uint32_t traced_kernel = 0;
 };
 
 }  // namespace
@@ -24,6 +27,9 @@ struct Module::State {
   std::optional<Variables> variables;
   // By name, and by whether it is for huge cases.
   std::map<std::pair<std::string_view, bool>, std::unique_ptr<Kernel>> kernels;
+  // The same for the latest traced case, which has code of its own.
+  decltype(kernels) traced;
+  uint64_t traced_for = 0;
   // The workspace's size, then the counter of grid.sync().
   alignas(16) std::array<uint32_t, 4> grid_workspace{};
 
@@ -33,11 +39,17 @@ struct Module::State {
       throw Unsupported("the PTX has no kernel " + std::string(name));
     }
     const bool huge = machine.settings().huge;
-    std::unique_ptr<Kernel>& known = kernels[{entry->first, huge}];
+    Recorder* recorder = machine.settings().recorder;
+    if (recorder != nullptr &&
+        std::exchange(traced_for, recorder->serial()) != recorder->serial()) {
+      traced.clear();
+    }
+    std::unique_ptr<Kernel>& known = (recorder != nullptr ? traced : kernels)[{entry->first, huge}];
     if (known) return *known;
     const Function& function = entry->second;
     auto kernel = std::make_unique<Kernel>(Kernel{FlowOf(function, outline)});
-    kernel->code = Decode(kernel->flow, *variables, machine.coverage(), huge);
+    if (recorder != nullptr) kernel->traced_kernel = recorder->AddKernel(std::string(name));
+    kernel->code = Decode(kernel->flow, *variables, machine.coverage(), huge, recorder);
     KernelTraits& traits = kernel->traits;
     traits.max_threads = function.max_threads;
     for (const Declaration& parameter : function.parameters) {
@@ -85,6 +97,9 @@ void Module::Launch(std::string_view name, const LaunchShape& shape, const void*
         {{.base = bytes, .size = size, .name = "a parameter", .read_only = true}});
   }
   if (shape.cooperative) launch.grid_workspace = state_->NewGridWorkspace();
+  if (Recorder* recorder = state_->machine.settings().recorder) {
+    recorder->BeginLaunch(kernel.traced_kernel, shape.grid, shape.block);
+  }
   RunBlocks(launch);
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/machine/arithmetic/atomic_functions.h"
 #include "engine/machine/ptx/decoder.h"
+#include "engine/machine/ptx/shuffle.h"
 #include "engine/machine/wraps.h"
 
 namespace kwitness::ptx {
@@ -21,27 +22,10 @@ void WriteResults(Decoder& decoder, LaneValue value, LaneValue predicate) {
   if (!target.predicate.empty()) decoder.Write(target.predicate, predicate);
 }
 
-enum class Direction : uint8_t { kUp, kDown, kButterfly, kIndex };
-
-// The lane that `lane` reads, or -1 if that is outside its segment.
-int SourceLane(Direction direction, int lane, uint32_t operand, uint32_t limits) {
-  const int by = operand & 31;
-  const int segment = limits >> 8 & 31;
-  const int bound = (lane & segment) | (limits & 31 & ~segment);
-  if (direction == Direction::kUp) return lane - by >= bound ? lane - by : -1;
-  const int source = direction == Direction::kDown        ? lane + by
-                     : direction == Direction::kButterfly ? lane ^ by
-                                                          : (lane & segment) | (by & ~segment);
-  return source <= bound ? source : -1;
-}
-
 void Shuffle(Decoder& decoder) {
   decoder.AllowOnly({"sync", "up", "down", "bfly", "idx"});
   const Statement& statement = decoder.statement();
-  const Direction direction = statement.Has("up")     ? Direction::kUp
-                              : statement.Has("down") ? Direction::kDown
-                              : statement.Has("bfly") ? Direction::kButterfly
-                                                      : Direction::kIndex;
+  const Direction direction = DirectionOf(statement);
   const LaneValue operand = decoder.Source(2, kI32);
   const LaneValue limits = decoder.Source(3, kI32);
   const LaneValue result = decoder.out.NewRegister(kI32);

@@ -7,6 +7,7 @@
 #include "engine/machine/ttir/branches.h"
 #include "engine/machine/ttir/hints.h"
 #include "engine/machine/ttir/locations.h"
+#include "engine/machine/ttir/op_tracer.h"
 #include "engine/machine/ttir/scanner.h"
 #include "engine/machine/ttir/watch_wraps.h"
 
@@ -126,6 +127,11 @@ Site& Decoder::SiteOf(const Operation& operation) {
 Op Decoder::DecodeBlock(const Block& block, const Values& arguments) {
   RequireWellFormed(block.arguments.size() == arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) values_[block.arguments[i].name] = arguments[i];
+  if (tracer != nullptr) {
+    if (const auto trip = tracer->EnterBlock(block, arguments)) {
+      values_[block.arguments[0].name].event = trip;
+    }
+  }
   const auto outer_sites = block_sites_;
   if (!side_by_side) BeginCoveredBlock();
   for (const Operation& operation :
@@ -133,6 +139,7 @@ Op Decoder::DecodeBlock(const Block& block, const Values& arguments) {
     DecodeOperation(operation);
   }
   Op terminator = Prepare(block.operations.back());
+  if (tracer != nullptr && !side_by_side) tracer->Before(terminator);
   block_sites_ = outer_sites;
   return terminator;
 }
@@ -187,6 +194,8 @@ void Decoder::DecodeOperation(const Operation& operation) {
   try {
     Op op = Prepare(operation);
     op.variant = rule->variant;
+    const bool traces = tracer != nullptr && !side_by_side;
+    if (traces) tracer->Before(op);
     Values results = rule->decode(op);
     RequireWellFormed(results.size() == op.result_types.size());
     if (watches_wraps && results.size() == 1) results[0] = WatchWraps(op, results[0]);
@@ -194,9 +203,11 @@ void Decoder::DecodeOperation(const Operation& operation) {
       const Type& type = op.result_types[i];
       RequireWellFormed(results[i].type.element == type.element &&
                         results[i].type.lanes() == type.lanes());
-      values_[operation.results[i]] = results[i].As(type);
+      results[i] = results[i].As(type);
     }
-    if (!results.empty() && !side_by_side) CheckHints(op, results[0].As(op.type()));
+    if (traces) tracer->After(op, results);
+    for (size_t i = 0; i < results.size(); ++i) values_[operation.results[i]] = results[i];
+    if (!results.empty() && !side_by_side) CheckHints(op, results[0]);
   } catch (const UnsupportedOp&) {
     throw;
   } catch (const Unsupported& error) {

@@ -15,6 +15,7 @@
 namespace kwitness::ttir {
 
 class Decoder;
+class OpTracer;
 
 // An op, as its rule sees it. Its accessors throw Unsupported for what is missing.
 struct Op {
@@ -84,6 +85,7 @@ class Decoder {
   };
   std::optional<SideBySide> side_by_side;
   bool watches_wraps = false;
+  OpTracer* tracer = nullptr;
 
  private:
   Op Prepare(const Operation& operation);

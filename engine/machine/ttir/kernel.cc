@@ -7,6 +7,7 @@
 #include "engine/machine/ttir/decoder.h"
 #include "engine/machine/ttir/hangs.h"
 #include "engine/machine/ttir/locations.h"
+#include "engine/machine/ttir/op_tracer.h"
 
 namespace kwitness::ttir {
 namespace {
@@ -22,23 +23,29 @@ struct Decoded {
   Site* site = nullptr;
   std::vector<Parameter> parameters;
   Code code;
+  uint32_t traced_kernel = 0;
 };
 
 Decoded Decode(Coverage& coverage, std::string_view text, std::string_view library_folder,
-               bool watches_wraps) {
+               bool watches_wraps, Recorder* recorder) {
   const Module module = Parse(text);
   Decoder decoder(coverage, module, library_folder);
   decoder.watches_wraps = watches_wraps;
   const Operation& function = decoder.FindFunction(std::nullopt);
   Decoded decoded{&decoder.SiteOf(function)};
+  std::optional<OpTracer> tracer;
+  if (recorder != nullptr) {
+    decoder.tracer = &tracer.emplace(*recorder, decoder.builder(), module, function);
+    decoded.traced_kernel = tracer->kernel();
+  }
   Values arguments;
   std::vector<Register> registers;
   for (const BlockArgument& argument : function.regions[0][0].arguments) {
-    const Value& value =
-        arguments.emplace_back(NewValue(decoder.builder(), ParseType(argument.type)));
+    Value& value = arguments.emplace_back(NewValue(decoder.builder(), ParseType(argument.type)));
     RequireWellFormed(value.type.shape.empty());
     registers.push_back(value.lanes);
     decoded.parameters.push_back({value, NameInLocation(module, argument.location)});
+    if (tracer) tracer->AddParameter(value, decoded.parameters.back().name, decoded.site->where);
   }
   decoder.DecodeFunction(function, arguments);
   decoded.code = std::move(decoder.builder()).Finish(registers);
@@ -92,15 +99,25 @@ void RunPrograms(Frame& frame, const Code& code) {
 
 struct Kernel::State {
   State(Machine& machine, std::string_view text, std::string_view library_folder,
-        bool watches_wraps = false)
+        bool watches_wraps = false, Recorder* recorder = nullptr)
       : text(text),
         library_folder(library_folder),
-        decoded(Decode(machine.coverage(), text, library_folder, watches_wraps)),
+        decoded(Decode(machine.coverage(), text, library_folder, watches_wraps, recorder)),
         frame(machine, decoded.code) {}
 
-  // A huge case runs slower code, which is decoded when the first one comes.
+  // A huge case runs slower code, which is decoded when the first one comes. A traced case gets
+  // code of its own.
   State& ForThisCase() {
-    if (!frame.machine().settings().huge) return *this;
+    const CaseSettings& settings = frame.machine().settings();
+    if (Recorder* recorder = settings.recorder) {
+      if (traced_for != recorder->serial()) {
+        traced =
+            std::make_unique<State>(frame.machine(), text, library_folder, settings.huge, recorder);
+        traced_for = recorder->serial();
+      }
+      return *traced;
+    }
+    if (!settings.huge) return *this;
     if (!watching) watching = std::make_unique<State>(frame.machine(), text, library_folder, true);
     return *watching;
   }
@@ -108,6 +125,8 @@ struct Kernel::State {
   std::string text;
   std::string library_folder;
   std::unique_ptr<State> watching;
+  std::unique_ptr<State> traced;
+  uint64_t traced_for = 0;
   Decoded decoded;
   Frame frame;
 };
@@ -119,13 +138,15 @@ Kernel::~Kernel() = default;
 
 void Kernel::Launch(const Grid& grid, std::span<const Number> arguments) {
   State& state = state_->ForThisCase();
-  const auto& [site, parameters, code] = state.decoded;
+  const auto& [site, parameters, code, traced_kernel] = state.decoded;
   Frame& frame = state.frame;
   if (arguments.size() != parameters.size()) {
     throw Unsupported("a kernel with " + std::to_string(parameters.size()) +
                       " parameters was launched with " + std::to_string(arguments.size()));
   }
   frame.machine().BeginLaunch(grid, *site);
+  if (Recorder* recorder = frame.machine().settings().recorder)
+    recorder->BeginLaunch(traced_kernel, grid);
   frame.BeginLaunch();
   for (size_t i = 0; i < arguments.size(); ++i) SetParameter(frame, parameters[i], arguments[i]);
   frame.RunUntil(code.program_start);

@@ -73,6 +73,7 @@ void EmitCopy(Builder& builder, const Value& to, const Value& from) {
        .reads = {from.lanes},
        .writes = {to.lanes},
        .work = PassOver(to.type.bytes())});
+  if (to.event && from.event) EmitCopy(builder, {*to.event}, {*from.event});
 }
 
 // Whether every lane that the layout names is in a register of `lanes`.
@@ -253,7 +254,9 @@ void Assign(Builder& builder, const Values& variables, Values sources) {
 Values NewVariables(Builder& builder, const Values& initial) {
   Values variables;
   for (const Value& value : initial) {
-    EmitCopy(builder, variables.emplace_back(NewValue(builder, value.type)), value);
+    Value& variable = variables.emplace_back(NewValue(builder, value.type));
+    if (value.event) variable.event = NewValue(builder, {}).lanes;
+    EmitCopy(builder, variable, value);
   }
   return variables;
 }

@@ -17,9 +17,10 @@ struct Value {
   Register lanes{};
   Type type;
   std::optional<Register> uniform;  // If every lane is known to be the same: a scalar of it.
+  std::optional<Register> event;    // In traced code: the id of the event that made it.
 
   // The same lanes under another type of the same size.
-  Value As(Type other) const { return {lanes, std::move(other), uniform}; }
+  Value As(Type other) const { return {lanes, std::move(other), uniform, event}; }
 };
 
 using Values = std::vector<Value>;

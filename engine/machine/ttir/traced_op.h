@@ -1,0 +1,14 @@
+// How a trace lists a TTIR op.
+#pragma once
+
+#include <optional>
+
+#include "engine/core/execution.h"
+#include "engine/machine/ttir/decoder.h"
+
+namespace kwitness::ttir {
+
+// Its class, name, detail, place, axes and mask. Empty for an op that only passes values on.
+std::optional<TracedOp> DescribeOp(const Op& op);
+
+}  // namespace kwitness::ttir
