@@ -33,8 +33,7 @@ if(KWITNESS_TESTS)
 endif()
 
 if(KWITNESS_FUZZ)
-  add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  include(cmake/Sanitizers.cmake)
 endif()
 
 include(cmake/Layers.cmake)

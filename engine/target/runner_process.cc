@@ -56,9 +56,19 @@ RunnerProcess::~RunnerProcess() {
   if (child_ != 0) waitpid(child_, nullptr, 0);
 }
 
+pid_t RunnerProcess::pid() { return child_ != 0 ? child_ : channel_->status().runner_pid.load(); }
+
 void RunnerProcess::Signal(int number) {
-  const pid_t pid = child_ != 0 ? child_ : channel_->status().runner_pid.load();
-  if (!dead_ && pid > 0) kill(pid, number);
+  if (!dead_ && pid() > 0) kill(pid(), number);
+}
+
+bool RunnerProcess::spent() {
+  return channel_->status().spent || (has_run_case_ && memory_.HasLeaked(pid()));
+}
+
+void RunnerProcess::Send(const Bytes& request) {
+  channel_->Send(request);
+  has_run_case_ = true;
 }
 
 std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
@@ -66,6 +76,12 @@ std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
   while (!WaitReadable(channel_->doorbell(), kTickMilliseconds)) {
     // A child of the launcher's can keep the doorbell open after the runner has died.
     if (WaitReadable(last_words_, 0)) return Examine(false);
+    if (memory_.IsPastLimit(pid())) {
+      Signal(SIGKILL);
+      Death death = Examine(false);
+      death.out_of_memory = true;
+      return death;
+    }
     double& left = channel_->status().phase == Phase::kLauncher ? launcher_seconds : other_seconds;
     left -= kTickMilliseconds / 1000.0;
     if (left < 0) return Examine(true);

@@ -9,12 +9,14 @@
 #include "engine/protocol/channel.h"
 #include "engine/protocol/messages.h"
 #include "engine/target/backend.h"
+#include "engine/target/memory_watch.h"
 
 namespace kwitness {
 
 struct Death {
   Phase phase = Phase::kOurs;
   bool timed_out = false;
+  bool out_of_memory = false;
   std::optional<int> status;          // The exit status, or minus the signal.
   std::vector<SourceLocation> stack;  // Innermost first.
   std::string advice;
@@ -25,9 +27,10 @@ class RunnerProcess {
   RunnerProcess(const Backend& backend, int32_t sm_count);
   ~RunnerProcess();
 
-  bool spent() { return channel_->status().spent; }
+  // Whether the cases so far have left it unfit for another.
+  bool spent();
 
-  void Send(const Bytes& request) { channel_->Send(request); }
+  void Send(const Bytes& request);
 
   // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed
   // limits.
@@ -35,11 +38,14 @@ class RunnerProcess {
 
  private:
   Death Examine(bool timed_out);
+  pid_t pid();
   void Signal(int number);
 
+  MemoryWatch memory_;
   std::optional<Channel> channel_;
   Descriptor last_words_;
   pid_t child_ = 0;  // Unless a fork server is its parent.
+  bool has_run_case_ = false;
   bool dead_ = false;
 };
 

@@ -14,6 +14,10 @@ namespace {
 
 std::string HowItEnded(const Death& death) {
   if (death.timed_out) return "does not return";
+  if (death.out_of_memory) {
+    return fmt::format("takes more memory than a runner's limit of {} MiB (KWITNESS_RUNNER_MIB)",
+                       RunnerMibLimit());
+  }
   if (!death.status) return "ends its process";
   if (*death.status >= 0) return fmt::format("exits with status {}", *death.status);
   return fmt::format("crashes with signal {} ({})", -*death.status, strsignal(-*death.status));
@@ -127,6 +131,13 @@ Stop Target::Blame(const Death& death) const {
   const std::vector<Mark> marks = {{frame == death.stack.end() ? loaded_.launcher : *frame}};
 
   const std::string how = HowItEnded(death);
+  if (death.out_of_memory) {
+    // The launcher may be in a loop that never ends, so passing on smaller inputs is not enough.
+    if (death.phase == Phase::kLauncher) {
+      return {Stop::Cause::kUnsupported, {.message = "the launcher " + how}};
+    }
+    return {Stop::Cause::kTooCostly, {.message = "it " + how}};
+  }
   if (!death.timed_out && death.status == -SIGKILL) {
     return {Stop::Cause::kUnsupported, {.message = "a runner was killed, perhaps for its memory"}};
   }

@@ -2,15 +2,14 @@
 // so everything that could make it read out of bounds or judge the wrong values is refused here.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <climits>
-#include <cmath>
+#include <set>
 
-#include "engine/core/float_format.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_node.h"
+#include "engine/witness/read_tensor.h"
 #include "engine/witness/witness.h"
 
 namespace kwitness {
@@ -18,11 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A few bytes can describe an enormous tensor. These limits may be raised, but never lowered.
+// These limits may be raised, but never lowered.
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
-constexpr int64_t kMaxTensorBytes = int64_t{1} << 30;  // For all tensors together.
-constexpr int64_t kMaxExtent = int64_t{1} << 48;       // For a size, a stride or an offset.
-constexpr size_t kMaxRank = 64;
 constexpr int kMaxCalls = 16;
 
 std::string OptionalString(const JsonNode& object, const std::string& key) {
@@ -34,109 +30,6 @@ std::string ReadPath(const JsonNode& node, const fs::path& folder) {
   const std::string path = node.AsString();
   if (path.find('\0') != std::string::npos) node.Refuse("is not a path");
   return path.empty() ? "" : (folder / path).lexically_normal();
-}
-
-DType ReadDType(const JsonNode& node) {
-  const std::optional<DType> type = DTypeNamed(node.AsString());
-  if (!type) node.Refuse(fmt::format("\"{}\" is not a type", node.AsString()));
-  return *type;
-}
-
-Shape ReadAxes(const JsonNode& node) {
-  if (node.Length() > kMaxRank) node.Refuse(fmt::format("has more than {} axes", kMaxRank));
-  Shape axes(node.Length());
-  for (size_t axis = 0; axis < axes.size(); ++axis)
-    axes[axis] = node[axis].AsInteger(0, kMaxExtent);
-  return axes;
-}
-
-// Counts empty axes as 1, so that no product of sizes overflows later either.
-Shape ReadShape(const JsonNode& node) {
-  Shape shape = ReadAxes(node);
-  double bound = 1;
-  for (int64_t size : shape) bound *= std::max<int64_t>(size, 1);
-  if (bound > 0x1p56) node.Refuse("is too large");
-  return shape;
-}
-
-Placement ReadPlacement(const JsonNode& tensor, const Shape& shape) {
-  Placement placement = {ReadAxes(tensor["strides"]), tensor["offset"].AsInteger(0, kMaxExtent),
-                         tensor["storage"].AsInteger(0, kMaxExtent)};
-  if (placement.strides.size() != shape.size()) {
-    tensor["strides"].Refuse("should have one stride for each axis of the shape");
-  }
-  if (ElementCount(shape) == 0) return placement;
-  double last = placement.offset;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    last += static_cast<double>(shape[axis] - 1) * placement.strides[axis];
-  }
-  if (last >= placement.storage_size) {
-    tensor.Refuse(fmt::format("its strides and offset reach element {} of a storage of {}", last,
-                              placement.storage_size));
-  }
-  return placement;
-}
-
-Number ReadElement(const JsonNode& node, DType type) {
-  if (!IsFloat(type)) return node.AsInteger(RangeOf(type).min, RangeOf(type).max);
-  const double value = AsDouble(node.AsNumber());
-  const double rounded = RoundTo(type, value);
-  if (std::fpclassify(value) != std::fpclassify(rounded) && !std::isfinite(rounded)) {
-    node.Refuse(fmt::format("{} does not fit {}", ToText(value), NameOf(type)));
-  }
-  return rounded;
-}
-
-Tensor ReadValues(const JsonNode& node, DType type, const Shape& shape) {
-  Tensor tensor = Tensor::Zeros(type, shape);
-  int64_t count = 0;
-  for (size_t i = 0; i < node.Length(); ++i) {
-    const JsonNode item = node[i];
-    const Number value = ReadElement(item.IsObject() ? item["value"] : item, type);
-    const int64_t end = count + (item.IsObject() ? item["repeat"].AsInteger(1, INT32_MAX) : 1);
-    for (int64_t flat = count; flat < std::min(end, tensor.size()); ++flat) tensor.Set(flat, value);
-    count = end;
-  }
-  if (count != tensor.size()) {
-    node.Refuse(fmt::format("has {} values, but the shape {} needs {}", count, ToText(shape),
-                            tensor.size()));
-  }
-  return tensor;
-}
-
-bool SurvivesPlacement(const Tensor& values, const Placement& placement) {
-  std::vector<std::byte> storage(placement.storage_size * SizeOf(values.type));
-  Scatter(values, placement.strides, storage.data());
-  return Gather(values.type, values.shape, placement.strides, storage.data()) == values;
-}
-
-Tensor ReadHollow(const JsonNode& node, DType type, const Shape& shape) {
-  if (node.Length() != 1 || !node[0].IsObject() ||
-      node[0]["repeat"].AsInteger(2) != ElementCount(shape)) {
-    node.Refuse(fmt::format("should be one value, repeated {} times", ElementCount(shape)));
-  }
-  Tensor tensor = Tensor::Zeros(type, {});
-  tensor.Set(0, ReadElement(node[0]["value"], type));
-  tensor.shape = shape;
-  return tensor;
-}
-
-TensorArgument ReadTensor(const JsonNode& node, bool huge, int64_t& bytes_left) {
-  const DType type = ReadDType(node["dtype"]);
-  const Shape shape = ReadShape(node["shape"]);
-  Placement placement = ReadPlacement(node, shape);
-  if (huge && placement.storage_size > kMostHeldElements) {
-    return {ReadHollow(node["values"], type, shape), std::move(placement)};
-  }
-  bytes_left -= std::max(ElementCount(shape), placement.storage_size) * SizeOf(type);
-  if (bytes_left < 0) {
-    node.Refuse(fmt::format("the tensors need more than {} MiB", kMaxTensorBytes >> 20));
-  }
-  Tensor values = ReadValues(node["values"], type, shape);
-  if (!SurvivesPlacement(values, placement)) {
-    node["values"].Refuse("they differ where the strides make elements share memory");
-  }
-  return {std::move(values), std::move(placement)};
 }
 
 Value ReadValue(const JsonNode& argument, bool huge, int64_t& bytes_left) {
@@ -152,9 +45,10 @@ Value ReadValue(const JsonNode& argument, bool huge, int64_t& bytes_left) {
 
 std::vector<Argument> ReadArguments(const JsonNode& node, bool huge, int64_t& bytes_left) {
   std::vector<Argument> arguments;
+  std::set<std::string> names;
   for (size_t i = 0; i < node.Length(); ++i) {
     const std::string name = node[i]["name"].AsString();
-    if (std::ranges::count(arguments, name, &Argument::name) > 0) {
+    if (!names.insert(name).second) {
       node[i]["name"].Refuse(fmt::format("\"{}\" is given twice", name));
     }
     arguments.push_back({name, ReadValue(node[i], huge, bytes_left)});

@@ -11,11 +11,15 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/text_file.h"
+#include "engine/target/cuda/cache_pruning.h"
 
 namespace kwitness {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A few thousand targets.
+constexpr uintmax_t kMostCacheBytes = uintmax_t{512} << 20;
 
 fs::path CacheFolder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -85,9 +89,11 @@ Compiled CompileOnce(const std::string& key, const std::vector<fs::path>& search
   std::vector<std::string> inputs = ReadList(home / "inputs");
   fs::path product = home / Fingerprint(inputs, search_folders);
   std::error_code ignored;
-  if (fs::exists(product, ignored)) return {product, inputs};
+  Descriptor hold = HoldInCache(product);
+  if (hold.get() >= 0 && fs::exists(product, ignored)) return {product, inputs, std::move(hold)};
 
   const fs::path work = NewFolderIn(home);
+  hold = HoldInCache(work);
   const fs::file_time_type began = fs::last_write_time(work);
   try {
     inputs = compile(work);
@@ -95,18 +101,19 @@ Compiled CompileOnce(const std::string& key, const std::vector<fs::path>& search
     fs::remove_all(work, ignored);
     throw;
   }
+  PruneCache(CacheFolder(), kMostCacheBytes);
   product = home / Fingerprint(inputs, search_folders);
   // A file that was saved during the compile may not hold what was compiled.
   const auto changed = [&](const std::string& input) {
     return ChangedBetween(input, began, fs::file_time_type::clock::now());
   };
-  if (std::ranges::any_of(inputs, changed)) return {work, inputs};
+  if (std::ranges::any_of(inputs, changed)) return {work, inputs, std::move(hold)};
 
   std::error_code another_was_first;
   fs::rename(work, product, another_was_first);
   if (another_was_first) fs::remove_all(work, ignored);
   WriteTextFile(home / "inputs", fmt::format("{}\n", fmt::join(inputs, "\n")));
-  return {product, inputs};
+  return {product, inputs, HoldInCache(product)};
 }
 
 }  // namespace kwitness

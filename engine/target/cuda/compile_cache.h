@@ -2,7 +2,7 @@
 //
 // A key names a folder. In it `inputs` lists the files that the last compile read, and each
 // product is a folder named after what those files held. Both appear by a rename, so any number of
-// processes may share the cache.
+// processes may share the cache. Each compile ends by pruning it.
 #pragma once
 
 #include <filesystem>
@@ -10,11 +10,14 @@
 #include <string>
 #include <vector>
 
+#include "engine/protocol/descriptor.h"
+
 namespace kwitness {
 
 struct Compiled {
   std::filesystem::path folder;
   std::vector<std::string> inputs;  // Every source and header.
+  Descriptor hold;                  // The folder is not pruned while this is open.
 };
 
 // Fills an empty folder, and returns the files that it read.

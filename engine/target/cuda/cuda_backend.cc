@@ -35,8 +35,9 @@ CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFla
   }
   const Call call = CallOf(contract);
   variants_ = VariantsOf(contract, call);
-  const CompiledShim compiled = CompileShim(WriteShim(contract, call, variants_), source,
-                                            capability, flags, optimizer, contract.where);
+  CompiledShim compiled = CompileShim(WriteShim(contract, call, variants_), source, capability,
+                                      flags, optimizer, contract.where);
+  cache_hold_ = std::move(compiled.hold);
   runner_arguments_ = {compiled.folder, std::to_string(capability), AbsolutePath(call.where.file),
                        std::to_string(call.where.line)};
   std::ranges::copy(compiled.library_folders, std::back_inserter(runner_arguments_));

@@ -25,6 +25,7 @@ class CudaBackend : public Backend {
   const Contract& contract_;
   std::vector<Variant> variants_;
   std::vector<std::string> runner_arguments_;
+  Descriptor cache_hold_;
   std::unique_ptr<CudaBackend> unoptimized_;
 };
 

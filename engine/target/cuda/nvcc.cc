@@ -131,7 +131,7 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     search_folders.push_back(AbsolutePath(folder));
   }
 
-  const Compiled compiled = CompileOnce(key, search_folders, [&](const fs::path& folder) {
+  Compiled compiled = CompileOnce(key, search_folders, [&](const fs::path& folder) {
     const fs::path kept = folder / "kept";
     WriteTextFile(folder / "shim.cu", shim);
     WriteTextFile(folder / "flags", flags_file);
@@ -155,7 +155,7 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     fs::remove_all(kept);
     return inputs;
   });
-  return {compiled.folder, LibraryFolders(compiled.inputs)};
+  return {compiled.folder, LibraryFolders(compiled.inputs), std::move(compiled.hold)};
 }
 
 }  // namespace kwitness

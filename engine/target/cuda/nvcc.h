@@ -15,6 +15,7 @@ enum class Optimizer : uint8_t { kOn, kOff };
 struct CompiledShim {
   std::filesystem::path folder;
   std::vector<std::string> library_folders;  // Code under these is not the user's.
+  Descriptor hold;                           // As in Compiled.
 };
 
 // `source` is the user's file, which the shim includes. Errors that name no file are placed at
