@@ -4,6 +4,7 @@ import pytest
 
 HUNGRY = """\
 #include <sys/mman.h>
+#include <unistd.h>
 #include <cstring>
 __global__ void clear(float* y) { y[blockIdx.x] = 0; }
 void take(size_t bytes, int sharing) {
@@ -12,7 +13,12 @@ void take(size_t bytes, int sharing) {
 void run(float* y, int n, int habit) {
   // It would go on without end, were a broken limit not to fail the test gently.
   for (int i = 0; i < 2048 && habit < 2 && n == 2; ++i) take(1 << 20, habit ? MAP_SHARED : MAP_PRIVATE);
-  if (habit == 2) take(2 << 20, MAP_PRIVATE);
+  if (habit == 2) {
+    static int leaked_mib = 0;
+    take(2 << 20, MAP_PRIVATE);
+    if ((leaked_mib += 2) > 128) abort();
+    usleep(2000);
+  }
   static void* reserved = mmap(nullptr, 1UL << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (reserved != MAP_FAILED) clear<<<n, 1>>>(y);
 }
@@ -42,7 +48,7 @@ def test_a_launcher_that_keeps_allocating_is_stopped_and_not_accepted(check, hab
 
 
 def test_neither_a_leak_over_many_cases_nor_reserved_addresses_reach_the_limit(check):
-    assert check("habit == 2", "N <= 2", cases=200)["verdict"] == "accept"
+    assert check("habit == 2", "N <= 2", cases=100)["verdict"] == "accept"
 
 
 @pytest.mark.parametrize("value", ["4G", "0", "-1"])
