@@ -32,6 +32,8 @@ struct CudaCall {
 inline constexpr const char* kCudaLibraryFile = "shim.so";
 inline constexpr const char* kCudaPtxFile = "shim.ptx";
 inline constexpr const char* kCudaStubsFile = "stubs.so";
+// For a real GPU: the toolkit's libraries that the shim calls, one on each line.
+inline constexpr const char* kCudaLibrariesFile = "shim.libraries";
 // Rows of "OFFSET LINE PATH", in order. Each holds up to the next, and line 0 is not the user's.
 inline constexpr const char* kCudaLinesFile = "shim.lines";
 // The name that the shim's own lines go by. It counts as a library folder.

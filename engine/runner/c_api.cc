@@ -10,6 +10,7 @@
 #include "engine/protocol/channel.h"
 #include "engine/runner/call_json.h"
 #include "engine/runner/case_run.h"
+#include "engine/runner/gpu_run.h"
 #include "engine/runner/hollow.h"
 
 using namespace kwitness;
@@ -25,6 +26,8 @@ struct Runner {
   std::optional<Channel> channel;
   std::optional<CaseRun> run;
   std::optional<Reply> finished;
+  std::optional<GpuRun> gpu;
+  bool holds_uploads = false;
   std::string text;
 };
 
@@ -35,9 +38,12 @@ Runner& TheRunner() {
 
 CaseRun& Run() { return TheRunner().run.value(); }
 
+GpuRun& Gpu() { return TheRunner().gpu.value(); }
+
 void Begin(Request request) {
   TheRunner().finished.reset();
   TheRunner().run.emplace(TheRunner().machine, std::move(request));
+  if (TheRunner().gpu) Gpu().BeginCase(Run());
 }
 
 const char* Keep(std::string text) { return (TheRunner().text = std::move(text)).c_str(); }
@@ -143,6 +149,52 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
     }
     static_cast<ttir::Kernel*>(kernel)->Launch(grid, numbers);
   });
+}
+
+bool kw_gpu_start() {
+  Runner& runner = TheRunner();
+  return Run().Attempt([&] { runner.gpu.emplace(runner.channel.value().status(), Run()); });
+}
+
+// torch takes no null for an answer, and turns this exception into a MemoryError.
+uint64_t kw_gpu_allocate(size_t size, int /*device*/, void* stream) {
+  uint64_t block = 0;
+  try {
+    block = Gpu().memory().Allocate(size);
+  } catch (const std::exception&) {
+    throw std::bad_alloc();
+  }
+  if (!TheRunner().holds_uploads) Gpu().Attempt([&] { Gpu().memory().Upload(stream); });
+  return block;
+}
+
+void kw_gpu_free(uint64_t block, size_t /*size*/, int /*device*/, void* /*stream*/) {
+  Gpu().memory().Free(block);
+}
+
+void kw_gpu_hold_uploads() { TheRunner().holds_uploads = true; }
+
+bool kw_gpu_upload_arguments() {
+  TheRunner().holds_uploads = false;
+  return Gpu().Attempt([] { Gpu().UploadArguments(); });
+}
+
+bool kw_gpu_place_argument(size_t argument, uint64_t block) {
+  return Gpu().Attempt([&] { Gpu().Place(argument, block); });
+}
+
+bool kw_gpu_begin_launch(int64_t x, int64_t y, int64_t z, bool multiplies_matrices,
+                         bool adds_16_bit_atomics, const char* file, int line) {
+  Gpu().Note({multiplies_matrices, adds_16_bit_atomics});
+  return Gpu().Attempt([&] { Gpu().BeginLaunch({x, y, z}, {file, line}); });
+}
+
+bool kw_gpu_settle() { return Gpu().Settle(); }
+
+void* kw_gpu_mirror(uint64_t address) {
+  void* mirror = nullptr;
+  Gpu().Attempt([&] { mirror = Gpu().memory().Mirror(address); });
+  return mirror;
 }
 
 void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64_t* comparisons,

@@ -34,6 +34,19 @@ void* kw_load_kernel(const char* ttir, const char* library_folder);
 bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
                const void* arguments, const char* file, int line);
 
+// A real GPU, in place of checked memory and the interpreter. The next two are torch's allocator.
+bool kw_gpu_start();
+uint64_t kw_gpu_allocate(size_t size, int device, void* stream);
+void kw_gpu_free(uint64_t block, size_t size, int device, void* stream);
+// What is allocated between these two calls reaches the GPU in one copy.
+void kw_gpu_hold_uploads();
+bool kw_gpu_upload_arguments();
+bool kw_gpu_place_argument(size_t argument, uint64_t block);
+bool kw_gpu_begin_launch(int64_t x, int64_t y, int64_t z, bool multiplies_matrices,
+                         bool adds_16_bit_atomics, const char* file, int line);
+bool kw_gpu_settle();
+void* kw_gpu_mirror(uint64_t address);
+
 // What the launcher did. A comparison is four integers: site, op, left and right.
 void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64_t* comparisons,
                      size_t comparison_count);

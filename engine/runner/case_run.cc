@@ -77,7 +77,7 @@ void CaseRun::Place(size_t argument, std::byte* base) {
                         std::ranges::count(request_.overwritten, argument) > 0;
   const auto placed =
       storages_.try_emplace(argument, request_.input.At(argument), writable, base, request_.fill);
-  if (base == nullptr) return;
+  if (base == nullptr || !checks_memory_) return;
   const ArgumentStorage& storage = placed.first->second;
   machine_.memory().Add(storage.AsStorage());
   if (recorder_) recorder_->NoteArgument(argument, TypeOf(request_, argument), storage.AsView());
@@ -142,7 +142,7 @@ void CaseRun::RefuseChanges() {
 
 // Asks shadow memory about the result that is to be added next.
 void CaseRun::Inspect(DType type, const MemoryView& view) {
-  if (ElementCount(view.shape) == 0) return;
+  if (!checks_memory_ || ElementCount(view.shape) == 0) return;
   const size_t result = reply_.results.size();
   if (recorder_) recorder_->NoteResult(result, type, view);
   if (const auto taint = machine_.memory().FindTaint(view)) {
@@ -162,8 +162,8 @@ Reply CaseRun::Finish() {
   Append(reply_.feedback.comparisons, std::move(kernels.comparisons));
   Append(reply_.feedback.reach, std::move(kernels.reach));
   reply_.feedback.work += kernels.work;
-  reply_.ran_dot = machine_.ran_dot();
-  reply_.narrow_adds = machine_.narrow_adds();
+  reply_.ran_dot |= machine_.ran_dot();
+  reply_.narrow_adds = std::max(reply_.narrow_adds, machine_.narrow_adds());
   reply_.warnings = machine_.TakeWarnings();
   if (recorder_) reply_.execution = recorder_->Take();
   return std::move(reply_);

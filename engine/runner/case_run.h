@@ -24,6 +24,9 @@ class CaseRun {
   bool Attempt(const std::function<void()>& step);
   void End(Stop stop);
 
+  // For kernels that run on a real GPU, where shadow memory sees nothing.
+  void LeaveMemoryUnchecked() { checks_memory_ = false; }
+
   // Lays a tensor argument out in `base`, which holds its whole storage.
   void Place(size_t argument, std::byte* base);
 
@@ -52,6 +55,7 @@ class CaseRun {
   std::optional<Recorder> recorder_;
   std::map<size_t, ArgumentStorage> storages_;
   bool forward_done_ = false;
+  bool checks_memory_ = true;
 };
 
 // A case's elements plus the magnitudes of its dims and integer scalars: how long its loops may be.

@@ -38,6 +38,8 @@ constexpr double kHangSeconds = 1;
 // Shrinking would otherwise end on an input that is only just wrong, and might pass on a GPU.
 constexpr double kClearRatio = 1.5;
 
+constexpr double kMostCompileSeconds = 60;
+
 // After a timed search, huge inputs get this share of its time more. Only compiling comes near it.
 constexpr double kHugeShare = 0.25;
 constexpr double kLeastHugeSeconds = 5;
@@ -100,6 +102,12 @@ double Searcher::Seconds() const {
   return std::chrono::duration<double>(Clock::now() - start_).count();
 }
 
+// Compiling for a real GPU takes most of a second for each specialisation.
+double Searcher::SecondsForgiven() const {
+  const Target& target = trial_.target();
+  return target.on_gpu() ? std::min(target.compile_seconds(), kMostCompileSeconds) : 0;
+}
+
 bool Searcher::IsKnown(const Input& input, const Finding& finding) const {
   return options_.is_known && options_.is_known(input, finding);
 }
@@ -144,7 +152,8 @@ bool Searcher::Step(const Case& source) {
   status_.features = counters_.features();
   const bool settled = rejected_ || report_.error || status_.cancelled;
   const bool out_of_cases = options_.cases && tally.cases >= *options_.cases;
-  const bool out_of_time = options_.seconds && Seconds() - seconds_in_pursuit_ >= *options_.seconds;
+  const bool out_of_time =
+      options_.seconds && Seconds() - seconds_in_pursuit_ - SecondsForgiven() >= *options_.seconds;
   const bool hopeless = tally.judged == 0 && unsupported_ >= kMostUnsupported;
   return !settled && !out_of_cases && !out_of_time && !hopeless;
 }

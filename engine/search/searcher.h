@@ -83,6 +83,7 @@ class Searcher {
   void MinimizeEarlier(const Failing& later, const Finding& finding);
   void ProbeHuge();
   double Seconds() const;
+  double SecondsForgiven() const;
 
   const Contract& contract_;
   Trial& trial_;

@@ -2,7 +2,6 @@
 
 #include <cctype>
 
-#include "engine/core/errors.h"
 #include "engine/target/cuda/cuda_backend.h"
 #include "engine/target/python_backend.h"
 
@@ -16,14 +15,12 @@ bool IsDefinition(std::string_view text) {
 
 std::unique_ptr<Backend> MakeBackend(const Contract& contract, Device device, int capability,
                                      const NvccFlags& flags, ForkServer& server) {
-  if (device == Device::kCuda) {
-    throw Unsupported("this release cannot run on a GPU; --device cpu needs none");
-  }
+  if (device == Device::kCuda) capability = RequireGpu().capability;
   if (contract.language == Contract::Language::kCuda) {
-    return std::make_unique<CudaBackend>(contract, capability, flags);
+    return std::make_unique<CudaBackend>(contract, device, capability, flags);
   }
-  server.Start();
-  return std::make_unique<PythonBackend>(contract, capability, server);
+  server.Start(device);
+  return std::make_unique<PythonBackend>(contract, device, capability, server);
 }
 
 }  // namespace kwitness

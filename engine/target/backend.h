@@ -15,9 +15,6 @@
 
 namespace kwitness {
 
-// Where kernels run: on the interpreters, or on a real GPU.
-enum class Device : uint8_t { kCpu, kCuda };
-
 // What a CUDA file needs to compile. Triton targets ignore it.
 struct NvccFlags {
   std::vector<std::filesystem::path> include_folders;
@@ -61,7 +58,8 @@ class Backend {
   NvccFlags flags_;
 };
 
-// Starts the server for a Python contract, and compiles a CUDA one. The contract and the server
+// Starts the server for a Python contract, and compiles a CUDA one. A real GPU brings its own
+// capability. The contract and the server
 // must outlive the result. Throws UserError or Unsupported.
 std::unique_ptr<Backend> MakeBackend(const Contract& contract, Device device, int capability,
                                      const NvccFlags& flags, ForkServer& server);

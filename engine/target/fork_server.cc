@@ -26,12 +26,11 @@ constexpr const char* kBootstrap =
     "from kwitness.{} import main; descriptor, *rest = sys.argv[2:]; del sys.argv[1:]; "
     "main(int(descriptor), *rest)";
 
-constexpr std::array<std::pair<const char*, const char*>, 8> kEnvironment = {{
+constexpr std::array<std::pair<const char*, const char*>, 7> kEnvironment = {{
     // Forking is safe only with one thread.
     {"OMP_NUM_THREADS", "1"},
     {"MKL_NUM_THREADS", "1"},
     {"OPENBLAS_NUM_THREADS", "1"},
-    {"CUDA_VISIBLE_DEVICES", ""},
     // torch.compile would replace the launcher's code with its own.
     {"TORCHDYNAMO_DISABLE", "1"},
     {"TRITON_INTERPRET", "0"},
@@ -50,7 +49,7 @@ fs::path DefaultPython() {
 }  // namespace
 
 void ExecPython(fs::path python, const std::string& module, const Descriptor& control,
-                const std::vector<std::string>& arguments) {
+                const std::vector<std::string>& arguments, Device device) {
   if (python.empty()) python = DefaultPython();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Ctrl-C is the engine's to handle.
@@ -59,6 +58,7 @@ void ExecPython(fs::path python, const std::string& module, const Descriptor& co
   dup2(STDERR_FILENO, STDOUT_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
+  if (device == Device::kCpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
   // A wheel holds no links, and has the command inside the package: kwitness/bin/kwitness.
   const fs::path package =
       OwnFile(fs::exists(OwnFile("python")) ? "python" : "../..").lexically_normal();
@@ -77,33 +77,38 @@ void ExecPython(fs::path python, const std::string& module, const Descriptor& co
 ForkServer::ForkServer(fs::path python)
     : python_(python.empty() ? DefaultPython() : std::move(python)) {}
 
-ForkServer::~ForkServer() { Stop(); }
-
-void ForkServer::Stop() {
-  if (pid_ == 0) return;
-  kill(pid_, SIGKILL);
-  waitpid(std::exchange(pid_, 0), nullptr, 0);
+ForkServer::~ForkServer() {
+  for (Process& process : processes_) process.Stop();
 }
 
-void ForkServer::Start() {
+void ForkServer::Process::Stop() {
+  if (pid == 0) return;
+  kill(pid, SIGKILL);
+  waitpid(std::exchange(pid, 0), nullptr, 0);
+}
+
+void ForkServer::Start(Device device) {
+  Process& process = processes_.at(static_cast<size_t>(device));
+  auto& [pid, control] = process;
   // Once it is ready it says nothing more, so anything to read means that it has gone.
-  if (pid_ != 0 && !WaitReadable(control_, 0)) return;
-  Stop();
+  if (pid != 0 && !WaitReadable(control, 0)) return;
+  process.Stop();
   {
     auto [ours, theirs] = SocketPair(SOCK_SEQPACKET);
-    pid_ = Checked(fork(), "fork");
-    if (pid_ == 0) ExecPython(python_, "server", theirs);
-    control_ = std::move(ours);
+    pid = Checked(fork(), "fork");
+    if (pid == 0) ExecPython(python_, "server", theirs, {NameOf(device)}, device);
+    control = std::move(ours);
   }
   std::string answer(4096, '\0');
-  answer.resize(std::max<ssize_t>(0, read(control_.get(), answer.data(), answer.size())));
+  answer.resize(std::max<ssize_t>(0, read(control.get(), answer.data(), answer.size())));
   if (answer == "ready") return;
-  Stop();
+  process.Stop();
   if (answer.empty()) answer = python_.string() + " ended while importing torch and Triton";
   throw UserError(answer + "; --python chooses another interpreter");
 }
 
-void ForkServer::Fork(const std::string& setup, std::span<const int, 3> descriptors) const {
+void ForkServer::Fork(Device device, const std::string& setup,
+                      std::span<const int, 3> descriptors) const {
   iovec text = {const_cast<char*>(setup.data()), setup.size()};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(3 * sizeof(int))> rights{};
   msghdr message = {.msg_iov = &text,
@@ -115,7 +120,8 @@ void ForkServer::Fork(const std::string& setup, std::span<const int, 3> descript
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
-  Checked(sendmsg(control_.get(), &message, MSG_NOSIGNAL), "asking the fork server for a runner");
+  Checked(sendmsg(processes_.at(static_cast<size_t>(device)).control.get(), &message, MSG_NOSIGNAL),
+          "asking the fork server for a runner");
 }
 
 }  // namespace kwitness

@@ -4,12 +4,14 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/protocol/descriptor.h"
+#include "engine/target/device.h"
 
 namespace kwitness {
 
@@ -17,7 +19,8 @@ namespace kwitness {
 // An empty `python` means $KWITNESS_PYTHON, the one beside the command, or python3 on the PATH.
 [[noreturn]] void ExecPython(std::filesystem::path python, const std::string& module,
                              const Descriptor& control,
-                             const std::vector<std::string>& arguments = {});
+                             const std::vector<std::string>& arguments = {},
+                             Device device = Device::kCpu);
 
 class ForkServer {
  public:
@@ -26,18 +29,25 @@ class ForkServer {
   ForkServer(const ForkServer&) = delete;
   ~ForkServer();
 
-  // Starts it if it is not running, and waits until it is ready. Throws UserError.
-  void Start();
+  // Starts the device's process if it is not running, and waits until it is ready. Throws
+  // UserError.
+  void Start(Device device = Device::kCpu);
 
   // Asks for a runner. Processes forked from the one that called Start may do this too.
-  void Fork(const std::string& setup, std::span<const int, 3> descriptors) const;
+  void Fork(Device device, const std::string& setup, std::span<const int, 3> descriptors) const;
+
+  const std::filesystem::path& python() const { return python_; }
 
  private:
-  void Stop();
+  struct Process {
+    pid_t pid = 0;
+    Descriptor control;
+
+    void Stop();
+  };
 
   std::filesystem::path python_;
-  pid_t pid_ = 0;
-  Descriptor control_;
+  std::array<Process, 2> processes_;  // By device: each hooks torch in its own way.
 };
 
 }  // namespace kwitness

@@ -52,13 +52,12 @@ std::string PythonSetup(const Contract& contract, int capability) {
 
 }  // namespace
 
-PythonBackend::PythonBackend(const Contract& contract, int capability, const ForkServer& server)
-    : Backend(Device::kCpu, capability, {}),
-      setup_(PythonSetup(contract, capability)),
-      server_(server) {}
+PythonBackend::PythonBackend(const Contract& contract, Device device, int capability,
+                             const ForkServer& server)
+    : Backend(device, capability, {}), setup_(PythonSetup(contract, capability)), server_(server) {}
 
 pid_t PythonBackend::Spawn(std::span<const int, 3> descriptors) const {
-  server_.Fork(setup_, descriptors);
+  server_.Fork(device(), setup_, descriptors);
   return 0;
 }
 

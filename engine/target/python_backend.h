@@ -9,7 +9,7 @@ namespace kwitness {
 class PythonBackend : public Backend {
  public:
   // The server must have been started.
-  PythonBackend(const Contract& contract, int capability, const ForkServer& server);
+  PythonBackend(const Contract& contract, Device device, int capability, const ForkServer& server);
 
   pid_t Spawn(std::span<const int, 3> descriptors) const override;
   Bytes Encode(const Request& request) const override { return ToBytes(request); }

@@ -71,7 +71,7 @@ void RunnerProcess::Send(const Bytes& request) {
   has_run_case_ = true;
 }
 
-std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
+std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds, double& compile_seconds) {
   double other_seconds = kSecondsOutsideLauncher;
   while (!WaitReadable(channel_->doorbell(), kTickMilliseconds)) {
     // A child of the launcher's can keep the doorbell open after the runner has died.
@@ -82,7 +82,9 @@ std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds) {
       death.out_of_memory = true;
       return death;
     }
-    double& left = channel_->status().phase == Phase::kLauncher ? launcher_seconds : other_seconds;
+    const Phase phase = channel_->status().phase;
+    if (phase == Phase::kCompiler) compile_seconds += kTickMilliseconds / 1000.0;
+    double& left = phase == Phase::kLauncher ? launcher_seconds : other_seconds;
     left -= kTickMilliseconds / 1000.0;
     if (left < 0) return Examine(true);
   }

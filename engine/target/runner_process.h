@@ -34,7 +34,8 @@ class RunnerProcess {
 
   // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed
   // limits.
-  std::variant<Reply, Death> Await(double launcher_seconds);
+  // Adds the time that Triton's compiler takes to `compile_seconds`.
+  std::variant<Reply, Death> Await(double launcher_seconds, double& compile_seconds);
 
  private:
   Death Examine(bool timed_out);

@@ -35,7 +35,7 @@ void Target::Start() {
   if (runner_) return;
   auto runner = std::make_unique<RunnerProcess>(backend_, sm_count_);
   // A module may run its launcher as it loads, so that phase gets as long as any other.
-  auto answer = runner->Await(300);
+  auto answer = runner->Await(300, compile_seconds_);
   if (const auto* death = std::get_if<Death>(&answer)) {
     throw UserError("it does not load: loading it " + HowItEnded(*death), contract_);
   }
@@ -105,7 +105,7 @@ Reply Target::Ask(const Request& request, double launcher_seconds) {
   if (runner_ && runner_->spent()) runner_.reset();
   Start();
   runner_->Send(backend_.Encode(request));
-  auto answer = runner_->Await(launcher_seconds);
+  auto answer = runner_->Await(launcher_seconds, compile_seconds_);
   if (const auto* death = std::get_if<Death>(&answer)) {
     runner_.reset();
     return {.stop = Blame(*death)};

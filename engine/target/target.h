@@ -32,6 +32,8 @@ class Target {
   // Where the launcher is defined.
   const SourceLocation& launcher() const { return loaded_.launcher; }
   const Backend& backend() const { return backend_; }
+  bool on_gpu() const { return backend_.device() == Device::kCuda; }
+  double compile_seconds() const { return compile_seconds_; }
 
  private:
   void UseSmCount(int32_t sm_count, double launcher_seconds);
@@ -43,6 +45,7 @@ class Target {
   const Backend& backend_;
   std::unique_ptr<RunnerProcess> runner_;
   Reply loaded_;
+  double compile_seconds_ = 0;
   std::unique_ptr<Target> unoptimized_;
 
   int32_t sm_count_ = Platform{}.sm_count;  // What `runner_` was last told.

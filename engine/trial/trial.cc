@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/gpu/sanitized.h"
 #include "engine/trial/backward.h"
 #include "engine/trial/huge_run.h"
 #include "engine/trial/poison.h"
+#include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
 
 namespace kwitness {
@@ -50,6 +52,13 @@ void NameWritable(const Contract& contract, Request& request) {
   if (!contract.upstream || !contract.upstream->overwritten) return;
   for (uint32_t i = 0; i < request.input.upstream.size(); ++i)
     request.overwritten.push_back(parameters + i);
+}
+
+int RepeatCount(const Input& input, const TrialOptions& options) {
+  if (gpu::IsSanitized()) return 0;
+  if (options.thorough) return kThoroughRepeats;
+  // A new input shows an unstable kernel nearly as well, so most cases run once.
+  return std::max(options.repeats, input.platform.schedule_seed % 4 == 1 ? 2 : 0);
 }
 
 // An ignored result may hold anything, poison included.
@@ -126,6 +135,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   NameWritable(contract_, request);
   outcome.returned = false;
   if (input.huge) {
+    if (target_.on_gpu()) throw Unsupported("huge inputs are tried only with --device cpu");
     ExamineHuge(contract_, target_, std::move(request), outcome);
     return std::nullopt;
   }
@@ -168,13 +178,21 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   outcome.returned = true;
 
   Judgement& judgement = outcome.judgement;
-  judgement = Judge(contract_, input, reply.recording, reply.results,
-                    options.thorough ? Precision::kMultiprecision : Precision::kFloat64,
-                    {reply.ran_dot, reply.narrow_adds});
+  const auto judge = [&](const Results& results) {
+    return Judge(contract_, input, reply.recording, results,
+                 options.thorough ? Precision::kMultiprecision : Precision::kFloat64,
+                 {reply.ran_dot, reply.narrow_adds});
+  };
+  judgement = judge(reply.results);
   Append(outcome.feedback.features, judgement.features);
   outcome.feedback.work += judgement.work;
 
   request.record_reference = false;
+  const Repeats repeats = {target_.on_gpu() ? RepeatCount(input, options) : 0,
+                           [&] { return run(fill); }, judge};
+  if (!judgement.finding) {
+    outcome.failed_on_repeat = RepeatUntilWrong(repeats, reply.results, judgement);
+  }
   std::optional<Finding> finding = judgement.finding;
   if (!finding || IsWrongNumber(finding->kind)) {
     if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run)) {
@@ -185,6 +203,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
     const Shape& shape = reply.results.At(judgement.result)->shape;
     request.locate = {judgement.result, Flatten(finding->index.value(), shape)};
     if (const std::optional<Mark> writer = run(fill).writer) finding->marks.push_back(*writer);
+    BlameTiming(repeats, reply.results, *finding);
   }
 
   if (finding) {
@@ -216,7 +235,7 @@ std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding
     const Finding* same = FindSameBug(outcome, finding);
     if (same == nullptr && !outcome.returned) break;
     if (same == nullptr) continue;
-    Failure failure = {input, *same, outcome.tuning.winners, calls};
+    Failure failure = {input, *same, outcome.tuning.winners, outcome.failed_on_repeat ? 2 : calls};
     if (IsWrongNumber(same->kind)) {
       const std::string& why = outcome.judgement.float64_reason;
       failure.confirmed_in = why.empty() ? "multiprecision" : "float64 (" + why + ")";

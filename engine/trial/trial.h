@@ -17,6 +17,7 @@ struct TrialOptions {
   Configs pinned_configs;
   // Judge in multiprecision, and find the store that wrote a wrong element.
   bool thorough = false;
+  int repeats = 0;               // On a GPU, at least this many more runs follow one that is right.
   bool ignore_races = false;     // As in Request.
   bool check_resources = false;  // As in Request.
   // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
@@ -43,6 +44,7 @@ struct Outcome {
   Tuning tuning;
   int64_t launches = 0;
   Bytes execution;  // For UnpackExecution. It ends at the op that faulted, if one did.
+  bool failed_on_repeat = false;
 
   // If TrialOptions::upstream led to a backward pass: the contract that its gradients were drawn
   // from, and the gradients. They belong to the input of any finding.

@@ -173,7 +173,9 @@ Witness ParseWitness(std::string_view text, const fs::path& file) {
           .contract_text = ReadLines(contract["lines"]),
           .capability = ReadCapability(root["platform"]["arch"]),
           .failure = ReadFailure(root, folder),
-          .nvcc = ReadNvccFlags(contract, folder)};
+          .nvcc = ReadNvccFlags(contract, folder),
+          .device = OptionalString(root, "device") == NameOf(Device::kCuda) ? Device::kCuda
+                                                                            : Device::kCpu};
 }
 
 Witness ReadWitness(const fs::path& file) {

@@ -9,7 +9,10 @@
 #include "engine/contract/parse.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
+#include "engine/gpu/sanitized.h"
+#include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
+#include "engine/witness/gpu_replay.h"
 
 namespace kwitness {
 namespace {
@@ -99,8 +102,8 @@ class Rerun {
     Tuning tuning;
     std::vector<Finding> findings;
     for (int call = 0; call < saved_.calls; ++call) {
-      const Outcome outcome =
-          RunOnFittingConfigs(trial_, input, {.pinned_configs = saved_.configs});
+      const Outcome outcome = RunOnFittingConfigs(
+          trial_, input, {.pinned_configs = saved_.configs, .repeats = kThoroughRepeats});
       result_.tally.Count(outcome, input.dims);
       if (outcome.status != Outcome::Status::kJudged) Doubt(outcome.reason);
       if (outcome.tuning.most_configs >= tuning.most_configs) tuning = outcome.tuning;
@@ -112,6 +115,7 @@ class Rerun {
   }
 
   void Confirm(const Input& input, const Finding& finding) {
+    if (gpu::IsSanitized()) return Doubt(finding.message);
     const bool rejects = strict_ || !IsWarning(finding);
     std::vector<SavedFailure>& known = rejects ? result_.findings : result_.warnings;
     const auto same = [&](const SavedFailure& s) { return SameBug(s.failure.finding, finding); };
@@ -152,6 +156,9 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
 
     const auto start = std::chrono::steady_clock::now();
     Rerun(trial, witness.failure, options.strict, result).Run();
+    if (options.device == Device::kCuda && !gpu::IsSanitized()) {
+      FinishGpuReplay(witness, contract, backend->flags(), server.python(), result);
+    }
     result.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (!options.diagnose) return;

@@ -112,7 +112,7 @@ SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const
     Trial trial(contract, backend);
     return Save(folder,
                 {AbsolutePath(source), contract.launcher.name, contract.text, backend.capability(),
-                 failure, backend.flags()},
+                 failure, backend.flags(), backend.device()},
                 contract, trial, spared);
   } catch (const fs::filesystem_error& error) {
     throw UserError("cannot write it: " + error.code().message(), {folder});

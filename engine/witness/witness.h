@@ -24,6 +24,7 @@ struct Witness {
   int capability = 90;
   Failure failure;
   NvccFlags nvcc;
+  Device device = Device::kCpu;  // Where it was found.
 };
 
 // The text of a witness that will be stored in `folder`.

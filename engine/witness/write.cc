@@ -161,6 +161,7 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   json["calls"] = failure.calls;
   for (const Input& earlier : failure.input.earlier_calls) json["earlier_call"] = CallJson(earlier);
   if (failure.input.huge) json["huge"] = true;
+  if (witness.device != Device::kCpu) json["device"] = NameOf(witness.device);
   return LayOut(json);
 }
 

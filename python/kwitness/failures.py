@@ -6,6 +6,7 @@ from typing import NoReturn
 from kwitness import frames, native
 from kwitness.reference import TooCostly, Unsupported
 from kwitness.standin import triton_hooks
+from kwitness.standin.device import device
 
 _MOST_QUOTED = 400
 _WRONG_GRADIENT = ("returned an invalid gradient", "incorrect number of gradients", "returned a gradient different")
@@ -26,6 +27,10 @@ def _end_if_ours(error: BaseException) -> None:
     if isinstance(error, Unsupported):
         native.end_case("unsupported", text, frames.origin(error))
     if frames.raised_by_user(error):
+        return
+    if device.real:
+        if "CUDAPluggableAllocator" in text or "out of memory" in text:
+            native.end_case("unsupported", f"guarded memory cannot do this ({_quote(error)})", frames.origin(error))
         return
     lacks_cpu_form = (
         isinstance(error, NotImplementedError) or "not implemented for '" in text or "CPU Generator" in text

@@ -7,7 +7,8 @@ from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint3
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-_library = ctypes.PyDLL(str(Path(__file__).with_name("libkwitness_runner.so")))
+LIBRARY = str(Path(__file__).with_name("libkwitness_runner.so"))
+_library = ctypes.PyDLL(LIBRARY)
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Any:
@@ -28,6 +29,13 @@ reserve_addresses = _function("reserve_addresses", c_void_p, c_size_t)
 add_hollow_storage = _function("add_hollow_storage", c_bool, c_void_p, c_size_t, c_uint64)
 load_kernel = _function("load_kernel", c_void_p, c_char_p, c_char_p)
 launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char_p, c_char_p, c_char_p, c_int)
+gpu_start = _function("gpu_start", c_bool)
+gpu_hold_uploads = _function("gpu_hold_uploads", None)
+gpu_upload_arguments = _function("gpu_upload_arguments", c_bool)
+gpu_place_argument = _function("gpu_place_argument", c_bool, c_size_t, c_uint64)
+gpu_begin_launch = _function("gpu_begin_launch", c_bool, c_int64, c_int64, c_int64, c_bool, c_bool, c_char_p, c_int)
+gpu_settle = _function("gpu_settle", c_bool)
+gpu_mirror = _function("gpu_mirror", c_void_p, c_uint64)
 add_feedback = _function("add_feedback", None, c_char_p, c_size_t, c_char_p, c_size_t)
 add_float_comparison = _function("add_float_comparison", None, c_uint32, c_int, c_double, c_double)
 add_line = _function("add_line", None, c_char_p, c_int, c_bool)

@@ -15,7 +15,7 @@ from kwitness.formulas import Formulas, spread_over
 from kwitness.native import Phase
 from kwitness.standin import cases, hollow
 from kwitness.standin.device import device
-from kwitness.standin.torch_hooks import StandInMode
+from kwitness.standin.machine import Machine
 
 
 def _scalar(value: Any) -> Any:
@@ -24,14 +24,6 @@ def _scalar(value: Any) -> Any:
 
 def _is_tensor(value: Any) -> bool:
     return isinstance(value, dict) and "dtype" in value
-
-
-def _strided(position: int, layout: dict[str, Any]) -> torch.Tensor:
-    if layout["hollow"] is not None:
-        return hollow.tensor(layout)
-    storage = torch.empty(layout["storage"], dtype=getattr(torch, layout["dtype"]))
-    native.require(native.place_argument(position, storage.data_ptr()))
-    return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
 
 
 def _dense(position: int, layout: dict[str, Any]) -> torch.Tensor:
@@ -54,7 +46,8 @@ def _values(arguments: list[Any], make: Callable[[int, Any], torch.Tensor], firs
 class _Subject:
     """A launcher and its reference."""
 
-    def __init__(self, setup: dict[str, Any]) -> None:
+    def __init__(self, setup: dict[str, Any], machine: Machine) -> None:
+        self._machine = machine
         self._parameters, self._gradients, self._ignored = setup["parameters"], setup["gradients"], setup["ignored"]
         self._launcher, module = loader.load(setup["launcher"])
         self._reference: Any
@@ -72,7 +65,7 @@ class _Subject:
             self._call.check_fits(self._reference, setup["reference"]["name"], self._reference_where)
 
     def run(self, case: dict[str, Any]) -> None:
-        cases.reset(case)
+        self._machine.reset(case)
         torch.default_generator.manual_seed(0)
         reached = self._run_launcher(case)
         if case["record"] and (self._reference is not None or self._formulas):
@@ -92,7 +85,7 @@ class _Subject:
         probes.begin_case(case["size"])
         try:
             native.set_phase(Phase.LAUNCHER)
-            with hollow.launcher_mode(case["huge"]):
+            with self._machine.launching(case["huge"]):
                 yield
         except BaseException as error:
             failures.end_launcher(error, self.where, backward)
@@ -104,8 +97,8 @@ class _Subject:
 
     def _run_launcher(self, case: dict[str, Any]) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""
-        arguments = _values(case["arguments"], _strided)
-        upstream = _values(case["upstream"], _strided, len(arguments))
+        arguments = _values(case["arguments"], self._machine.place)
+        upstream = _values(case["upstream"], self._machine.place, len(arguments))
         # The launcher may swap a tensor's storage, and the runner still has to look at the one it gave.
         given = [value.untyped_storage() for value in (*arguments, *upstream) if isinstance(value, torch.Tensor)]
         tracker = autograd.Tracker(self._gradients)
@@ -121,7 +114,7 @@ class _Subject:
                 tracker.backward(results, [hollow.upstream_for(result) for result in results])
             return []
         for result in results:
-            cases.add_result(result)
+            cases.add_result(result, self._machine.address_of)
         native.require(native.collect_arguments())
         if not upstream:
             return [tracker.reached_from(result) for result in results]
@@ -129,7 +122,7 @@ class _Subject:
             with self._launching(case, backward=True):
                 gradients = tracker.backward(results, upstream)
             for gradient in gradients:
-                cases.add_result(gradient)
+                cases.add_result(gradient, self._machine.address_of)
             native.require(native.refuse_changes())
         del given
         return []
@@ -142,7 +135,7 @@ class _Subject:
         reached: list[set[str]] = []
 
         def call(*converted: Any) -> Any:
-            with StandInMode(poison=False):
+            with self._machine.reference_mode():
                 names = self._builds.for_reference(self._names(case, converted), tracker, self._writable(case))
                 returned = self._formulas(names) if self._formulas else self._call(self._reference, names)
             if not self._gradients and not any(self._ignored):
@@ -159,7 +152,7 @@ class _Subject:
                 g is not None and not y.requires_grad for y, g in zip(results, flowing, strict=True)
             ):
                 native.end_case("unjudged", "the upstream gradients do not fit what the reference returns now")
-            with StandInMode(poison=False):
+            with self._machine.reference_mode():
                 return tracker.backward(results, flowing, missing_as_zeros=True)
 
         try:
@@ -173,13 +166,13 @@ class _Subject:
         return reached
 
 
-def _load(setup: dict[str, Any]) -> _Subject:
+def _load(setup: dict[str, Any], machine: Machine) -> _Subject:
     device.capability = setup["capability"]
     loader.install(setup["folder"])
     try:
         native.set_phase(Phase.LOADING)
-        with StandInMode():
-            subject = _Subject(setup)
+        with machine.loading():
+            subject = _Subject(setup, machine)
     except BaseException as error:
         failures.end_loading(error, native.Location(*setup["launcher"]["where"]))
     finally:
@@ -188,10 +181,10 @@ def _load(setup: dict[str, Any]) -> _Subject:
     return subject
 
 
-def serve(setup: dict[str, Any], doorbell: int, memory: int) -> None:
+def serve(machine: Machine, setup: dict[str, Any], doorbell: int, memory: int) -> None:
     device.sm_count = native.attach(doorbell, memory)
     try:
-        subject = _load(setup)
+        subject = _load(setup, machine)
     except native.CaseEnded:
         native.exchange()
         return

@@ -7,6 +7,7 @@ last words. There a dying runner writes its stack, and the server adds how it en
 import contextlib
 import ctypes
 import faulthandler
+import functools
 import gc
 import json
 import mmap
@@ -72,14 +73,21 @@ def _release_library_pages() -> None:
             ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
-def main(descriptor: int) -> None:
+def _prepare(device: str) -> Callable[..., None]:
+    from kwitness import gpu, standin
+    from kwitness.standin.machine import Machine
+
+    (gpu if device == "cuda" else standin).install()
+    from kwitness import runner
+
+    return functools.partial(runner.serve, gpu.GpuMachine() if device == "cuda" else Machine())
+
+
+def main(descriptor: int, device: str) -> None:
     control = socket.socket(fileno=descriptor)
     gc.disable()
     try:
-        from kwitness import standin
-
-        standin.install()
-        from kwitness import runner
+        serve = _prepare(device)
     except Exception as error:
         advice = ", which kwitness[triton] installs" if isinstance(error, ModuleNotFoundError) else ""
         control.send(f"{sys.executable} cannot run Triton kernels: {error}{advice}".encode())
@@ -102,7 +110,7 @@ def main(descriptor: int) -> None:
         pid = os.fork()
         if pid == 0:
             control.close()
-            _become_runner(runner.serve, json.loads(request), doorbell, memory, last_words)
+            _become_runner(serve, json.loads(request), doorbell, memory, last_words)
         _last_words[pid] = last_words
         os.close(doorbell)
         os.close(memory)

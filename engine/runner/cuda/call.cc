@@ -13,11 +13,15 @@
 namespace kwitness::cuda {
 namespace {
 
-// As kwitness_shim::Slot: a pointer, an integer or a double.
-using Slot = uint64_t;
 using Entry = Error(uint32_t variant, const Slot* slots);
 
 constexpr double kLargestOutput = 256 << 20;
+
+double BytesOf(const CudaOutput& output) {
+  double bytes = SizeOf(output.type);
+  for (const int64_t extent : output.shape) bytes *= static_cast<double>(extent);
+  return bytes;
+}
 
 // The memory and the slots of one call.
 class DeviceArguments {
@@ -44,11 +48,8 @@ class DeviceArguments {
 
  private:
   Slot SlotOf(const Argument& argument, size_t position) {
-    if (const auto* real = std::get_if<double>(&argument.value)) return std::bit_cast<Slot>(*real);
-    if (const auto* integer = std::get_if<int64_t>(&argument.value)) return *integer;
-    if (const auto* truth = std::get_if<bool>(&argument.value)) return *truth ? 1 : 0;
     const TensorArgument* tensor = argument.tensor();
-    if (tensor == nullptr) return 0;
+    if (tensor == nullptr) return ScalarSlot(argument);
     const size_t size = tensor->placement.storage_size * SizeOf(tensor->values.type);
     if (tensor->hollow()) return AddHollow(argument.name, size, PatternOf(*tensor));
     std::byte* base = Allocate(size);
@@ -57,13 +58,11 @@ class DeviceArguments {
   }
 
   Slot AddOutput(const CudaOutput& output) {
-    double bytes = SizeOf(output.type);
-    for (const int64_t extent : output.shape) bytes *= static_cast<double>(extent);
+    const double bytes = BytesOf(output);
     const bool huge = runtime_.machine.settings().huge;
     if (huge && bytes > kMostHeldBytes)
       return AddHollow(output.name, static_cast<size_t>(bytes), 0);
-    if (bytes > kLargestOutput) throw TooCostly("an output takes more than 256 MiB");
-    const auto size = static_cast<size_t>(bytes);
+    const size_t size = OutputBytes(output);
     std::byte* base = Allocate(size);
     std::fill_n(base, size, runtime_.memory().fill());
     runtime_.memory().Add({.base = base, .size = size, .name = output.name, .fresh = !huge});
@@ -92,8 +91,35 @@ class DeviceArguments {
 
 }  // namespace
 
-Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
+Slot ScalarSlot(const Argument& argument) {
+  if (const auto* real = std::get_if<double>(&argument.value)) return std::bit_cast<Slot>(*real);
+  if (const auto* integer = std::get_if<int64_t>(&argument.value)) return *integer;
+  const auto* truth = std::get_if<bool>(&argument.value);
+  return truth != nullptr && *truth ? 1 : 0;
+}
+
+size_t OutputBytes(const CudaOutput& output) {
+  const double bytes = BytesOf(output);
+  if (bytes > kLargestOutput) throw TooCostly("an output takes more than 256 MiB");
+  return static_cast<size_t>(bytes);
+}
+
+Error CallLauncher(Runtime& runtime, const CudaCall& call, const std::vector<Slot>& slots) {
   static auto* const entry = reinterpret_cast<Entry*>(runtime.host.Symbol("kwitness_call"));
+  Error error = kSuccess;
+  runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, slots.data()); });
+  return error;
+}
+
+void RefuseReturnedError(CaseRun& run, Error error) {
+  if (error == kSuccess) return;
+  run.End({.finding = {.kind = Kind::kLaunchError,
+                       .message = fmt::format("the launcher returns {}", ErrorName(error)),
+                       .fix = "if this input is not meant to work, a constraint in the contract "
+                              "would exclude it"}});
+}
+
+Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
   DeviceArguments arguments(runtime);
   run.Attempt([&] {
@@ -102,20 +128,14 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
     arguments.Place(call);
   });
 
-  Error error = kSuccess;
-  runtime.Enter(Phase::kLauncher, [&] { error = entry(call.variant, arguments.slots().data()); });
+  const Error error = CallLauncher(runtime, call, arguments.slots());
   // A call that was cut short may leave a lock taken or a counter half way, which would be blamed
   // on the next case.
   if (run.reply().stop && (runtime.module->WroteVariables() || runtime.heap.AnyWritten())) {
     runtime.status.spent = true;
   }
   if (auto refusal = TakeUnhandledError(error)) run.End({.finding = *std::move(refusal)});
-  if (error != kSuccess) {
-    run.End({.finding = {.kind = Kind::kLaunchError,
-                         .message = fmt::format("the launcher returns {}", ErrorName(error)),
-                         .fix = "if this input is not meant to work, a constraint in the contract "
-                                "would exclude it"}});
-  }
+  RefuseReturnedError(run, error);
   if (!run.request().input.huge) run.Attempt([&] { arguments.Collect(call); });
   TraceReference(runtime, call, arguments.slots());
   if (runtime.heap.HasLeaked()) runtime.status.spent = true;

@@ -37,6 +37,10 @@ HostCode::HostCode(std::filesystem::path folder, SourceLocation fallback, Covera
 }
 
 void HostCode::Load() {
+  // Where one is not installed, its stubs say so when they are called.
+  std::ifstream libraries(folder_ / kCudaLibrariesFile);
+  for (std::string file; std::getline(libraries, file);)
+    dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
   Open(folder_ / kCudaStubsFile, RTLD_GLOBAL);
   library_ = Open(folder_ / kCudaLibraryFile, RTLD_LOCAL);
 }

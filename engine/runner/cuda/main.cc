@@ -1,5 +1,5 @@
 // The CUDA runner. The engine starts it with these arguments:
-//   DOORBELL MEMORY LAST_WORDS FOLDER CAPABILITY CALL_FILE CALL_LINE LIBRARY_FOLDER...
+//   DOORBELL MEMORY LAST_WORDS FOLDER DEVICE CAPABILITY CALL_FILE CALL_LINE LIBRARY_FOLDER...
 #include <malloc.h>
 
 #include <cstdio>
@@ -7,6 +7,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/text_file.h"
 #include "engine/runner/cuda/call.h"
+#include "engine/runner/cuda/gpu_call.h"
 #include "engine/runner/cuda/host_faults.h"
 
 namespace kwitness::cuda {
@@ -15,14 +16,15 @@ namespace {
 constexpr size_t kLargestPtx = size_t{1} << 30;
 
 // Loading is a case of its own, since the file's constructors may call CUDA.
-Reply Load(Runtime& runtime, const std::filesystem::path& folder, const SourceLocation& call,
-           const std::vector<std::string>& library_folders) {
+Reply Load(Runtime& runtime, bool on_gpu, const std::filesystem::path& folder,
+           const SourceLocation& call, const std::vector<std::string>& library_folders) {
   CaseRun& run = runtime.run.emplace(
       runtime.machine, Request{.input = {.platform = {.sm_count = runtime.status.first_sm_count}}});
   run.reply().launcher = call;
   run.Attempt([&] {
-    runtime.module.emplace(runtime.machine, ReadTextFile(folder / kCudaPtxFile, kLargestPtx),
-                           library_folders);
+    const std::string ptx = ReadTextFile(folder / kCudaPtxFile, kLargestPtx);
+    if (on_gpu) return StartGpu(runtime, ptx);
+    runtime.module.emplace(runtime.machine, ptx, library_folders);
     runtime.module->AddVariables();
   });
   runtime.Enter(Phase::kLoading, [&] {
@@ -32,6 +34,7 @@ Reply Load(Runtime& runtime, const std::filesystem::path& folder, const SourceLo
       run.End({Stop::Cause::kUserError, {.message = error.what(), .marks = {{call}}}});
     }
   });
+  if (on_gpu) run.Attempt([&] { RequireWorkingRuntime(runtime); });
   return run.Finish();
 }
 
@@ -53,15 +56,17 @@ void Send(Channel& channel, Reply reply) {
 
   Channel channel(Descriptor(std::stoi(words.at(0))), Descriptor(std::stoi(words.at(1))));
   const std::filesystem::path folder = words.at(3);
-  const SourceLocation call = {words.at(5), std::stoi(words.at(6))};
-  Runtime runtime(channel.status(), std::stoi(words.at(4)), folder, call);
+  const bool on_gpu = words.at(4) == "cuda";
+  const SourceLocation call = {words.at(6), std::stoi(words.at(7))};
+  Runtime runtime(channel.status(), std::stoi(words.at(5)), folder, call);
   CatchHostFaults(std::stoi(words.at(2)));
 
-  Send(channel, Load(runtime, folder, call, {words.begin() + 7, words.end()}));
+  Send(channel, Load(runtime, on_gpu, folder, call, {words.begin() + 8, words.end()}));
+  const auto run_case = on_gpu ? RunCaseOnGpu : RunCase;
   for (std::span<const std::byte> message; !(message = channel.Receive()).empty();) {
     ByteReader reader(message);
     auto request = reader.Next<Request>();
-    Send(channel, RunCase(runtime, std::move(request), reader.Next<CudaCall>()));
+    Send(channel, run_case(runtime, std::move(request), reader.Next<CudaCall>()));
   }
   // The file's destructors would call a runtime that has no case.
   _exit(0);
@@ -71,7 +76,7 @@ void Send(Channel& channel, Reply reply) {
 }  // namespace kwitness::cuda
 
 int main(int argc, char** argv) {
-  if (argc < 8) {
+  if (argc < 9) {
     std::fputs("kwitness starts this program by itself\n", stderr);
     return 2;
   }

@@ -23,9 +23,9 @@ constexpr std::string_view kRunner = "kwitness-cuda-runner";
 
 }  // namespace
 
-CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFlags& flags,
-                         Optimizer optimizer)
-    : Backend(Device::kCpu, capability, flags), contract_(contract) {
+CudaBackend::CudaBackend(const Contract& contract, Device device, int capability,
+                         const NvccFlags& flags, Optimizer optimizer)
+    : Backend(device, capability, flags), contract_(contract) {
   const std::filesystem::path source = AbsolutePath(contract.launcher.file);
   if (!std::filesystem::is_regular_file(source)) {
     throw UserError("there is no file " + DisplayPath(source), contract.launcher.where);
@@ -35,14 +35,15 @@ CudaBackend::CudaBackend(const Contract& contract, int capability, const NvccFla
   }
   const Call call = CallOf(contract);
   variants_ = VariantsOf(contract, call);
-  CompiledShim compiled = CompileShim(WriteShim(contract, call, variants_), source, capability,
-                                      flags, optimizer, contract.where);
+  CompiledShim compiled = CompileShim(WriteShim(contract, call, variants_, device), source, device,
+                                      capability, flags, optimizer, contract.where);
   cache_hold_ = std::move(compiled.hold);
-  runner_arguments_ = {compiled.folder, std::to_string(capability), AbsolutePath(call.where.file),
-                       std::to_string(call.where.line)};
+  runner_arguments_ = {compiled.folder, NameOf(device), std::to_string(capability),
+                       AbsolutePath(call.where.file), std::to_string(call.where.line)};
   std::ranges::copy(compiled.library_folders, std::back_inserter(runner_arguments_));
   if (flags.unoptimized && optimizer == Optimizer::kOn) {
-    unoptimized_ = std::make_unique<CudaBackend>(contract, capability, flags, Optimizer::kOff);
+    unoptimized_ =
+        std::make_unique<CudaBackend>(contract, device, capability, flags, Optimizer::kOff);
   }
 }
 

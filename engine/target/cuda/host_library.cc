@@ -11,7 +11,7 @@
 
 namespace kwitness {
 
-std::string Stubs(const std::string& relocations) {
+std::set<std::string> MissingFunctions(const std::string& relocations) {
   std::set<std::string> missing;
   std::istringstream lines(relocations);
   for (std::string line; std::getline(lines, line);) {
@@ -23,6 +23,10 @@ std::string Stubs(const std::string& relocations) {
       missing.insert(name);
     }
   }
+  return missing;
+}
+
+std::string Stubs(const std::set<std::string>& missing) {
   std::string stubs = "void kwitness_missing(const char*);\n";
   for (int number = 0; const std::string& name : missing) {
     stubs += fmt::format(
@@ -31,6 +35,21 @@ std::string Stubs(const std::string& relocations) {
         number++, name);
   }
   return stubs;
+}
+
+std::string ToolkitLibraries(const std::set<std::string>& missing,
+                             const std::filesystem::path& toolkit) {
+  std::string files;
+  // Each library's functions begin with its name.
+  for (const char* library :
+       {"cublasLt", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nvrtc"}) {
+    const auto first = missing.lower_bound(library);
+    if (first == missing.end() || !first->starts_with(library)) continue;
+    const std::string name = fmt::format("lib{}.so", library);
+    const std::filesystem::path in_toolkit = toolkit / "lib64" / name;
+    files += (std::filesystem::exists(in_toolkit) ? in_toolkit.string() : name) + "\n";
+  }
+  return files;
 }
 
 std::string RowAddresses(const std::string& decoded_lines) {

@@ -1,15 +1,23 @@
 // What a runner needs beside a compiled library, made from what binutils print of it.
 #pragma once
 
+#include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace kwitness {
 
-// From `readelf -rW`: C source with a function for each that the library calls and nothing defines,
-// such as cuBLAS's. The runner's own come first, so a stub runs only for a call that kwitness
-// lacks.
-std::string Stubs(const std::string& relocations);
+// From `readelf -rW`: the functions that the library calls and nothing defines, such as cuBLAS's.
+std::set<std::string> MissingFunctions(const std::string& relocations);
+
+// C source with a function for each. The runner's own come first, so a stub runs only for a call
+// that kwitness lacks.
+std::string Stubs(const std::set<std::string>& missing);
+
+// The text of kCudaLibrariesFile. `toolkit` is the folder above nvcc's.
+std::string ToolkitLibraries(const std::set<std::string>& missing,
+                             const std::filesystem::path& toolkit);
 
 // From `readelf --debug-dump=decodedline`: the addresses at which the source line changes.
 std::string RowAddresses(const std::string& decoded_lines);

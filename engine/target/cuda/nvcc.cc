@@ -1,12 +1,10 @@
 #include "engine/target/cuda/nvcc.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
 #include <fstream>
 #include <set>
-#include <sstream>
 
 #include "engine/contract/source_lines.h"
 #include "engine/core/errors.h"
@@ -16,8 +14,9 @@
 #include "engine/target/cuda/command.h"
 #include "engine/target/cuda/compile_cache.h"
 #include "engine/target/cuda/diagnostics.h"
+#include "engine/target/cuda/gpu_support.h"
 #include "engine/target/cuda/host_library.h"
-#include "engine/target/own_files.h"
+#include "engine/target/cuda/toolkit.h"
 
 namespace kwitness {
 namespace {
@@ -31,23 +30,8 @@ constexpr int kProductVersion = 2;
 constexpr std::array kVariables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
                                    "CPLUS_INCLUDE_PATH"};
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 fs::path FindNvcc(const SourceLocation& contract) {
-  const std::string home = Variable("CUDA_HOME");
-  std::istringstream folders(fmt::format("{}:{}:/usr/local/cuda/bin:{}", Variable("PATH"),
-                                         home.empty() ? "" : home + "/bin",
-                                         OwnFile("cuda/bin").string()));
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path nvcc = fs::path(folder) / "nvcc";
-    if (folder.empty() || access(nvcc.c_str(), X_OK) != 0) continue;
-    // nvcc looks for its files beside the path that it was run by. ccache goes by that path's name.
-    const fs::path real = AbsolutePath(nvcc);
-    return real.filename() == "nvcc" ? real : fs::absolute(nvcc);
-  }
+  if (const auto nvcc = FindInToolkit("nvcc")) return *nvcc;
   throw UserError(
       "a CUDA file needs nvcc, which is not on the PATH, in $CUDA_HOME/bin or in "
       "/usr/local/cuda/bin; it comes with the CUDA Toolkit, and needs no GPU",
@@ -67,16 +51,27 @@ std::string FlagsFile(const NvccFlags& flags) {
   return text;
 }
 
-std::vector<std::string> NvccCommand(const fs::path& nvcc, int capability) {
-  return {nvcc, "shim.cu", fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability),
-          "-lineinfo", "--expt-relaxed-constexpr", "--extended-lambda", "-w",
-          "-Xcompiler=@flags,-fPIC,-g1,-gdwarf-4",
-          "-Xcompiler=-fsanitize-coverage=trace-pc,-fsanitize-coverage=trace-cmp", "-shared",
-          "-cudart=none", "-cudadevrt=none",
-          // The runner takes these calls, to turn them into findings. The file's own functions
-          // must win over the C library's, as they would in a program.
-          "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,-Bsymbolic", "--keep",
-          "--keep-dir=kept", "-MD", "-MF=kept/inputs", "-o", kCudaLibraryFile};
+std::vector<std::string> NvccCommand(const fs::path& nvcc, Device device, int capability) {
+  std::vector<std::string> words = {
+      nvcc, "shim.cu", "-lineinfo", "--expt-relaxed-constexpr", "--extended-lambda", "-w",
+      "-Xcompiler=@flags,-fPIC,-g1,-gdwarf-4",
+      "-Xcompiler=-fsanitize-coverage=trace-pc,-fsanitize-coverage=trace-cmp", "-shared",
+      "-cudadevrt=none",
+      // The runner takes these calls, to turn them into findings. The file's own functions
+      // must win over the C library's, as they would in a program.
+      "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,-Bsymbolic", "--keep",
+      "--keep-dir=kept", "-MD", "-MF=kept/inputs", "-o", kCudaLibraryFile};
+  if (device == Device::kCpu) {
+    words.insert(
+        words.end(),
+        {fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability), "-cudart=none"});
+  } else {
+    // From sm_90 on, the suffix adds the instructions that only this architecture has.
+    words.insert(words.end(), {fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}",
+                                           capability, capability >= 90 ? "a" : ""),
+                               "-cudart=static", fmt::format("-Xlinker={}", kWrappedCalls)});
+  }
+  return words;
 }
 
 // Make's syntax: the target, then one file on each line.
@@ -109,8 +104,8 @@ std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) 
 
 }  // namespace
 
-CompiledShim CompileShim(const std::string& shim, const fs::path& source, int capability,
-                         const NvccFlags& flags, Optimizer optimizer,
+CompiledShim CompileShim(const std::string& shim, const fs::path& source, Device device,
+                         int capability, const NvccFlags& flags, Optimizer optimizer,
                          const SourceLocation& contract) {
   const auto run = [&](const std::vector<std::string>& words, const fs::path& folder) {
     CommandResult result = RunCommand(words, folder);
@@ -118,7 +113,7 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     return std::move(result.output);
   };
   const fs::path nvcc = FindNvcc(contract);
-  std::vector<std::string> command = NvccCommand(nvcc, capability);
+  std::vector<std::string> command = NvccCommand(nvcc, device, capability);
   if (optimizer == Optimizer::kOff) command.emplace_back("-Xcicc=-O0");
   const std::string flags_file = FlagsFile(flags);
 
@@ -137,7 +132,13 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, int ca
     WriteTextFile(folder / "flags", flags_file);
     fs::create_directory(kept);
     run(command, folder);
-    WriteTextFile(kept / "stubs.c", Stubs(run({"readelf", "-rW", kCudaLibraryFile}, folder)));
+    const std::set<std::string> missing =
+        MissingFunctions(run({"readelf", "-rW", kCudaLibraryFile}, folder));
+    if (device == Device::kCuda) {
+      WriteTextFile(folder / kCudaLibrariesFile,
+                    ToolkitLibraries(missing, nvcc.parent_path().parent_path()));
+    }
+    WriteTextFile(kept / "stubs.c", Stubs(missing));
     run({"gcc", "-shared", "-fPIC", "-fexceptions", "kept/stubs.c", "-o", kCudaStubsFile}, folder);
     fs::rename(kept / kCudaPtxFile, folder / kCudaPtxFile);
     std::vector<std::string> inputs = ReadInputs(kept / "inputs");

@@ -21,7 +21,7 @@ struct CompiledShim {
 // `source` is the user's file, which the shim includes. Errors that name no file are placed at
 // `contract`. Throws UserError.
 CompiledShim CompileShim(const std::string& shim, const std::filesystem::path& source,
-                         int capability, const NvccFlags& flags, Optimizer optimizer,
+                         Device device, int capability, const NvccFlags& flags, Optimizer optimizer,
                          const SourceLocation& contract);
 
 }  // namespace kwitness

@@ -10,6 +10,7 @@
 #include "engine/core/paths.h"
 #include "engine/protocol/cuda_call.h"
 #include "engine/target/cuda/call_text.h"
+#include "engine/target/cuda/gpu_support.h"
 #include "engine/target/cuda/real_support.h"
 #include "engine/target/cuda/reference_call.h"
 #include "engine/target/cuda/shim_support.h"
@@ -218,11 +219,12 @@ std::string Undefines(const auto&... lists) {
 }  // namespace
 
 std::string WriteShim(const Contract& contract, const Call& call,
-                      const std::vector<Variant>& variants) {
+                      const std::vector<Variant>& variants, Device device) {
   // The support comes first, where the file's macros cannot reach it.
   std::string shim =
-      InShim() + std::string(kShimSupport) + std::string(contract.reference ? kRealSupport : "") +
-      Includes(contract) +
+      InShim() + std::string(kShimSupport) +
+      std::string(device == Device::kCpu ? kStandInSupport : kGpuSupport) +
+      std::string(contract.reference ? kRealSupport : "") + Includes(contract) +
       Undefines(contract.parameters, contract.outputs, contract.dims, contract.types);
   std::string cases;
   for (size_t number = 0; number < variants.size(); ++number) {

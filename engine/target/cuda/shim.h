@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "engine/target/cuda/variants.h"
+#include "engine/target/device.h"
 
 namespace kwitness {
 
 // Throws UserError.
 std::string WriteShim(const Contract& contract, const Call& call,
-                      const std::vector<Variant>& variants);
+                      const std::vector<Variant>& variants, Device device);
 
 }  // namespace kwitness

@@ -60,12 +60,16 @@ auto Guard(Probe probe, std::initializer_list<Integer> integers, int) -> decltyp
 template <typename Probe>
 void Guard(Probe, std::initializer_list<Integer>, long) {}
 
+}  // namespace kwitness_shim
+)cuda";
+
+inline constexpr std::string_view kStandInSupport = R"cuda(
+namespace kwitness_shim {
 inline int Attribute(cudaDeviceAttr attribute) {
   int value = 0;
   cudaDeviceGetAttribute(&value, attribute, 0);
   return value;
 }
-
 }  // namespace kwitness_shim
 
 // The structure differs from one release of the toolkit to the next.

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -31,14 +31,14 @@ def reset(case: dict[str, Any]) -> None:
     vars(device).update({name: case[name] for name in _CHOICES}, loading=False)
 
 
-def add_result(tensor: torch.Tensor | None) -> None:
+def add_result(tensor: torch.Tensor | None, address_of: Callable[[torch.Tensor], int] = storages.address_of) -> None:
     """Hands over one of the launcher's results."""
     if tensor is None:
         native.require(native.add_returned(None, None, 0, None))
         return
     dtype = str(tensor.dtype).removeprefix("torch.").encode()
     layout = struct.pack(f"{2 * tensor.ndim}q", *tensor.shape, *tensor.stride())
-    native.require(native.add_returned(dtype, storages.address_of(tensor), tensor.ndim, layout))
+    native.require(native.add_returned(dtype, address_of(tensor), tensor.ndim, layout))
 
 
 class Session:

@@ -20,6 +20,7 @@ class Device:
     pinned_configs: dict[str, str] = field(default_factory=dict)
     after_earlier_call: bool = False
     check_resources: bool = False
+    real: bool = False  # A real GPU has taken its place, and only the choices above apply.
     loading: bool = True  # No case has begun yet.
     compiling_for_real: bool = False  # Nothing may be added to the kernel.
 

@@ -140,7 +140,7 @@ def _redirect_operators() -> None:
     torch.library.Library.impl = impl
 
 
-def _stay_eager() -> None:
+def stay_eager() -> None:
     """Inductor would compile for the CPU, and importing torch._dynamo takes seconds in each runner."""
 
     def unchanged(model: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -185,4 +185,4 @@ def install() -> None:
     _reach_backward()
     _mirror_autocast()
     _ignore_default_device()
-    _stay_eager()
+    stay_eager()

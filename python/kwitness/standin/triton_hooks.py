@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import contextlib
 import copy
 import functools
 import operator
@@ -120,15 +121,15 @@ def _first_line(kernel: Any) -> int:
     return next(number for number, line in lines if line.lstrip().startswith("def "))
 
 
-class _Properties(collections.UserDict[str, int]):
+class Properties(collections.UserDict[str, int]):
     def __getitem__(self, name: str) -> int:
         return sm_count.read() if name == "multiprocessor_count" else self.data[name]
 
 
 class _Utils:
     @staticmethod
-    def get_device_properties(index: int) -> _Properties:
-        return _Properties(
+    def get_device_properties(index: int) -> Properties:
+        return Properties(
             max_shared_mem=device.shared_memory,
             multiprocessor_count=device.sm_count,
             max_num_regs=65536,
@@ -182,6 +183,18 @@ class _Driver(DriverBase):
         return kind
 
 
+@contextlib.contextmanager
+def compiling(kernel: Any) -> Iterator[None]:
+    native.set_phase(native.Phase.COMPILER)
+    try:
+        yield
+    except Exception as error:
+        error.failed_kernel = kernel  # type: ignore[attr-defined]
+        raise
+    finally:
+        native.set_phase(native.Phase.LAUNCHER)
+
+
 def _hook_compiler() -> None:
     @wrap(jit, "create_function_from_signature")
     def _(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
@@ -199,16 +212,10 @@ def _hook_compiler() -> None:
     @wrap(jit.JITFunction, "_do_compile")
     def _(original: Any, kernel: Any, *args: Any) -> Any:
         *before, options, attributes, warmup = args
-        native.set_phase(native.Phase.COMPILER)
-        try:
+        with compiling(kernel):
             return sharing.compile_shared(
                 kernel, options, lambda chosen: original(kernel, *before, chosen, attributes, warmup)
             )
-        except Exception as error:
-            error.failed_kernel = kernel  # type: ignore[attr-defined]
-            raise
-        finally:
-            native.set_phase(native.Phase.LAUNCHER)
 
     # The stock key hashes all of Triton, hundreds of megabytes, in every process.
     installed = os.stat(libtriton.__file__)

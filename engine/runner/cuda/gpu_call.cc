@@ -1,0 +1,167 @@
+#include "engine/runner/cuda/gpu_call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+#include "engine/runner/cuda/call.h"
+#include "engine/runner/cuda/reference.h"
+#include "engine/runner/gpu_run.h"
+
+namespace kwitness::cuda {
+namespace {
+
+// Stands in for a kernel's own work, which nothing counts here: a byte's trips between processes.
+constexpr uint64_t kWorkPerByte = 4;
+
+// A function of the shim's that also describes its error.
+using ErrorCall = Error(const char** text);
+
+KernelHabits HabitsOf(std::string_view ptx) {
+  const auto has = [&](std::string_view text) { return ptx.find(text) != std::string_view::npos; };
+  // 16-bit atomics are the only adds that say so.
+  return {.multiplies_matrices = has("mma."), .adds_16_bit_atomics = has(".add.noftz.")};
+}
+
+struct RealGpu {
+  RealGpu(Runtime& runtime, std::string_view ptx)
+      : run(runtime.status, runtime.run.value()), habits(HabitsOf(ptx)) {}
+
+  GpuRun run;
+  KernelHabits habits;
+};
+
+std::optional<RealGpu>& TheGpu() {
+  static std::optional<RealGpu> gpu;
+  return gpu;
+}
+
+GpuRun& TheGpuRun() { return TheGpu().value().run; }
+
+class GpuArguments {
+ public:
+  GpuArguments(Runtime& runtime, GpuRun& gpu) : runtime_(runtime), gpu_(gpu) {}
+  GpuArguments(const GpuArguments&) = delete;
+  ~GpuArguments() {
+    for (const gpu::DeviceAddress block : blocks_) gpu_.memory().Free(block);
+  }
+
+  void Place(const CudaCall& call) {
+    const std::vector<Argument>& arguments = runtime_.run->request().input.arguments;
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      const TensorArgument* tensor = arguments[position].tensor();
+      if (tensor == nullptr) {
+        slots_.push_back(ScalarSlot(arguments[position]));
+      } else {
+        gpu_.Place(position, Add(tensor->placement.storage_size * SizeOf(tensor->values.type)));
+      }
+    }
+    for (const CudaOutput& output : call.outputs) {
+      const gpu::DeviceAddress block = Add(OutputBytes(output));
+      gpu_.memory().Name(block, output.name);
+      outputs_.push_back({gpu_.memory().Mirror(block), SizeOf(output.type), output.shape,
+                          RowMajorStrides(output.shape)});
+    }
+    slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());
+    gpu_.UploadArguments();
+  }
+
+  void Collect(const CudaCall& call) {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      runtime_.run->AddReturned(call.outputs[i].type, outputs_[i]);
+    }
+    runtime_.run->CollectArguments();
+  }
+
+  const std::vector<Slot>& slots() const { return slots_; }
+
+ private:
+  gpu::DeviceAddress Add(size_t size) {
+    runtime_.Spend(kWorkPerByte * size);
+    return slots_.emplace_back(blocks_.emplace_back(gpu_.memory().Allocate(size)));
+  }
+
+  Runtime& runtime_;
+  GpuRun& gpu_;
+  std::vector<gpu::DeviceAddress> blocks_;
+  std::vector<MemoryView> outputs_;
+  std::vector<Slot> slots_;
+};
+
+// An error that the launcher never asked about, such as that of a launch with too many threads.
+void RefuseUnhandledError(Runtime& runtime) {
+  static auto* const take =
+      reinterpret_cast<ErrorCall*>(runtime.host.Symbol("kwitness_last_error"));
+  const char* text = nullptr;
+  const Error error = take(&text);
+  if (error == gpu::kOutOfMemory) {
+    runtime.run->End({Stop::Cause::kTooCostly, {.message = "the GPU is out of memory"}});
+  } else if (error != kSuccess) {
+    runtime.run->End({.finding = {.kind = Kind::kLaunchError,
+                                  .message = fmt::format("a CUDA call fails: {}", text)}});
+  }
+}
+
+}  // namespace
+
+void StartGpu(Runtime& runtime, std::string_view ptx) { TheGpu().emplace(runtime, ptx); }
+
+void RequireWorkingRuntime(Runtime& runtime) {
+  const char* text = nullptr;
+  if (reinterpret_cast<ErrorCall*>(runtime.host.Symbol("kwitness_start"))(&text) != kSuccess) {
+    throw Unsupported(fmt::format("nvcc's CUDA runtime does not start: {}", text));
+  }
+}
+
+Reply RunCaseOnGpu(Runtime& runtime, Request request, const CudaCall& call) {
+  CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
+  GpuRun& gpu = TheGpuRun();
+  gpu.BeginCase(run);
+  GpuArguments arguments(runtime, gpu);
+  gpu.Attempt([&] { arguments.Place(call); });
+
+  const Error returned = CallLauncher(runtime, call, arguments.slots());
+  // A call that was cut short may have left anything behind in the device's variables.
+  if (run.reply().stop && run.reply().launches > 0) runtime.status.spent = true;
+  RefuseUnhandledError(runtime);
+  RefuseReturnedError(run, returned);
+  gpu.Note(TheGpu()->habits);
+  if (run.reply().launches == 0) {
+    // Libraries and cudaLaunchKernel launch unseen, and the first may use tensor cores.
+    run.reply().launches = 1;
+    gpu.Note({.multiplies_matrices = true});
+  }
+  if (gpu.Settle()) run.Attempt([&] { arguments.Collect(call); });
+  TraceReference(runtime, call, arguments.slots());
+  return run.Finish();
+}
+
+KWITNESS_EXPORT gpu::DeviceAddress kwitness_gpu_allocate(size_t size, gpu::Stream stream) {
+  gpu::DeviceAddress block = 0;
+  Serve([&](Runtime& /*runtime*/) {
+    if (size == 0) return;
+    TheGpuRun().Attempt([&] {
+      block = TheGpuRun().memory().Allocate(size);
+      TheGpuRun().memory().Upload(stream);
+    });
+  });
+  return block;
+}
+
+KWITNESS_EXPORT bool kwitness_gpu_free(gpu::DeviceAddress block) {
+  return TheGpuRun().memory().Free(block);
+}
+
+KWITNESS_EXPORT void kwitness_gpu_launch(uint32_t x, uint32_t y, uint32_t z) {
+  Serve([&](Runtime& runtime) {
+    // The runtime itself refuses a grid that is too long on its first axis.
+    TheGpuRun().BeginLaunch({std::min<int64_t>(x, INT32_MAX), y, z}, runtime.host.Caller());
+  });
+}
+
+KWITNESS_EXPORT int kwitness_gpu_sm_count(int real_count) {
+  return std::min(TheRuntime().ReadSmCount(), real_count);
+}
+
+}  // namespace kwitness::cuda

@@ -1,0 +1,128 @@
+#include "engine/runner/gpu_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core/errors.h"
+#include "engine/gpu/sanitized.h"
+
+namespace kwitness {
+namespace {
+
+// What one launch costs on the host, in steps.
+constexpr uint64_t kLaunchWork = 30'000;
+// Nothing counts them here, so such a kernel gets all that the oracle ever allows.
+constexpr int64_t kAssumedNarrowAdds = 32;
+
+Kind KindOf(int code) {
+  switch (code) {
+    case gpu::kIllegalAddress:
+    case gpu::kInvalidAddressSpace:
+      return Kind::kOutOfBounds;
+    case gpu::kMisalignedAddress:
+      return Kind::kMisaligned;
+    case gpu::kAssertion:
+      return Kind::kException;
+    case gpu::kLaunchTimeout:
+      return Kind::kHang;
+    default:
+      return Kind::kCrash;
+  }
+}
+
+// The codes in between are the ones that a kernel causes.
+bool IsKernelsFault(int code) {
+  return code == gpu::kIllegalAddress || code == gpu::kLaunchTimeout || code == gpu::kAssertion ||
+         (code >= gpu::kStackError && code <= gpu::kLaunchFailed);
+}
+
+}  // namespace
+
+GpuRun::GpuRun(Channel::Status& status, CaseRun& run) : status_(status), run_(&run) {
+  using Layout = gpu::GuardedMemory::Layout;
+  try {
+    gpu::Attach();
+    memory_.emplace(gpu::IsSanitized() ? Layout::kApart : Layout::kGuarded);
+  } catch (const gpu::DriverError& error) {
+    throw Unsupported(fmt::format("the GPU does not start: {}", error.what()));
+  }
+  BeginCase(run);
+}
+
+void GpuRun::BeginCase(CaseRun& run) {
+  run_ = &run;
+  run.LeaveMemoryUnchecked();
+  launch_sites_.clear();
+  Attempt([&] { memory_->BeginCase(run.request().fill); });
+  if (memory_->HasLeaked()) status_.spent = true;
+}
+
+bool GpuRun::Attempt(const std::function<void()>& step) {
+  return run_->Attempt([&] {
+    try {
+      step();
+    } catch (const gpu::DriverError& error) {
+      run_->End(Blame(error));
+    }
+  });
+}
+
+void GpuRun::Place(size_t argument, gpu::DeviceAddress block) {
+  if (block != 0) memory_->Name(block, run_->request().input.At(argument).name);
+  run_->Place(argument, memory_->Mirror(block));
+}
+
+void GpuRun::UploadArguments() {
+  memory_->Upload(nullptr);
+  // A launcher's own streams need not wait for the default one.
+  gpu::Synchronize();
+}
+
+void GpuRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
+  run_->BeginLaunch(grid, where, kLaunchWork);
+  if (std::ranges::count(launch_sites_, where) == 0) launch_sites_.push_back(where);
+}
+
+void GpuRun::Note(const KernelHabits& habits) {
+  run_->reply().ran_dot |= habits.multiplies_matrices;
+  if (habits.adds_16_bit_atomics) run_->reply().narrow_adds = kAssumedNarrowAdds;
+}
+
+bool GpuRun::Settle() {
+  // A kernel that never ends is the launcher's hang.
+  const Phase before = status_.phase.exchange(Phase::kLauncher);
+  try {
+    gpu::Synchronize();
+  } catch (const gpu::DriverError& error) {
+    Stop blame = Blame(error);
+    std::optional<Stop>& stop = run_->reply().stop;
+    if (!stop || stop->cause == Stop::Cause::kFinding) stop = std::move(blame);
+  }
+  status_.phase = before;
+  return Attempt([&] {
+    memory_->Download();
+    if (auto stray = memory_->FindStrayWrite()) throw Fault(AtLaunch(*std::move(stray)));
+  });
+}
+
+Stop GpuRun::Blame(const gpu::DriverError& error) {
+  if (error.code == gpu::kOutOfMemory) {
+    return {Stop::Cause::kTooCostly, {.message = "the GPU is out of memory"}};
+  }
+  // The context is lost for good.
+  status_.spent = true;
+  if (!IsKernelsFault(error.code)) {
+    return {Stop::Cause::kUnsupported, {.message = fmt::format("the GPU fails: {}", error.what())}};
+  }
+  return {.finding = AtLaunch({.kind = KindOf(error.code),
+                               .message = fmt::format("a kernel fails: {}", error.what())})};
+}
+
+// Kernels run behind the launcher's back, so of several launches none can be singled out.
+Finding GpuRun::AtLaunch(Finding finding) const {
+  if (launch_sites_.size() == 1) finding.marks = {{launch_sites_[0], "in this launch"}};
+  return finding;
+}
+
+}  // namespace kwitness

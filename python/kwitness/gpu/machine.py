@@ -1,0 +1,109 @@
+"""Runs a launcher on the GPU. Every allocation of torch's comes from the runner's guarded memory."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+
+from kwitness import frames, native
+from kwitness.gpu import triton_hooks
+from kwitness.standin import cases, sm_count, torch_hooks
+from kwitness.standin.device import device
+from kwitness.standin.machine import Machine
+from kwitness.standin.patching import wrap
+
+
+class _Properties:
+    """The GPU's own, but for the SM count, which is the case's."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return sm_count.read() if name == "multi_processor_count" else getattr(self._real, name)
+
+
+def _to_host(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_to_host, value))
+    with torch._C.DisableTorchFunction():
+        if not isinstance(value, torch.Tensor) or not value.is_cuda:
+            return value
+        with _disable_current_modes():
+            return value.detach().cpu()
+
+
+class _ReferenceMode(torch_hooks.StandInMode):
+    """A reference runs on the host, though its module may keep tensors on the GPU."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        args = tuple(map(_to_host, args))
+        kwargs = kwargs and {name: _to_host(value) for name, value in kwargs.items()}
+        return super().__torch_function__(func, types, args, kwargs)
+
+
+class GpuMachine(Machine):
+    _real_sm_count: int
+
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[None]:
+        native.require(native.gpu_start())
+        if not torch.cuda.is_available():
+            native.end_case("unsupported", f"torch {torch.__version__} cannot use this GPU")
+        allocator = torch.cuda.memory.CUDAPluggableAllocator(native.LIBRARY, "kw_gpu_allocate", "kw_gpu_free")
+        torch.cuda.memory.change_current_allocator(allocator)
+        # Phases, probes and the order of allocations all belong to one thread.
+        torch.autograd.set_multithreading_enabled(False)
+        self._real_sm_count = torch.cuda.get_device_properties(0).multi_processor_count
+        device.sm_count = min(device.sm_count, self._real_sm_count)
+        triton_hooks.start_driver()
+
+        @wrap(torch.cuda, "get_device_properties")
+        def _(original: Any, *args: Any, **kwargs: Any) -> _Properties:
+            return _Properties(original(*args, **kwargs))
+
+        yield
+
+    def reset(self, case: dict[str, Any]) -> None:
+        # The GPU itself drops a config that does not fit.
+        cases.reset(case | {"sm_count": min(case["sm_count"], self._real_sm_count), "check_resources": False})
+        triton_hooks.allowance.add_case()
+        torch.cuda.default_generators[0].manual_seed(0)
+        native.gpu_hold_uploads()
+
+    def place(self, position: int, layout: dict[str, Any]) -> torch.Tensor:
+        try:
+            storage = torch.empty(layout["storage"], dtype=getattr(torch, layout["dtype"]), device="cuda")
+        except MemoryError:
+            native.end_case("too_costly", "its tensors do not fit in the GPU's guarded memory")
+        native.require(native.gpu_place_argument(position, storage.data_ptr()))
+        return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+    @contextlib.contextmanager
+    def launching(self, huge: bool) -> Iterator[None]:
+        native.require(native.gpu_upload_arguments())
+        try:
+            yield
+        finally:
+            native.require(native.gpu_settle())
+
+    def address_of(self, result: torch.Tensor) -> int:
+        if not result.is_cuda or result.numel() == 0:
+            return result.data_ptr()
+        if mirror := native.gpu_mirror(result.data_ptr()):
+            return mirror
+        native.end_case("unsupported", "the launcher returns memory that torch did not allocate", frames.caller())
+
+    def reference_mode(self) -> contextlib.AbstractContextManager[Any]:
+        return _ReferenceMode(poison=False)
+
+
+def install() -> None:
+    """Starts nothing on the GPU: the fork server may not."""
+    device.real = True
+    torch_hooks.stay_eager()
+    triton_hooks.install()
