@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "engine/cli/check_command.h"
+#include "engine/cli/conform_command.h"
 #include "engine/cli/init_command.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/replay_command.h"
@@ -30,6 +31,7 @@ std::vector<CommandRow> AllCommands() {
       "Search for a failing input, shrink it and save it");
   add("replay", std::make_unique<ReplayCommand>(), "Run saved witnesses against today's source");
   add("init", std::make_unique<InitCommand>(), "Draft a contract, or scaffold a new operator");
+  add("conform", std::make_unique<ConformCommand>(), "Compare the interpreters with a real GPU");
   return rows;
 }
 

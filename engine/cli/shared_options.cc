@@ -22,18 +22,22 @@ void DeclareJson(Options& options, bool& json) {
   options.Flag("--json", "Print one JSON object instead of reports", json);
 }
 
+void DeclareNvccOptions(Options& options, NvccFlags& nvcc) {
+  options.List("-I", "DIR", "A folder of headers, for CUDA targets",
+               [&](Word word) { nvcc.include_folders.push_back(ReadPath(word)); });
+  options.List("-D", "NAME[=VALUE]", "A macro, for CUDA targets", [&](Word word) {
+    if (!IsDefinition(word)) throw UserError("should be NAME or NAME=VALUE");
+    nvcc.definitions.push_back(word);
+  });
+}
+
 void DeclareRunOptions(Options& options, ReplayOptions& run, Word default_arch) {
   options.Value("--device", "cpu|cuda", "Where kernels run (cpu)", [&](Word word) {
     run.device = ReadChoice(word, "cpu", "cuda") ? Device::kCpu : Device::kCuda;
   });
   options.Value("--arch", "sm_NN", "The GPU to compile for (" + default_arch + ")",
                 [&](Word word) { run.capability = ReadArch(word); });
-  options.List("-I", "DIR", "A folder of headers, for CUDA targets",
-               [&](Word word) { run.nvcc.include_folders.push_back(ReadPath(word)); });
-  options.List("-D", "NAME[=VALUE]", "A macro, for CUDA targets", [&](Word word) {
-    if (!IsDefinition(word)) throw UserError("should be NAME or NAME=VALUE");
-    run.nvcc.definitions.push_back(word);
-  });
+  DeclareNvccOptions(options, run.nvcc);
   options.Flag("--unoptimized", "For CUDA targets, also warn of faults that the optimiser hides",
                run.nvcc.unoptimized);
 }

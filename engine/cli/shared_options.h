@@ -13,6 +13,9 @@ void DeclarePython(Options& options, std::filesystem::path& python);
 
 void DeclareJson(Options& options, bool& json);
 
+// -I and -D.
+void DeclareNvccOptions(Options& options, NvccFlags& nvcc);
+
 // How kernels are built and run: --device, --arch, -I, -D and --unoptimized.
 void DeclareRunOptions(Options& options, ReplayOptions& run, Word default_arch);
 

@@ -8,6 +8,7 @@
 #include "engine/search/huge_probe.h"
 #include "engine/search/libfuzzer.h"
 #include "engine/search/rapidcheck.h"
+#include "engine/trial/describe.h"
 #include "engine/trial/tuners.h"
 
 namespace kwitness {
@@ -43,16 +44,6 @@ constexpr double kMostCompileSeconds = 60;
 // After a timed search, huge inputs get this share of its time more. Only compiling comes near it.
 constexpr double kHugeShare = 0.25;
 constexpr double kLeastHugeSeconds = 5;
-
-std::string Describe(const Input& input) {
-  std::vector<std::string> parts;
-  parts.reserve(input.dims.size() + input.types.size());
-  for (const auto& [name, size] : input.dims) parts.push_back(fmt::format("{} = {}", name, size));
-  for (const auto& [name, type] : input.types) {
-    parts.push_back(fmt::format("{} = {}", name, NameOf(type)));
-  }
-  return fmt::to_string(fmt::join(parts, ", "));
-}
 
 }  // namespace
 

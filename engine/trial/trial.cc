@@ -193,6 +193,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   if (!judgement.finding) {
     outcome.failed_on_repeat = RepeatUntilWrong(repeats, reply.results, judgement);
   }
+  if (options.keep_results) outcome.results = reply.results;
   std::optional<Finding> finding = judgement.finding;
   if (!finding || IsWrongNumber(finding->kind)) {
     if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run)) {

@@ -20,6 +20,7 @@ struct TrialOptions {
   int repeats = 0;               // On a GPU, at least this many more runs follow one that is right.
   bool ignore_races = false;     // As in Request.
   bool check_resources = false;  // As in Request.
+  bool keep_results = false;
   // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
   // with the gradients that this case describes.
   const Case* upstream = nullptr;
@@ -39,6 +40,7 @@ struct Outcome {
   std::vector<Finding> findings;  // At most one that is not a warning, and that one first.
 
   bool returned = false;  // Whether the launcher got to its end.
+  Results results;        // If they were to be kept.
   Judgement judgement;
   Feedback feedback;
   Tuning tuning;

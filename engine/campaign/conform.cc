@@ -1,0 +1,119 @@
+#include "engine/campaign/conform.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/search/size_schedule.h"
+#include "engine/trial/describe.h"
+#include "engine/trial/tuners.h"
+
+namespace kwitness {
+namespace {
+
+using Status = Outcome::Status;
+
+constexpr size_t kMostListed = 5;
+constexpr uint64_t kWorkPerCase = 200'000'000;
+
+const Finding* FaultOf(const Outcome& outcome) {
+  const bool has_one = !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
+  return has_one ? outcome.findings.data() : nullptr;
+}
+
+bool IsWrongNumber(const Finding& finding) {
+  return finding.kind == Kind::kMismatch || finding.kind == Kind::kNonFinite;
+}
+
+// Whether hardware has to do what the interpreter did.
+bool IsDefined(const Outcome& interpreted) {
+  if (interpreted.status == Status::kTooCostly || interpreted.status == Status::kUnsupported) {
+    return false;
+  }
+  return std::ranges::all_of(interpreted.findings, [](const Finding& finding) {
+    const Kind kind = finding.kind;
+    return IsWrongNumber(finding) || kind == Kind::kUnwrittenOutput || kind == Kind::kException ||
+           kind == Kind::kLaunchError || kind == Kind::kWrongSignature;
+  });
+}
+
+bool HaveSameBits(const Tensor& a, const Tensor& b) {
+  if (a.type != b.type || a.shape != b.shape) return false;
+  if (a.bytes == b.bytes) return true;
+  const int size = SizeOf(a.type);
+  for (int64_t i = 0; i < a.size(); ++i) {
+    if (std::memcmp(&a.bytes[i * size], &b.bytes[i * size], size) == 0) continue;
+    if (!std::isnan(AsDouble(a.Get(i))) || !std::isnan(AsDouble(b.Get(i)))) return false;
+  }
+  return true;
+}
+
+bool HaveSameBits(const Results& a, const Results& b) {
+  if (a.size() != b.size()) return false;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const std::optional<Tensor>& x = a.At(i);
+    const std::optional<Tensor>& y = b.At(i);
+    if (x && y ? !HaveSameBits(*x, *y) : x.has_value() != y.has_value()) return false;
+  }
+  return true;
+}
+
+std::string VerdictText(const Outcome& outcome) {
+  const Finding* fault = FaultOf(outcome);
+  return fault != nullptr ? fault->message : "nothing is wrong";
+}
+
+}  // namespace
+
+Agreement CompareOutcomes(const Outcome& interpreted, const Outcome& real) {
+  const bool ran = real.status != Status::kTooCostly && real.status != Status::kUnsupported;
+  if (!IsDefined(interpreted) || !ran) return Agreement::kNotCompared;
+  const Finding* ours = FaultOf(interpreted);
+  const Finding* theirs = FaultOf(real);
+  if (interpreted.returned && real.returned && HaveSameBits(interpreted.results, real.results)) {
+    return Agreement::kIdentical;
+  }
+  if (ours == nullptr && theirs == nullptr) {
+    const bool judged = interpreted.status == Status::kJudged && real.status == Status::kJudged;
+    return judged ? Agreement::kClose : Agreement::kNotCompared;
+  }
+  if (ours == nullptr || theirs == nullptr) return Agreement::kDifferent;
+  const bool alike = ours->kind == theirs->kind || (IsWrongNumber(*ours) && IsWrongNumber(*theirs));
+  return alike && ours->tensor == theirs->tensor ? Agreement::kSameFault : Agreement::kDifferent;
+}
+
+Conformance Conform(const Contract& contract, const CheckOptions& options, ForkServer& server) {
+  const auto gpu = MakeBackend(contract, Device::kCuda, 0, options.nvcc, server);
+  const auto cpu = MakeBackend(contract, Device::kCpu, gpu->capability(), options.nvcc, server);
+  Trial on_gpu(contract, *gpu);
+  Trial on_cpu(contract, *cpu);
+  on_gpu.target().Start();
+  on_cpu.target().Start();
+
+  const CaseSpace space(contract);
+  SizeSchedule sizes(space.Elements(space.Smallest()), contract.dims.size());
+  Random random(options.seed);
+  Conformance all;
+  for (int64_t i = 0; i < options.cases.value(); ++i) {
+    const size_t size_class = sizes.Due();
+    const Case drawn = space.Draw(random, sizes.DrawLimit(size_class, random));
+    const Input input = space.Materialize(drawn);
+    TrialOptions run = {.work_limit = kWorkPerCase, .keep_results = true, .upstream = &drawn};
+    const Outcome interpreted = RunOnFittingConfigs(on_cpu, input, run);
+    sizes.Charge(size_class, interpreted.feedback.work);
+    if (interpreted.status == Status::kTooCostly) sizes.NoteTooCostly(drawn.dims);
+
+    run.pinned_configs = interpreted.tuning.winners;
+    const Outcome real = IsDefined(interpreted) ? on_gpu.Run(input, run) : interpreted;
+    const Agreement agreement = CompareOutcomes(interpreted, real);
+    ++all.counts.at(static_cast<size_t>(agreement));
+    if (agreement == Agreement::kNotCompared) {
+      all.last_skip = real.findings.empty() ? real.reason : real.findings[0].message;
+    }
+    if (agreement == Agreement::kDifferent && all.disagreements.size() < kMostListed) {
+      all.disagreements.push_back({Describe(input), VerdictText(interpreted), VerdictText(real)});
+    }
+  }
+  return all;
+}
+
+}  // namespace kwitness

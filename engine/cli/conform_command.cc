@@ -1,0 +1,99 @@
+#include "engine/cli/conform_command.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "engine/campaign/conform.h"
+#include "engine/cli/printer.h"
+#include "engine/cli/shared_options.h"
+#include "engine/cli/targets.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/tally_text.h"
+
+namespace kwitness {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// As in Agreement.
+constexpr std::array<std::string_view, kAgreements> kKeys = {"identical", "close", "same_fault",
+                                                             "different", "not_compared"};
+
+void GiveVerdict(const Conformance& found, Result& result) {
+  if (found.count(Agreement::kDifferent) > 0) {
+    result.verdict = Verdict::kReject;
+  } else if (found.count(Agreement::kIdentical) + found.count(Agreement::kClose) +
+                 found.count(Agreement::kSameFault) >
+             0) {
+    result.verdict = Verdict::kAccept;
+  } else {
+    result.reason = "no case could be compared: " + found.last_skip;
+  }
+}
+
+Json ToJson(const Result& result, const Conformance& found) {
+  Json json = {{"target", result.target},
+               {"verdict", NameOf(result.verdict)},
+               {"reason", result.reason.empty() ? Json() : Json(result.reason)}};
+  for (size_t i = 0; i < kAgreements; ++i) json[kKeys.at(i)] = found.counts.at(i);
+  json["disagreements"] = Json::array();
+  for (const auto& [input, interpreted, real] : found.disagreements) {
+    json["disagreements"].push_back({{"input", input}, {"cpu", interpreted}, {"cuda", real}});
+  }
+  return json;
+}
+
+std::string ToText(const Result& result, const Conformance& found) {
+  std::string text = fmt::format(
+      "{}  {}   {} identical, {} within rounding, {} with the same fault, {} different, {} not "
+      "compared\n",
+      result.verdict == Verdict::kAccept ? "agree " : "differ", Printable(result.target),
+      found.counts[0], found.counts[1], found.counts[2], found.counts[3], found.counts[4]);
+  for (const auto& [input, interpreted, real] : found.disagreements) {
+    text += Row("input", input) + Row("cpu", interpreted) + Row("cuda", real);
+  }
+  return text;
+}
+
+}  // namespace
+
+void ConformCommand::Declare(Options& options) {
+  options.Positionals("TARGET", "A .py, .cu or .kw file, FILE:ENTRY, or a folder", targets_,
+                      Options::Need::kRequired);
+  options.Value("--cases", "N", "Cases per target (200)",
+                [this](Word word) { options_.cases = ReadCount(word, INT32_MAX); });
+  options.Value("--seed", "N", "Chooses the cases (0)",
+                [this](Word word) { options_.seed = ReadSeed(word); });
+  DeclareNvccOptions(options, options_.nvcc);
+  DeclarePython(options, python_);
+  DeclareJson(options, json_);
+}
+
+int ConformCommand::Run() {
+  ForkServer server(python_);
+  std::vector<Result> results;
+  Json rows = Json::array();
+  for (const Task& task : ResolveTargets(targets_)) {
+    const auto* contract = std::get_if<Contract>(&task);
+    Result& result = results.emplace_back(contract == nullptr ? std::get<Result>(task) : Result{});
+    Conformance found;
+    if (contract != nullptr) {
+      result.target = TargetName(contract->where.file, contract->launcher.name);
+      CatchInto(result, [&] { GiveVerdict(found = Conform(*contract, options_, server), result); });
+    }
+    rows.push_back(ToJson(result, found));
+    if (json_) continue;
+    if (result.reason.empty()) {
+      std::fputs(ToText(result, found).c_str(), stdout);
+    } else {
+      Printer({}).Add(result);
+    }
+  }
+  const Json report = {{"version", 1}, {"results", rows}};
+  if (json_) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+  return static_cast<int>(OverallVerdict(results));
+}
+
+}  // namespace kwitness

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "engine/core/input.h"
+
+namespace kwitness {
+
+// "M = 1, N = 3, T = f16"
+std::string Describe(const Input& input);
+
+}  // namespace kwitness
