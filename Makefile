@@ -3,7 +3,7 @@ export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 
-.PHONY: build demo test test-oldest lint format fuzz-seeds bench wheel test-wheel clean
+.PHONY: build demo test test-oldest test-gpu conformance lint format fuzz-seeds bench wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -26,6 +26,16 @@ test-oldest:
 	@scripts/setup.sh test all
 	@test -d $(OLDEST_TRITON) || .venv/bin/python -m pip install -q --no-deps --no-compile --target $(OLDEST_TRITON) 'triton==3.6.*'
 	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest -n $(JOBS) --dist loadfile $(TESTS)
+
+# On a machine with a GPU. One process: the benchmark's tests need it to themselves.
+test-gpu:
+	@scripts/setup.sh test all
+	nvidia-smi -L
+	.venv/bin/python -m pytest -m gpu
+
+conformance:
+	@scripts/setup.sh test all
+	.venv/bin/python tests/conformance/gpu.py
 
 lint:
 	@scripts/lint.sh

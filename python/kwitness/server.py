@@ -7,7 +7,6 @@ last words. There a dying runner writes its stack, and the server adds how it en
 import contextlib
 import ctypes
 import faulthandler
-import functools
 import gc
 import json
 import mmap
@@ -52,10 +51,6 @@ def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory
             os.set_inheritable(descriptor, False)
         faulthandler.enable(last_words, all_threads=False)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with open("/proc/self/statm") as sizes:
-            limit = int(sizes.read().split()[5]) * resource.getpagesize() + _RUNNER_BYTES
-        with contextlib.suppress(ValueError):  # A lower limit is in force already.
-            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
         serve(setup, doorbell, memory)
     except BaseException:
         traceback.print_exc()
@@ -73,6 +68,13 @@ def _release_library_pages() -> None:
             ctypes.CDLL(None).madvise(ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
+def _limit_allocations() -> None:
+    with open("/proc/self/statm") as sizes:
+        limit = int(sizes.read().split()[5]) * resource.getpagesize() + _RUNNER_BYTES
+    with contextlib.suppress(ValueError):  # A lower limit is in force already.
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+
+
 def _prepare(device: str) -> Callable[..., None]:
     from kwitness import gpu, standin
     from kwitness.standin.machine import Machine
@@ -80,7 +82,14 @@ def _prepare(device: str) -> Callable[..., None]:
     (gpu if device == "cuda" else standin).install()
     from kwitness import runner
 
-    return functools.partial(runner.serve, gpu.GpuMachine() if device == "cuda" else Machine())
+    def serve(*request: Any) -> None:
+        if device == "cuda":
+            # The driver and its libraries map far more than they ever touch.
+            return runner.serve(gpu.GpuMachine(), *request)
+        _limit_allocations()
+        runner.serve(Machine(), *request)
+
+    return serve
 
 
 def main(descriptor: int, device: str) -> None:

@@ -73,9 +73,11 @@ def test_bad_usage_still_prints_json(kwitness, tmp_path):
     assert "--jobs" in results[None]["reason"]
 
 
-def test_a_gpu_is_unknown(kwitness, mixed):
+def test_a_missing_gpu_is_unknown(kwitness, mixed, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     status, results = kwitness.json("check", "good.py", "--device", "cuda", cwd=mixed.folder)
     assert (status, results["good.py:run"]["verdict"]) == (3, "unknown")
+    assert "needs an NVIDIA GPU" in results["good.py:run"]["reason"]
 
 
 def test_a_report_that_cannot_be_written_is_an_error(kwitness, mixed):

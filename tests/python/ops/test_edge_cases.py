@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import pytest
 
 from tests.python.ops.edge_cases import EDGE_CASES, as_text
 
-RECORDED = json.loads(Path(__file__).with_name("edge_results.json").read_text())["results"]
+RECORDINGS = Path(os.environ.get("KWITNESS_RECORDINGS", Path(__file__).parent))
+RECORDED = json.loads((RECORDINGS / "edge_results.json").read_text())["results"]
 
 # Given a subnormal, the hardware's versions of these return anything from a zero of the wrong sign to NaN.
 ERRATIC = re.compile(r"libdevice\.(pow|expm1|log1p|logb|r?cbrt|ldexp)\(")

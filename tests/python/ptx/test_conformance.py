@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tests.python.ptx.operands import FLOATS, THREADS, WARP, as_numbers, bits_of
 from tests.python.ptx.probe import HEADER, probe_of
 from tests.python.ptx.recording import FAMILIES, SAMPLE, fingerprint, sample_in, summary, write_ptx
 
-RECORDED = Path(__file__).with_name("hardware_results.json")
+RECORDED = Path(os.environ.get("KWITNESS_RECORDINGS", Path(__file__).parent)) / "hardware_results.json"
 PIPE = Path(__file__).parents[3] / "build" / "ptx_pipe"
 
 

@@ -1,0 +1,55 @@
+"""Cases a second with --device cuda, beside a plain PyTorch loop on the same small shapes. See docs/gpu.md."""
+
+import json
+import random
+import runpy
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+SOURCES = Path(__file__).resolve().parent / "gpu"
+KWITNESS = SOURCES.parent.parent / "build" / "kwitness"
+TARGETS = ("softmax.py:with_reference", "softmax.py:with_formula", "softmax.cu:run")
+SECONDS = 2
+
+
+def plain_loop() -> float:
+    module = runpy.run_path(str(SOURCES / "softmax.py"))
+
+    def case() -> None:
+        x = torch.randn(random.randint(1, 4), random.randint(1, 64), device="cuda")
+        assert torch.allclose(module["with_reference"](x).double(), module["reference"](x.double()), rtol=1e-4)
+
+    for _ in range(500):
+        case()
+    start, cases = time.perf_counter(), 0
+    while time.perf_counter() - start < SECONDS:
+        case()
+        cases += 1
+    return cases / SECONDS
+
+
+def rates(jobs: int, cases: int) -> list[float]:
+    line = [str(KWITNESS), "check", *TARGETS, "--device=cuda", "--json", f"--python={sys.executable}", "--seed=1"]
+    done = subprocess.run([*line, f"--jobs={jobs}", f"--cases={jobs * cases}"], cwd=SOURCES, stdout=subprocess.PIPE)
+    if done.returncode != 0:
+        sys.exit(done.stdout.decode())
+    return [result["cases"] / result["seconds"] for result in json.loads(done.stdout)["results"]]
+
+
+def main() -> None:
+    rates(1, 200)  # Compiles.
+    measured = {jobs: rates(jobs, 4000) for jobs in (1, 4)}
+    peer = plain_loop()
+    print(f"{torch.cuda.get_device_name()}; the plain loop makes {peer:,.0f} cases a second\n")
+    print("| Target | Jobs | Cases a second | Times the plain loop |\n| --- | --: | --: | --: |")
+    for jobs, row in measured.items():
+        for target, rate in zip(TARGETS, row, strict=True):
+            print(f"| {target} | {jobs} | {rate:,.0f} | {rate / peer:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
