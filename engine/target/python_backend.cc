@@ -20,7 +20,8 @@ json ToJson(const FunctionName& function) {
           {"where", ToJson(function.where)}};
 }
 
-// What a runner needs to know of a contract, as the JSON that runner.py reads.
+}  // namespace
+
 std::string PythonSetup(const Contract& contract, int capability) {
   json setup = {{"launcher", ToJson(contract.launcher)},
                 {"reference", contract.reference ? ToJson(*contract.reference) : json()},
@@ -49,8 +50,6 @@ std::string PythonSetup(const Contract& contract, int capability) {
   for (const TypeVariable& type : contract.types) setup["sizes"] += type.name;
   return setup.dump(-1, ' ', false, json::error_handler_t::replace);
 }
-
-}  // namespace
 
 PythonBackend::PythonBackend(const Contract& contract, Device device, int capability,
                              const ForkServer& server)

@@ -6,6 +6,9 @@
 
 namespace kwitness {
 
+// What a runner needs to know of a contract, as the JSON that runner.py reads.
+std::string PythonSetup(const Contract& contract, int capability);
+
 class PythonBackend : public Backend {
  public:
   // The server must have been started.

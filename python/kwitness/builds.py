@@ -92,6 +92,12 @@ class Builds:
         self._reusable: set[_Line] = set()
         self._given: Names = {}
 
+    def plainly(self, names: Names) -> Names:
+        """For a call that is not checked."""
+        for line in self._lines:
+            names = names | dict(zip(line.names, line.run(names), strict=True))
+        return names
+
     def for_launcher(self, names: Names, tracker: Tracker, writable: Collection[str]) -> Names:
         names = self._tracked(names, None, tracker, writable)
         self._copies, self._reusable = {}, set()

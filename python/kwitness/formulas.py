@@ -1,4 +1,4 @@
-"""Runs a contract's `= EXPR` lines in PyTorch, so that `grad` has a backward pass to record.
+"""Runs a contract's `= EXPR` lines in PyTorch, so that `grad` has a backward pass and `bench` a baseline.
 
 The results themselves are still judged by the engine's own reading of the expressions.
 """
@@ -14,6 +14,8 @@ import triton
 from torch import Tensor
 
 from kwitness.reference import TooCostly, Unsupported
+
+Lines = Sequence[tuple[str, str]]  # Each result's name and its expression.
 
 _CALL = "_kwitness_call"
 _CONSTANTS = {
@@ -55,8 +57,7 @@ def _as_index(value: Any) -> Any:
 
 
 class Formulas:
-    def __init__(self, lines: Sequence[tuple[str, str]]) -> None:
-        """Each line is an output's name and its expression."""
+    def __init__(self, lines: Lines) -> None:
         trees = [(name, _CallsByName().visit(ast.parse(text, mode="eval"))) for name, text in lines]
         self._lines = [(name, compile(ast.fix_missing_locations(tree), "<out>", "eval")) for name, tree in trees]
         self._outcomes: set[bool] = set()
@@ -75,6 +76,34 @@ class Formulas:
         if len(self._outcomes) > 1:
             raise Unsupported("PyTorch cannot run `= EXPR` on every input, so `grad` needs a `ref` line")
         return results
+
+
+def _operand(value: Any) -> Any:
+    """PyTorch has no arithmetic on 8-bit floats."""
+    tiny = isinstance(value, Tensor) and value.is_floating_point() and value.dtype.itemsize == 1
+    return value.float() if tiny else _as_index(value)
+
+
+def _stored(value: Any, dtype: torch.dtype) -> Tensor:
+    return torch.as_tensor(value).to(dtype)
+
+
+def as_function(outputs: Lines, updates: Lines, parameters: Sequence[str], types: dict[str, torch.dtype]) -> Any:
+    """One plain function, which torch.compile can trace, that gives each output and each `inout` tensor's new value."""
+
+    def source(text: str) -> str:
+        return ast.unparse(_CallsByName().visit(ast.parse(text, mode="eval")))
+
+    results = [(name, name) for name, _ in outputs] + [(name, source(text)) for name, text in updates]
+    statements = [f"{name} = _kwitness_operand({name})" for name in parameters]
+    statements += [f"{name} = {source(text)}" for name, text in outputs]
+    statements += [
+        "return " + "".join(f"_kwitness_stored({text}, _kwitness_types[{name!r}])," for name, text in results)
+    ]
+    scope = {**_CONSTANTS, _CALL: _call, "_kwitness_operand": _operand, "_kwitness_stored": _stored}
+    scope["_kwitness_types"] = types
+    exec(f"def formulas({', '.join(parameters)}): " + "; ".join(statements), scope)
+    return scope["formulas"]
 
 
 def spread_over(result: Tensor | None, gradient: Tensor | None) -> Tensor | None:

@@ -71,12 +71,16 @@ class _ProbingFinder:
         return spec
 
 
-def install(contract_folder: str) -> None:
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _ProbingFinder)
+def add_paths(contract_folder: str) -> None:
     sys.path += [contract_folder, str(Path.cwd())]
 
 
-def _import_file(file: Path) -> ModuleType:
+def install(contract_folder: str) -> None:
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _ProbingFinder)
+    add_paths(contract_folder)
+
+
+def _import_file(file: Path, probed: bool) -> ModuleType:
     """As part of its package if it is in one, so that relative imports work."""
     for module in list(sys.modules.values()):
         if getattr(module, "__dict__", {}).get("__file__") == str(file):
@@ -91,20 +95,21 @@ def _import_file(file: Path) -> ModuleType:
     name = file.stem.replace(".", "_")
     while name in sys.modules:  # A file may be called select.py.
         name += "_"
-    spec = importlib.util.spec_from_file_location(name, file, loader=_ProbingLoader(name, str(file)))
+    kind = _ProbingLoader if probed else SourceFileLoader
+    spec = importlib.util.spec_from_file_location(name, file, loader=kind(name, str(file)))
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-def load(function: FunctionName) -> tuple[Any, ModuleType]:
+def load(function: FunctionName, probed: bool = True) -> tuple[Any, ModuleType]:
     where = native.Location(*function["where"])
     if function["file"]:
         file = Path(function["file"])
         if not file.is_file():
             native.end_case("user_error", f"there is no file {file}", where)
-        module = _import_file(file)
+        module = _import_file(file, probed)
     else:
         module = importlib.import_module(function["module"])
 

@@ -5,6 +5,7 @@
 #include "engine/contract/admit.h"
 #include "engine/core/bytes.h"
 #include "generators/case_space.h"
+#include "generators/ordinary.h"
 #include "tests/generators/contracts.h"
 
 namespace kwitness {
@@ -43,6 +44,17 @@ class Laws : public testing::TestWithParam<std::string_view> {
 TEST_P(Laws, TheSmallestCaseIsAllowed) {
   Input input = space_.Materialize(space_.Smallest());
   EXPECT_EQ(Admit(contract_, input), std::nullopt);
+}
+
+TEST_P(Laws, OrdinaryCasesAreAllowed) {
+  const Rules rules(contract_);
+  const Types types = space_.Smallest().types;
+  const std::optional<Sizes> sizes = SizesNear(rules, types, FixedSizes(contract_.dims.size()), 8);
+  ASSERT_TRUE(sizes);
+  for (const Floats floats : {Floats::kNormal, Floats::kUniform}) {
+    Input input = space_.Materialize(OrdinaryCase(rules, *sizes, types, floats));
+    EXPECT_EQ(Admit(contract_, input), std::nullopt);
+  }
 }
 
 TEST_P(Laws, DrawsAreAllowedAndKeepToTheLimit) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <fstream>
+#include <iterator>
 #include <set>
 
 #include "engine/contract/source_lines.h"
@@ -51,6 +52,12 @@ std::string FlagsFile(const NvccFlags& flags) {
   return text;
 }
 
+// From sm_90 on, the suffix adds the instructions that only this architecture has.
+std::string NativeCode(int capability) {
+  return fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}", capability,
+                     capability >= 90 ? "a" : "");
+}
+
 std::vector<std::string> NvccCommand(const fs::path& nvcc, Device device, int capability) {
   std::vector<std::string> words = {
       nvcc, "shim.cu", "-lineinfo", "--expt-relaxed-constexpr", "--extended-lambda", "-w",
@@ -66,10 +73,8 @@ std::vector<std::string> NvccCommand(const fs::path& nvcc, Device device, int ca
         words.end(),
         {fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability), "-cudart=none"});
   } else {
-    // From sm_90 on, the suffix adds the instructions that only this architecture has.
-    words.insert(words.end(), {fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}",
-                                           capability, capability >= 90 ? "a" : ""),
-                               "-cudart=static", fmt::format("-Xlinker={}", kWrappedCalls)});
+    words.insert(words.end(), {NativeCode(capability), "-cudart=static",
+                               fmt::format("-Xlinker={}", kWrappedCalls)});
   }
   return words;
 }
@@ -102,29 +107,64 @@ std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) 
   return {folders.begin(), folders.end()};
 }
 
+std::string RunTool(const std::vector<std::string>& words, const fs::path& folder,
+                    const SourceLocation& contract) {
+  CommandResult result = RunCommand(words, folder);
+  if (!result.succeeded) throw FirstCompilerError(result.output, contract);
+  return std::move(result.output);
+}
+
+std::string CacheKey(const std::vector<std::string>& command, const std::string& texts,
+                     const SourceLocation& contract) {
+  std::string key = fmt::format("{}\n{}\n{}\n{}", kProductVersion,
+                                RunTool({command[0], "--version"}, "/", contract),
+                                fmt::join(command, " "), texts);
+  for (const char* name : kVariables) key += "\n" + Variable(name);
+  return key;
+}
+
+std::vector<fs::path> SearchFolders(const fs::path& source, const NvccFlags& flags) {
+  std::vector<fs::path> folders = {source.parent_path()};
+  for (const fs::path& folder : flags.include_folders) folders.push_back(AbsolutePath(folder));
+  return folders;
+}
+
+// The file's own `main` is dropped, with whatever only it calls.
+std::vector<std::string> LinkCommand(const fs::path& nvcc, const std::string& undefined_symbols) {
+  std::vector<std::string> words = {nvcc,
+                                    "shim.o",
+                                    "main.cc",
+                                    "--no-device-link",
+                                    "-o",
+                                    "program",
+                                    "-Xlinker=--wrap=main,--gc-sections"};
+  std::istringstream symbols(undefined_symbols);
+  std::istringstream libraries(ToolkitLibraries({std::istream_iterator<std::string>(symbols), {}},
+                                                nvcc.parent_path().parent_path()));
+  for (std::string line; std::getline(libraries, line);) {
+    const fs::path library = line;
+    words.push_back("-l:" + library.filename().string());
+    if (!library.has_parent_path()) continue;
+    words.push_back(fmt::format("-Xlinker=-L{0},-rpath={0}", library.parent_path().string()));
+  }
+  return words;
+}
+
 }  // namespace
 
 CompiledShim CompileShim(const std::string& shim, const fs::path& source, Device device,
                          int capability, const NvccFlags& flags, Optimizer optimizer,
                          const SourceLocation& contract) {
   const auto run = [&](const std::vector<std::string>& words, const fs::path& folder) {
-    CommandResult result = RunCommand(words, folder);
-    if (!result.succeeded) throw FirstCompilerError(result.output, contract);
-    return std::move(result.output);
+    return RunTool(words, folder, contract);
   };
   const fs::path nvcc = FindNvcc(contract);
   std::vector<std::string> command = NvccCommand(nvcc, device, capability);
   if (optimizer == Optimizer::kOff) command.emplace_back("-Xcicc=-O0");
   const std::string flags_file = FlagsFile(flags);
 
-  std::string key =
-      fmt::format("{}\n{}\n{}\n{}\n{}", kProductVersion, run({nvcc, "--version"}, "/"),
-                  fmt::join(command, " "), flags_file, shim);
-  for (const char* name : kVariables) key += "\n" + Variable(name);
-  std::vector<fs::path> search_folders = {source.parent_path()};
-  for (const fs::path& folder : flags.include_folders) {
-    search_folders.push_back(AbsolutePath(folder));
-  }
+  const std::string key = CacheKey(command, flags_file + "\n" + shim, contract);
+  const std::vector<fs::path> search_folders = SearchFolders(source, flags);
 
   Compiled compiled = CompileOnce(key, search_folders, [&](const fs::path& folder) {
     const fs::path kept = folder / "kept";
@@ -157,6 +197,24 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, Device
     return inputs;
   });
   return {compiled.folder, LibraryFolders(compiled.inputs), std::move(compiled.hold)};
+}
+
+Compiled CompileProgram(const std::string& shim, std::string_view main, const fs::path& source,
+                        int capability, const NvccFlags& flags, const SourceLocation& contract) {
+  const fs::path nvcc = FindNvcc(contract);
+  std::vector<std::string> compile = {nvcc, "-c", "shim.cu", NativeCode(capability), "-O3", "-w"};
+  compile.insert(compile.end(), {"--expt-relaxed-constexpr", "--extended-lambda",
+                                 "-Xcompiler=@flags,-ffunction-sections", "-MD", "-MF=inputs"});
+  const std::string flags_file = FlagsFile(flags);
+  const std::string key = CacheKey(compile, flags_file + shim + std::string(main), contract);
+  return CompileOnce(key, SearchFolders(source, flags), [&](const fs::path& folder) {
+    WriteTextFile(folder / "shim.cu", shim);
+    WriteTextFile(folder / "main.cc", std::string(main));
+    WriteTextFile(folder / "flags", flags_file);
+    RunTool(compile, folder, contract);
+    RunTool(LinkCommand(nvcc, RunTool({"nm", "-u", "shim.o"}, folder, contract)), folder, contract);
+    return ReadInputs(folder / "inputs");
+  });
 }
 
 }  // namespace kwitness

@@ -7,6 +7,7 @@
 
 #include "engine/core/source_location.h"
 #include "engine/target/backend.h"
+#include "engine/target/cuda/compile_cache.h"
 
 namespace kwitness {
 
@@ -23,5 +24,11 @@ struct CompiledShim {
 CompiledShim CompileShim(const std::string& shim, const std::filesystem::path& source,
                          Device device, int capability, const NvccFlags& flags, Optimizer optimizer,
                          const SourceLocation& contract);
+
+// Links a shim, the real runtime and `main`, host code that defines __wrap_main, into a program for
+// one GPU. It is the file `program` in the result's folder. Throws UserError.
+Compiled CompileProgram(const std::string& shim, std::string_view main,
+                        const std::filesystem::path& source, int capability, const NvccFlags& flags,
+                        const SourceLocation& contract);
 
 }  // namespace kwitness

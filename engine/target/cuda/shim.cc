@@ -216,14 +216,11 @@ std::string Undefines(const auto&... lists) {
   return text;
 }
 
-}  // namespace
-
-std::string WriteShim(const Contract& contract, const Call& call,
-                      const std::vector<Variant>& variants, Device device) {
+std::string ShimWith(std::string_view support, const Contract& contract, const Call& call,
+                     const std::vector<Variant>& variants) {
   // The support comes first, where the file's macros cannot reach it.
   std::string shim =
-      InShim() + std::string(kShimSupport) +
-      std::string(device == Device::kCpu ? kStandInSupport : kGpuSupport) +
+      InShim() + std::string(kShimSupport) + std::string(support) +
       std::string(contract.reference ? kRealSupport : "") + Includes(contract) +
       Undefines(contract.parameters, contract.outputs, contract.dims, contract.types);
   std::string cases;
@@ -240,6 +237,19 @@ std::string WriteShim(const Contract& contract, const Call& call,
                     "  kwitness_shim::Status kwitness_status;\n{}"
                     "  return kwitness_status.kwitness_error;\n}}\n",
                     cases);
+}
+
+}  // namespace
+
+std::string WriteShim(const Contract& contract, const Call& call,
+                      const std::vector<Variant>& variants, Device device) {
+  return ShimWith(device == Device::kCpu ? kStandInSupport : kGpuSupport, contract, call, variants);
+}
+
+std::string WriteBareShim(Contract contract, const Call& call,
+                          const std::vector<Variant>& variants) {
+  contract.reference.reset();
+  return ShimWith("", contract, call, variants);
 }
 
 }  // namespace kwitness

@@ -15,4 +15,8 @@ namespace kwitness {
 std::string WriteShim(const Contract& contract, const Call& call,
                       const std::vector<Variant>& variants, Device device);
 
+// The call alone, with no reference and nothing between it and the real runtime.
+std::string WriteBareShim(Contract contract, const Call& call,
+                          const std::vector<Variant>& variants);
+
 }  // namespace kwitness

@@ -1,0 +1,27 @@
+// The inputs that an ordinary test or benchmark would use: round sizes, dense tensors, tame values.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/contract/rules.h"
+#include "engine/core/case.h"
+
+namespace kwitness {
+
+// For each of a contract's dims, the size that it must have, if any.
+using FixedSizes = std::vector<std::optional<int64_t>>;
+
+// Allowed sizes in which every dim that is not fixed is as near to `side` as it may be, and every
+// such bool is false. Empty if the contract allows none.
+std::optional<Sizes> SizesNear(const Rules& rules, const Types& types, const FixedSizes& fixed,
+                               int64_t side);
+
+// Floats as from torch.randn or from torch.rand. Both are fitted into a tensor's range.
+enum class Floats : uint8_t { kNormal, kUniform };
+
+// Optional arguments are present. A scalar is the middle of its range, or else 1, and a bool false.
+Case OrdinaryCase(const Rules& rules, Sizes sizes, Types types, Floats floats);
+
+}  // namespace kwitness
