@@ -76,6 +76,8 @@ JsonNode JsonNode::Parse(std::string_view text, const std::string& file) {
   return {document, document->root, ""};
 }
 
+bool JsonNode::IsNull() const { return json_->is_null(); }
+
 bool JsonNode::IsObject() const { return json_->is_object(); }
 
 std::vector<std::string> JsonNode::Keys() const {

@@ -19,6 +19,7 @@ class JsonNode {
   // A syntax error names its line and column.
   static JsonNode Parse(std::string_view text, const std::string& file);
 
+  bool IsNull() const;
   bool IsObject() const;
   std::vector<std::string> Keys() const;
   std::optional<JsonNode> Find(const std::string& key) const;

@@ -141,10 +141,12 @@ class Rerun {
 
 }  // namespace
 
-Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& server) {
+Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& server,
+              const ReplayInspector& inspect) {
   Result result = {.target = DisplayPath(file), .replayed = file};
   CatchInto(result, [&] {
     Witness witness = ReadWitness(file);
+    if (!options.source.empty()) witness.contract_file = options.source;
     result.target = TargetName(witness.contract_file, witness.entry);
     const std::vector<Contract> contracts = ContractsOf(witness, file);
     const Contract& contract = FirstToAdmit(contracts, witness.failure.input);
@@ -161,6 +163,7 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     }
     result.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (inspect) inspect(contract, *backend, witness.failure, result);
     if (!options.diagnose) return;
     for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
       for (SavedFailure& saved : *list) {

@@ -14,14 +14,20 @@ namespace kwitness {
 
 struct ReplayOptions {
   Device device = Device::kCpu;
+  std::filesystem::path source;  // A file of contracts, in place of each witness's own.
   bool strict = false;
   std::optional<int> capability;  // In place of each witness's own.
   NvccFlags nvcc;  // Each of its lists, unless it is empty, in place of each witness's own.
   bool diagnose = true;
 };
 
+// Is shown what a replay has loaded, the failure that the file records, and today's result.
+using ReplayInspector =
+    std::function<void(const Contract&, const Backend&, const Failure&, const Result&)>;
+
 // Each witness gets a fresh runner, so that none can pass on state that another left behind. Starts
 // the server if need be. Errors come back as the verdict.
-Result Replay(const std::filesystem::path& file, const ReplayOptions& options, ForkServer& server);
+Result Replay(const std::filesystem::path& file, const ReplayOptions& options, ForkServer& server,
+              const ReplayInspector& inspect = {});
 
 }  // namespace kwitness

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/cli/command.h"
+#include "engine/corpus/verify.h"
+
+namespace kwitness {
+
+class CorpusCommand : public Command {
+ public:
+  void Declare(Options& options) override;
+  void Validate() override;
+  int Run() override;
+
+ private:
+  using Action = void (CorpusCommand::*)();
+
+  Options DeclareAction(Options& options, Word name, Word help, Action action);
+  void DeclareVerifying(Options& options);
+
+  void List();
+  void Verify();
+  void Export();
+
+  Verification VerifyEntry(const CorpusEntry& entry, ForkServer& server) const;
+  void Add(const CorpusEntry& entry, const Verification& verification);
+  void AddError(Result result);
+  void Print(const std::string& text) const;
+
+  Action action_ = nullptr;
+  std::vector<std::string> folders_;
+  std::filesystem::path output_;
+  CheckOptions search_;
+  ReplayOptions run_;
+  std::filesystem::path python_;
+  bool json_ = false;
+
+  std::vector<CorpusEntry> entries_;
+  std::vector<Result> results_;
+};
+
+}  // namespace kwitness

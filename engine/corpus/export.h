@@ -1,0 +1,28 @@
+// A corpus as a table, with a row for each entry. corpus/README.md lists the columns.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "engine/corpus/standard_test.h"
+#include "engine/corpus/verify.h"
+
+namespace kwitness {
+
+struct ExportRow {
+  const CorpusEntry& entry;
+  Verification verification;
+  std::string source;          // The launcher's file, if it has one.
+  std::string witness_inputs;  // JSON.
+  std::optional<StandardTest> test;
+};
+
+// Runs the standard test. What keeps it from running becomes the verification's verdict.
+ExportRow MeasureRow(const CorpusEntry& entry, Verification verification, const ReplayOptions& run,
+                     ForkServer& server);
+
+std::string JsonLines(std::span<const ExportRow> rows);
+std::string Csv(std::span<const ExportRow> rows);
+
+}  // namespace kwitness

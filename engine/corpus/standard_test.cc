@@ -1,0 +1,189 @@
+#include "engine/corpus/standard_test.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generators/dtypes.h"
+#include "generators/materialize.h"
+#include "generators/ordinary.h"
+#include "generators/shapes.h"
+
+namespace kwitness {
+namespace {
+
+constexpr double kRtol = 1e-2;
+constexpr int64_t kSide = 128;
+// Past this, the first dims, which are usually batches and heads, are cut to 2.
+constexpr int64_t kMostElements = 1 << 17;
+// Orders of programs in which a race may show in the numbers.
+constexpr uint32_t kSchedules = 8;
+
+// What one run shows to a test that has only the results.
+struct Sight {
+  std::optional<bool> wrong;     // Beyond rounding, or there are no results.
+  std::optional<bool> detected;  // Beyond allclose, or there are no results.
+  std::optional<double> error;
+};
+
+Sight SightOf(const Outcome& outcome) {
+  const bool failed = !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
+  if (failed && outcome.findings[0].kind == Kind::kWrongSignature) return {true, true};
+  if (outcome.returned && outcome.status <= Outcome::Status::kUnjudged) {
+    const PlainError& error = outcome.judgement.plain_error;
+    return {outcome.judgement.finding.has_value(), error.relative > kRtol, error.absolute};
+  }
+  if (!failed) return {};
+  // Only checked memory stops at these. A GPU goes on, with values that nobody can foresee.
+  const Kind kind = outcome.findings[0].kind;
+  const bool silent = kind == Kind::kOutOfBounds || kind == Kind::kUninitialized ||
+                      kind == Kind::kInputModified || kind == Kind::kRace;
+  return silent ? Sight{} : Sight{true, true};
+}
+
+Input StandardInput(const Rules& rules, Sizes sizes, Types types) {
+  Input input =
+      MakeInput(rules, OrdinaryCase(rules, std::move(sizes), std::move(types), Floats::kUniform));
+  input.platform.cold_tuner = true;
+  return input;
+}
+
+// `ordinary` with the layouts of `model`, whose tensors have the same shapes.
+void CopyLayouts(const std::vector<Argument>& model, std::vector<Argument>& ordinary) {
+  for (size_t i = 0; i < std::min(model.size(), ordinary.size()); ++i) {
+    auto* tensor = std::get_if<TensorArgument>(&ordinary[i].value);
+    if (tensor == nullptr || model[i].tensor() == nullptr) continue;
+    auto& [values, placement] = *tensor;
+    placement = model[i].tensor()->placement;
+    Shape strides = RowMajorStrides(values.shape);
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
+      if (placement.strides[axis] == 0) strides[axis] = 0;
+    }
+    values = Gather(values.type, values.shape, strides, values.bytes.data());
+  }
+}
+
+class Tester {
+ public:
+  Tester(const Contract& contract, const Backend& backend)
+      : shapes_(contract), trial_(contract, backend), types_(shapes_.smallest().types) {
+    for (size_t variable = 0; variable < types_.size(); ++variable) {
+      Types simpler = types_;
+      simpler[variable] = ChoicesBySimplicity(contract.types[variable])[0];
+      if (rules().Allow(shapes_.smallest().sizes, simpler)) types_ = simpler;
+    }
+  }
+
+  StandardTest Run(const Failure* failure) {
+    Input input = StandardInput(rules(), StandardSizes(), types_);
+    AddUpstream(input);
+    const Sight standard = Look(input);
+    StandardTest test = {input.dims, standard.detected};
+    if (failure == nullptr || failure->input.huge) return test;
+
+    const Sight own = LookAt(*failure, failure->input);
+    test.max_abs_error = own.error;
+    test.numerically_observable = standard.wrong == true ? standard.wrong : own.wrong;
+    if (failure->finding.kind == Kind::kRace) TrySchedules(*failure, input, test);
+    if (standard.detected == false) test.why_missed = WhyMissed(*failure, own);
+    return test;
+  }
+
+ private:
+  const Rules& rules() const { return shapes_.rules(); }
+
+  Sizes StandardSizes() const {
+    FixedSizes fixed(shapes_.smallest().sizes.size());
+    Sizes sizes = SizesNear(rules(), types_, fixed, kSide).value_or(shapes_.smallest().sizes);
+    for (size_t dim = 0; dim < fixed.size() && rules().TotalElements(sizes) > kMostElements;
+         ++dim) {
+      const std::optional<Sizes> small = SizesNear(rules(), types_, fixed, 2);
+      if (!small) break;
+      fixed[dim] = (*small)[dim];
+      sizes = SizesNear(rules(), types_, fixed, kSide).value_or(*small);
+    }
+    return sizes;
+  }
+
+  // A first run tells the results' shapes.
+  void AddUpstream(Input& input) {
+    if (rules().contract().gradients.empty()) return;
+    const Case ones;
+    const Outcome first = trial_.Run(input, {.ignore_races = true, .upstream = &ones});
+    if (!first.upstream_contract) return;
+    const Rules upstream(*first.upstream_contract);
+    input.upstream =
+        MakeInput(upstream, OrdinaryCase(upstream, {}, {}, Floats::kUniform)).arguments;
+  }
+
+  // A test is a process of its own, so nothing that an earlier run left behind may count.
+  Sight Look(const Input& input, const Configs& configs = {}, int calls = 1) {
+    trial_.target().Discard();
+    const TrialOptions options = {
+        .pinned_configs = configs, .thorough = true, .ignore_races = true};
+    for (; calls > 1; --calls) trial_.Run(input, options);
+    return SightOf(trial_.Run(input, options));
+  }
+
+  Sight LookAt(const Failure& failure, const Input& input) {
+    return Look(input, failure.configs, failure.calls);
+  }
+
+  void TrySchedules(const Failure& failure, Input standard, StandardTest& test) {
+    Input own = failure.input;
+    for (uint32_t seed = 1; seed <= kSchedules && test.numerically_observable == false; ++seed) {
+      own.platform.schedule_seed = standard.platform.schedule_seed = seed;
+      test.numerically_observable =
+          LookAt(failure, own).wrong == true || Look(standard).wrong == true;
+    }
+  }
+
+  // Makes the standard input more like the failure's, one respect at a time, until the numbers show
+  // the bug.
+  std::string WhyMissed(const Failure& failure, const Sight& own) {
+    const std::string_view kind = NameOf(failure.finding.kind);
+    if (own.wrong == false) return fmt::format("the numbers are right despite the {}", kind);
+    if (own.wrong == true && own.detected == false) return "the error is within rtol=1e-2";
+    // Where the numbers cannot be had, the test is at least near once it meets the fault.
+    const auto shows = [&](const Sight& sight) { return sight.detected != false; };
+
+    const Input& witness = failure.input;
+    const Contract& contract = rules().contract();
+    Sizes sizes;
+    Types types;
+    for (const Dim& dim : contract.dims) sizes.push_back(witness.dims.at(dim.name));
+    for (const TypeVariable& type : contract.types) types.push_back(witness.types.at(type.name));
+    const auto at_its_sizes = [&](const Types& chosen) {
+      Input input = StandardInput(rules(), sizes, chosen);
+      AddUpstream(input);
+      return input;
+    };
+    const bool other_types = types != types_;
+    if (other_types && rules().Allow(sizes, types_) && shows(Look(at_its_sizes(types_)))) {
+      return "it needs other sizes";
+    }
+    Input input = at_its_sizes(types);
+    if (shows(Look(input))) return other_types ? "it needs another dtype" : "it needs other sizes";
+    CopyLayouts(witness.arguments, input.arguments);
+    CopyLayouts(witness.upstream, input.upstream);
+    if (shows(Look(input))) return "it needs a layout that is not dense";
+    input.platform = witness.platform;
+    input.earlier_calls = witness.earlier_calls;
+    if (!shows(LookAt(failure, input))) return "it needs values that rand does not give";
+    const bool later = failure.calls > 1 || !witness.earlier_calls.empty();
+    return later ? "it needs an earlier call" : "it needs another config, schedule or SM count";
+  }
+
+  Shapes shapes_;
+  Trial trial_;
+  Types types_;  // f32 wherever it may be, as torch.rand gives.
+};
+
+}  // namespace
+
+StandardTest RunStandardTest(const Contract& contract, const Backend& backend,
+                             const Failure* failure) {
+  return Tester(contract, backend).Run(failure);
+}
+
+}  // namespace kwitness
