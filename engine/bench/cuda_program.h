@@ -23,7 +23,7 @@ inline constexpr std::string_view kCudaTimerMain = R"cuda(
 
 extern "C" int kwitness_call(unsigned variant, const void* slots);
 
-namespace {
+namespace kwitness_timer {
 
 constexpr size_t kFlushBytes = size_t(256) << 20;
 constexpr float kWarmUpMs = 25, kTimedMs = 100;
@@ -106,8 +106,6 @@ struct Timer {
   }
 };
 
-}  // namespace
-
 extern "C" void kwitness_narrowed(const char* name, int64_t, int, bool) {
   Fail(name, " does not fit the type of the launcher's parameter");
 }
@@ -130,6 +128,8 @@ extern "C" int __wrap_main(int count, char** words) {
   fflush(stdout);
   _exit(0);
 }
+
+}  // namespace kwitness_timer
 )cuda";
 
 }  // namespace kwitness
