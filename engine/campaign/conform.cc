@@ -64,21 +64,21 @@ std::string VerdictText(const Outcome& outcome) {
 
 }  // namespace
 
-Agreement CompareOutcomes(const Outcome& interpreted, const Outcome& real) {
+Likeness CompareOutcomes(const Outcome& interpreted, const Outcome& real) {
   const bool ran = real.status != Status::kTooCostly && real.status != Status::kUnsupported;
-  if (!IsDefined(interpreted) || !ran) return Agreement::kNotCompared;
+  if (!IsDefined(interpreted) || !ran) return Likeness::kNotCompared;
   const Finding* ours = FaultOf(interpreted);
   const Finding* theirs = FaultOf(real);
   if (interpreted.returned && real.returned && HaveSameBits(interpreted.results, real.results)) {
-    return Agreement::kIdentical;
+    return Likeness::kIdentical;
   }
   if (ours == nullptr && theirs == nullptr) {
     const bool judged = interpreted.status == Status::kJudged && real.status == Status::kJudged;
-    return judged ? Agreement::kClose : Agreement::kNotCompared;
+    return judged ? Likeness::kClose : Likeness::kNotCompared;
   }
-  if (ours == nullptr || theirs == nullptr) return Agreement::kDifferent;
+  if (ours == nullptr || theirs == nullptr) return Likeness::kDifferent;
   const bool alike = ours->kind == theirs->kind || (IsWrongNumber(*ours) && IsWrongNumber(*theirs));
-  return alike && ours->tensor == theirs->tensor ? Agreement::kSameFault : Agreement::kDifferent;
+  return alike && ours->tensor == theirs->tensor ? Likeness::kSameFault : Likeness::kDifferent;
 }
 
 Conformance Conform(const Contract& contract, const CheckOptions& options, ForkServer& server) {
@@ -104,12 +104,12 @@ Conformance Conform(const Contract& contract, const CheckOptions& options, ForkS
 
     run.pinned_configs = interpreted.tuning.winners;
     const Outcome real = IsDefined(interpreted) ? on_gpu.Run(input, run) : interpreted;
-    const Agreement agreement = CompareOutcomes(interpreted, real);
-    ++all.counts.at(static_cast<size_t>(agreement));
-    if (agreement == Agreement::kNotCompared) {
+    const Likeness likeness = CompareOutcomes(interpreted, real);
+    ++all.counts.at(static_cast<size_t>(likeness));
+    if (likeness == Likeness::kNotCompared) {
       all.last_skip = real.findings.empty() ? real.reason : real.findings[0].message;
     }
-    if (agreement == Agreement::kDifferent && all.disagreements.size() < kMostListed) {
+    if (likeness == Likeness::kDifferent && all.disagreements.size() < kMostListed) {
       all.disagreements.push_back({Describe(input), VerdictText(interpreted), VerdictText(real)});
     }
   }

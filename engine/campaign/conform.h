@@ -10,7 +10,7 @@
 namespace kwitness {
 
 // How two runs of one case compare. The first three agree.
-enum class Agreement : uint8_t {
+enum class Likeness : uint8_t {
   kIdentical,  // Bit for bit, but for which NaN.
   kClose,      // Each within what rounding explains.
   kSameFault,  // Both are wrong, in the same result or with the same kind of error.
@@ -18,9 +18,9 @@ enum class Agreement : uint8_t {
   // The result is not defined, as after a stray access or a race; or it cannot be run or judged.
   kNotCompared,
 };
-inline constexpr size_t kAgreements = 5;
+inline constexpr size_t kLikenesses = 5;
 
-Agreement CompareOutcomes(const Outcome& interpreted, const Outcome& real);
+Likeness CompareOutcomes(const Outcome& interpreted, const Outcome& real);
 
 struct Disagreement {
   std::string input;  // Its dims and types.
@@ -29,11 +29,11 @@ struct Disagreement {
 };
 
 struct Conformance {
-  std::array<int64_t, kAgreements> counts{};
+  std::array<int64_t, kLikenesses> counts{};
   std::vector<Disagreement> disagreements;  // The first few.
   std::string last_skip;
 
-  int64_t count(Agreement agreement) const { return counts.at(static_cast<size_t>(agreement)); }
+  int64_t count(Likeness likeness) const { return counts.at(static_cast<size_t>(likeness)); }
 };
 
 // Uses the options' cases, seed and nvcc flags. Throws UserError or Unsupported.

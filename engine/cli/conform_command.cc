@@ -17,15 +17,15 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// As in Agreement.
-constexpr std::array<std::string_view, kAgreements> kKeys = {"identical", "close", "same_fault",
+// As in Likeness.
+constexpr std::array<std::string_view, kLikenesses> kKeys = {"identical", "close", "same_fault",
                                                              "different", "not_compared"};
 
 void GiveVerdict(const Conformance& found, Result& result) {
-  if (found.count(Agreement::kDifferent) > 0) {
+  if (found.count(Likeness::kDifferent) > 0) {
     result.verdict = Verdict::kReject;
-  } else if (found.count(Agreement::kIdentical) + found.count(Agreement::kClose) +
-                 found.count(Agreement::kSameFault) >
+  } else if (found.count(Likeness::kIdentical) + found.count(Likeness::kClose) +
+                 found.count(Likeness::kSameFault) >
              0) {
     result.verdict = Verdict::kAccept;
   } else {
@@ -37,7 +37,7 @@ Json ToJson(const Result& result, const Conformance& found) {
   Json json = {{"target", result.target},
                {"verdict", NameOf(result.verdict)},
                {"reason", result.reason.empty() ? Json() : Json(result.reason)}};
-  for (size_t i = 0; i < kAgreements; ++i) json[kKeys.at(i)] = found.counts.at(i);
+  for (size_t i = 0; i < kLikenesses; ++i) json[kKeys.at(i)] = found.counts.at(i);
   json["disagreements"] = Json::array();
   for (const auto& [input, interpreted, real] : found.disagreements) {
     json["disagreements"].push_back({{"input", input}, {"cpu", interpreted}, {"cuda", real}});

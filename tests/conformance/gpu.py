@@ -28,7 +28,7 @@ def kwitness(*words):
 
 def in_batches(files, size=3):
     """One start of Python for several files, all in one language."""
-    for suffix in (".py", ".cu"):
+    for suffix in (".cu", ".py"):
         chosen = [file for file in files if file.suffix == suffix]
         yield from (chosen[i : i + size] for i in range(0, len(chosen), size))
 
@@ -133,7 +133,7 @@ class Witnesses:
         return all(result["verdict"] in ("reject", "unknown") for result in results)
 
 
-PARTS = {part.__name__.lower(): part() for part in (Operations, Budget, Witnesses, Cases, Eager)}
+PARTS = {part.__name__.lower(): part() for part in (Operations, Budget, Witnesses, Eager, Cases)}
 
 
 def main():

@@ -16,7 +16,7 @@ Outcome Giving(double value, std::optional<Kind> fault = std::nullopt) {
 }
 
 TEST(Conform, RunsAreComparedByBitsAndThenByVerdict) {
-  using enum Agreement;
+  using enum Likeness;
   EXPECT_EQ(CompareOutcomes(Giving(NAN), Giving(-NAN)), kIdentical);
   EXPECT_EQ(CompareOutcomes(Giving(0.0), Giving(-0.0)), kClose);
   EXPECT_EQ(CompareOutcomes(Giving(1, Kind::kMismatch), Giving(2, Kind::kNonFinite)), kSameFault);
