@@ -52,10 +52,12 @@ kwitness_layer(engine/diagnose USES trial LINKS fmt::fmt)
 kwitness_layer(engine/witness USES diagnose LINKS fmt::fmt nlohmann_json::nlohmann_json)
 kwitness_layer(engine/campaign USES search witness LINKS fmt::fmt)
 kwitness_layer(engine/explain USES search witness LINKS fmt::fmt nlohmann_json::nlohmann_json)
+kwitness_layer(engine/diff USES explain
+               LINKS fmt::fmt nlohmann_json::nlohmann_json ${ZSTD} ${NCURSES} ${TERMINFO})
 kwitness_layer(engine/init USES target LINKS fmt::fmt)
 kwitness_layer(engine/bench USES explain LINKS fmt::fmt nlohmann_json::nlohmann_json)
 kwitness_layer(engine/corpus USES campaign explain LINKS fmt::fmt nlohmann_json::nlohmann_json)
-kwitness_layer(engine/cli USES campaign explain init bench corpus LINKS fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+kwitness_layer(engine/cli USES campaign diff explain init bench corpus LINKS fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(KWITNESS_FUZZ)
   add_subdirectory(fuzz)

@@ -4,7 +4,8 @@ install(TARGETS kwitness_c_api DESTINATION kwitness ${in_wheel})
 install(TARGETS kwitness kwitness-cuda-runner DESTINATION kwitness/bin ${in_wheel})
 
 # The notices of the libraries that are linked in.
-foreach(package libclang-rt-16-dev libcli11-dev libfmt-dev librapidcheck-dev nlohmann-json3-dev)
+foreach(package libclang-rt-16-dev libcli11-dev libfmt-dev libncurses-dev librapidcheck-dev
+                libzstd-dev nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION kwitness/licenses RENAME ${package}
           OPTIONAL ${in_wheel})
 endforeach()

@@ -9,7 +9,8 @@ export JOBS=${JOBS:-$(nproc)}
 LLVM=16
 # libclang-rt holds libFuzzer, which the engine links whichever compiler builds it.
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-venv libboost-dev libfmt-dev libcli11-dev
-  nlohmann-json3-dev librapidcheck-dev libgtest-dev libgmock-dev "libclang-rt-$LLVM-dev")
+  nlohmann-json3-dev librapidcheck-dev libzstd-dev libncurses-dev
+  libgtest-dev libgmock-dev "libclang-rt-$LLVM-dev")
 
 # install_packages PACKAGE...: needs root or sudo only if one is missing.
 install_packages() {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/cli/command.h"
+#include "engine/diff/take_runs.h"
+
+namespace kwitness {
+
+class DiffCommand : public Command {
+ public:
+  void Declare(Options& options) override;
+  void Validate() override;
+  int Run() override;
+
+ private:
+  int Compare();
+
+  DiffRequest request_;
+  std::vector<std::string> paths_;
+  std::filesystem::path python_;
+  bool json_ = false;
+  bool tui_ = false;
+};
+
+}  // namespace kwitness
