@@ -28,6 +28,12 @@ std::string FormatOf(const std::filesystem::path& file) {
   return Lowercase(file.extension().native());
 }
 
+auto Showing(const CorpusEntry& entry, const auto& work) {
+  ProgressLine line;
+  line.Show("verifying", entry.name);
+  return work();
+}
+
 }  // namespace
 
 void CorpusCommand::Declare(Options& options) {
@@ -92,7 +98,10 @@ void CorpusCommand::List() { Print(ListTable(entries_)); }
 
 void CorpusCommand::Verify() {
   ForkServer server(python_);
-  for (const CorpusEntry& entry : entries_) Add(entry, VerifyEntry(entry, server));
+  const Verifier verifier(search_, run_, server);
+  for (const CorpusEntry& entry : entries_) {
+    Add(entry, Showing(entry, [&] { return verifier.Verify(entry); }));
+  }
   Print(fmt::format("\n{} of {} hold\n",
                     std::ranges::count(results_, Verdict::kAccept, &Result::verdict),
                     entries_.size()));
@@ -102,18 +111,12 @@ void CorpusCommand::Export() {
   ForkServer server(python_);
   std::vector<ExportRow> rows;
   for (const CorpusEntry& entry : entries_) {
-    rows.push_back(MeasureRow(entry, VerifyEntry(entry, server), run_, server));
+    rows.push_back(Showing(entry, [&] { return MeasureRow(entry, search_, run_, server); }));
     Add(entry, rows.back().verification);
   }
   if (rows.empty()) return;
   WriteTextFile(output_, FormatOf(output_) == ".csv" ? Csv(rows) : JsonLines(rows));
   Print("\n" + Row("wrote", DisplayPath(output_) + ", " + Counted(std::ssize(rows), "row")));
-}
-
-Verification CorpusCommand::VerifyEntry(const CorpusEntry& entry, ForkServer& server) const {
-  ProgressLine line;
-  line.Show("verifying", entry.name);
-  return Verifier(search_, run_, server).Verify(entry);
 }
 
 void CorpusCommand::Add(const CorpusEntry& entry, const Verification& verification) {

@@ -21,7 +21,6 @@ class CorpusCommand : public Command {
   void Verify();
   void Export();
 
-  Verification VerifyEntry(const CorpusEntry& entry, ForkServer& server) const;
   void Add(const CorpusEntry& entry, const Verification& verification);
   void AddError(Result result);
   void Print(const std::string& text) const;

@@ -96,34 +96,32 @@ void MeasureLoaded(const Contract& contract, const Backend& backend, const Failu
   row.test = RunStandardTest(contract, backend, failure);
 }
 
-// A witness knows which contract it belongs to and how that was compiled, so a replay loads it.
-Result Measure(ReplayOptions run, ForkServer& server, ExportRow& row) {
-  run.diagnose = false;
-  const SavedFailure* saved = row.verification.failure();
-  const bool fails = saved != nullptr && !saved->witness.empty();
-  if (fails) row.witness_inputs = InputsOf(saved->witness);
-  if (fails || !row.entry.witnesses.empty()) {
-    return Replay(
-        fails ? std::filesystem::path(saved->witness) : row.entry.witnesses[0].file, run, server,
-        [&](const Contract& contract, const Backend& backend, const Failure& failure,
-            const Result&) { MeasureLoaded(contract, backend, fails ? &failure : nullptr, row); });
-  }
+// For a kernel that no replay has loaded.
+void LoadAndMeasure(const CheckOptions& options, ForkServer& server, ExportRow& row) {
   const Contract contract = ReadContracts(row.entry.file).at(0);
-  const int capability = run.capability.value_or(Witness().capability);
-  MeasureLoaded(contract, *MakeBackend(contract, run.device, capability, run.nvcc, server), nullptr,
-                row);
-  return {};
+  const std::unique_ptr<Backend> backend =
+      MakeBackend(contract, options.device, options.capability, options.nvcc, server);
+  MeasureLoaded(contract, *backend, nullptr, row);
 }
 
 }  // namespace
 
-ExportRow MeasureRow(const CorpusEntry& entry, Verification verification, const ReplayOptions& run,
+ExportRow MeasureRow(const CorpusEntry& entry, const CheckOptions& search, const ReplayOptions& run,
                      ForkServer& server) {
-  ExportRow row = {entry, std::move(verification)};
-  if (row.verification.observed.verdict == Verdict::kError) return row;
-  Result measuring;
-  CatchInto(measuring, [&] { measuring = Measure(run, server, row); });
-  if (!row.test && row.verification.verdict == Verdict::kAccept) {
+  ExportRow row = {entry};
+  const auto inspect = [&](const Contract& contract, const Backend& backend, const Failure& saved,
+                           const Result& today) {
+    MeasureLoaded(contract, backend, today.findings.empty() ? nullptr : &saved, row);
+  };
+  row.verification = Verifier(search, run, server, inspect).Verify(entry);
+  Result measuring = {.verdict = Verdict::kAccept};
+  CatchInto(measuring, [&] {
+    if (!row.test && row.verification.verdict != Verdict::kError)
+      LoadAndMeasure(search, server, row);
+    const SavedFailure* saved = row.verification.failure();
+    if (saved != nullptr && !saved->witness.empty()) row.witness_inputs = InputsOf(saved->witness);
+  });
+  if (measuring.verdict != Verdict::kAccept && row.verification.verdict == Verdict::kAccept) {
     row.verification.verdict = measuring.verdict;
     row.verification.reason = "the standard test does not run: " + LocatedReason(measuring);
   }

@@ -18,8 +18,9 @@ struct ExportRow {
   std::optional<StandardTest> test;
 };
 
-// Runs the standard test. What keeps it from running becomes the verification's verdict.
-ExportRow MeasureRow(const CorpusEntry& entry, Verification verification, const ReplayOptions& run,
+// Verifies the entry and runs the standard test. What keeps that from running becomes the
+// verification's verdict.
+ExportRow MeasureRow(const CorpusEntry& entry, const CheckOptions& search, const ReplayOptions& run,
                      ForkServer& server);
 
 std::string JsonLines(std::span<const ExportRow> rows);

@@ -57,7 +57,7 @@ Result Verifier::Rerun(const CorpusEntry& entry, const CorpusEntry::Stored& stor
   options.source = source;
   options.diagnose = entry.bug_class.empty();
   options.strict |= IsWarning(stored.witness.failure.finding);
-  return Replay(stored.file, options, server_);
+  return Replay(stored.file, options, server_, source == entry.file ? inspect_ : nullptr);
 }
 
 Verification Verifier::VerifyCorrect(const CorpusEntry& entry) const {

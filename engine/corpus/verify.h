@@ -20,9 +20,12 @@ struct Verification {
 
 class Verifier {
  public:
-  // The server must outlive it.
-  Verifier(CheckOptions search, ReplayOptions run, ForkServer& server)
-      : search_(std::move(search)), run_(std::move(run)), server_(server) {}
+  // The server must outlive it. `inspect` sees each replay of a witness on its own kernel.
+  Verifier(CheckOptions search, ReplayOptions run, ForkServer& server, ReplayInspector inspect = {})
+      : search_(std::move(search)),
+        run_(std::move(run)),
+        server_(server),
+        inspect_(std::move(inspect)) {}
 
   // A broken kernel's witnesses must still fail in the same way, and pass on its twin. One that has
   // none must be rejected by a search. A correct kernel must be accepted by one.
@@ -39,6 +42,7 @@ class Verifier {
   CheckOptions search_;
   ReplayOptions run_;
   ForkServer& server_;
+  ReplayInspector inspect_;
 };
 
 }  // namespace kwitness
