@@ -5,6 +5,7 @@ The results themselves are still judged by the engine's own reading of the expre
 
 import ast
 import builtins
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -78,31 +79,39 @@ class Formulas:
         return results
 
 
-def _operand(value: Any) -> Any:
-    """PyTorch has no arithmetic on 8-bit floats."""
-    tiny = isinstance(value, Tensor) and value.is_floating_point() and value.dtype.itemsize == 1
-    return value.float() if tiny else _as_index(value)
+def _is_float(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.is_floating_point()
+
+
+def _working_type(names: dict[str, Any]) -> torch.dtype:
+    """PyTorch has no arithmetic on 8-bit floats, and many of its ops refuse mixed types."""
+    types = [x.dtype for x in names.values() if _is_float(x) and x.dtype.itemsize > 1]
+    return functools.reduce(torch.promote_types, types) if types else torch.float32
+
+
+def _operand(value: Any, dtype: torch.dtype) -> Any:
+    return value.to(dtype) if _is_float(value) else _as_index(value)
 
 
 def _stored(value: Any, dtype: torch.dtype) -> Tensor:
     return torch.as_tensor(value).to(dtype)
 
 
-def as_function(outputs: Lines, updates: Lines, parameters: Sequence[str], types: dict[str, torch.dtype]) -> Any:
-    """One plain function, which torch.compile can trace, that gives each output and each `inout` tensor's new value."""
+def as_function(outputs: Lines, updates: Lines, names: dict[str, Any], types: dict[str, torch.dtype]) -> Any:
+    """A function of `names` that torch.compile can trace. It gives each output, and each `inout` tensor's new value."""
 
     def source(text: str) -> str:
         return ast.unparse(_CallsByName().visit(ast.parse(text, mode="eval")))
 
     results = [(name, name) for name, _ in outputs] + [(name, source(text)) for name, text in updates]
-    statements = [f"{name} = _kwitness_operand({name})" for name in parameters]
+    statements = [f"{name} = _kwitness_operand({name}, _kwitness_working)" for name in names]
     statements += [f"{name} = {source(text)}" for name, text in outputs]
     statements += [
         "return " + "".join(f"_kwitness_stored({text}, _kwitness_types[{name!r}])," for name, text in results)
     ]
     scope = {**_CONSTANTS, _CALL: _call, "_kwitness_operand": _operand, "_kwitness_stored": _stored}
-    scope["_kwitness_types"] = types
-    exec(f"def formulas({', '.join(parameters)}): " + "; ".join(statements), scope)
+    scope |= {"_kwitness_types": types, "_kwitness_working": _working_type(names)}
+    exec(f"def formulas({', '.join(names)}): " + "; ".join(statements), scope)
     return scope["formulas"]
 
 

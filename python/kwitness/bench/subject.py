@@ -93,5 +93,5 @@ class Subject:
         if self._reference is not None:
             return self._bound(transform(self._reference), arguments)
         lines = [line for line in self._request["formulas"] if line[0] in arguments.result_types]
-        function = formulas.as_function(lines, self._request["updates"], list(arguments.names), arguments.result_types)
+        function = formulas.as_function(lines, self._request["updates"], arguments.names, arguments.result_types)
         return functools.partial(transform(function), *arguments.names.values())
