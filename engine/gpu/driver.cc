@@ -7,6 +7,9 @@
 namespace kwitness::gpu {
 namespace {
 
+using Stream = uintptr_t;
+
+constexpr unsigned kNonBlocking = 1;
 constexpr int kNotInitialized = 3;
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
@@ -44,6 +47,12 @@ int FirstDevice() {
   return device;
 }
 
+Stream NewStream() {
+  Stream stream = 0;
+  Function<Stream*, unsigned>("cuStreamCreate")(&stream, kNonBlocking);
+  return stream;
+}
+
 }  // namespace
 
 Description Describe() {
@@ -73,9 +82,13 @@ DeviceAddress Allocate(size_t size) {
 
 void Free(DeviceAddress address) { Function<DeviceAddress>("cuMemFree_v2")(address); }
 
-void Upload(DeviceAddress to, std::span<const std::byte> from, Stream stream) {
+void Upload(DeviceAddress to, std::span<const std::byte> from) {
   static const Function<DeviceAddress, const void*, size_t, Stream> copy("cuMemcpyHtoDAsync_v2");
-  if (!from.empty()) copy(to, from.data(), from.size(), stream);
+  static const Function<Stream> finish("cuStreamSynchronize");
+  static const Stream stream = NewStream();
+  if (from.empty()) return;
+  copy(to, from.data(), from.size(), stream);
+  finish(stream);
 }
 
 void Download(std::span<std::byte> to, DeviceAddress from) {

@@ -11,7 +11,6 @@
 namespace kwitness::gpu {
 
 using DeviceAddress = uint64_t;
-using Stream = void*;
 
 // what() is the driver's description, such as "an illegal memory access was encountered".
 struct DriverError : std::runtime_error {
@@ -40,8 +39,8 @@ Description Describe();
 void Attach();
 DeviceAddress Allocate(size_t size);
 void Free(DeviceAddress address);
-// The bytes may be changed once it returns, but reach the device only in the stream's order.
-void Upload(DeviceAddress to, std::span<const std::byte> from, Stream stream);
+// Has ended when it returns, and waits for none of the launcher's streams.
+void Upload(DeviceAddress to, std::span<const std::byte> from);
 void Download(std::span<std::byte> to, DeviceAddress from);
 // Waits for every stream.
 void Synchronize();

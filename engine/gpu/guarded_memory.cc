@@ -110,13 +110,13 @@ void GuardedMemory::Name(DeviceAddress address, std::string name) {
   blocks_.at(address).name = std::move(name);
 }
 
-void GuardedMemory::Upload(Stream stream) {
+void GuardedMemory::Upload() {
   const size_t from = std::exchange(uploaded_, next_);
   if (layout_ == Layout::kGuarded) {
-    return gpu::Upload(arena_ + from, {mirror_ + from, next_ - from}, stream);
+    return gpu::Upload(arena_ + from, {mirror_ + from, next_ - from});
   }
   for (const auto& [address, block] : blocks_) {
-    if (IsOfThisCase(block) && block.offset > from) gpu::Upload(address, BodyOf(block), stream);
+    if (IsOfThisCase(block) && block.offset > from) gpu::Upload(address, BodyOf(block));
   }
 }
 

@@ -40,7 +40,7 @@ class GuardedMemory {
   void Name(DeviceAddress address, std::string name);
 
   // Sends the blocks that are new since the last call.
-  void Upload(Stream stream);
+  void Upload();
   // Brings this case's blocks back to the mirror.
   void Download();
 

@@ -157,14 +157,14 @@ bool kw_gpu_start() {
 }
 
 // torch takes no null for an answer, and turns this exception into a MemoryError.
-uint64_t kw_gpu_allocate(size_t size, int /*device*/, void* stream) {
+uint64_t kw_gpu_allocate(size_t size, int /*device*/, void* /*stream*/) {
   uint64_t block = 0;
   try {
     block = Gpu().memory().Allocate(size);
   } catch (const std::exception&) {
     throw std::bad_alloc();
   }
-  if (!TheRunner().holds_uploads) Gpu().Attempt([&] { Gpu().memory().Upload(stream); });
+  if (!TheRunner().holds_uploads) Gpu().Attempt([&] { Gpu().memory().Upload(); });
   return block;
 }
 
@@ -176,7 +176,7 @@ void kw_gpu_hold_uploads() { TheRunner().holds_uploads = true; }
 
 bool kw_gpu_upload_arguments() {
   TheRunner().holds_uploads = false;
-  return Gpu().Attempt([] { Gpu().UploadArguments(); });
+  return Gpu().Attempt([] { Gpu().memory().Upload(); });
 }
 
 bool kw_gpu_place_argument(size_t argument, uint64_t block) {

@@ -73,12 +73,6 @@ void GpuRun::Place(size_t argument, gpu::DeviceAddress block) {
   run_->Place(argument, memory_->Mirror(block));
 }
 
-void GpuRun::UploadArguments() {
-  memory_->Upload(nullptr);
-  // A launcher's own streams need not wait for the default one.
-  gpu::Synchronize();
-}
-
 void GpuRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
   run_->BeginLaunch(grid, where, kLaunchWork);
   if (std::ranges::count(launch_sites_, where) == 0) launch_sites_.push_back(where);

@@ -32,7 +32,6 @@ class GpuRun {
 
   // Lays an argument out in a block that has not been uploaded yet.
   void Place(size_t argument, gpu::DeviceAddress block);
-  void UploadArguments();
   void BeginLaunch(const Grid& grid, const SourceLocation& where);
   void Note(const KernelHabits& habits);
 

@@ -64,7 +64,7 @@ class GpuArguments {
                           RowMajorStrides(output.shape)});
     }
     slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());
-    gpu_.UploadArguments();
+    gpu_.memory().Upload();
   }
 
   void Collect(const CudaCall& call) {
@@ -137,13 +137,13 @@ Reply RunCaseOnGpu(Runtime& runtime, Request request, const CudaCall& call) {
   return run.Finish();
 }
 
-KWITNESS_EXPORT gpu::DeviceAddress kwitness_gpu_allocate(size_t size, gpu::Stream stream) {
+KWITNESS_EXPORT gpu::DeviceAddress kwitness_gpu_allocate(size_t size) {
   gpu::DeviceAddress block = 0;
   Serve([&](Runtime& /*runtime*/) {
     if (size == 0) return;
     TheGpuRun().Attempt([&] {
       block = TheGpuRun().memory().Allocate(size);
-      TheGpuRun().memory().Upload(stream);
+      TheGpuRun().memory().Upload();
     });
   });
   return block;

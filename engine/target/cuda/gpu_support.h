@@ -18,7 +18,7 @@ inline constexpr std::string_view kGpuSupport = R"cuda(
 #define KWITNESS_CALL(prefix, name) KWITNESS_JOIN(prefix, name)
 
 extern "C" {
-void* kwitness_gpu_allocate(size_t size, void* stream);
+void* kwitness_gpu_allocate(size_t size);
 bool kwitness_gpu_free(void* block);
 void kwitness_gpu_launch(unsigned x, unsigned y, unsigned z);
 int kwitness_gpu_sm_count(int real_count);
@@ -29,14 +29,14 @@ unsigned __real___cudaPushCallConfiguration(dim3, dim3, size_t, CUstream_st*);
 cudaError_t __real_cudaDeviceGetAttribute(int*, cudaDeviceAttr, int);
 cudaError_t KWITNESS_CALL(__real_, cudaGetDeviceProperties)(cudaDeviceProp*, int);
 
-cudaError_t __wrap_cudaMallocAsync(void** block, size_t size, cudaStream_t stream) {
-  *block = kwitness_gpu_allocate(size, stream);
+cudaError_t __wrap_cudaMallocAsync(void** block, size_t size, cudaStream_t) {
+  *block = kwitness_gpu_allocate(size);
   return cudaSuccess;
 }
 
 cudaError_t __wrap_cudaMalloc(void** block, size_t size) {
-  *block = kwitness_gpu_allocate(size, nullptr);
-  return cudaDeviceSynchronize();
+  *block = kwitness_gpu_allocate(size);
+  return cudaSuccess;
 }
 
 cudaError_t __wrap_cudaFree(void* block) {

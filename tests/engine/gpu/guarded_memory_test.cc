@@ -12,7 +12,7 @@ namespace kwitness::gpu {
 // These take the driver's place at link time: the device's memory is the host's.
 DeviceAddress Allocate(size_t size) { return reinterpret_cast<DeviceAddress>(std::malloc(size)); }
 void Free(DeviceAddress address) { std::free(reinterpret_cast<void*>(address)); }
-void Upload(DeviceAddress to, std::span<const std::byte> from, Stream /*stream*/) {
+void Upload(DeviceAddress to, std::span<const std::byte> from) {
   std::memcpy(reinterpret_cast<void*>(to), from.data(), from.size());
 }
 void Download(std::span<std::byte> to, DeviceAddress from) {
@@ -37,7 +37,7 @@ class Guarded : public testing::Test {
     x = memory.Allocate(12);
     y = memory.Allocate(12);
     memory.Name(y, "y");
-    memory.Upload(nullptr);
+    memory.Upload();
   }
 
   std::string Stray() {
@@ -77,7 +77,7 @@ TEST_F(Guarded, AKeptBlockOutlivesLaterCases) {
   for (int i = 0; i < 3; ++i) {
     memory.BeginCase(kFill);
     const DeviceAddress block = memory.Allocate(1 << 16);
-    memory.Upload(nullptr);
+    memory.Upload();
     memory.Free(block);
     EXPECT_EQ(Stray(), "");
   }
@@ -97,10 +97,10 @@ TEST(Apart, EachBlockIsAnAllocationOfItsOwn) {
   GuardedMemory memory(GuardedMemory::Layout::kApart);
   memory.BeginCase(kFill);
   const DeviceAddress first = memory.Allocate(4);
-  memory.Upload(nullptr);
+  memory.Upload();
   *OnDevice<int32_t>(first) += 3;
   memory.Allocate(4);
-  memory.Upload(nullptr);
+  memory.Upload();
   memory.Download();
   EXPECT_EQ(*memory.Mirror(first), std::byte{2});
 }
