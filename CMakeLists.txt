@@ -36,6 +36,7 @@ if(KWITNESS_FUZZ)
   include(cmake/Sanitizers.cmake)
 endif()
 
+include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 kwitness_layer(engine/core LINKS fmt::fmt)
 kwitness_layer(engine/contract USES core LINKS fmt::fmt)
@@ -52,6 +53,10 @@ kwitness_layer(engine/diagnose USES trial LINKS fmt::fmt)
 kwitness_layer(engine/witness USES diagnose LINKS fmt::fmt nlohmann_json::nlohmann_json)
 kwitness_layer(engine/campaign USES search witness LINKS fmt::fmt)
 kwitness_layer(engine/explain USES search witness LINKS fmt::fmt nlohmann_json::nlohmann_json)
+kwitness_embed(engine/explain/report/templates engine/explain/report/template_text.cc)
+# Writing a report takes no time to speak of, and optimising the code that does it would.
+file(GLOB report_sources engine/explain/report/*.cc)
+set_source_files_properties(${report_sources} PROPERTIES COMPILE_OPTIONS -O0)
 kwitness_layer(engine/diff USES explain
                LINKS fmt::fmt nlohmann_json::nlohmann_json ${ZSTD} ${NCURSES} ${TERMINFO})
 kwitness_layer(engine/init USES target LINKS fmt::fmt)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "engine/core/errors.h"
@@ -57,12 +58,41 @@ int64_t Wrapped(int64_t value, DType type) {
   return static_cast<int64_t>(static_cast<uint64_t>(value) << unused) >> unused;
 }
 
+Allowance AroundInteger(int64_t truth, double limit) {
+  if (limit == 0) return {truth, truth, truth, false};
+  return {truth, static_cast<double>(truth) - limit, static_cast<double>(truth) + limit, false};
+}
+
+// Bisects on the judgement itself, so that no edge case is written twice. The values that it
+// admits on one side of `from` are all in one piece.
+double LastAdmitted(double from, double towards, const auto& admits) {
+  if (admits(towards)) return towards;
+  const auto ordered = [](int64_t bits) { return bits < 0 ? INT64_MIN - bits : bits; };
+  int64_t inside = ordered(std::bit_cast<int64_t>(from));
+  int64_t outside = ordered(std::bit_cast<int64_t>(towards));
+  for (int64_t middle = 0; (middle = std::midpoint(inside, outside)) != inside;) {
+    (admits(std::bit_cast<double>(ordered(middle))) ? inside : outside) = middle;
+  }
+  return std::bit_cast<double>(ordered(inside));
+}
+
+Allowance Around(Estimate truth, const Tolerance& tolerance) {
+  const auto admits = [&](double actual) { return !(tolerance.Measure(truth, actual).ratio > 1); };
+  if (std::isnan(truth.value)) {
+    return admits(0) ? Allowance{truth.value} : Allowance{truth.value, kInfinity, -kInfinity};
+  }
+  return {truth.value, LastAdmitted(truth.value, -kInfinity, admits),
+          LastAdmitted(truth.value, kInfinity, admits), admits(kNaN)};
+}
+
 class Comparer {
  public:
   Comparer(const Comparand& pair, PreciseTruth* precise) : pair_(pair), precise_(precise) {}
 
   Agreement CompareIntegers() && {
-    if (pair_.actual == *pair_.expected.computed) return {.judged = pair_.actual.size()};
+    if (pair_.allowances == nullptr && pair_.actual == *pair_.expected.computed) {
+      return {.judged = pair_.actual.size()};
+    }
     for (int64_t i = 0; i < pair_.actual.size(); ++i) CompareInteger(i);
     return std::move(agreement_);
   }
@@ -80,6 +110,7 @@ class Comparer {
     for (int64_t i = 0; i < truths.size; ++i) {
       if (computed && !Agree(i, truths[i], second_opinion[i])) {
         ++agreement_.unjudged;
+        if (pair_.allowances != nullptr) pair_.allowances->push_back({truths.value[i]});
       } else if (integers && truths[i].is_point()) {
         CompareInteger(i);
       } else {
@@ -98,12 +129,14 @@ class Comparer {
     const auto error = static_cast<double>(static_cast<uint64_t>(std::max(truth, actual)) -
                                            static_cast<uint64_t>(std::min(truth, actual)));
     const double limit = pair_.within.value_or(0);
+    if (pair_.allowances != nullptr) pair_.allowances->push_back(AroundInteger(truth, limit));
     ++agreement_.judged;
     if (error > 0) Note(i, truth, {limit, error / limit});
   }
 
   void CompareEstimate(int64_t i, Estimate truth, double actual) {
     if (IsOutOfRange(truth.value)) truth = Estimate::Unknown(truth.value);
+    if (pair_.allowances != nullptr) pair_.allowances->push_back(Around(truth, pair_.tolerance));
     Deviation deviation = pair_.tolerance.Measure(truth, actual);
     if (deviation.ratio > 1 && !agreement_.finding && precise_ != nullptr && pair_.expected.view) {
       if (const std::optional<double> value = precise_->At(*pair_.expected.view, i)) {

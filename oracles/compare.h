@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/core/finding.h"
+#include "oracles/allowance.h"
 #include "oracles/enclose.h"
 #include "oracles/precise.h"
 #include "oracles/tolerance.h"
@@ -20,6 +21,7 @@ struct Comparand {
   const Tensor& actual;
   std::optional<double> within;
   Tolerance tolerance;
+  std::vector<Allowance>* allowances = nullptr;  // If set, it gets one for each element.
 };
 
 struct Agreement {

@@ -11,6 +11,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
+#include "oracles/allowance.h"
 #include "oracles/compare.h"
 #include "oracles/enclose.h"
 #include "oracles/expr/expressions.h"
@@ -39,6 +40,12 @@ bool AllowsNonFinite(const Contract& contract) {
     return std::ranges::any_of(parameter.allowed,
                                [](const Number& x) { return !std::isfinite(AsDouble(x)); });
   });
+}
+
+// For a backward pass, PyTorch also runs the contract's expressions.
+bool IsRecorded(const Contract& contract, const Input& input) {
+  return contract.language == Contract::Language::kPython &&
+         (contract.reference || !input.upstream.empty());
 }
 
 bool IsGradient(const Results& results, ResultNumber result) {
@@ -131,8 +138,9 @@ void SortDistinct(std::vector<T>& items) {
 
 }  // namespace
 
-Judgement Judge(const Contract& contract, const Input& input, Reference reference,
-                const Results& results, Precision precision, Methods methods) {
+Judgement JudgeAndList(const Contract& contract, const Input& input, Reference reference,
+                       const Results& results, Precision precision, Methods methods,
+                       std::vector<std::vector<Allowance>>* allowances) {
   if (auto wrong = CheckSignature(contract, input, reference, results)) return *wrong;
   RestateSoftmax(reference.graph);
   const Graph& graph = reference.graph;
@@ -141,8 +149,10 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
   rounding.stored_sums = std::min(methods.narrow_adds, kMostSplits);
   rounding.any_tie_wins = std::ranges::any_of(contract.outputs, &Output::ties);
   std::deque<Tensor> zeros;
-  const std::vector<Comparand> pairs =
-      PairResults(contract, input, reference, results, rounding, zeros);
+  std::vector<Comparand> pairs = PairResults(contract, input, reference, results, rounding, zeros);
+  for (Comparand& pair : pairs) {
+    if (allowances != nullptr) pair.allowances = &allowances->at(pair.result);
+  }
 
   std::vector<View> wanted = reference.assumptions;
   for (const Comparand& pair : pairs) {
@@ -193,18 +203,29 @@ Judgement Judge(const Contract& contract, const Input& input, Reference referenc
   return judgement;
 }
 
-Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
+Judgement Judge(const Contract& contract, const Input& input, Reference reference,
                 const Results& results, Precision precision, Methods methods) {
-  // For a backward pass, PyTorch also runs the contract's expressions.
-  const bool recorded = contract.language == Contract::Language::kPython &&
-                        (contract.reference || !input.upstream.empty());
+  return JudgeAndList(contract, input, std::move(reference), results, precision, methods, nullptr);
+}
+
+Reference ReadReference(const Contract& contract, const Input& input,
+                        std::span<const std::byte> recording, const Results& results,
+                        Methods methods, uint64_t& work) {
+  const bool recorded = IsRecorded(contract, input);
   const bool traced = contract.reference && !recorded;
   Reference reference = recorded ? ReadRecording(recording, input)
                         : traced ? ReadTrace(contract, input, results, recording, methods.ran_dot)
                                  : Reference{};
-  uint64_t work = recorded ? kWorkPerRecordedNode * reference.graph.size()
-                           : kWorkPerTracedByte * recording.size();
+  work += recorded ? kWorkPerRecordedNode * reference.graph.size()
+                   : kWorkPerTracedByte * recording.size();
   work += AddExpressions(contract, input, reference);
+  return reference;
+}
+
+Judgement Judge(const Contract& contract, const Input& input, std::span<const std::byte> recording,
+                const Results& results, Precision precision, Methods methods) {
+  uint64_t work = 0;
+  Reference reference = ReadReference(contract, input, recording, results, methods, work);
   // With formulas for its `inout` tensors alone, a contract says nothing of what is returned.
   std::optional<Contract> lenient;
   if (!contract.reference && contract.outputs.empty() && !results.returned.empty()) {
@@ -214,7 +235,7 @@ Judgement Judge(const Contract& contract, const Input& input, std::span<const st
   Judgement judgement = Judge(lenient ? *lenient : contract, input, std::move(reference), results,
                               precision, methods);
   // Torch has computed everything that was bounded here once already.
-  judgement.work = (recorded ? 2 : 1) * judgement.work + work;
+  judgement.work = (IsRecorded(contract, input) ? 2 : 1) * judgement.work + work;
   return judgement;
 }
 

@@ -43,14 +43,26 @@ class Row {
       const auto index = static_cast<size_t>(picks[rank]);
       if (taken[index]) return rank;
       taken[index] = true;
-      const size_t place = falling ? keys_.size() - 1 - rank : rank;
-      if (ordered_ && (keys_[index].hi < lows_[place] || keys_[index].lo > highs_[place]))
-        return rank;
+      if (!CanRank(index, rank, falling)) return rank;
     }
     return std::nullopt;
   }
 
+  // Widens `allowance` to every index that can have this rank.
+  void Widen(Allowance& allowance, size_t rank, bool falling) const {
+    for (size_t index = 0; index < keys_.size(); ++index) {
+      if (!CanRank(index, rank, falling)) continue;
+      allowance.low = std::min(AsDouble(allowance.low), static_cast<double>(index));
+      allowance.high = std::max(AsDouble(allowance.high), static_cast<double>(index));
+    }
+  }
+
  private:
+  bool CanRank(size_t index, size_t rank, bool falling) const {
+    const size_t place = falling ? keys_.size() - 1 - rank : rank;
+    return !ordered_ || !(keys_[index].hi < lows_[place] || keys_[index].lo > highs_[place]);
+  }
+
   std::vector<Estimate> keys_;
   std::vector<double> lows_;
   std::vector<double> highs_;
@@ -111,6 +123,7 @@ Agreement CompareTies(const Comparand& indices, const Node& ranking, const Enclo
       ElementCount(Shape(keys.shape.begin() + ranking.axis + 1, keys.shape.end()));
   const std::vector<double> truths = TrueIndices(indices.expected, enclosed);
   const std::vector<double> actuals = indices.actual.ToDoubles();
+  if (indices.allowances != nullptr) indices.allowances->resize(truths.size());
 
   Agreement agreement;
   Cursor cursor(enclosed.nodes[keys.node], MoveAxisLast(keys, ranking.axis));
@@ -129,6 +142,12 @@ Agreement CompareTies(const Comparand& indices, const Node& ranking, const Enclo
     const bool falls = !row.FirstWrong(truth, true);
     const bool rises = ranking.op == Op::kSort && !row.FirstWrong(truth, false);
     if (!falls && !rises) RefuseResult(indices);
+    for (int64_t rank = 0; indices.allowances != nullptr && rank < count; ++rank) {
+      Allowance& allowance = indices.allowances->at(flat(rank));
+      allowance = {truth[rank], truth[rank], truth[rank], false};
+      if (falls) row.Widen(allowance, rank, true);
+      if (rises) row.Widen(allowance, rank, false);
+    }
     std::optional<size_t> wrong = row.FirstWrong(actual, falls);
     if (rises && !row.FirstWrong(actual, false)) wrong.reset();
 

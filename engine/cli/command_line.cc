@@ -13,6 +13,7 @@
 #include "engine/cli/init_command.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/replay_command.h"
+#include "engine/cli/report_command.h"
 #include "engine/cli/serve.h"
 #include "engine/core/errors.h"
 
@@ -33,6 +34,8 @@ std::vector<CommandRow> AllCommands() {
   add("check", std::make_unique<CheckCommand>(),
       "Search for a failing input, shrink it and save it");
   add("replay", std::make_unique<ReplayCommand>(), "Run saved witnesses against today's source");
+  add("report", std::make_unique<ReportCommand>(),
+      "Write witnesses up as a page, as Markdown or as a reproducer");
   add("bench", std::make_unique<BenchCommand>(),
       "Check a kernel, then time it on the GPU beside PyTorch");
   add("diff", std::make_unique<DiffCommand>(), "Trace two runs and show where they first diverge");

@@ -1,10 +1,9 @@
 #include "engine/cli/init_command.h"
 
 #include <algorithm>
-#include <cstdio>
 
-#include "engine/cli/printer.h"
 #include "engine/cli/shared_options.h"
+#include "engine/cli/written.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/explain/printable.h"
@@ -14,13 +13,17 @@ namespace kwitness {
 namespace {
 
 // A draft is shown whole: it is there to be read and corrected.
-void PrintNewFiles(const std::vector<NewFile>& files) {
+Written Describe(const std::vector<NewFile>& files) {
   const std::string first = DisplayPath(files[0].path);
-  if (first.ends_with(".kw")) std::puts(PrintableLines(files[0].text, "").c_str());
-  std::string rows;
-  for (const NewFile& file : files) rows += Row("wrote", DisplayPath(file.path));
-  rows += Row("next", "kwitness check " + ShellWord(first.starts_with('-') ? "./" + first : first));
-  std::fputs(rows.c_str(), stdout);
+  Written written;
+  if (first.ends_with(".kw")) written.text = PrintableLines(files[0].text, "") + "\n";
+  for (const NewFile& file : files) {
+    written.files.push_back(file.path);
+    written.text += Row("wrote", DisplayPath(file.path));
+  }
+  written.text +=
+      Row("next", "kwitness check " + ShellWord(first.starts_with('-') ? "./" + first : first));
+  return written;
 }
 
 }  // namespace
@@ -44,6 +47,7 @@ void InitCommand::Declare(Options& options) {
   options.Value("--arch", "sm_NN", "The GPU that your code sees (sm_90)",
                 [this](Word word) { init_.capability = ReadArch(word); });
   DeclarePython(options, python_);
+  DeclareJson(options, json_);
 }
 
 void InitCommand::TakeForeignWords(std::vector<std::string>& words) {
@@ -71,10 +75,10 @@ void InitCommand::Validate() {
 }
 
 int InitCommand::Run() {
-  Result result = {.verdict = Verdict::kAccept};
-  CatchInto(result, [&] { PrintNewFiles(Init(init_, python_)); });
-  if (result.verdict != Verdict::kAccept) Printer({}).Add(result);
-  return static_cast<int>(result.verdict);
+  Written written;
+  Result outcome = {.verdict = Verdict::kAccept};
+  CatchInto(outcome, [&] { written = Describe(Init(init_, python_)); });
+  return PrintWritten(std::move(written), outcome, json_);
 }
 
 }  // namespace kwitness

@@ -17,6 +17,7 @@ class InitCommand : public Command {
   std::vector<std::string> launchers_;
   std::vector<std::string> for_script_;
   std::filesystem::path python_;
+  bool json_ = false;
 };
 
 }  // namespace kwitness

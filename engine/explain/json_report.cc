@@ -104,12 +104,22 @@ Json ResultJson(const Result& result) {
           {"tally", TallyJson(result.tally)}};
 }
 
-}  // namespace
-
-std::string JsonReport(std::span<const Result> results) {
+Json ReportJson(std::span<const Result> results) {
   Json list = Json::array();
   for (const Result& result : results) list.push_back(ResultJson(result));
-  return LayOut({{"version", kReportVersion}, {"results", list}});
+  return {{"version", kReportVersion}, {"results", list}};
+}
+
+}  // namespace
+
+std::string JsonReport(std::span<const Result> results) { return LayOut(ReportJson(results)); }
+
+std::string JsonReport(std::span<const Result> results,
+                       std::span<const std::filesystem::path> files) {
+  Json report = ReportJson(results);
+  report["files"] = Json::array();
+  for (const std::filesystem::path& file : files) report["files"].push_back(DisplayPath(file));
+  return LayOut(report);
 }
 
 }  // namespace kwitness

@@ -10,4 +10,8 @@ namespace kwitness {
 
 std::string JsonReport(std::span<const Result> results);
 
+// For a command that writes files.
+std::string JsonReport(std::span<const Result> results,
+                       std::span<const std::filesystem::path> files);
+
 }  // namespace kwitness

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/core/paths.h"
 #include "engine/explain/excerpt.h"
 #include "engine/explain/printable.h"
@@ -64,6 +66,14 @@ std::string Listing(std::string_view heading, const std::vector<std::string>& li
   return out;
 }
 
+// Most kernels cannot reach all three states: a grid of cdiv(n, BLOCK) has no block that is wholly
+// dead. So only a mask that never went both ways is worth a line.
+std::string_view MaskGap(const Reach& reach) {
+  const int seen = reach.reached & ~Reach::kRan;
+  if (seen == Reach::kAllLive) return "no lane was ever masked off";
+  return seen == Reach::kNoneLive ? "no lane was ever live" : "";
+}
+
 std::string UnreachedText(const Tally& tally) {
   std::vector<std::string> lines;
   for (const SourceLocation& where : tally.UnreachedLines()) {
@@ -72,10 +82,11 @@ std::string UnreachedText(const Tally& tally) {
   }
   std::vector<std::string> masks;
   for (const Reach& reach : tally.UnreachedMasks()) {
-    masks.push_back(fmt::format("{}:{}   {} of its lanes live", Printable(ToText(reach.where)),
-                                reach.where.column, fmt::join(MissingMaskStates(reach), " or ")));
+    const std::string_view gap = MaskGap(reach);
+    const std::string line = fmt::format("{}   {}", Printable(ToText(reach.where)), gap);
+    if (!gap.empty() && std::ranges::count(masks, line) == 0) masks.push_back(line);
   }
-  return Listing("lines never reached", lines) + Listing("mask states never reached", masks);
+  return Listing("lines never reached", lines) + Listing("masks never tested", masks);
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ std::string DescribeCall(const Request& request) {
   call["inout"] = request.inout;
   call["size"] = SizeOf(input);
   call["huge"] = input.huge;
+  call["launch"] = request.run_launcher;
   call["record"] = request.record_reference;
   call["fill"] = static_cast<int>(request.fill);
   call["sm_count"] = input.platform.sm_count;

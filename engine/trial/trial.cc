@@ -9,6 +9,7 @@
 #include "engine/trial/poison.h"
 #include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
+#include "engine/trial/writable.h"
 
 namespace kwitness {
 namespace {
@@ -42,17 +43,6 @@ void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
 }
 
 void Append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
-
-void NameWritable(const Contract& contract, Request& request) {
-  const size_t parameters = contract.parameters.size();
-  for (uint32_t i = 0; i < parameters; ++i) {
-    if (contract.parameters[i].inout) request.inout.push_back(i);
-    if (contract.parameters[i].overwritten) request.overwritten.push_back(i);
-  }
-  if (!contract.upstream || !contract.upstream->overwritten) return;
-  for (uint32_t i = 0; i < request.input.upstream.size(); ++i)
-    request.overwritten.push_back(parameters + i);
-}
 
 int RepeatCount(const Input& input, const TrialOptions& options) {
   if (gpu::IsSanitized()) return 0;

@@ -104,14 +104,14 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     }
     result.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (inspect) inspect(contract, *backend, witness.failure, result);
-    if (!options.diagnose) return;
     for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
       for (SavedFailure& saved : *list) {
+        if (!options.diagnose) break;
         saved.diagnosis = Diagnose(contract, *backend, saved.failure);
         Annotate(saved.failure.finding, saved.diagnosis);
       }
     }
+    if (inspect) inspect(contract, *backend, witness.failure, result);
   });
   return result;
 }

@@ -104,6 +104,8 @@ class _Subject:
         tracker = autograd.Tracker(self._gradients)
         with self._launching(case):
             names = self._builds.for_launcher(self._names(case, arguments), tracker, self._writable(case))
+            if not case["launch"]:
+                return []
             returned = self._call(self._launcher, names)
         try:
             results = reference.flatten(returned, self._ignored)

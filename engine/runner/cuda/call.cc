@@ -128,7 +128,8 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
     arguments.Place(call);
   });
 
-  const Error error = CallLauncher(runtime, call, arguments.slots());
+  const Error error =
+      run.request().run_launcher ? CallLauncher(runtime, call, arguments.slots()) : kSuccess;
   // A call that was cut short may leave a lock taken or a counter half way, which would be blamed
   // on the next case.
   if (run.reply().stop && (runtime.module->WroteVariables() || runtime.heap.AnyWritten())) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <set>
 
@@ -10,6 +9,7 @@
 #include "engine/core/paths.h"
 #include "engine/protocol/cuda_call.h"
 #include "engine/target/cuda/call_text.h"
+#include "engine/target/cuda/cuda_types.h"
 #include "engine/target/cuda/gpu_support.h"
 #include "engine/target/cuda/real_support.h"
 #include "engine/target/cuda/reference_call.h"
@@ -19,27 +19,6 @@ namespace kwitness {
 namespace {
 
 using Form = Parameter::Form;
-
-struct CudaType {
-  std::string_view name;
-  std::string_view header = "stdint.h";
-};
-
-// As in DType.
-constexpr std::array<CudaType, kAllDTypes.size()> kCudaTypes = {{{"double"},
-                                                                 {"float"},
-                                                                 {"::__half", "cuda_fp16.h"},
-                                                                 {"::__nv_bfloat16", "cuda_bf16.h"},
-                                                                 {"::__nv_fp8_e4m3", "cuda_fp8.h"},
-                                                                 {"::__nv_fp8_e5m2", "cuda_fp8.h"},
-                                                                 {"::int64_t"},
-                                                                 {"::int32_t"},
-                                                                 {"::int16_t"},
-                                                                 {"::int8_t"},
-                                                                 {"::uint8_t"},
-                                                                 {"bool"}}};
-
-const CudaType& CudaTypeOf(DType type) { return kCudaTypes.at(static_cast<size_t>(type)); }
 
 std::string Quoted(std::string_view text) {
   std::string quoted;

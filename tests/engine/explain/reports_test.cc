@@ -56,9 +56,11 @@ Result Acceptance() {
                  .worst_ratio = 0.3125,
                  .largest_dims = {{"M", 300}, {"N", 8192}},
                  .loose_ops = {"lgamma"}};
-  const Reach load = {{"softmax.py", 2, 9}, 15, Reach::kRan | Reach::kSomeLive};
+  const Reach load = {{"softmax.py", 2, 9}, 15, Reach::kRan | Reach::kAllLive};
+  const Reach same_line = {{"softmax.py", 2, 30}, 15, load.reached};
+  const Reach both_ways = {{"softmax.py", 1, 1}, 15, Reach::kRan | Reach::kSomeLive};
   const Reach sum = {{"softmax.py", 3, 7}, Reach::kRan, 0};
-  tally.reach = {{load.where, load}, {sum.where, sum}};
+  tally.NoteReach({load, same_line, both_ways, sum});
   return {.target = "softmax.py:run",
           .verdict = Verdict::kAccept,
           .tally = tally,
@@ -97,8 +99,8 @@ TEST_F(Reports, AnAcceptanceSaysWhatItDidNotSee) {
   lines never reached
     softmax.py:3   é = tl.sum(x)
 
-  mask states never reached
-    softmax.py:2:9   all or none of its lanes live
+  masks never tested
+    softmax.py:2   no lane was ever masked off
 
   nothing found with --seed 5; that is not a proof
 )");
@@ -198,6 +200,7 @@ TEST_F(Reports, Json) {
 }
 )json");
   EXPECT_THAT(JsonReport(std::vector{Acceptance()}), HasSubstr(R"("states": ["all", "none"])"));
+  EXPECT_THAT(JsonReport(std::vector{Acceptance()}), HasSubstr(R"("states": ["some", "none"])"));
 }
 
 TEST_F(Reports, JunitCountsAnUnknownAsAnErrorAndEscapesItsText) {

@@ -1,0 +1,136 @@
+#include "engine/cli/report_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "engine/cli/progress_line.h"
+#include "engine/cli/shared_options.h"
+#include "engine/cli/written.h"
+#include "engine/contract/spelling.h"
+#include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/core/text_file.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/report/hardware_plan.h"
+#include "engine/explain/report/html_report.h"
+#include "engine/explain/report/markdown_report.h"
+#include "engine/explain/report/reproducer.h"
+#include "engine/explain/tally_text.h"
+#include "engine/witness/store.h"
+
+namespace kwitness {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A slip such as `-o softmax.py` must not cost the user a kernel.
+void RequireReplaceable(const fs::path& file) {
+  std::string first_line;
+  std::ifstream stream(file);
+  if (std::getline(stream, first_line) && first_line.find(kReproducerMark) == std::string::npos) {
+    throw UserError("it exists and is not a reproducer, so report does not overwrite it", {file});
+  }
+}
+
+}  // namespace
+
+void ReportCommand::Declare(Options& options) {
+  options.Positionals("PATH",
+                      "Witness files, folders of them, or the saved --json of check or fuzz",
+                      paths_, Options::Need::kRequired);
+  options.Value(
+      "-o", "FILE", "A page (.html), Markdown (.md), or one witness's reproducer (.py, .cu)",
+      [this](Word word) {
+        output_ = ReadPath(word);
+        extension_ = Lowercase(output_.extension().string());
+        if (extension_ != ".html" && extension_ != ".md" && !IsReproducer()) {
+          throw UserError("should end in .html, .md, .py or .cu");
+        }
+      },
+      Options::Need::kRequired);
+  DeclareRunOptions(options, run_, "each witness's own");
+  DeclarePython(options, python_);
+  DeclareJson(options, json_);
+}
+
+void ReportCommand::Validate() {
+  if (run_.device == Device::kCuda) {
+    throw UserError("a report needs the interpreter's coverage; its reproducers run on a GPU");
+  }
+  run_.diagnose = !IsReproducer();
+}
+
+std::vector<fs::path> ReportCommand::Witnesses(std::vector<SearchRecord>& searches) const {
+  std::vector<fs::path> files;
+  std::set<fs::path> seen;
+  const auto add = [&](const std::vector<fs::path>& more) {
+    for (const fs::path& file : more) {
+      if (seen.insert(AbsolutePath(file)).second) files.push_back(file);
+    }
+  };
+  for (const std::string& path : paths_) {
+    if (!HoldsSearchRecords(path)) {
+      add(FindWitnesses(path));
+      continue;
+    }
+    for (SearchRecord& search : ReadSearchRecords(path)) {
+      add(searches.emplace_back(std::move(search)).witnesses);
+    }
+  }
+  if (!IsReproducer()) return files;
+  if (files.empty()) throw UserError("a reproducer needs a witness, and this run found none");
+  if (files.size() > 1) {
+    throw UserError(
+        fmt::format("a reproducer is for one witness, and there are {}; name one, as {}",
+                    files.size(), DisplayPath(files[0])));
+  }
+  RequireReplaceable(output_);
+  return files;
+}
+
+std::string ReportCommand::WritePage(std::span<const Exhibit> exhibits,
+                                     std::span<const SearchRecord> searches) const {
+  WriteTextFile(output_, (extension_ == ".md" ? MarkdownReport : HtmlReport)(exhibits, searches));
+  return Row("wrote", DisplayPath(output_) + "   " + StatusSummary(exhibits));
+}
+
+std::string ReportCommand::WriteReproducer(const Exhibit& exhibit) const {
+  if (!exhibit.contract) throw Unsupported("no reproducer was written: " + exhibit.replay.reason);
+  const bool is_cuda = exhibit.contract->language == Contract::Language::kCuda;
+  if (is_cuda != (extension_ == ".cu")) {
+    throw UserError(fmt::format("its launcher is in {}, so -o should name a {} file",
+                                is_cuda ? "CUDA C++" : "Python", is_cuda ? ".cu" : ".py"),
+                    {exhibit.replay.replayed});
+  }
+  WriteTextFile(output_,
+                is_cuda ? CudaReproducer(exhibit, output_) : PythonReproducer(exhibit, output_));
+  const std::string file = DisplayPath(output_);
+  const std::string blind = PlanFor(exhibit).blind;
+  return Row("wrote", file) + (blind.empty() ? "" : Row("note", "it never passes, as " + blind)) +
+         Row("next", is_cuda ? CudaReproducerCommand(exhibit, output_, ".")
+                             : "python " + ShellWord(file.starts_with('-') ? "./" + file : file));
+}
+
+int ReportCommand::Run() {
+  ForkServer server(python_);
+  Written written;
+  Result outcome = {.verdict = Verdict::kAccept};
+  CatchInto(outcome, [&] {
+    std::vector<SearchRecord> searches;
+    std::vector<Exhibit> exhibits;
+    for (const fs::path& file : Witnesses(searches)) {
+      ProgressLine line;
+      line.Show("replaying", DisplayPath(file));
+      written.results.push_back(exhibits.emplace_back(MakeExhibit(file, run_, server)).replay);
+    }
+    if (IsReproducer() && exhibits[0].replay.verdict == Verdict::kError) return;
+    written.text = IsReproducer() ? WriteReproducer(exhibits[0]) : WritePage(exhibits, searches);
+    written.files = {output_};
+  });
+  return PrintWritten(std::move(written), outcome, json_);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/cli/command.h"
+#include "engine/explain/report/exhibit.h"
+#include "engine/explain/report/search_record.h"
+
+namespace kwitness {
+
+class ReportCommand : public Command {
+ public:
+  void Declare(Options& options) override;
+  void Validate() override;
+  int Run() override;
+
+ private:
+  bool IsReproducer() const { return extension_ == ".py" || extension_ == ".cu"; }
+  std::vector<std::filesystem::path> Witnesses(std::vector<SearchRecord>& searches) const;
+  // Both return the rows to print.
+  std::string WritePage(std::span<const Exhibit> exhibits,
+                        std::span<const SearchRecord> searches) const;
+  std::string WriteReproducer(const Exhibit& exhibit) const;
+
+  std::vector<std::string> paths_;
+  std::filesystem::path output_;
+  std::string extension_;
+  std::filesystem::path python_;
+  ReplayOptions run_;
+  bool json_ = false;
+};
+
+}  // namespace kwitness
