@@ -3,9 +3,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 ROOT = Path(__file__).parents[2]
+
+
+def _closed(schema):
+    """The published schema lets later releases add keys. This release must print none that it does not list."""
+    return schema | {"additionalProperties": False} if "properties" in schema else schema
+
+
+SCHEMA = json.loads((ROOT / "docs" / "schema.json").read_text(), object_hook=_closed)
 
 
 class Kwitness:
@@ -18,10 +27,17 @@ class Kwitness:
         line = [self.path, command, *map(str, arguments), "--python", sys.executable]
         return subprocess.run(line, cwd=cwd, capture_output=True, text=True, timeout=timeout)
 
+    def parse(self, command, stdout):
+        """A command's --json, held to the schema."""
+        output = json.loads(stdout)
+        schema = {"$ref": f"#/$defs/{command}", "$defs": SCHEMA["$defs"]}
+        jsonschema.Draft202012Validator(schema).validate(output)
+        return output
+
     def json(self, command, *arguments, cwd):
         """The exit status, and each result by its target."""
         done = self.run(command, *arguments, "--json", cwd=cwd)
-        return done.returncode, {result["target"]: result for result in json.loads(done.stdout)["results"]}
+        return done.returncode, {result["target"]: result for result in self.parse(command, done.stdout)["results"]}
 
 
 @pytest.fixture(scope="session")
