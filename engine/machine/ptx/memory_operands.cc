@@ -106,12 +106,16 @@ void Pack(const Warp& warp, const LaneValues& elements, Payload& payload) {
                 kWarpSize * LaneWidth(elements[i].type));
     if (!payload.is_tainted) continue;
     std::copy_n(warp.registers.Taints(elements[i]), kWarpSize, payload.taints[i].begin());
+    const CleanBytes* clean = warp.registers.CleanBytesOf(elements[i]);
+    payload.has_clean_bytes = clean != nullptr;
+    if (clean != nullptr) std::copy_n(clean, kWarpSize, payload.clean_bytes[i].begin());
   }
 }
 
 void Unpack(Warp& warp, Payload& payload, const LaneValues& elements) {
   for (size_t i = 0; i < elements.size(); ++i) {
-    warp.Write(elements[i], payload.values[i].data(), payload.Taints(i));
+    warp.registers.Write(elements[i], warp.active(), payload.values[i].data(), payload.Taints(i),
+                         payload.CleanBytesOf(i));
   }
 }
 

@@ -38,7 +38,7 @@ RegisterFile::RegisterFile(const Code& code)
 void RegisterFile::Reset(std::byte fill) {
   std::fill(bytes_, bytes_ + code_.lasting_number_bytes, fill);
   std::fill(bytes_ + code_.lasting_number_bytes, bytes_ + code_.lasting_bytes, std::byte{0});
-  is_tainted_ = false;
+  is_tainted_ = has_clean_bytes_ = false;
 }
 
 void RegisterFile::Set(const Preset& preset, const Warp& warp) {
@@ -62,7 +62,7 @@ TaintCode RegisterFile::GravestTaint(LaneValue value, LaneMask lanes) const {
 }
 
 void RegisterFile::Write(LaneValue target, LaneMask lanes, const void* values,
-                         const TaintCode* taints) {
+                         const TaintCode* taints, const CleanBytes* clean) {
   const uint32_t offset = code_.offsets[target.id];
   WithLane(target, [&]<typename T>(T) {
     Blend(reinterpret_cast<T*>(bytes_ + offset), static_cast<const T*>(values), lanes);
@@ -77,6 +77,10 @@ void RegisterFile::Write(LaneValue target, LaneMask lanes, const void* values,
   }
   static constexpr PerLane<TaintCode> kNone = {};
   Blend(TaintsAt(offset), taints == nullptr ? kNone.data() : taints, lanes);
+  has_clean_bytes_ |= clean != nullptr;
+  if (has_clean_bytes_ && target.type != DType::kBool) {
+    Blend(TaintsAt(offset) + kWarpSize, clean == nullptr ? kNone.data() : clean, lanes);
+  }
 }
 
 void RegisterFile::Compute(const Instruction& instruction, const Step& step, LaneMask lanes) {
@@ -85,8 +89,54 @@ void RegisterFile::Compute(const Instruction& instruction, const Step& step, Lan
   if (rounding != FE_TONEAREST) std::fesetround(rounding);
   step.function(result.data(), bytes_ + step.a, bytes_ + step.b, bytes_ + step.c, kWarpSize);
   if (rounding != FE_TONEAREST) std::fesetround(FE_TONEAREST);
-  Write(instruction.writes[0], lanes, result.data(),
-        is_tainted_ ? TaintsOfResult(instruction).data() : nullptr);
+  const LaneValue target = instruction.writes[0];
+  if (!is_tainted_) return Write(target, lanes, result.data(), nullptr);
+
+  PerLane<TaintCode> taints = TaintsOfResult(instruction);
+  std::optional<PerLane<CleanBytes>> clean;
+  if (target.type != DType::kBool &&
+      IsPoison(kwitness::GravestTaint(taints.data(), nullptr, kWarpSize))) {
+    clean = CleanBytesOfResult(instruction);
+  }
+  for (int lane = 0; clean && lane < kWarpSize; ++lane) {
+    if (!IsPoison(taints[lane])) (*clean)[lane] = 0;
+    if ((*clean)[lane] == AllBytesOf(LaneWidth(target.type))) taints[lane] = kClean;
+  }
+  Write(target, lanes, result.data(), taints.data(), clean ? clean->data() : nullptr);
+}
+
+MovedOperand RegisterFile::Moved(LaneValue value) const {
+  MovedOperand operand = {Lanes<std::byte>(value), LaneWidth(value.type)};
+  if (const CleanBytes* clean = CleanBytesOf(value)) {
+    std::copy_n(clean, kWarpSize, operand.clean.begin());
+  }
+  const TaintCode* taints = Taints(value);
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    if (taints[lane] == kClean) operand.clean[lane] = AllBytesOf(operand.width);
+  }
+  return operand;
+}
+
+std::optional<PerLane<CleanBytes>> RegisterFile::CleanBytesOfResult(
+    const Instruction& instruction) const {
+  const LaneValues& reads = instruction.reads;
+  if (instruction.form == Instruction::Form::kMap) {
+    const BitMove* move = FindBitMove(instruction.function);
+    if (move == nullptr) return std::nullopt;
+    std::array<MovedOperand, 3> operands;
+    for (size_t i = 0; i < reads.size(); ++i) operands.at(i) = Moved(reads[i]);
+    return CleanBytesAfter(*move, std::span(operands).first(reads.size()),
+                           LaneWidth(instruction.writes[0].type));
+  }
+  if (!has_clean_bytes_) return std::nullopt;
+  if (instruction.form == Instruction::Form::kCopy) return Moved(reads[0]).clean;
+  PerLane<CleanBytes> clean;
+  SelectLanes(1)(clean.data(), Lanes<uint8_t>(reads[0]), Moved(reads[1]).clean.data(),
+                 Moved(reads[2]).clean.data(), kWarpSize);
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    if (Taints(reads[0])[lane] != kClean) clean[lane] = 0;
+  }
+  return clean;
 }
 
 PerLane<TaintCode> RegisterFile::TaintsOfResult(const Instruction& instruction) const {

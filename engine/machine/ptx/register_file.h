@@ -1,6 +1,7 @@
 // A warp's registers and their taints.
 #pragma once
 
+#include "engine/machine/ptx/bit_moves.h"
 #include "engine/machine/ptx/code.h"
 #include "engine/machine/shadow.h"
 
@@ -30,9 +31,14 @@ class RegisterFile {
     return is_tainted_ ? TaintsAt(code_.offsets[value.id]) : nullptr;
   }
   TaintCode GravestTaint(LaneValue value, LaneMask lanes) const;
+  // Null if there are none.
+  const CleanBytes* CleanBytesOf(LaneValue value) const {
+    return has_clean_bytes_ && value.type != DType::kBool ? Taints(value) + kWarpSize : nullptr;
+  }
 
   // Changes only `lanes`. `values` has 32 lanes of the target's width; `taints` may be null.
-  void Write(LaneValue target, LaneMask lanes, const void* values, const TaintCode* taints);
+  void Write(LaneValue target, LaneMask lanes, const void* values, const TaintCode* taints,
+             const CleanBytes* clean = nullptr);
   void WriteWords(LaneValue target, LaneMask lanes, const PerLane<uint32_t>& words) {
     if (lanes != kAllLanes || is_tainted_) return Write(target, lanes, words.data(), nullptr);
     std::memcpy(bytes_ + code_.offsets[target.id], words.data(), sizeof words);
@@ -49,12 +55,17 @@ class RegisterFile {
     return static_cast<TaintCode*>(taints_.get()) + offset;
   }
   PerLane<TaintCode> TaintsOfResult(const Instruction& instruction) const;
+  MovedOperand Moved(LaneValue value) const;
+  // Empty if the instruction's poison covers all of each lane that has any.
+  std::optional<PerLane<CleanBytes>> CleanBytesOfResult(const Instruction& instruction) const;
 
   const Code& code_;
   ZeroedMemory memory_;
   std::byte* bytes_;
-  ZeroedMemory taints_;  // Laid out like the values.
+  // Laid out like the values. A number has room for its CleanBytes after its taints.
+  ZeroedMemory taints_;
   bool is_tainted_ = false;
+  bool has_clean_bytes_ = false;
 };
 
 }  // namespace kwitness::ptx

@@ -4,20 +4,12 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/ptx/lexer.h"
+#include "engine/machine/ptx/packing_lanes.h"
 
 namespace kwitness::ptx {
-namespace {
 
 using enum DType;
-
-uint64_t JoinWords(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
-uint32_t JoinHalves(uint32_t low, uint32_t high) { return high << 16 | (low & 0xffff); }
-uint32_t JoinBytes(uint32_t low, uint32_t high) { return high << 8 | (low & 0xff); }
-uint32_t HighWord(uint64_t whole) { return whole >> 32; }
-
-}  // namespace
 
 DType IntegerOfSize(size_t bytes) {
   RequireWellFormed(bytes <= 8);
@@ -49,10 +41,8 @@ LaneValue Registers::Join(const LaneValues& parts) const {
   const LaneValue low = Join({parts.begin(), middle});
   const LaneValue high = Join({middle, parts.end()});
   const DType half = IntegerOfSize(SizeOf(low.type));
-  const LaneFunction join = half == kI8    ? Lanewise<JoinBytes>
-                            : half == kI16 ? Lanewise<JoinHalves>
-                                           : Lanewise<JoinWords>;
-  return builder_.Map(join, IntegerOfSize(2 * SizeOf(half)),
+  const char* join = half == kI8 ? "join.b8" : half == kI16 ? "join.b16" : "join.b32";
+  return builder_.Map(PackingLanes(join, kI32), IntegerOfSize(2 * SizeOf(half)),
                       {Reinterpret(low, half), Reinterpret(high, half)});
 }
 
@@ -68,7 +58,7 @@ LaneValues Registers::Split(LaneValue whole, DType part, size_t count) const {
 
 LaneValue Registers::Half(LaneValue whole, size_t half, DType part) const {
   if (half == 0) return Reinterpret(whole, part);
-  if (whole.type == kI64) return builder_.Map(Lanewise<HighWord>, part, {whole});
+  if (whole.type == kI64) return builder_.Map(PackingLanes("high", kI64), part, {whole});
   // Narrow integers are held sign-extended, which is how a signed shift leaves them.
   const LaneValue by = builder_.Constant(kI32, int64_t{8} * SizeOf(part));
   const LaneValue high = IntegerOp(builder_, "shr", {whole.As(kI32), by});

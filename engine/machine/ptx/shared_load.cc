@@ -17,7 +17,7 @@ constexpr int kWorkPerWord = 6;
 
 // Eight lanes nearly always read one word or eight adjacent ones, so they move as a vector.
 constexpr int kOctet = 8;
-using Octet = uint32_t __attribute__((vector_size(kOctet * kWord), aligned(kWord), may_alias));
+using Octet [[gnu::vector_size(kOctet * kWord), gnu::aligned(kWord), gnu::may_alias]] = uint32_t;
 
 enum class Spacing : uint8_t { kSame, kAdjacent, kAny };
 enum Trait : uint32_t { kIllegal = 1, kNotSame = 2, kNotAdjacent = 4 };
@@ -118,8 +118,10 @@ void LoadOneByOne(Warp& warp, const SharedLoads& loads, const Pointer& pointer) 
       addresses[lane] = firsts[lane] + (shift - loads.shifts[0]);
     Payload loaded;
     Load(warp, shape.By(warp.active(), addresses), loaded);
-    for (int i = 0; i < loads.count; ++i)
-      warp.Write(*word++, loaded.values[i].data(), loaded.Taints(i));
+    for (int i = 0; i < loads.count; ++i) {
+      warp.registers.Write(*word++, warp.active(), loaded.values[i].data(), loaded.Taints(i),
+                           loaded.CleanBytesOf(i));
+    }
   }
 }
 

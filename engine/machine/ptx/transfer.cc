@@ -72,6 +72,18 @@ bool HasStoredTaint(const Footprint& footprint) {
   return any != kClean;
 }
 
+// For an element of poison. The zeros above a narrow one are clean too.
+CleanBytes CleanBytesAt(Memory& memory, Place place, const Transfer& transfer) {
+  const int size = transfer.element_size;
+  CleanBytes clean = AllBytesOf(std::max(size, 4)) & ~AllBytesOf(size);
+  const Shadow& shadow = place.allocation->shadow;
+  if (shadow.taint.cells() == nullptr || 1 << shadow.shift >= size) return clean;
+  for (int byte = 0; byte < size; ++byte, ++place.offset) {
+    if (memory.TaintOfLoad(place, 1, *transfer.site) == kClean) clean |= 1 << byte;
+  }
+  return clean;
+}
+
 void LoadTaints(const Footprint& footprint, Payload& loaded) {
   Machine& machine = footprint.warp.launch.machine;
   Memory& memory = machine.memory();
@@ -83,10 +95,13 @@ void LoadTaints(const Footprint& footprint, Payload& loaded) {
       const TaintCode taint =
           memory.TaintOfLoad(footprint.PlaceOf(lane, element), size, *transfer.site);
       if (taint == kClean) continue;
-      loaded.SetTaint(element, lane, taint);
+      CleanBytes clean = 0;
       if (IsPoison(taint) && memory.origins()[taint].cause == TaintOrigin::kInFlight) {
         std::fill_n(loaded.At(element, lane, size), size, memory.fill());
+      } else if (IsPoison(taint)) {
+        clean = CleanBytesAt(memory, footprint.PlaceOf(lane, element), transfer);
       }
+      loaded.SetTaint(element, lane, taint, clean);
     }
   }
 }
@@ -101,18 +116,26 @@ void Fetch(const Footprint& footprint, bool is_first, Payload& loaded) {
   }
 }
 
-void StoreTaint(const Footprint& footprint, int lane, int element, TaintCode taint) {
+void StoreTaint(const Footprint& footprint, int lane, int element, TaintCode taint,
+                CleanBytes clean = 0) {
   auto& [storage, shadow] = *footprint.region.allocation;
   if (taint == kClean && shadow.taint.cells() == nullptr) return;
-  shadow.Resolve(footprint.transfer.element_size, storage.size);
-  Memory::SetTaint(footprint.PlaceOf(lane, element), footprint.transfer.element_size, taint);
+  const int size = footprint.transfer.element_size;
+  const int piece = taint != kClean && (clean & AllBytesOf(size)) != 0 ? 1 : size;
+  shadow.Resolve(piece, storage.size);
+  Place place = footprint.PlaceOf(lane, element);
+  for (int byte = 0; byte < size; byte += piece, place.offset += piece) {
+    Memory::SetTaint(place, piece, (clean >> byte & 1) != 0 ? kClean : taint);
+  }
 }
 
 void StoreTaints(const Footprint& footprint, const Payload& stored) {
   for (int element = 0; element < footprint.transfer.count; ++element) {
     const TaintCode* taints = stored.Taints(element);
+    const CleanBytes* clean = stored.CleanBytesOf(element);
     for (int lane : EachLane(footprint.lanes)) {
-      StoreTaint(footprint, lane, element, taints == nullptr ? kClean : taints[lane]);
+      StoreTaint(footprint, lane, element, taints == nullptr ? kClean : taints[lane],
+                 clean == nullptr ? 0 : clean[lane]);
     }
   }
 }
@@ -150,10 +173,12 @@ SyncPoint WhatWriteReleases(Warp& warp, const Transfer& transfer) {
 
 }  // namespace
 
-void Payload::SetTaint(int element, int lane, TaintCode taint) {
+void Payload::SetTaint(int element, int lane, TaintCode taint, CleanBytes clean) {
   if (!is_tainted) taints = {};
   is_tainted = true;
   taints[element][lane] = taint;
+  if (clean != 0 && !std::exchange(has_clean_bytes, true)) clean_bytes = {};
+  clean_bytes[element][lane] = clean;
 }
 
 void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
@@ -216,6 +241,7 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
   Machine& machine = warp.launch.machine;
   ThreadOrder& order = warp.launch.order;
   const int size = transfer.element_size;
+  payload.has_clean_bytes = false;
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
     if (footprint.region.allocation->storage.hollow) return ReadHollow(footprint, payload);
     const AccessId id = BeginWrites(footprint);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "engine/machine/access.h"
+#include "engine/machine/ptx/bit_moves.h"
 #include "engine/machine/ptx/regions.h"
 
 namespace kwitness::ptx {
@@ -37,7 +38,10 @@ struct Payload {
   const TaintCode* Taints(int element) const {
     return is_tainted ? taints[element].data() : nullptr;
   }
-  void SetTaint(int element, int lane, TaintCode taint);
+  const CleanBytes* CleanBytesOf(int element) const {
+    return has_clean_bytes ? clean_bytes[element].data() : nullptr;
+  }
+  void SetTaint(int element, int lane, TaintCode taint, CleanBytes clean = 0);
 
   // Where one lane's element is.
   std::byte* At(int element, int lane, int element_size) {
@@ -46,7 +50,9 @@ struct Payload {
 
   alignas(64) std::array<PerLane<uint64_t>, Transfer::kMaxCount> values;
   std::array<PerLane<TaintCode>, Transfer::kMaxCount> taints;
+  std::array<PerLane<CleanBytes>, Transfer::kMaxCount> clean_bytes;
   bool is_tainted = false;
+  bool has_clean_bytes = false;
   bool is_read = false;  // The kernel uses what an atomic found.
 };
 

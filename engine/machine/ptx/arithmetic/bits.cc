@@ -1,10 +1,10 @@
 // Logic, shifts and bit fields.
 #include <algorithm>
 #include <bit>
-#include <type_traits>
 
 #include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/ptx/arithmetic/computation.h"
+#include "engine/machine/ptx/packing_lanes.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -14,41 +14,6 @@ using U32 = uint32_t;
 using U64 = uint64_t;
 
 constexpr U32 kNotFound = UINT32_MAX;
-
-template <typename T>
-constexpr U32 kBits = sizeof(T) * 8;
-
-template <typename T>
-T Blend(T mask, T ones, T zeros) {
-  return (mask & ones) | (~mask & zeros);
-}
-
-// Any function of two bits, by the low four bits of `table`.
-U32 Logic2(U32 a, U32 b, U32 table) {
-  const auto row = [table](int n) { return 0 - (table >> n & 1); };
-  return Blend(a, Blend(b, row(3), row(2)), Blend(b, row(1), row(0)));
-}
-
-// high:low, shifted by up to 32. Two shifts make one that may be by the whole width.
-U32 FunnelRight(U32 low, U32 high, U32 by) {
-  return by == 32 ? high : low >> (by & 31) | high << 1 << (~by & 31);
-}
-U32 FunnelLeft(U32 low, U32 high, U32 by) { return FunnelRight(low, high, 32 - by); }
-
-template <typename T>
-T FieldMask(U32 first, U32 length) {
-  const T ones = length >= kBits<T> ? ~T{0} : (T{1} << length) - 1;
-  return first >= kBits<T> ? 0 : ones << first;
-}
-
-template <typename T>
-T ExtractField(T a, U32 first, U32 length) {
-  using Bits = std::make_unsigned_t<T>;
-  const Bits inside = first >= kBits<T> ? 0 : FieldMask<Bits>(first, length) >> first;
-  const U32 top = std::min(first + length - 1, kBits<T> - 1);
-  const bool is_negative = std::is_signed_v<T> && length > 0 && (a >> top & 1) != 0;
-  return Blend<Bits>(inside, a >> (first & (kBits<T> - 1)), is_negative ? ~Bits{0} : 0);
-}
 
 // The `offset`th set bit from `base` on, upward or downward.
 U32 NthSetBit(U32 mask, U32 base, int32_t offset) {
@@ -79,9 +44,9 @@ LaneValues Words(Computation& op, size_t count) {
 LaneValue Logic3(Computation& op) {
   const LaneValues in = Words(op, 4);
   const auto of_last_two = [&](LaneValue table) {
-    return op.builder.Map(Lanewise<Logic2>, kI32, {in[1], in[2], table});
+    return op.builder.Map(PackingLanes("logic2", kI32), kI32, {in[1], in[2], table});
   };
-  return op.builder.Map(Lanewise<Blend<U32>>, kI32,
+  return op.builder.Map(PackingLanes("blend", kI32), kI32,
                         {in[0], of_last_two(op.Apply("ushr", in[3], 4)), of_last_two(in[3])});
 }
 
@@ -105,13 +70,13 @@ LaneValue FunnelShift(Computation& op) {
   const LaneValues in = Words(op, 3);
   const bool is_left = op.Takes("l");
   op.Require(is_left || op.Takes("r"));
-  return op.builder.Map(is_left ? Lanewise<FunnelLeft> : Lanewise<FunnelRight>, kI32,
+  return op.builder.Map(PackingLanes(is_left ? "shf.l" : "shf.r", kI32), kI32,
                         {in[0], in[1], Limited(op, in[2])});
 }
 
 LaneValue MaskOfField(Computation& op, LaneValue first, LaneValue length) {
-  return op.builder.Map(op.is_wide() ? LaneByLane<FieldMask<U64>> : LaneByLane<FieldMask<U32>>,
-                        op.type().element, {first, length});
+  return op.builder.Map(PackingLanes("mask", op.type().element), op.type().element,
+                        {first, length});
 }
 
 LaneValue MakeMask(Computation& op) {
@@ -127,11 +92,8 @@ LaneValue FieldOperand(Computation& op, size_t source) {
 }
 
 LaneValue Extracted(Computation& op, const LaneValues& value_first_and_length) {
-  constexpr LaneFunction kByWidthAndSign[2][2] = {
-      {Lanewise<ExtractField<U32>>, Lanewise<ExtractField<int32_t>>},
-      {LaneByLane<ExtractField<U64>>, LaneByLane<ExtractField<int64_t>>}};
-  return op.builder.Map(kByWidthAndSign[op.is_wide()][op.is_signed()], op.type().element,
-                        value_first_and_length);
+  return op.builder.Map(PackingLanes(op.is_signed() ? "extract" : "uextract", op.type().element),
+                        op.type().element, value_first_and_length);
 }
 
 LaneValue Extract(Computation& op) {
@@ -145,8 +107,7 @@ LaneValue Extend(Computation& op) {
 
 LaneValue Insert(Computation& op) {
   const LaneValue first = FieldOperand(op, 2);
-  return op.builder.Map(op.is_wide() ? Lanewise<Blend<U64>> : Lanewise<Blend<U32>>,
-                        op.type().element,
+  return op.builder.Map(PackingLanes("blend", op.type().element), op.type().element,
                         {MaskOfField(op, first, FieldOperand(op, 3)),
                          ShiftBy(op, "shl", op.Source(0), first), op.Source(1)});
 }

@@ -263,3 +263,24 @@ KERNEL(branches_on_a_lane_that_the_mask_leaves_out, 1, 32) {
 KERNEL(uses_an_instruction_that_is_not_modelled, 1, 1) {
   asm volatile("pmevent 3;");  // unsupported
 }
+
+KERNEL(branches_on_the_unwritten_half_of_a_pair, 1, 1) {
+  __shared__ volatile long long slot;
+  long long pair;
+  const int unwritten = fresh[0];  // uninitialized
+  asm volatile("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(x[1]), "r"(unwritten));
+  slot = pair;
+  if (slot >> 32 != 0) y[0] = 1;  // uninitialized
+}
+
+KERNEL(shifts_a_valid_word_by_an_unwritten_count, 1, 1) {
+  const unsigned count = fresh[0] & 31;  // uninitialized
+  unsigned word;
+  asm volatile("shl.b32 %0, %1, %2;" : "=r"(word) : "r"(x[1]), "r"(count));
+  if ((word & 0xff00) != 0) y[0] = 1;  // uninitialized
+}
+
+KERNEL(two_unwritten_words_do_not_cancel, 1, 1) {
+  const volatile int* words = fresh;
+  if ((words[0] ^ words[1]) != 0) y[0] = 1;  // uninitialized
+}
