@@ -7,6 +7,7 @@
 
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
+#include "engine/core/sound_tensor.h"
 
 namespace kwitness {
 namespace {
@@ -51,18 +52,8 @@ class RecordingReader {
 
   Tensor NextTensor() {
     Tensor tensor = std::move(tensors_.at(next_tensor_++));
-    if (tensor.type > DType::kBool) throw MalformedBytes();
-    CheckShape(tensor.shape);
-    if (tensor.size() != ElementCount(tensor.shape)) throw MalformedBytes();
+    if (!IsSound(tensor) || !IsSound(tensor.shape, kMaxExtent)) throw MalformedBytes();
     return tensor;
-  }
-
-  static void CheckShape(const Shape& shape) {
-    double count = 1;
-    for (const int64_t extent : shape) {
-      count *= static_cast<double>(std::max<int64_t>(extent, 1));
-      if (extent < 0 || count > kMaxExtent) throw MalformedBytes();
-    }
   }
 
   View NextView() {
@@ -71,7 +62,7 @@ class RecordingReader {
     view.strides.resize(view.shape.size());
     for (int64_t& extent : view.shape) extent = NextBelow(kMaxExtent);
     for (int64_t& stride : view.strides) stride = NextBelow(kMaxExtent);
-    CheckShape(view.shape);
+    if (!IsSound(view.shape, kMaxExtent)) throw MalformedBytes();
     return view;
   }
 

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "engine/protocol/pipe.h"
+#include "engine/target/read_reply.h"
 
 namespace kwitness {
 namespace {
@@ -90,7 +91,12 @@ std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds, double&
   }
   const std::span<const std::byte> message = channel_->Receive();
   if (message.empty()) return Examine(false);
-  return FromBytes<Reply>(message);
+  if (std::optional<Reply> reply = ReadReply(message)) return *std::move(reply);
+  channel_->status().spent = true;
+  return Reply{
+      .stop = Stop{
+          Stop::Cause::kUnsupported,
+          {.message = "a runner's reply is damaged; does host code write outside its memory?"}}};
 }
 
 Death RunnerProcess::Examine(bool timed_out) {

@@ -8,6 +8,7 @@
 
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
+#include "engine/core/sound_tensor.h"
 #include "oracles/numbers.h"
 #include "oracles/rounding.h"
 #include "oracles/signature.h"
@@ -44,7 +45,7 @@ class Batcher {
       const Cell& cell = plan_.cells[id];
       if (!cells[id] || IsAlongAxis(cell.op)) continue;
       if (cell.op == Op::kArgument) {
-        places_.SetCell(id, ArgumentNode(cell.a), cell.b);
+        places_.SetCell(id, ArgumentNode(cell.a, cell.b), cell.b);
       } else {
         (cell.op == Op::kConstant ? numbers : batches[{cell.depth, cell.op, cell.verb, 0}])
             .push_back(id);
@@ -89,11 +90,12 @@ class Batcher {
     }
   }
 
-  NodeId ArgumentNode(uint32_t argument) {
+  NodeId ArgumentNode(uint32_t argument, uint32_t position) {
+    if (argument >= input_.arguments.size()) throw MalformedBytes();
+    const TensorArgument* tensor = input_.arguments[argument].tensor();
+    if (tensor == nullptr || position >= tensor->values.size()) throw MalformedBytes();
     const auto [entry, added] = arguments_.try_emplace(argument);
     if (!added) return entry->second;
-    const TensorArgument* tensor = input_.arguments.at(argument).tensor();
-    if (tensor == nullptr) throw MalformedBytes();
     const Tensor& values = tensor->values;
     return entry->second =
                graph_.Argument(static_cast<int>(argument), values.type, values.shape).node;
@@ -194,8 +196,13 @@ std::optional<Expected> ExpectedOf(const std::optional<Result>& result, DType ty
                                    Places& places) {
   if (!result) return std::nullopt;
   Expected expected{.type = type, .shape = result->shape, .computed = result->integers};
-  if (result->integers) return expected;
-  if (ElementCount(result->shape) != std::ssize(result->steps)) throw MalformedBytes();
+  if (const std::optional<Tensor>& integers = result->integers) {
+    if (!IsSound(*integers) || integers->shape != result->shape) throw MalformedBytes();
+    return expected;
+  }
+  if (!IsSound(result->shape) || ElementCount(result->shape) != std::ssize(result->steps)) {
+    throw MalformedBytes();
+  }
   View view = places.Collect(result->steps, 1);
   const int64_t step = view.strides[1];
   view.shape = result->shape;
@@ -206,6 +213,11 @@ std::optional<Expected> ExpectedOf(const std::optional<Result>& result, DType ty
 }
 
 Reference Build(const Contract& contract, const Input& input, const Trace& trace, Setting setting) {
+  if (trace.returned.size() > contract.outputs.size() ||
+      std::ssize(trace.updated) >
+          std::ranges::count(contract.parameters, true, &Parameter::inout)) {
+    throw MalformedBytes();
+  }
   const Plan plan = MakePlan(trace, setting);
   std::vector<CellId> wanted = trace.held;
   std::ranges::copy(trace.failed, std::back_inserter(wanted));

@@ -152,8 +152,12 @@ TEST(Parse, RefusesWhatIsPastItsLimits) {
       {repeat("in x{}: int\n", 49), "at most 48 inputs"},
       {repeat("in x{0}: f32[D{0}]\n", 33), "at most 32 dims"},
       {"in x: f32[" + repeat("1,", 9) + "]", "at most 8 axes"},
+      {"N in" + repeat(" 1{}", 65), "at most 64 items"},
+      {"in x: i32[N] allow(" + repeat("{},", 65) + ")", "at most 64 items"},
   };
   for (const auto& [lines, cause] : cases) EXPECT_THAT(RefusalOf(lines), testing::HasSubstr(cause));
+  EXPECT_THAT(RefusalOf(repeat("kwitness: k.py:f{}\n  in x: int\n", 1001), "k.kw"),
+              testing::HasSubstr("at most 1000 contracts"));
 }
 
 }  // namespace

@@ -1,0 +1,48 @@
+#include "engine/target/read_reply.h"
+
+#include <algorithm>
+
+#include "engine/core/sound_tensor.h"
+
+namespace kwitness {
+namespace {
+
+bool IsKnown(Kind kind) { return kind <= Kind::kFalseHint; }
+
+// Counts are added up over a whole campaign.
+bool IsCount(int64_t count) { return count >= 0 && count <= INT32_MAX; }
+
+bool PointsAtElement(const ResultElement& at, const Results& results) {
+  return at.result < results.size() && results.At(at.result) && at.element >= 0 &&
+         at.element < results.At(at.result)->size();
+}
+
+bool IsSound(const Reply& reply) {
+  const Results& results = reply.results;
+  for (size_t result = 0; result < results.size(); ++result) {
+    if (results.At(result) && !IsSound(*results.At(result))) return false;
+  }
+  const std::optional<Stop>& stop = reply.stop;
+  if (stop && (stop->cause > Stop::Cause::kUnjudged || !IsKnown(stop->finding.kind))) return false;
+  // A case can stop between a suspicion and its result. Neither is then looked at.
+  const auto is_sound = [&](const Suspicion& suspicion) {
+    return IsKnown(suspicion.kind) && (stop || PointsAtElement(suspicion.at, results));
+  };
+  return std::ranges::all_of(reply.suspicions, is_sound) &&
+         std::ranges::all_of(reply.warnings, IsKnown, &Finding::kind) && IsCount(reply.launches) &&
+         IsCount(reply.narrow_adds);
+}
+
+}  // namespace
+
+std::optional<Reply> ReadReply(std::span<const std::byte> message) {
+  try {
+    auto reply = FromBytes<Reply>(message);
+    if (IsSound(reply)) return reply;
+  } catch (const MalformedBytes&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kwitness
