@@ -2,8 +2,9 @@
 export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
+RAY := $(CURDIR)/.venv/ray
 
-.PHONY: build demo test test-oldest test-gpu conformance lint format fuzz-seeds bench wheel test-wheel clean
+.PHONY: build demo test test-oldest test-gpu test-ray conformance lint format fuzz-seeds bench bench-campaigns wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -37,6 +38,13 @@ conformance:
 	@scripts/setup.sh test all
 	.venv/bin/python tests/conformance/gpu.py
 
+# `fuzz --ray` on a real Ray of two nodes. Ray is an optional extra, so it stays out of .venv's packages.
+test-ray:
+	@scripts/setup.sh test kwitness
+	@scripts/nvcc.sh
+	@test -d $(RAY) || .venv/bin/python -m pip install -q --target $(RAY) 'ray>=2.61'
+	PYTHONPATH=$(RAY) .venv/bin/python -m pytest tests/python/campaign/test_ray.py
+
 lint:
 	@scripts/lint.sh
 
@@ -50,6 +58,10 @@ bench: build
 	PYTHONPATH=python .venv/bin/python bench/launch.py
 	@scripts/nvcc.sh
 	.venv/bin/python bench/cuda.py
+
+bench-campaigns: build
+	@scripts/nvcc.sh
+	.venv/bin/python bench/campaigns.py $(PARTS)
 
 wheel:
 	@scripts/wheel.sh

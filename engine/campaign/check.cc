@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "engine/campaign/job.h"
-#include "engine/trial/backward.h"
+#include "engine/campaign/verdict.h"
 #include "engine/trial/rehearse.h"
 #include "engine/witness/store.h"
 
@@ -14,14 +14,6 @@ namespace kwitness {
 namespace {
 
 constexpr int kTickMilliseconds = 100;
-
-// Fewer judged cases than this, or than this share of all, say too little for `accept`.
-constexpr int64_t kLeastJudged = 20;
-constexpr double kLeastJudgedShare = 0.25;
-
-bool Rejects(const Failure& failure, const CheckOptions& options) {
-  return options.strict || !IsWarning(failure.finding);
-}
 
 std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
                           const Backend& backend) {
@@ -34,7 +26,15 @@ std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
                             .probes_huge = number == 0,
                             .is_known = options.is_known};
     if (options.cases) search.cases = (*options.cases + options.jobs - 1 - number) / options.jobs;
-    if (search.cases != 0) jobs.emplace_back(contract, backend, search);
+    if (search.cases == 0) continue;
+    jobs.emplace_back([&](SearchStatus& status, const Descriptor& socket) {
+      Trial trial(contract, backend);
+      const auto finish = [&](const SearchReport& report) {
+        trial.target().Discard();
+        SendAndExit(socket, Encode(report));
+      };
+      finish(ReportOfFault([&] { Searcher(contract, trial, search, status).Run(finish); }));
+    });
   }
   return jobs;
 }
@@ -52,16 +52,20 @@ Progress ProgressOf(std::deque<Job>& jobs) {
 }
 
 // Waits for all jobs. One that has settled the verdict cancels the others.
-void Supervise(std::deque<Job>& jobs, const CheckOptions& options,
-               const std::function<void(const Progress&)>& show) {
+std::vector<SearchReport> Supervise(std::deque<Job>& jobs, const CheckOptions& options,
+                                    const std::function<void(const Progress&)>& show) {
+  std::vector<SearchReport> reports;
+  std::vector<Job*> running;
+  for (Job& job : jobs) running.push_back(&job);
   auto searching_since = std::chrono::steady_clock::now();
-  for (bool running = true; running;) {
-    running = false;
-    for (Job& job : jobs) {
-      const SearchReport* report = job.Await(running ? 0 : kTickMilliseconds);
-      running |= report == nullptr;
+  while (!running.empty()) {
+    Job::AwaitAny(running, kTickMilliseconds);
+    const auto ended = std::ranges::find_if(running, &Job::HasEnded);
+    if (ended != running.end()) {
+      const SearchReport& report = reports.emplace_back((*ended)->Collect(ReportOfDeath()));
+      running.erase(ended);
       const auto rejects = [&](const Failure& failure) { return Rejects(failure, options); };
-      if (report != nullptr && (report->error || std::ranges::any_of(report->failures, rejects))) {
+      if (report.error || std::ranges::any_of(report.failures, rejects)) {
         for (Job& other : jobs) other.status().cancelled = true;
       }
     }
@@ -71,6 +75,7 @@ void Supervise(std::deque<Job>& jobs, const CheckOptions& options,
     progress.seconds = std::chrono::duration<double>(now - searching_since).count();
     show(progress);
   }
+  return reports;
 }
 
 void KeepSmaller(std::vector<Failure>& kept, const Failure& failure) {
@@ -86,34 +91,13 @@ void KeepSmaller(std::vector<Failure>& kept, const Failure& failure) {
 SearchReport Search(const Contract& contract, const CheckOptions& options, const Backend& backend,
                     const std::function<void(const Progress&)>& show) {
   std::deque<Job> jobs = StartJobs(contract, options, backend);
-  Supervise(jobs, options, show);
   SearchReport all;
-  for (Job& job : jobs) {
-    const SearchReport& report = *job.Await(0);
-    all.tally.Merge(report.tally);
+  for (const SearchReport& report : Supervise(jobs, options, show)) {
+    all.Merge(report);
     all.seconds = std::max(all.seconds, report.seconds);
     for (const Failure& failure : report.failures) KeepSmaller(all.failures, failure);
-    if (all.doubt.empty()) all.doubt = report.doubt;
-    if (all.last_skip.empty()) all.last_skip = report.last_skip;
-    if (!all.error) all.error = report.error;
   }
   return all;
-}
-
-// Why a search that found nothing still cannot accept; empty if it can.
-std::string Doubt(const Contract& contract, const CheckOptions& options,
-                  const SearchReport& report) {
-  const Tally& tally = report.tally;
-  if (!report.doubt.empty()) return report.doubt;
-  const int64_t least =
-      options.cases ? std::min(kLeastJudged, (*options.cases + 1) / 2) : kLeastJudged;
-  if (tally.judged < least ||
-      static_cast<double>(tally.judged) < kLeastJudgedShare * static_cast<double>(tally.cases)) {
-    return fmt::format("too few cases were judged, {} of {}: {}", tally.judged, tally.cases,
-                       report.last_skip.empty() ? "give it more --time" : report.last_skip);
-  }
-  if (tally.launches == 0) return "no kernel was launched";
-  return GradientDoubt(contract, tally);
 }
 
 }  // namespace
@@ -145,17 +129,7 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
     (Rejects(failure, options) ? result.findings : result.warnings).push_back(std::move(saved));
   }
 
-  if (!result.findings.empty()) {
-    result.verdict = Verdict::kReject;
-  } else if (report.error) {
-    result.verdict = Verdict::kError;
-    result.reason = report.error->label;
-    result.where = report.error->where;
-  } else if (std::string doubt = Doubt(contract, options, report); !doubt.empty()) {
-    result.reason = std::move(doubt);
-  } else {
-    result.verdict = Verdict::kAccept;
-  }
+  GiveVerdict(contract, options, report, result);
   return result;
 }
 

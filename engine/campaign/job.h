@@ -1,29 +1,51 @@
-// A searcher in a process of its own.
+// Work in another process, which sends one message back when it is done.
 #pragma once
 
 #include <sys/types.h>
 
-#include "engine/protocol/descriptor.h"
+#include <functional>
+#include <span>
+
+#include "engine/campaign/codec.h"
+#include "engine/protocol/pipe.h"
 #include "engine/search/searcher.h"
 
 namespace kwitness {
 
 class Job {
  public:
-  Job(const Contract& contract, const Backend& backend, const SearchOptions& options);
+  // It must end its process with SendAndExit.
+  using Work = std::function<void(SearchStatus&, const Descriptor& socket)>;
+
+  explicit Job(const Work& work);
   Job(const Job&) = delete;
   ~Job();
 
   SearchStatus& status() { return *status_; }
 
-  // Waits this long at most. Null while the job is still running.
-  const SearchReport* Await(int milliseconds);
+  bool HasEnded() const;
+
+  // Once it has ended. `if_dead` stands in for a message that never came, or not whole.
+  template <typename Message>
+  Message Collect(Message if_dead) {
+    return Decode<Message>(ReadToEnd(socket_, -1)).value_or(std::move(if_dead));
+  }
+
+  // Returns once one of the jobs has ended, or after this long.
+  static void AwaitAny(std::span<Job* const> jobs, int milliseconds);
 
  private:
   SearchStatus* status_;
   pid_t pid_;
   Descriptor socket_;
-  std::optional<SearchReport> report_;
 };
+
+[[noreturn]] void SendAndExit(const Descriptor& socket, std::string_view message);
+
+// Calls `work`. If that throws, it says what became of the search.
+SearchReport ReportOfFault(const std::function<void()>& work);
+
+// What a search that sent nothing back is taken to have reported.
+SearchReport ReportOfDeath();
 
 }  // namespace kwitness

@@ -150,37 +150,52 @@ void ApplyListings(const std::vector<Listing>& listings, Result& replayed) {
   if (listing != listings.end()) ApplyListing(*listing, replayed);
 }
 
-Result CheckForNewBugs(const Contract& contract, const std::vector<Listing>& listings,
-                       CheckOptions options, const std::function<Result(const fs::path&)>& replay,
-                       const std::function<Result(const CheckOptions&)>& check) {
-  std::vector<Result> replays;
-  std::vector<std::pair<const Listing*, Finding>> present;
-  for (const Listing& listing : listings) {
+bool IsListed(const std::vector<Listing>& listings, const std::vector<PresentBug>& present,
+              const Input& input, const Finding& finding) {
+  return std::ranges::any_of(present, [&](const PresentBug& bug) {
+    return SameBug(bug.finding, finding) && Covers(listings.at(bug.listing), input);
+  });
+}
+
+ListedBugs ListedBugs::Replay(const Contract& contract, const std::vector<Listing>& listings,
+                              const Replayer& replay) {
+  ListedBugs listed;
+  for (size_t position = 0; position < listings.size(); ++position) {
+    const Listing& listing = listings[position];
     if (!IsOf(listing, contract)) continue;
-    options.spared.push_back(listing.file);
-    Result& replayed = replays.emplace_back(replay(listing.file));
+    listed.files.push_back(listing.file);
+    Result& replayed = listed.replays.emplace_back(replay(listing.file));
     ApplyListing(listing, replayed);
     for (const SavedFailure& bug : replayed.known) {
-      present.emplace_back(&listing, bug.failure.finding);
+      listed.present.push_back({position, bug.failure.finding});
     }
   }
-  options.is_known = [&](const Input& input, const Finding& finding) {
-    return std::ranges::any_of(present, [&](const auto& bug) {
-      return SameBug(bug.second, finding) && Covers(*bug.first, input);
-    });
-  };
+  return listed;
+}
 
-  Result result = check(options);
-  for (Result& replayed : replays) {
-    std::ranges::move(replayed.known, std::back_inserter(result.known));
-    std::ranges::move(replayed.fixed, std::back_inserter(result.fixed));
+void ListedBugs::Amend(Result& result) const {
+  for (const Result& replayed : replays) {
+    std::ranges::copy(replayed.known, std::back_inserter(result.known));
+    std::ranges::copy(replayed.fixed, std::back_inserter(result.fixed));
     if (replayed.verdict == Verdict::kReject && result.findings.empty()) {
       result.verdict = Verdict::kReject;
-      result.reason = std::move(replayed.reason);
-      result.findings = std::move(replayed.findings);
+      result.reason = replayed.reason;
+      result.findings = replayed.findings;
     }
   }
   if (result.verdict == Verdict::kAccept && !result.known.empty()) result.verdict = Verdict::kKnown;
+}
+
+Result CheckForNewBugs(const Contract& contract, const std::vector<Listing>& listings,
+                       CheckOptions options, const Replayer& replay,
+                       const std::function<Result(const CheckOptions&)>& check) {
+  const ListedBugs listed = ListedBugs::Replay(contract, listings, replay);
+  options.spared = listed.files;
+  options.is_known = [&](const Input& input, const Finding& finding) {
+    return IsListed(listings, listed.present, input, finding);
+  };
+  Result result = check(options);
+  listed.Amend(result);
   return result;
 }
 

@@ -28,10 +28,35 @@ std::vector<Listing> ReadListings(const std::filesystem::path& file);
 // Corrects the result of a replay, if its witness is listed.
 void ApplyListings(const std::vector<Listing>& listings, Result& replayed);
 
+// A listed bug that is still there, as it shows today.
+struct PresentBug {
+  size_t listing = 0;  // Its position in the list.
+  Finding finding;
+
+  static auto Fields(auto& self) { return std::tie(self.listing, self.finding); }
+};
+
+bool IsListed(const std::vector<Listing>& listings, const std::vector<PresentBug>& present,
+              const Input& input, const Finding& finding);
+
+using Replayer = std::function<Result(const std::filesystem::path&)>;
+
+// The listed bugs of one contract.
+struct ListedBugs {
+  static ListedBugs Replay(const Contract& contract, const std::vector<Listing>& listings,
+                           const Replayer& replay);
+
+  // Adds what the replays showed to the result of a search that passed over `present`.
+  void Amend(Result& result) const;
+
+  std::vector<std::filesystem::path> files;
+  std::vector<Result> replays;
+  std::vector<PresentBug> present;
+};
+
 // Checks a contract for bugs other than the listed ones.
 Result CheckForNewBugs(const Contract& contract, const std::vector<Listing>& listings,
-                       CheckOptions options,
-                       const std::function<Result(const std::filesystem::path&)>& replay,
+                       CheckOptions options, const Replayer& replay,
                        const std::function<Result(const CheckOptions&)>& check);
 
 }  // namespace kwitness

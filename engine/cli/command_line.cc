@@ -10,6 +10,7 @@
 #include "engine/cli/conform_command.h"
 #include "engine/cli/corpus_command.h"
 #include "engine/cli/diff_command.h"
+#include "engine/cli/fuzz_command.h"
 #include "engine/cli/init_command.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/replay_command.h"
@@ -34,6 +35,8 @@ std::vector<CommandRow> AllCommands() {
   add("check", std::make_unique<CheckCommand>(),
       "Search for a failing input, shrink it and save it");
   add("replay", std::make_unique<ReplayCommand>(), "Run saved witnesses against today's source");
+  add("fuzz", std::make_unique<FuzzCommand>(),
+      "Run a long campaign that goes on after findings, and resumes");
   add("report", std::make_unique<ReportCommand>(),
       "Write witnesses up as a page, as Markdown or as a reproducer");
   add("bench", std::make_unique<BenchCommand>(),
@@ -41,7 +44,7 @@ std::vector<CommandRow> AllCommands() {
   add("diff", std::make_unique<DiffCommand>(), "Trace two runs and show where they first diverge");
   add("init", std::make_unique<InitCommand>(), "Draft a contract, or scaffold a new operator");
   add("conform", std::make_unique<ConformCommand>(), "Compare the interpreters with a real GPU");
-  add("corpus", std::make_unique<CorpusCommand>(), "List, verify or export a corpus");
+  add("corpus", std::make_unique<CorpusCommand>(), "List, verify, merge or export a corpus");
   return rows;
 }
 

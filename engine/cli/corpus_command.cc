@@ -41,6 +41,7 @@ void CorpusCommand::Declare(Options& options) {
   Options verify = DeclareAction(options, "verify", "Hold each kernel or witness to its label",
                                  &CorpusCommand::Verify);
   DeclareVerifying(verify);
+  merge_.Declare(options);
   Options exporting = DeclareAction(options, "export", "Verify, measure, and write a table",
                                     &CorpusCommand::Export);
   const auto read_output = [this](Word word) {
@@ -70,6 +71,7 @@ void CorpusCommand::DeclareVerifying(Options& options) {
 }
 
 void CorpusCommand::Validate() {
+  if (merge_.chosen()) return;
   if (action_ == nullptr) throw UserError("give a command after corpus; see corpus --help");
   if (folders_.size() > 1) throw UserError("give one folder");
   if (!search_.seconds && !search_.cases) search_.cases = kDefaultCases;
@@ -79,6 +81,7 @@ void CorpusCommand::Validate() {
 }
 
 int CorpusCommand::Run() {
+  if (merge_.chosen()) return merge_.Run();
   Result running = {.target = folders_[0], .verdict = Verdict::kAccept};
   CatchInto(running, [&] {
     Corpus corpus = ReadCorpus(folders_[0]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cli/command.h"
+#include "engine/cli/merge_command.h"
 #include "engine/corpus/verify.h"
 
 namespace kwitness {
@@ -25,6 +26,7 @@ class CorpusCommand : public Command {
   void AddError(Result result);
   void Print(const std::string& text) const;
 
+  MergeCommand merge_;
   Action action_ = nullptr;
   std::vector<std::string> folders_;
   std::filesystem::path output_;

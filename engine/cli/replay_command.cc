@@ -1,33 +1,55 @@
 #include "engine/cli/replay_command.h"
 
+#include <algorithm>
+
+#include "engine/campaign/replay_all.h"
+#include "engine/cli/progress_line.h"
+#include "engine/core/paths.h"
 #include "engine/witness/store.h"
 
 namespace kwitness {
+namespace {
+
+constexpr int kMostJobs = 1024;
+
+}  // namespace
 
 void ReplayCommand::Declare(Options& options) {
   options.Positionals("PATH", "Witness files, or folders of them (witnesses)", paths_,
                       Options::Need::kOptional);
+  options.Value("--jobs", "N", "Witnesses to run at once (one per core, up to 4; 1 on a GPU)",
+                [this](Word word) { jobs_ = static_cast<int>(ReadCount(word, kMostJobs)); });
   DeclareShared(options, "each witness's own");
 }
 
 void ReplayCommand::Validate() {
   if (paths_.empty()) paths_ = {kDefaultCorpus};
+  if (jobs_ == 0) jobs_ = run_.device == Device::kCpu ? DefaultReplayJobs() : 1;
   print_.counted = "witnesses";
 }
 
 void ReplayCommand::Judge(const std::vector<Listing>& listings, ForkServer& server,
                           const ResultSink& add) {
-  for (const std::string& path : paths_) {
-    std::vector<std::filesystem::path> files;
-    Result failed = {.target = path};
-    CatchInto(failed, [&] { files = FindWitnesses(path); });
-    if (files.empty()) add(std::move(failed));
-    for (const std::filesystem::path& file : files) {
-      Result result = ReplayFile(file, server);
+  std::vector<std::filesystem::path> files;
+  const auto replay_files = [&] {
+    std::optional<ProgressLine> line;
+    const auto show = [&](const std::filesystem::path& file) {
+      line.emplace().Show("replaying", DisplayPath(file));
+    };
+    ReplayAll(std::exchange(files, {}), run_, jobs_, server, show, [&](Result result) {
+      line.reset();
       ApplyListings(listings, result);
       add(std::move(result));
-    }
+    });
+  };
+  for (const std::string& path : paths_) {
+    Result finding = {.target = path, .verdict = Verdict::kAccept};
+    CatchInto(finding, [&] { std::ranges::copy(FindWitnesses(path), std::back_inserter(files)); });
+    if (finding.verdict == Verdict::kAccept) continue;
+    replay_files();
+    add(std::move(finding));
   }
+  replay_files();
 }
 
 }  // namespace kwitness

@@ -16,6 +16,7 @@ class ReplayCommand : public VerdictCommand {
              const ResultSink& add) override;
 
   std::vector<std::string> paths_;
+  int jobs_ = 0;  // Not given.
 };
 
 }  // namespace kwitness

@@ -4,12 +4,27 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 
 #include "engine/core/errors.h"
 
 namespace kwitness {
+namespace {
+
+// Down to the disk: otherwise a power cut after the rename could leave an empty file.
+std::error_code WriteThrough(const std::filesystem::path& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "wbe");
+  if (file == nullptr) return {errno, std::generic_category()};
+  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  const int error = written ? 0 : errno;
+  std::fclose(file);
+  return {error, std::generic_category()};
+}
+
+}  // namespace
 
 std::string ReadTextFile(const std::filesystem::path& path, size_t max_bytes) {
   std::error_code error;
@@ -30,12 +45,7 @@ void WriteTextFile(const std::filesystem::path& path, const std::string& text) {
   const std::filesystem::path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
   std::error_code error;
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
-  if (!error) {
-    std::ofstream file(temporary, std::ios::binary);
-    file << text;
-    file.close();
-    if (file.fail()) error.assign(errno, std::generic_category());
-  }
+  if (!error) error = WriteThrough(temporary, text);
   if (!error) std::filesystem::rename(temporary, path, error);
   if (error) {
     const std::string cause = "cannot write it: " + error.message();

@@ -90,18 +90,24 @@ Json ResultJson(const Result& result) {
   const bool searched = result.replayed.empty() && result.tally.cases > 0;
   Json fixed = Json::array();
   for (const std::string& file : result.fixed) fixed.push_back(DisplayPath(file));
-  return {{"target", TextOrNull(result.target)},
-          {"verdict", NameOf(result.verdict)},
-          {"reason", TextOrNull(LocatedReason(result))},
-          {"cases", result.tally.cases},
-          {"seconds", std::round(result.seconds * 1000) / 1000},
-          {"findings", FindingsJson(result.findings)},
-          {"warnings", FindingsJson(result.warnings)},
-          {"known", FindingsJson(result.known)},
-          {"fixed", fixed},
-          {"seed", searched ? Json(result.seed) : Json()},
-          {"replayed", PathOrNull(result.replayed)},
-          {"tally", TallyJson(result.tally)}};
+  Json json = {{"target", TextOrNull(result.target)},
+               {"verdict", NameOf(result.verdict)},
+               {"reason", TextOrNull(LocatedReason(result))},
+               {"cases", result.tally.cases},
+               {"seconds", std::round(result.seconds * 1000) / 1000},
+               {"findings", FindingsJson(result.findings)},
+               {"warnings", FindingsJson(result.warnings)},
+               {"known", FindingsJson(result.known)},
+               {"fixed", fixed},
+               {"seed", searched ? Json(result.seed) : Json()},
+               {"replayed", PathOrNull(result.replayed)},
+               {"tally", TallyJson(result.tally)}};
+  if (result.campaign) {
+    json["campaign"] = {{"earlier_cases", result.campaign->earlier_cases},
+                        {"features", result.campaign->features},
+                        {"kept_cases", result.campaign->kept_cases}};
+  }
+  return json;
 }
 
 Json ReportJson(std::span<const Result> results) {

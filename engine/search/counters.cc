@@ -19,20 +19,31 @@ int Ending(const Comparison& comparison) {
 
 }  // namespace
 
-bool Counters::Record(const Feedback& feedback) {
-  const int64_t before = features_;
-  for (const uint32_t feature : feedback.features) Hit(Mix(feature));
+std::vector<uint16_t> Counters::Record(const Feedback& feedback) {
+  std::vector<uint16_t> fresh;
+  const auto hit = [&](uint64_t feature) {
+    const auto slot = static_cast<uint16_t>(feature % kSlots);
+    slots_[slot] = 1;
+    if (!seen_[slot]) fresh.push_back(slot);
+    seen_[slot] = true;
+  };
+  for (const uint32_t feature : feedback.features) hit(Mix(feature));
   for (const Comparison& comparison : feedback.comparisons) {
-    Hit(Mix(comparison.site, Ending(comparison)));
+    hit(Mix(comparison.site, Ending(comparison)));
   }
-  return features_ > before;
+  features_ += std::ssize(fresh);
+  return fresh;
 }
 
-void Counters::Hit(uint64_t feature) {
-  const size_t slot = feature % kSlots;
-  slots_[slot] = 1;
-  if (!seen_[slot]) ++features_;
-  seen_[slot] = true;
+void Counters::Remember(std::span<const uint16_t> slots) {
+  for (const uint16_t slot : slots) {
+    features_ += seen_[slot] ? 0 : 1;
+    seen_[slot] = true;
+  }
+}
+
+void Counters::Show(std::span<const uint16_t> slots) {
+  for (const uint16_t slot : slots) slots_[slot] = 1;
 }
 
 }  // namespace kwitness

@@ -11,18 +11,21 @@ namespace kwitness {
 // Folds a case's features into the counters that libFuzzer watches.
 class Counters {
  public:
-  // True if the case has a feature that no earlier one had.
-  bool Record(const Feedback& feedback);
+  static constexpr size_t kSlots = 1 << 16;
+
+  // Returns the slots that no earlier case has hit.
+  std::vector<uint16_t> Record(const Feedback& feedback);
+
+  // An earlier search has hit these.
+  void Remember(std::span<const uint16_t> slots);
+  // Makes libFuzzer believe that the current case has just hit them, with no need to run it.
+  void Show(std::span<const uint16_t> slots);
 
   // libFuzzer clears them before each case.
   std::span<uint8_t> slots() { return slots_; }
   int64_t features() const { return features_; }
 
  private:
-  static constexpr size_t kSlots = 1 << 16;
-
-  void Hit(uint64_t feature);
-
   std::vector<uint8_t> slots_ = std::vector<uint8_t>(kSlots);
   std::vector<bool> seen_ = std::vector<bool>(kSlots);
   int64_t features_ = 0;

@@ -60,6 +60,7 @@ void Dictionary::Learn(const Case& source, const std::vector<Comparison>& compar
 void Dictionary::LearnOperand(const Case& source, const Comparison& comparison, bool right) {
   const Number& value = right ? comparison.right : comparison.left;
   const Number& other = right ? comparison.left : comparison.right;
+  const uint64_t operand = 2 * uint64_t{comparison.site} + (right ? 1 : 0);
   const auto* wanted = std::get_if<int64_t>(&value);
   const auto* seen = std::get_if<int64_t>(&other);
   if (!std::isfinite(AsDouble(value))) return;
@@ -67,15 +68,14 @@ void Dictionary::LearnOperand(const Case& source, const Comparison& comparison, 
 
   if (comparison.op == Comparison::Op::kEquality && wanted != nullptr && seen != nullptr &&
       InReach(*wanted) && InReach(*seen) && *wanted >= kLeastSize) {
-    Extrapolate(source, misses_[{comparison.site, right}], *seen, *wanted);
+    Extrapolate(source, notes_.misses[operand], *seen, *wanted);
   }
 
-  std::vector<Number>& known = by_operand_[{comparison.site, right}];
+  std::vector<Number>& known = notes_.by_operand[operand];
   if (known.size() >= kValuesPerOperand || std::ranges::count(known, value) > 0) return;
   known.push_back(value);
-  if (std::ranges::count(operands_, std::pair(comparison.op, value)) == 0) {
-    operands_.emplace_back(comparison.op, value);
-  }
+  const Entry entry = {comparison.op, value};
+  if (std::ranges::count(notes_.entries, entry) == 0) notes_.entries.push_back(entry);
   if (wanted != nullptr && InReach(*wanted) && (seen == nullptr || InReach(*seen))) {
     Follow(source, comparison.op, seen == nullptr ? 0 : *seen, *wanted);
   }
@@ -118,25 +118,27 @@ void Dictionary::Follow(const Case& source, Comparison::Op op, int64_t seen, int
 }
 
 void Dictionary::AddLead(const Case& source, size_t dim, int64_t size) {
-  if (size < kLeastSize || size > kMostSize || !tried_.emplace(dim, size).second) return;
+  std::vector<int64_t>& tried = notes_.tried[dim];
+  if (size < kLeastSize || size > kMostSize || std::ranges::count(tried, size) > 0) return;
+  tried.push_back(size);
   // The source keeps whatever led to the comparison. A fresh draw brings other values and types.
-  leads_.push_back({dim, size, source});
-  leads_.push_back({dim, size});
+  notes_.leads.push_back({dim, size, source});
+  notes_.leads.push_back({dim, size});
 }
 
 void Dictionary::Exploit(const Case& source, const Lead& lead,
                          const std::vector<Comparison>& comparisons) {
-  const std::pair found(lead.dim, lead.size);
-  if (std::ranges::count(fruitful_, found) > 0) return;
-  for (int i = 0; i < kRedraws; ++i) leads_.push_back({lead.dim, lead.size});
+  const Lead found = {lead.dim, lead.size};
+  if (std::ranges::count(notes_.fruitful, found) > 0) return;
+  for (int i = 0; i < kRedraws; ++i) notes_.leads.push_back({lead.dim, lead.size});
   // For `m == 37 && n == 113`, each half alone is only a step.
   size_t pairings = 0;
-  for (auto other = fruitful_.rbegin(); other != fruitful_.rend(); ++other) {
-    if (other->first != lead.dim && ++pairings <= kMostPairings) {
-      leads_.push_back({other->first, other->second, source});
+  for (auto other = notes_.fruitful.rbegin(); other != notes_.fruitful.rend(); ++other) {
+    if (other->dim != lead.dim && ++pairings <= kMostPairings) {
+      notes_.leads.push_back({other->dim, other->size, source});
     }
   }
-  fruitful_.push_back(found);
+  notes_.fruitful.push_back(found);
 
   // For `n % 384 == 7 && n > 5000`: the same remainder, just past the threshold.
   for (const int64_t modulus : ComparedWith(lead.size, Comparison::Op::kRemainder, comparisons)) {
@@ -148,9 +150,9 @@ void Dictionary::Exploit(const Case& source, const Lead& lead,
 }
 
 std::optional<Case> Dictionary::NextLead(Random& random) {
-  while (!leads_.empty()) {
-    Lead lead = std::move(leads_.front());
-    leads_.pop_front();
+  while (!notes_.leads.empty()) {
+    Lead lead = std::move(notes_.leads.front());
+    notes_.leads.erase(notes_.leads.begin());
     if (lead.size > sizes_.Ceiling(0).dims[lead.dim]) continue;
     const Case base = lead.base ? *lead.base : space_.Draw(random, sizes_.DrawLimit(0, random));
     std::optional<Case> fitted;
@@ -173,8 +175,8 @@ std::optional<Case> Dictionary::NextLead(Random& random) {
 
 std::optional<Case> Dictionary::Apply(const Case& from, Random& random,
                                       const SizeLimit& limit) const {
-  if (operands_.empty() || contract_.parameters.empty()) return std::nullopt;
-  const auto& [op, value] = random.Pick(operands_);
+  if (notes_.entries.empty() || contract_.parameters.empty()) return std::nullopt;
+  const auto& [op, value] = random.Pick(notes_.entries);
   const auto* integer = std::get_if<int64_t>(&value);
   const int64_t nudge = random.Chance(0.6) ? 0 : random.Between(-1, 1);
 

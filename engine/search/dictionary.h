@@ -6,10 +6,8 @@
 // reaches the comparison through a hash or any other function that is not close to linear.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "engine/core/feedback.h"
@@ -20,6 +18,50 @@ namespace kwitness {
 
 class Dictionary {
  public:
+  struct Lead {
+    size_t dim = 0;
+    int64_t size = 0;
+    std::optional<Case> base;  // Otherwise a fresh draw.
+
+    bool operator==(const Lead&) const = default;
+    static auto Fields(auto& self) { return std::tie(self.dim, self.size, self.base); }
+  };
+
+  // The last time that an operand was `seen` where `wanted` would have made it equal.
+  struct Miss {
+    std::vector<int64_t> dims;
+    int64_t seen = 0;
+    int64_t wanted = 0;
+    int lines_drawn = 0;
+
+    static auto Fields(auto& self) {
+      return std::tie(self.dims, self.seen, self.wanted, self.lines_drawn);
+    }
+  };
+
+  struct Entry {
+    Comparison::Op op = Comparison::Op::kEquality;
+    Number value;
+
+    bool operator==(const Entry&) const = default;
+    static auto Fields(auto& self) { return std::tie(self.op, self.value); }
+  };
+
+  // All that it has learnt, in a form that can pass to the next search.
+  struct Notes {
+    std::map<uint64_t, std::vector<Number>> by_operand;  // By site and side.
+    std::map<uint64_t, Miss> misses;
+    std::vector<Entry> entries;
+    std::map<size_t, std::vector<int64_t>> tried;  // Sizes, by dim.
+    std::vector<Lead> fruitful;
+    std::vector<Lead> leads;
+
+    static auto Fields(auto& self) {
+      return std::tie(self.by_operand, self.misses, self.entries, self.tried, self.fruitful,
+                      self.leads);
+    }
+  };
+
   Dictionary(const Contract& contract, const CaseSpace& space, const SizeSchedule& sizes);
 
   // `novel` says whether the case reached something new.
@@ -31,21 +73,9 @@ class Dictionary {
   // `from` with a known operand as one of its dims, scalars or elements.
   std::optional<Case> Apply(const Case& from, Random& random, const SizeLimit& limit) const;
 
+  Notes& notes() { return notes_; }
+
  private:
-  struct Lead {
-    size_t dim;
-    int64_t size;
-    std::optional<Case> base;  // Otherwise a fresh draw.
-  };
-
-  // The last time that an operand was `seen` where `wanted` would have made it equal.
-  struct Miss {
-    std::vector<int64_t> dims;
-    int64_t seen = 0;
-    int64_t wanted = 0;
-    int lines_drawn = 0;
-  };
-
   void Extrapolate(const Case& source, Miss& last, int64_t seen, int64_t wanted);
   void LearnOperand(const Case& source, const Comparison& comparison, bool right);
   void Follow(const Case& source, Comparison::Op op, int64_t seen, int64_t wanted);
@@ -56,12 +86,7 @@ class Dictionary {
   const CaseSpace& space_;
   const SizeSchedule& sizes_;
 
-  std::map<std::pair<uint32_t, bool>, std::vector<Number>> by_operand_;
-  std::map<std::pair<uint32_t, bool>, Miss> misses_;
-  std::vector<std::pair<Comparison::Op, Number>> operands_;
-  std::set<std::pair<size_t, int64_t>> tried_;
-  std::vector<std::pair<size_t, int64_t>> fruitful_;
-  std::deque<Lead> leads_;
+  Notes notes_;
   std::optional<Lead> running_;
 };
 

@@ -1,86 +1,85 @@
 // One job's search of one contract: choose a case, try it, and shrink and confirm what fails.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
 
 #include "engine/core/errors.h"
-#include "engine/search/counters.h"
-#include "engine/search/dictionary.h"
-#include "engine/search/earlier_call.h"
-#include "engine/search/size_schedule.h"
-#include "engine/trial/tally.h"
-#include "engine/trial/trial.h"
+#include "engine/search/chooser.h"
 
 namespace kwitness {
+
+// What makes a search one of many in a campaign. It passes over these bugs, and ends at the first
+// thing to save: another bug or warning, or a smaller input for one of these.
+struct SearchHistory {
+  std::vector<KnownBug> bugs;
+  SearchMemory memory;
+
+  static auto Fields(auto& self) { return std::tie(self.bugs, self.memory); }
+};
 
 struct SearchOptions {
   std::optional<double> seconds;
   std::optional<int64_t> cases;
+  std::optional<uint64_t> work;
   uint64_t seed = 0;
   bool guided = true;
   bool strict = false;  // A warning ends the search, as any other finding does.
   bool probes_huge = false;
   // Findings to pass over, if it is set.
   std::function<bool(const Input&, const Finding&)> is_known;
-};
-
-// Lives in memory that the engine shares with the searcher.
-struct SearchStatus {
-  enum class Stage : uint8_t { kLoading, kSearching, kShrinking, kConfirming };
-
-  std::atomic<Stage> stage;
-  std::atomic<int64_t> cases;
-  std::atomic<int64_t> features;
-  std::atomic<int64_t> elements;  // Of the failing input, while it shrinks.
-  std::atomic<bool> cancelled;    // Set by the engine.
+  std::optional<SearchHistory> history;
 };
 
 struct SearchReport {
+  enum class Ending : uint8_t {
+    kAsAsked,
+    kProbedHuge,  // As asked, and with the huge inputs.
+    kHopeless,    // No case can be judged.
+    kCutShort,    // By a fault or a kill, which might not happen again.
+  };
+
   Tally tally;
   double seconds = 0;
+  double seconds_beside = 0;      // The part that is not search: shrinking a find, huge inputs.
   std::vector<Failure> failures;  // Warnings too.
   std::string doubt;              // Why finding nothing would not mean `accept`.
   std::string last_skip;          // Why the latest case that was not judged was not.
   std::optional<Mark> error;      // A UserError: its place and cause.
+  Ending ending = Ending::kAsAsked;
+  SearchMemory memory;  // If the search had a history.
+
+  // Adds the tally, and the first doubt and error.
+  void Merge(const SearchReport& other);
 
   static auto Fields(auto& self) {
-    return std::tie(self.tally, self.seconds, self.failures, self.doubt, self.last_skip,
-                    self.error);
+    return std::tie(self.tally, self.seconds, self.seconds_beside, self.failures, self.doubt,
+                    self.last_skip, self.error, self.ending, self.memory);
   }
 };
 
 class Searcher {
  public:
-  Searcher(const Contract& contract, Trial& trial, const SearchOptions& options,
-           SearchStatus& status);
+  Searcher(const Contract& contract, Trial& trial, SearchOptions options, SearchStatus& status);
 
   // Calls `finish`, which must end the process: libFuzzer cannot be left any other way.
   [[noreturn]] void Run(const std::function<void(const SearchReport&)>& finish);
 
+  SymptomReader& symptoms() { return symptoms_; }
+
  private:
   using Clock = std::chrono::steady_clock;
 
-  // A failing case, and the upstream gradients that it came to when it ran.
-  struct Failing {
-    Case source;
-    std::vector<Argument> upstream;
-  };
-
-  Case Fresh(size_t size_class);
-  Case Next(const std::optional<Case>& parent);
-  // False once the search is over.
-  bool Step(const Case& source);
+  void Attempt(const Case& source);
   void Try(const Case& source);
-  void TryAfterAnother(const Case& source);
-  Input InputOf(const Case& source) const;
-  Input InputOf(const Failing& failing) const;
-  void Pursue(const Case& source, const Outcome& outcome, const Finding& finding);
-  Failing Minimize(const Case& source, const Outcome& outcome, const Finding& finding);
+  void TryAfterAnother(const Case& source, const Variation& earlier);
+  void Pursue(Suspect suspect);
+  void PursueIfNews(Suspect suspect, Triage& triage, SearchMemory& memory);
+  void Confirm(Pursuit& pursuit, double began);
   bool IsKnown(const Input& input, const Finding& finding) const;
-  void MinimizeEarlier(const Failing& later, const Finding& finding);
+  bool OutOfTime() const;
+  bool IsOver();
   void ProbeHuge();
   double Seconds() const;
   double SecondsForgiven() const;
@@ -90,25 +89,19 @@ class Searcher {
   SearchOptions options_;
   SearchStatus& status_;
   CaseSpace space_;
-  Random random_;
-  SizeSchedule sizes_;
-  Counters counters_;
-  Dictionary dictionary_;
+  Chooser chooser_;
+  int64_t least_elements_;
+  SymptomReader symptoms_;
+  std::optional<Triage> triage_;  // If there is a history.
 
   SearchReport report_;
   std::vector<Finding> pursued_;
-  Variation earlier_;  // Set while a case is tried after another call.
   Clock::time_point start_;
-  double seconds_in_pursuit_ = 0;
-  uint64_t draws_ = 0;
   int64_t unsupported_ = 0;
-  uint64_t work_ = 0;
-  uint64_t work_on_leads_ = 0;
-  bool on_lead_ = false;
-  size_t size_class_ = 0;
+  uint64_t work_on_known_ = 0;
   // Whether this runner has had a case cut short, which can leave the launcher's state half made.
   bool interrupted_ = false;
-  bool rejected_ = false;
+  bool settled_ = false;
 };
 
 }  // namespace kwitness

@@ -32,6 +32,7 @@ class SizeSchedule {
   // Cost can grow with the square or the cube of a dim, so each dim's cap is learnt.
   void NoteTooCostly(const std::vector<int64_t>& dims);
   void NoteCheap(const std::vector<int64_t>& dims);
+  std::vector<int64_t>& dim_caps() { return dim_caps_; }
 
  private:
   std::array<int64_t, kClasses> elements_;

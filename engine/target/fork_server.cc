@@ -13,6 +13,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/protocol/pipe.h"
+#include "engine/protocol/rights.h"
 #include "engine/target/own_files.h"
 
 namespace kwitness {
@@ -109,19 +110,7 @@ void ForkServer::Start(Device device) {
 
 void ForkServer::Fork(Device device, const std::string& setup,
                       std::span<const int, 3> descriptors) const {
-  iovec text = {const_cast<char*>(setup.data()), setup.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(3 * sizeof(int))> rights{};
-  msghdr message = {.msg_iov = &text,
-                    .msg_iovlen = 1,
-                    .msg_control = rights.data(),
-                    .msg_controllen = rights.size()};
-  cmsghdr* header = CMSG_FIRSTHDR(&message);
-  header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(header), descriptors.data(), descriptors.size_bytes());
-  Checked(sendmsg(processes_.at(static_cast<size_t>(device)).control.get(), &message, MSG_NOSIGNAL),
-          "asking the fork server for a runner");
+  SendWithRights(processes_.at(static_cast<size_t>(device)).control, setup, descriptors);
 }
 
 }  // namespace kwitness

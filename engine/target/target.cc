@@ -8,6 +8,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
+#include "engine/target/killed_runners.h"
 
 namespace kwitness {
 namespace {
@@ -37,6 +38,7 @@ void Target::Start() {
   // A module may run its launcher as it loads, so that phase gets as long as any other.
   auto answer = runner->Await(300, compile_seconds_);
   if (const auto* death = std::get_if<Death>(&answer)) {
+    CountIfKilled(*death);
     throw UserError("it does not load: loading it " + HowItEnded(*death), contract_);
   }
   loaded_ = std::get<Reply>(std::move(answer));
@@ -107,6 +109,7 @@ Reply Target::Ask(const Request& request, double launcher_seconds) {
   runner_->Send(backend_.Encode(request));
   auto answer = runner_->Await(launcher_seconds, compile_seconds_);
   if (const auto* death = std::get_if<Death>(&answer)) {
+    CountIfKilled(*death);
     runner_.reset();
     return {.stop = Blame(*death)};
   }

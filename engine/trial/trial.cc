@@ -7,6 +7,7 @@
 #include "engine/trial/backward.h"
 #include "engine/trial/huge_run.h"
 #include "engine/trial/poison.h"
+#include "engine/trial/reconfirm.h"
 #include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
 #include "engine/trial/writable.h"
@@ -220,9 +221,15 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
 std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding,
                                       const Configs& pinned_configs) {
   target_.Discard();
+  return ConfirmInSameRunner(contract_, *this, input, finding, pinned_configs);
+}
+
+std::optional<Failure> ConfirmInSameRunner(const Contract& contract, Trial& trial,
+                                           const Input& input, const Finding& finding,
+                                           const Configs& pinned_configs) {
   // State that one call leaves behind, such as a counter that is not reset, hurts only the next.
   for (int calls = 1; calls <= 2; ++calls) {
-    const Outcome outcome = Run(input, {.pinned_configs = pinned_configs, .thorough = true});
+    const Outcome outcome = trial.Run(input, {.pinned_configs = pinned_configs, .thorough = true});
     const Finding* same = FindSameBug(outcome, finding);
     if (same == nullptr && !outcome.returned) break;
     if (same == nullptr) continue;
@@ -231,7 +238,7 @@ std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding
       const std::string& why = outcome.judgement.float64_reason;
       failure.confirmed_in = why.empty() ? "multiprecision" : "float64 (" + why + ")";
     }
-    BlameTuner(contract_, *this, failure);
+    BlameTuner(contract, trial, failure);
     return failure;
   }
   return std::nullopt;

@@ -18,10 +18,6 @@ constexpr int kSurveyCases = 60;
 constexpr int64_t kSurveyElements[] = {1 << 10, 1 << 14, 1 << 17};
 constexpr uint64_t kSurveyWork = 50'000'000;
 
-bool Fails(const Outcome& outcome) {
-  return !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
-}
-
 bool Passes(const Outcome& outcome) {
   return outcome.status == Outcome::Status::kJudged && !Fails(outcome);
 }
@@ -96,6 +92,10 @@ std::string Remedy(const Contract& contract, Trial& trial, const Failure& failur
 }
 
 }  // namespace
+
+bool Fails(const Outcome& outcome) {
+  return !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
+}
 
 Outcome RunOnFittingConfigs(Trial& trial, const Input& input, const TrialOptions& options) {
   Outcome outcome = trial.Run(input, options);

@@ -5,6 +5,9 @@
 
 namespace kwitness {
 
+// Whether it has a finding that is not a warning.
+bool Fails(const Outcome& outcome);
+
 // Trial::Run, but a finding does not stand if it needs a config that is too large for the GPU.
 Outcome RunOnFittingConfigs(Trial& trial, const Input& input, const TrialOptions& options);
 

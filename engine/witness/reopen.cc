@@ -40,17 +40,21 @@ std::vector<Contract> ContractsOf(const Witness& witness, const fs::path& file) 
   return contracts;
 }
 
+std::optional<std::string> Objection(const Contract& contract, Input& input) {
+  if (std::optional<std::string> objection = Admit(contract, input)) return objection;
+  for (Input& earlier : input.earlier_calls) {
+    if (const auto objection = Admit(contract, earlier))
+      return "in the earlier call, " + *objection;
+  }
+  return std::nullopt;
+}
+
 // The first contract that allows the input, which is fitted to it. Throws Unsupported.
 const Contract& FirstToAdmit(const std::vector<Contract>& contracts, Input& input) {
   std::string first_objection;
   for (const Contract& contract : contracts) {
     Input fitted = input;
-    std::optional<std::string> objection = Admit(contract, fitted);
-    for (Input& earlier : fitted.earlier_calls) {
-      if (objection) break;
-      objection = Admit(contract, earlier);
-      if (objection) objection->insert(0, "in the earlier call, ");
-    }
+    const std::optional<std::string> objection = Objection(contract, fitted);
     if (!objection) {
       input = std::move(fitted);
       return contract;
@@ -68,6 +72,8 @@ NvccFlags Override(NvccFlags saved, const NvccFlags& given) {
 }
 
 }  // namespace
+
+bool Admits(const Contract& contract, Input& input) { return !Objection(contract, input); }
 
 Contract TodaysContract(Witness& witness, const fs::path& file) {
   return FirstToAdmit(ContractsOf(witness, file), witness.failure.input);

@@ -1,9 +1,12 @@
-// What it takes to run a saved witness today. Both throw UserError or Unsupported.
+// What it takes to run a saved witness today. The last two throw UserError or Unsupported.
 #pragma once
 
 #include "engine/witness/replay.h"
 
 namespace kwitness {
+
+// Whether the contract allows a stored input and its earlier calls, which are then fitted to it.
+bool Admits(const Contract& contract, Input& input);
 
 // The contract of the witness's launcher that allows its input, which is fitted to it. `file` is
 // the witness's own.

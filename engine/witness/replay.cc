@@ -6,6 +6,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/gpu/sanitized.h"
+#include "engine/trial/reconfirm.h"
 #include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
 #include "engine/witness/gpu_replay.h"
@@ -19,8 +20,8 @@ namespace fs = std::filesystem;
 // The runs of one witness. They add up in `result`, which starts as an accept.
 class Rerun {
  public:
-  Rerun(Trial& trial, const Failure& saved, bool strict, Result& result)
-      : trial_(trial), saved_(saved), strict_(strict), result_(result) {}
+  Rerun(const Contract& contract, Trial& trial, const Failure& saved, bool strict, Result& result)
+      : contract_(contract), trial_(trial), saved_(saved), strict_(strict), result_(result) {}
 
   void Run() {
     result_.verdict = Verdict::kAccept;
@@ -65,7 +66,12 @@ class Rerun {
     const auto same = [&](const SavedFailure& s) { return SameBug(s.failure.finding, finding); };
     if (std::ranges::any_of(known, same)) return;
 
-    std::optional<Failure> failure = trial_.Confirm(input, finding, saved_.configs);
+    // What a fresh runner's first call has shown needs only the thorough look, not another runner.
+    std::optional<Failure> failure;
+    if (result_.tally.cases == 1 && result_.findings.empty() && !trial_.target().on_gpu()) {
+      failure = ConfirmInSameRunner(contract_, trial_, input, finding, saved_.configs);
+    }
+    if (!failure || failure->calls > 1) failure = trial_.Confirm(input, finding, saved_.configs);
     if (!failure) {
       if (rejects) Doubt("a fresh runner did not confirm that " + finding.message);
       return;
@@ -77,6 +83,7 @@ class Rerun {
     }
   }
 
+  const Contract& contract_;
   Trial& trial_;
   const Failure& saved_;
   bool strict_;
@@ -84,6 +91,15 @@ class Rerun {
 };
 
 }  // namespace
+
+std::vector<Failure> FailuresToday(const Contract& contract, Trial& trial, const Failure& saved) {
+  Result result;
+  trial.target().Discard();
+  Rerun(contract, trial, saved, true, result).Run();
+  std::vector<Failure> failures;
+  for (SavedFailure& today : result.findings) failures.push_back(std::move(today.failure));
+  return failures;
+}
 
 Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& server,
               const ReplayInspector& inspect) {
@@ -98,7 +114,7 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     trial.target().Start();
 
     const auto start = std::chrono::steady_clock::now();
-    Rerun(trial, witness.failure, options.strict, result).Run();
+    Rerun(contract, trial, witness.failure, options.strict, result).Run();
     if (options.device == Device::kCuda && !gpu::IsSanitized()) {
       FinishGpuReplay(witness, contract, backend->flags(), server.python(), result);
     }
@@ -107,8 +123,18 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
       for (SavedFailure& saved : *list) {
         if (!options.diagnose) break;
-        saved.diagnosis = Diagnose(contract, *backend, saved.failure);
-        Annotate(saved.failure.finding, saved.diagnosis);
+        Finding& today = saved.failure.finding;
+        const Finding& recorded = witness.failure.finding;
+        if (options.trusts_record && today.kind == recorded.kind &&
+            today.message == recorded.message) {
+          saved.diagnosis = {.cause = recorded.bug_class,
+                             .where = today.marks,
+                             .what = today.message,
+                             .fix = recorded.fix};
+        } else {
+          saved.diagnosis = Diagnose(contract, *backend, saved.failure);
+        }
+        Annotate(today, saved.diagnosis);
       }
     }
     if (inspect) inspect(contract, *backend, witness.failure, result);

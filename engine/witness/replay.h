@@ -19,6 +19,8 @@ struct ReplayOptions {
   std::optional<int> capability;  // In place of each witness's own.
   NvccFlags nvcc;  // Each of its lists, unless it is empty, in place of each witness's own.
   bool diagnose = true;
+  // A failure that is just as its witness records keeps the recorded cause, and is not diagnosed.
+  bool trusts_record = false;
 };
 
 // Is shown what a replay has loaded, the failure that the file records, and today's result.
@@ -29,5 +31,8 @@ using ReplayInspector =
 // the server if need be. Errors come back as the verdict.
 Result Replay(const std::filesystem::path& file, const ReplayOptions& options, ForkServer& server,
               const ReplayInspector& inspect = {});
+
+// Replays a stored failure that the contract admits. Gives today's findings and warnings.
+std::vector<Failure> FailuresToday(const Contract& contract, Trial& trial, const Failure& saved);
 
 }  // namespace kwitness

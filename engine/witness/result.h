@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,19 @@ struct SavedFailure {
   Failure failure;
   std::string witness;  // Its file; empty if it could not be saved.
   Diagnosis diagnosis;  // The finding already has its cause, marks and fix.
+
+  static auto Fields(auto& self) { return std::tie(self.failure, self.witness, self.diagnosis); }
+};
+
+// What `fuzz` knows of a target beyond this run's tally.
+struct CampaignTally {
+  int64_t earlier_cases = 0;  // Of the runs that it resumed from.
+  int64_t features = 0;
+  int64_t kept_cases = 0;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.earlier_cases, self.features, self.kept_cases);
+  }
 };
 
 struct Result {
@@ -37,6 +51,13 @@ struct Result {
   std::vector<SavedFailure> warnings;  // Under --strict they are findings instead.
   std::vector<SavedFailure> known;     // Under --known: listed bugs that are still there.
   std::vector<std::string> fixed;      // Under --known: listed witnesses that now pass.
+  std::optional<CampaignTally> campaign;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.target, self.replayed, self.verdict, self.reason, self.where, self.tally,
+                    self.seconds, self.seed, self.findings, self.warnings, self.known, self.fixed,
+                    self.campaign);
+  }
 };
 
 // "accept", "reject", "error", "unknown" or "known".

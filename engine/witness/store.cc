@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
-#include "engine/contract/admit.h"
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
+#include "engine/trial/symptom.h"
+#include "engine/witness/folder_lock.h"
 #include "engine/witness/folder_walk.h"
-#include "engine/witness/witness.h"
+#include "engine/witness/reopen.h"
 
 namespace kwitness {
 namespace {
@@ -38,20 +39,20 @@ fs::path UnusedName(const fs::path& folder, Kind kind, uint64_t hash) {
 
 // What a stored witness shows today, if that is the bug that `found` shows.
 std::optional<Failure> ShowsSameBug(const fs::path& file, const Witness& found,
-                                    const Contract& contract, Trial& trial) {
+                                    const Contract& contract, Trial& trial,
+                                    SymptomReader& symptoms) {
   try {
     Witness stored = ReadWitness(file);
     Failure& failure = stored.failure;
-    if (AbsolutePath(stored.contract_file) != found.contract_file || stored.entry != found.entry ||
-        stored.capability != found.capability ||
-        stored.nvcc.definitions != found.nvcc.definitions ||
-        failure.finding.kind != found.failure.finding.kind || Admit(contract, failure.input)) {
+    if (!SameTarget(stored, found) || failure.finding.kind != found.failure.finding.kind ||
+        !Admits(contract, failure.input)) {
       return std::nullopt;
     }
-    for (Input& earlier : failure.input.earlier_calls) {
-      if (Admit(contract, earlier)) return std::nullopt;
-    }
-    return trial.Confirm(failure.input, found.failure.finding, failure.configs);
+    std::optional<Failure> today =
+        trial.Confirm(failure.input, found.failure.finding, failure.configs);
+    const bool same = today && OneBug(symptoms.Identify(*today).symptom,
+                                      symptoms.Identify(found.failure).symptom);
+    return same ? today : std::nullopt;
   } catch (const std::runtime_error&) {
     // One that is damaged or cannot run is left as it is, for `replay` to report.
     return std::nullopt;
@@ -72,48 +73,37 @@ SavedFailure Diagnosed(Failure failure, const fs::path& file, const Contract& co
 }
 
 // The witness is on disk before its diagnosis starts, so an interrupt does not lose it.
-SavedFailure WriteAndDiagnose(const fs::path& file, Witness witness, const Contract& contract,
-                              const Backend& backend) {
-  Write(file, FormatWitness(witness, file.parent_path()));
+SavedFailure AddDiagnosis(const fs::path& file, Witness witness, const Contract& contract,
+                          const Backend& backend) {
   SavedFailure saved = Diagnosed(witness.failure, file, contract, backend);
   witness.failure = saved.failure;
-  Write(file, FormatWitness(witness, file.parent_path()));
+  ReplaceWitness(file, witness);
   return saved;
-}
-
-SavedFailure Save(const fs::path& folder, const Witness& witness, const Contract& contract,
-                  Trial& trial, std::span<const fs::path> spared) {
-  const Failure& failure = witness.failure;
-  const Backend& backend = trial.target().backend();
-  if (fs::is_directory(folder)) {
-    for (const fs::path& file : FilesUnder(folder)) {
-      if (!LooksLikeWitness(file) || std::ranges::count(spared, AbsolutePath(file)) > 0) continue;
-      std::optional<Failure> stored = ShowsSameBug(file, witness, contract, trial);
-      if (!stored) continue;
-      // On a tie the file stays as it is, so that checking again leaves version control clean.
-      if (ElementCount(stored->input) <= ElementCount(failure.input)) {
-        return Diagnosed(*std::move(stored), file, contract, backend);
-      }
-      return WriteAndDiagnose(file, witness, contract, backend);
-    }
-  }
-  const std::string text = FormatWitness(witness, folder);
-  const fs::path file = UnusedName(folder, failure.finding.kind, Mix(Hash(text)));
-  return WriteAndDiagnose(file, witness, contract, backend);
 }
 
 }  // namespace
 
 SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const Backend& backend,
                          const Failure& failure, std::span<const fs::path> spared) {
-  const fs::path source = contract.where.file;
-  const fs::path folder = corpus / (source.stem().string() + "." + contract.launcher.name);
+  const fs::path folder = WitnessFolder(corpus, contract);
+  const Witness witness =
+      WitnessOf(contract, backend.device(), backend.capability(), backend.flags(), failure);
+  const FolderLock lock(folder);
+  Trial trial(contract, backend);
+  SymptomReader symptoms(contract, backend);
   try {
-    Trial trial(contract, backend);
-    return Save(folder,
-                {AbsolutePath(source), contract.launcher.name, contract.text, backend.capability(),
-                 failure, backend.flags(), backend.device()},
-                contract, trial, spared);
+    for (const fs::path& file : WitnessesUnder(folder)) {
+      if (std::ranges::count(spared, AbsolutePath(file)) > 0) continue;
+      std::optional<Failure> stored = ShowsSameBug(file, witness, contract, trial, symptoms);
+      if (!stored) continue;
+      // On a tie the file stays as it is, so that checking again leaves version control clean.
+      if (ElementCount(stored->input) <= ElementCount(failure.input)) {
+        return Diagnosed(*std::move(stored), file, contract, backend);
+      }
+      ReplaceWitness(file, witness);
+      return AddDiagnosis(file, witness, contract, backend);
+    }
+    return AddDiagnosis(AddWitness(folder, witness), witness, contract, backend);
   } catch (const fs::filesystem_error& error) {
     throw UserError("cannot write it: " + error.code().message(), {folder});
   }
@@ -122,10 +112,48 @@ SavedFailure SaveWitness(const fs::path& corpus, const Contract& contract, const
 std::vector<fs::path> FindWitnesses(const fs::path& path) {
   if (!fs::exists(path)) throw UserError("there is no such file or folder", {path});
   if (!fs::is_directory(path)) return {path};
-  std::vector<fs::path> files = FilesUnder(path);
-  std::erase_if(files, [](const fs::path& file) { return !LooksLikeWitness(file); });
+  std::vector<fs::path> files = WitnessesUnder(path);
   if (files.empty()) throw UserError("there is no witness in this folder", {path});
   return files;
+}
+
+fs::path WitnessFolder(const fs::path& corpus, const Contract& contract) {
+  return corpus / (fs::path(contract.where.file).stem().string() + "." + contract.launcher.name);
+}
+
+std::vector<fs::path> WitnessesUnder(const fs::path& folder) {
+  if (!fs::is_directory(folder)) return {};
+  std::vector<fs::path> files = FilesUnder(folder);
+  std::erase_if(files, [](const fs::path& file) { return !LooksLikeWitness(file); });
+  return files;
+}
+
+Witness WitnessOf(const Contract& contract, Device device, int capability, const NvccFlags& flags,
+                  Failure failure) {
+  return {AbsolutePath(contract.where.file),
+          contract.launcher.name,
+          contract.text,
+          capability,
+          std::move(failure),
+          contract.language == Contract::Language::kCuda ? flags : NvccFlags{},
+          device};
+}
+
+bool SameTarget(const Witness& a, const Witness& b) {
+  return a.entry == b.entry && a.capability == b.capability &&
+         a.nvcc.definitions == b.nvcc.definitions &&
+         AbsolutePath(a.contract_file) == AbsolutePath(b.contract_file);
+}
+
+fs::path AddWitness(const fs::path& folder, const Witness& witness) {
+  const std::string text = FormatWitness(witness, folder);
+  fs::path file = UnusedName(folder, witness.failure.finding.kind, Mix(Hash(text)));
+  Write(file, text);
+  return file;
+}
+
+void ReplaceWitness(const fs::path& file, const Witness& witness) {
+  Write(file, FormatWitness(witness, file.parent_path()));
 }
 
 }  // namespace kwitness

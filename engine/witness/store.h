@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/witness/result.h"
+#include "engine/witness/witness.h"
 
 namespace kwitness {
 
@@ -18,5 +19,23 @@ SavedFailure SaveWitness(const std::filesystem::path& corpus, const Contract& co
 // A file stands for itself, and a folder for the witnesses under it, damaged ones included.
 // Throws UserError if there are none.
 std::vector<std::filesystem::path> FindWitnesses(const std::filesystem::path& path);
+
+// The rest is for writers that decide by themselves what to keep, under a FolderLock.
+
+// Where a contract's witnesses go.
+std::filesystem::path WitnessFolder(const std::filesystem::path& corpus, const Contract& contract);
+
+// None if it is no folder. Throws std::filesystem::filesystem_error.
+std::vector<std::filesystem::path> WitnessesUnder(const std::filesystem::path& folder);
+
+Witness WitnessOf(const Contract& contract, Device device, int capability, const NvccFlags& flags,
+                  Failure failure);
+
+// Whether both are of one launcher, compiled in one way.
+bool SameTarget(const Witness& a, const Witness& b);
+
+// Writes it to a new file, which it returns, or over an old one. Both throw UserError.
+std::filesystem::path AddWitness(const std::filesystem::path& folder, const Witness& witness);
+void ReplaceWitness(const std::filesystem::path& file, const Witness& witness);
 
 }  // namespace kwitness

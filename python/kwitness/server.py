@@ -7,6 +7,7 @@ last words. There a dying runner writes its stack, and the server adds how it en
 import contextlib
 import ctypes
 import faulthandler
+import fcntl
 import gc
 import json
 import mmap
@@ -40,6 +41,13 @@ def _reap(*_: object) -> None:
             os.close(last_words)
 
 
+def _die_with_peer(silent_socket: int) -> None:
+    """A launcher that never returns would not notice that its searcher has been killed."""
+    fcntl.fcntl(silent_socket, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(silent_socket, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(silent_socket, fcntl.F_SETFL, os.O_ASYNC)
+
+
 def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory: int, last_words: int) -> NoReturn:
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -49,6 +57,7 @@ def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory
             os.close(other)
         for descriptor in (doorbell, memory, last_words):
             os.set_inheritable(descriptor, False)
+        _die_with_peer(last_words)
         faulthandler.enable(last_words, all_threads=False)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         serve(setup, doorbell, memory)

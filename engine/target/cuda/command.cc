@@ -11,6 +11,24 @@
 #include "engine/protocol/pipe.h"
 
 namespace kwitness {
+namespace {
+
+// nvcc's own children would outlive it. So a keeper leads them all as a process group, and ends
+// that group if its parent dies. This returns in the keeper's child.
+void ForkUnderKeeper(pid_t parent) {
+  setpgid(0, 0);
+  std::signal(SIGTERM, [](int /*signal*/) { kill(0, SIGKILL); });
+  sigset_t none{};
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  const pid_t child = getppid() == parent ? fork() : -1;
+  if (child == 0) return;
+  int status = 1;
+  if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  _exit(status == 0 ? 0 : 1);
+}
+
+}  // namespace
 
 void Exec(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -23,9 +41,10 @@ void Exec(const std::vector<std::string>& words) {
 CommandResult RunCommand(const std::vector<std::string>& words,
                          const std::filesystem::path& folder) {
   auto [ours, theirs] = SocketPair(SOCK_STREAM);
+  const pid_t parent = getpid();
   const pid_t pid = Checked(fork(), "fork");
   if (pid == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ForkUnderKeeper(parent);
     dup2(theirs.get(), STDOUT_FILENO);
     dup2(theirs.get(), STDERR_FILENO);
     setenv("LC_ALL", "C", 1);

@@ -1,0 +1,208 @@
+#include "engine/campaign/campaign.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "engine/campaign/verdict.h"
+
+namespace kwitness {
+namespace {
+
+using Stage = SearchStatus::Stage;
+
+constexpr int kTickMilliseconds = 100;
+// A turn on another machine starts a Python of its own, which a short one would not repay.
+constexpr double kFirstRemoteTurnSeconds = 8;
+
+// A turn repeats exactly, so one that stops at the same case every time is not being unlucky.
+constexpr int64_t kMostStopsAtOneCase = 3;
+constexpr size_t kMostAttempts = 20;
+
+Budget BudgetOf(const CheckOptions& options, const Cluster* cluster) {
+  Budget budget = {options.seconds, options.cases, options.jobs};
+  if (cluster != nullptr) budget.first_turn_seconds = kFirstRemoteTurnSeconds;
+  return budget;
+}
+
+std::string_view ActivityOf(Stage stage) {
+  constexpr std::array kNames = {"loading", "searching", "shrinking", "confirming"};
+  return kNames.at(static_cast<size_t>(stage));
+}
+
+}  // namespace
+
+Campaign::Campaign(const std::vector<Contract>& contracts, const TurnContext& context,
+                   const Cluster* cluster, Hooks hooks)
+    : context_(context),
+      cluster_(cluster),
+      hooks_(std::move(hooks)),
+      run_(Mix(std::random_device{}(), std::random_device{}())),
+      schedule_(contracts.size(), BudgetOf(context.options, cluster)) {
+  for (const Contract& contract : contracts) {
+    seats_.push_back({TargetName(contract.where.file, contract.launcher.name)});
+    Fill(seats_.size() - 1, [&] { return contract; });
+  }
+}
+
+void Campaign::Fill(size_t seat, const std::function<Contract()>& read) {
+  std::shared_ptr<Subject> subject;
+  Result error;
+  CatchInto(error, [&] {
+    subject = std::make_shared<Subject>(read(), context_, hooks_.replay, run_, hooks_.log);
+  });
+  seats_[seat].subject = subject;
+  if (subject) return;
+  hooks_.log("stopped", seats_[seat].name + ": " + error.reason);
+  seats_[seat].error = std::move(error);
+  schedule_.Retire(seat);
+}
+
+// What was seen of other code says nothing of today's. Returns whether the subject is still there.
+bool Campaign::Refresh(size_t seat) {
+  const std::shared_ptr<Subject> old = seats_[seat].subject;
+  if (old->SourceIsUnchanged()) return true;
+  old->ledger().Save(true);
+  hooks_.log("changed", seats_[seat].name + " starts over on its new source");
+  Fill(seat, [&] {
+    return ReadContract(old->contract().where.file, old->contract().launcher.name, old->ordinal());
+  });
+  schedule_.Restart(seat);
+  return false;
+}
+
+bool Campaign::StartTurn() {
+  const auto is_ready = [this](size_t seat) {
+    Subject* subject = seats_[seat].subject.get();
+    return subject != nullptr && !subject->IsHopeless() && !subject->ledger().IsReplaying();
+  };
+  std::optional<size_t> seat = schedule_.Next(is_ready);
+  for (size_t other = 0; other < seats_.size(); ++other) {
+    if (is_ready(other) && seats_[other].subject->ledger().AwaitsReplayToSave()) seat = other;
+  }
+  if (!seat) return false;
+  if (!Refresh(*seat)) return true;
+  const std::shared_ptr<Subject>& subject = seats_[*seat].subject;
+  turns_.push_back({*seat, subject,
+                    subject->ledger().Scan() ? subject->RequestReplay()
+                                             : subject->RequestSearch(schedule_.Grant(*seat))});
+  Launch(turns_.back());
+  return true;
+}
+
+void Campaign::Launch(Turn& turn) {
+  const Contract& contract = turn.subject->contract();
+  if (cluster_ == nullptr && contract.language == Contract::Language::kPython) {
+    // All turns share this server. If it does not start, the turn meets the same error and reports
+    // it.
+    Result ignored;
+    CatchInto(ignored, [&] { context_.server.Start(context_.options.device); });
+  }
+  turn.searching_since.reset();
+  turn.job = std::make_unique<Job>([&](SearchStatus& status, const Descriptor& socket) {
+    if (cluster_ != nullptr) cluster_->Relay(turn.request, status, socket);
+    TakeTurn(contract, context_, turn.request, status, socket);
+  });
+}
+
+// Returns false if the turn has been started again.
+bool Campaign::Finish(Turn& turn, bool may_retry) {
+  TurnReport report = turn.job->Collect(TurnReport{ReportOfDeath()});
+  SearchReport& search = report.search;
+  const Seat& seat = seats_[turn.seat];
+  if (seat.subject != turn.subject || !Refresh(turn.seat)) {
+    schedule_.Settle(turn.seat, turn.request.limits, {});
+    return true;
+  }
+  if (search.ending == SearchReport::Ending::kCutShort) {
+    std::vector<int64_t>& stops = turn.cut_short_at;
+    stops.push_back(std::max<int64_t>(turn.job->status().cases, search.tally.cases));
+    const bool stands = std::ranges::count(stops, stops.back()) >= kMostStopsAtOneCase ||
+                        stops.size() >= kMostAttempts;
+    if (!stands && !may_retry) return true;
+    if (!stands) {
+      hooks_.log("retry", seat.name + ": a turn was cut short, and runs again");
+      Launch(turn);
+      return false;
+    }
+  }
+  const std::string cause = search.error ? search.error->label : search.doubt;
+  const bool was_hopeless = turn.subject->IsHopeless();
+  schedule_.Settle(turn.seat, turn.request.limits,
+                   turn.subject->Absorb(turn.request, std::move(report)));
+  if (turn.subject->IsHopeless() && !was_hopeless) {
+    hooks_.log("stopped", seat.name + ": " + cause);
+    schedule_.Retire(turn.seat);
+  }
+  return true;
+}
+
+// A turn that is still loading has nothing to lose.
+void Campaign::WindUp() {
+  for (Turn& turn : turns_) turn.job->status().cancelled = true;
+  turns_.remove_if([](const Turn& turn) {
+    return turn.job->status().stage == Stage::kLoading && !turn.job->HasEnded();
+  });
+}
+
+std::vector<Result> Campaign::Run(Interrupts& interrupts) {
+  bool interrupted = false;
+  while (true) {
+    const Interrupts::Request request = interrupts.Poll();
+    if (request != Interrupts::Request::kNone) {
+      if (!std::exchange(interrupted, true))
+        hooks_.log("stop", "interrupted; saving what is in hand");
+      WindUp();
+    } else if (std::ssize(turns_) < context_.options.jobs && StartTurn()) {
+      continue;
+    }
+    if (turns_.empty() || request == Interrupts::Request::kAbandon) break;
+    hooks_.show(Status());
+    std::vector<Job*> jobs;
+    for (const Turn& turn : turns_) jobs.push_back(turn.job.get());
+    Job::AwaitAny(jobs, kTickMilliseconds);
+    turns_.remove_if(
+        [&](Turn& turn) { return turn.job->HasEnded() && Finish(turn, !interrupted); });
+  }
+  turns_.clear();
+
+  std::vector<Result> results;
+  for (const Seat& seat : seats_) {
+    results.push_back(seat.error ? *seat.error : seat.subject->Conclude(interrupted));
+    results.back().target = seat.name;
+  }
+  return results;
+}
+
+CampaignStatus Campaign::Status() {
+  const auto now = Clock::now();
+  const auto since = [&](Clock::time_point then) {
+    return std::chrono::duration<double>(now - then).count();
+  };
+  CampaignStatus status = {since(start_), schedule_.SecondsLeft()};
+  for (const Seat& seat : seats_) {
+    TargetStatus& row = status.targets.emplace_back(TargetStatus{seat.name});
+    if (!seat.subject) continue;
+    row.cases = seat.subject->cases();
+    row.features = seat.subject->features();
+    for (const Ledger::Entry& entry : seat.subject->ledger().entries()) {
+      ++(Rejects(entry.bug.failure, context_.options) ? row.findings : row.warnings);
+    }
+  }
+  for (Turn& turn : turns_) {
+    const SearchStatus& live = turn.job->status();
+    TargetStatus& row = status.targets[turn.seat];
+    row.activity = turn.request.stored.empty() ? ActivityOf(live.stage) : "replaying";
+    row.cases += live.cases;
+    row.features = std::max<int64_t>(row.features, live.features);
+    if (live.stage == Stage::kLoading || !status.seconds_left) continue;
+    if (!turn.searching_since) turn.searching_since = now;
+    const double used =
+        std::min(since(*turn.searching_since), turn.request.limits.seconds.value_or(0));
+    status.seconds_left = std::max(0.0, *status.seconds_left - used / context_.options.jobs);
+  }
+  return status;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,46 @@
+// Runs a campaign's turns on Ray, through python/kwitness/cluster.py.
+//
+// Each turn is a task that runs the campaign's own command line on a worker, with kTurnWord after
+// it, the request on stdin and the report on stdout. Only the engine that began the campaign writes
+// files.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "engine/campaign/turn.h"
+
+namespace kwitness {
+
+inline constexpr std::string_view kTurnWord = "--take-one-turn";
+
+class Cluster {
+ public:
+  // Connects, or starts a local Ray if the address is empty. Throws UserError.
+  Cluster(const std::filesystem::path& python, const std::string& address, Device device,
+          const std::vector<std::string>& command_line);
+  Cluster(const Cluster&) = delete;
+  ~Cluster();
+
+  // How many turns it could run at once when it was reached.
+  int slots() const { return slots_; }
+
+  // A Job's work: has a worker take the turn, and passes its report on.
+  [[noreturn]] void Relay(const TurnRequest& request, SearchStatus& status,
+                          const Descriptor& socket) const;
+
+ private:
+  void Stop();
+
+  pid_t pid_ = 0;
+  Descriptor control_;
+  int slots_ = 0;
+};
+
+// The worker's side.
+void ServeTurn(const TurnContext& context);
+
+}  // namespace kwitness

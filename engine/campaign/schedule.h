@@ -1,0 +1,76 @@
+// Shares a campaign's budget among its targets, a turn at a time.
+//
+// Time is pooled. The next turn goes to the target that has had least, where a second that found
+// new coverage counts for less. Cases are not pooled, and turns are then measured in steps, so that
+// a seeded run repeats.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+namespace kwitness {
+
+struct Budget {
+  std::optional<double> seconds;  // For each target and job, on average.
+  std::optional<int64_t> cases;   // For each target.
+  int jobs = 1;
+  double first_turn_seconds = 1;
+};
+
+// The limits of one turn.
+struct TurnLimits {
+  std::optional<double> seconds;
+  std::optional<int64_t> cases;
+  std::optional<uint64_t> work;
+
+  static auto Fields(auto& self) { return std::tie(self.seconds, self.cases, self.work); }
+};
+
+class Schedule {
+ public:
+  struct Use {
+    double seconds = 0;
+    int64_t cases = 0;
+    double growth = 0;  // The share of the target's coverage that this turn added.
+  };
+
+  Schedule(size_t targets, const Budget& budget);
+
+  // Empty if no target that is `ready` has anything left.
+  std::optional<size_t> Next(const std::function<bool(size_t)>& ready) const;
+
+  TurnLimits Grant(size_t target);
+  void Settle(size_t target, const TurnLimits& limits, const Use& use);
+
+  // It gets no more turns, and what it has not used lapses.
+  void Retire(size_t target);
+
+  // The cases that it has had count for nothing, as they ran on other code.
+  void Restart(size_t target) { accounts_[target].used.cases = 0; }
+
+  // On the clock, were all granted turns still to come. Empty if there is no limit on time.
+  std::optional<double> SecondsLeft() const;
+
+ private:
+  struct Account {
+    Use used;
+    Use granted;  // To turns that are running.
+    double weighted_seconds = 0;
+    int turns = 0;
+    bool retired = false;
+  };
+
+  double Share() const;
+  double SecondsFor(const Account& account) const;
+  bool HasLeft(const Account& account) const;
+
+  Budget budget_;
+  std::vector<Account> accounts_;
+  double pool_ = 0;  // Seconds that are not yet used, granted ones included.
+  double granted_ = 0;
+};
+
+}  // namespace kwitness

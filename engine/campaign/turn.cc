@@ -1,0 +1,85 @@
+#include "engine/campaign/turn.h"
+
+#include "engine/target/killed_runners.h"
+#include "engine/trial/rehearse.h"
+
+namespace kwitness {
+namespace {
+
+// A campaign that is interrupted does not wait for a diagnosis.
+Discovery Study(Failure failure, const Contract& contract, const Backend& backend,
+                SymptomReader& symptoms, const SearchStatus& status) {
+  Discovery discovery = {symptoms.Identify(std::move(failure)), backend.capability()};
+  symptoms.Discard();
+  if (status.cancelled) return discovery;
+  discovery.diagnosis = Diagnose(contract, backend, discovery.bug.failure);
+  Annotate(discovery.bug.failure.finding, discovery.diagnosis);
+  return discovery;
+}
+
+TurnReport ReplayStored(const Contract& contract, const TurnContext& context,
+                        const TurnRequest& request, Trial& trial, SearchStatus& status) {
+  status.stage = SearchStatus::Stage::kConfirming;
+  const Backend& backend = trial.target().backend();
+  SymptomReader symptoms(contract, backend);
+  TurnReport report;
+  for (const StoredWitness& stored : request.stored) {
+    if (status.cancelled) break;
+    for (Failure& today : FailuresToday(contract, trial, stored.failure)) {
+      if (IsListed(context.listings, request.listed, today.input, today.finding)) continue;
+      Discovery& discovery =
+          report.discoveries.emplace_back(Study(today, contract, backend, symptoms, status));
+      discovery.file = stored.file;
+      discovery.replaceable = today.finding.kind == stored.failure.finding.kind;
+    }
+  }
+  if (KilledRunners() > 0) report.search.ending = SearchReport::Ending::kCutShort;
+  return report;
+}
+
+SearchOptions SearchOptionsFor(const TurnContext& context, const TurnRequest& request) {
+  const auto is_listed = [&](const Input& input, const Finding& finding) {
+    return IsListed(context.listings, request.listed, input, finding);
+  };
+  return {.seconds = request.limits.seconds,
+          .cases = request.limits.cases,
+          .work = request.limits.work,
+          .seed = request.seed,
+          .guided = context.options.guided,
+          .probes_huge = request.probes_huge,
+          .is_known = is_listed,
+          .history = request.history};
+}
+
+}  // namespace
+
+void TakeTurn(const Contract& contract, const TurnContext& context, const TurnRequest& request,
+              SearchStatus& status, const Descriptor& socket) {
+  const auto send = [&](const TurnReport& report) { SendAndExit(socket, Encode(report)); };
+  const SearchReport fault = ReportOfFault([&] {
+    if (request.is_first) RehearseExpressions(contract);
+    const CheckOptions& options = context.options;
+    const std::unique_ptr<Backend> backend =
+        MakeBackend(contract, options.device, options.capability, options.nvcc, context.server);
+    Trial trial(contract, *backend);
+    if (!request.stored.empty()) {
+      const TurnReport report = ReplayStored(contract, context, request, trial, status);
+      trial.target().Discard();
+      send(report);
+    }
+    Searcher searcher(contract, trial, SearchOptionsFor(context, request), status);
+    searcher.Run([&](const SearchReport& search) {
+      trial.target().Discard();
+      TurnReport report = {search};
+      for (Failure& failure : std::exchange(report.search.failures, {})) {
+        report.discoveries.push_back(
+            Study(std::move(failure), contract, *backend, searcher.symptoms(), status));
+      }
+      searcher.symptoms().Discard();
+      send(report);
+    });
+  });
+  SendAndExit(socket, Encode(TurnReport{fault}));
+}
+
+}  // namespace kwitness

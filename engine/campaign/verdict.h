@@ -1,0 +1,16 @@
+// What a search amounts to.
+#pragma once
+
+#include "engine/campaign/check.h"
+#include "engine/search/searcher.h"
+
+namespace kwitness {
+
+// Otherwise it is a warning.
+bool Rejects(const Failure& failure, const CheckOptions& options);
+
+// Sets the verdict, and any reason for it, of a result that has its findings.
+void GiveVerdict(const Contract& contract, const CheckOptions& options, const SearchReport& report,
+                 Result& result);
+
+}  // namespace kwitness

@@ -1,0 +1,142 @@
+#include "engine/cli/campaign_view.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/cli/terminal.h"
+#include "engine/explain/printable.h"
+#include "engine/explain/tally_text.h"
+
+namespace kwitness {
+namespace {
+
+constexpr double kSecondsBetweenFrames = 0.2;
+// Plain lines begin this often, and thin out to the second figure.
+constexpr double kLeastSecondsBetweenLines = 2;
+constexpr double kMostSecondsBetweenLines = 60;
+constexpr double kRateSeconds = 10;
+constexpr size_t kMostRows = 20;
+
+// "1:02:03"
+std::string Clock(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+TargetStatus Total(const CampaignStatus& status) {
+  TargetStatus total;
+  for (const TargetStatus& target : status.targets) {
+    total.cases += target.cases;
+    total.features += target.features;
+    total.findings += target.findings;
+    total.warnings += target.warnings;
+  }
+  return total;
+}
+
+std::string Counts(const TargetStatus& total, double rate) {
+  return fmt::format("{}, {:.0f} cases/s, coverage {}, {}{}", Counted(total.cases, "case"), rate,
+                     total.features, Counted(total.findings, "finding"),
+                     total.warnings > 0 ? ", " + Counted(total.warnings, "warning") : "");
+}
+
+// A line that wrapped could not be erased. No character has more columns than bytes.
+std::string Fitted(std::string line, size_t columns) {
+  size_t end = std::min(line.size(), columns - 1);
+  while (end > 0 && (line[end] & 0xc0) == 0x80) --end;
+  line.resize(end);
+  return line + "\n";
+}
+
+}  // namespace
+
+CampaignView::CampaignView(std::FILE* stream)
+    : stream_(stream),
+      live_(TakesEscapes(stream)),
+      next_shown_(live_ ? 0 : kLeastSecondsBetweenLines) {}
+
+CampaignView::~CampaignView() {
+  Erase();
+  std::fflush(stream_);
+}
+
+void CampaignView::Erase() {
+  if (std::exchange(drawn_, false)) std::fputs("\r\x1b[J", stream_);
+}
+
+void CampaignView::Log(std::string_view label, const std::string& text) {
+  Erase();
+  const std::string line = fmt::format("{} {:<8} {}\n", Clock(seconds_), label, Printable(text));
+  std::fputs(line.c_str(), stream_);
+  std::fflush(stream_);
+}
+
+double CampaignView::RecentRate(const Sample& now) {
+  while (samples_.size() > 1 && now.seconds - samples_[1].seconds >= kRateSeconds) {
+    samples_.pop_front();
+  }
+  const Sample then = samples_.front();
+  samples_.push_back(now);
+  return std::max(0.0, static_cast<double>(now.cases - then.cases) / (now.seconds - then.seconds));
+}
+
+void CampaignView::Show(const CampaignStatus& status) {
+  seconds_ = status.seconds;
+  if (seconds_ < next_shown_) return;
+  const TargetStatus total = Total(status);
+  const std::string text =
+      Counts(total, RecentRate({seconds_, total.cases})) +
+      (status.seconds_left ? ", " + Clock(*status.seconds_left) + " left" : ", no time limit");
+  if (live_) {
+    Draw(status, Clock(seconds_) + "  " + text);
+    next_shown_ = seconds_ + kSecondsBetweenFrames;
+  } else {
+    Log("status", text);
+    next_shown_ =
+        seconds_ + std::clamp(seconds_ / 2, kLeastSecondsBetweenLines, kMostSecondsBetweenLines);
+  }
+}
+
+void CampaignView::ShowEnd(const CampaignStatus& status) {
+  seconds_ = status.seconds;
+  const TargetStatus total = Total(status);
+  Log("done", Counts(total, static_cast<double>(total.cases) / seconds_));
+}
+
+// The cursor goes back to the table's top, so that whatever is printed next takes its place.
+void CampaignView::Draw(const CampaignStatus& status, const std::string& headline) {
+  winsize size{};
+  ioctl(fileno(stream_), TIOCGWINSZ, &size);
+  const size_t columns = size.ws_col > 0 ? size.ws_col : 80;
+  const size_t most_rows =
+      size.ws_row > 0 ? std::clamp<int>(size.ws_row - 4, 0, kMostRows) : kMostRows;
+
+  std::vector<TargetStatus> rows = status.targets;
+  if (rows.size() > most_rows) {
+    std::ranges::stable_sort(rows, std::greater(), [](const TargetStatus& row) {
+      return std::pair(!row.activity.empty(), row.findings + row.warnings);
+    });
+    rows.resize(most_rows);
+  }
+  constexpr const char* kRow = "{:>11} {:>9} {:>9}  {:<10}  {}";
+  std::string table = Fitted(headline, columns);
+  table += Fitted(fmt::format(kRow, "cases", "coverage", "findings", "", "target"), columns);
+  for (const TargetStatus& row : rows) {
+    table += Fitted(
+        fmt::format(kRow, row.cases, row.features, row.findings, row.activity, Printable(row.name)),
+        columns);
+  }
+  if (const size_t more = status.targets.size() - rows.size(); more > 0) {
+    table += Fitted(fmt::format(kRow, "", "", "", "", fmt::format("and {} more", more)), columns);
+  }
+  const std::string frame =
+      fmt::format("\r\x1b[J{}\x1b[{}A", table, std::ranges::count(table, '\n'));
+  std::fputs(frame.c_str(), stream_);
+  std::fflush(stream_);
+  drawn_ = true;
+}
+
+}  // namespace kwitness

@@ -1,0 +1,65 @@
+// Decides which case comes next, from what the earlier ones did.
+#pragma once
+
+#include <optional>
+
+#include "engine/search/avoidance.h"
+#include "engine/search/counters.h"
+#include "engine/search/memory.h"
+
+namespace kwitness {
+
+class Chooser {
+ public:
+  // The contract and the space must outlive it.
+  Chooser(const Contract& contract, const CaseSpace& space, uint64_t seed);
+
+  // Takes over from an earlier search, and hands over to a later one.
+  void Resume(const SearchMemory& memory);
+  void Leave(SearchMemory& memory);
+
+  // `parent` is a kept case to mutate.
+  Case Next(const std::optional<Case>& parent);
+
+  // libFuzzer keeps only what it has seen run. So each remembered case is offered to it once, and
+  // PretendToRun then sets that case's counters. It returns false after any other case.
+  std::optional<Case> NextRemembered();
+  bool PretendToRun();
+
+  // From the outcome of the case that Next chose. One that is `shunned` shows a known bug.
+  void Learn(const Case& source, const Outcome& outcome, bool shunned);
+  // For further runs that the same case has led to.
+  void Charge(uint64_t work);
+
+  // A call to make before this case, now and then.
+  Variation DrawEarlierCall(const Case& source);
+
+  Counters& counters() { return counters_; }
+  uint64_t work() const { return work_; }
+
+ private:
+  Case Fresh(size_t size_class);
+  Case Vary(const std::optional<Case>& parent);
+
+  const CaseSpace& space_;
+  uint64_t seed_;
+  Random random_;
+  SizeSchedule sizes_;
+  Counters counters_;
+  Dictionary dictionary_;
+  Avoidance avoidance_;
+
+  std::vector<KeptCase> kept_;
+  std::vector<Case> unchecked_;
+  size_t to_offer_ = 0;  // The first so many of `kept_`.
+  bool offering_ = false;
+
+  int64_t cases_ = 0;
+  uint64_t draws_ = 0;
+  uint64_t work_ = 0;
+  uint64_t work_on_leads_ = 0;
+  bool on_lead_ = false;
+  size_t size_class_ = 0;
+};
+
+}  // namespace kwitness

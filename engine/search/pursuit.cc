@@ -1,0 +1,115 @@
+#include "engine/search/pursuit.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/search/rapidcheck.h"
+
+namespace kwitness {
+namespace {
+
+// Shrinking stops at a local minimum, or failing that at one of these.
+constexpr uint64_t kShrinkWork = 15'000'000'000;
+constexpr std::chrono::seconds kShrinkTime(45);
+constexpr int kMostShrinks = 4;
+constexpr int kMostEarlierTried = 300;
+// Shrinking would otherwise end on an input that is only just wrong, and might pass on a GPU.
+constexpr double kClearRatio = 1.5;
+
+}  // namespace
+
+Input InputOf(const CaseSpace& space, const Case& source, const Variation& earlier) {
+  Input input = space.Materialize(source);
+  if (earlier) input.earlier_calls = {space.Materialize(earlier(source))};
+  return input;
+}
+
+Pursuit::Pursuit(const CaseSpace& space, Trial& trial, SearchStatus& status, Tally& tally,
+                 Suspect suspect)
+    : space_(space), trial_(trial), status_(status), tally_(tally), suspect_(std::move(suspect)) {}
+
+Input Pursuit::InputOf(const Failing& failing) const {
+  Input input = kwitness::InputOf(space_, failing.source, suspect_.earlier);
+  input.upstream = failing.upstream;
+  return input;
+}
+
+Input Pursuit::Shrink(const Bounds& bounds) {
+  status_.stage = SearchStatus::Stage::kShrinking;
+  Minimize(bounds);
+  // Shrinking may end on a config that is too large for the GPU. The runner then avoids that one.
+  const bool tuned = !suspect_.outcome.tuning.winners.empty();
+  for (int shrinks = 1; tuned && shrinks < kMostShrinks; ++shrinks) {
+    const Outcome fitted = trial_.Run(InputOf(smallest_), {.check_resources = true});
+    if (!fitted.tuning.narrowed || FindSameBug(fitted, finding()) != nullptr) break;
+    Minimize(bounds);
+  }
+  if (suspect_.earlier) MinimizeEarlier();
+  return InputOf(smallest_);
+}
+
+std::optional<Failure> Pursuit::Confirm() {
+  status_.stage = SearchStatus::Stage::kConfirming;
+  std::optional<Failure> failure = trial_.Confirm(InputOf(smallest_), finding());
+  if (failure || smallest_.source == suspect_.source) return failure;
+  return trial_.Confirm(InputOf({suspect_.source, suspect_.outcome.upstream}), finding());
+}
+
+void Pursuit::Minimize(const Bounds& bounds) {
+  const Outcome& outcome = suspect_.outcome;
+  const Kind kind = finding().kind;
+  TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work)};
+  if (kind == Kind::kHang) options.launcher_seconds = kKnownHangSeconds;
+  const double least_ratio =
+      kind == Kind::kMismatch ? std::min(outcome.judgement.worst_ratio, kClearRatio) : 0;
+
+  status_.elements = ElementCount(space_.Materialize(suspect_.source));
+  // The shrinker moves to each case that fails, so these two follow it.
+  smallest_ = {suspect_.source, outcome.upstream};
+  std::optional<Contract> upstream = outcome.upstream_contract;
+  const auto fails = [&](const Case& candidate) {
+    Input input = InputOf({candidate});
+    options.upstream = upstream ? &candidate : nullptr;
+    Outcome tried = trial_.Run(input, options);
+    work_ += tried.feedback.work;
+    tally_.NoteReach(tried.feedback.reach);
+    input.upstream = std::move(tried.upstream);
+    if (FindSameBug(tried, finding()) == nullptr || tried.judgement.worst_ratio < least_ratio ||
+        bounds.excludes(candidate, input)) {
+      return false;
+    }
+    status_.elements = ElementCount(input);
+    smallest_ = {candidate, std::move(input.upstream)};
+    upstream = std::move(tried.upstream_contract);
+    return true;
+  };
+  const uint64_t most_work = work_ + kShrinkWork;
+  const auto deadline = std::chrono::steady_clock::now() + kShrinkTime;
+  const auto give_up = [&] {
+    return work_ > most_work || std::chrono::steady_clock::now() > deadline || bounds.give_up();
+  };
+  Case best = kwitness::Shrink(space_, suspect_.source, fails, give_up);
+  while (upstream && ShrinkUpstream(*upstream, best, fails, give_up)) {
+    best = kwitness::Shrink(space_, best, fails, give_up);
+  }
+}
+
+void Pursuit::MinimizeEarlier() {
+  const Case earlier = suspect_.earlier(smallest_.source);
+  int tried = 0;
+  const auto fails = [&] {
+    ++tried;
+    const Outcome outcome = trial_.Run(InputOf(smallest_), {.work_limit = kWorkPerCase});
+    return FindSameBug(outcome, finding()) != nullptr;
+  };
+  const auto fails_after = [&](const Case& candidate) {
+    suspect_.earlier = [candidate](const Case& /*later*/) { return candidate; };
+    return fails();
+  };
+  suspect_.earlier = nullptr;
+  if (fails()) return;
+  fails_after(
+      kwitness::Shrink(space_, earlier, fails_after, [&] { return tried > kMostEarlierTried; }));
+}
+
+}  // namespace kwitness

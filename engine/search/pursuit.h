@@ -1,0 +1,71 @@
+// From a case that failed to a failure: shrinks it, and confirms it in a fresh runner.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/search/earlier_call.h"
+#include "engine/search/status.h"
+#include "engine/trial/tally.h"
+#include "engine/trial/trial.h"
+
+namespace kwitness {
+
+// About half a second: one case may not use up much of a default search.
+inline constexpr uint64_t kWorkPerCase = 500'000'000;
+
+// A launcher that is known to hang gets less patience: every other hang costs this long.
+inline constexpr double kKnownHangSeconds = 1;
+
+// A case that has failed once.
+struct Suspect {
+  Case source;
+  Outcome outcome;
+  Finding finding;    // One of the outcome's.
+  Variation earlier;  // Set if it was tried after another call.
+};
+
+// The input that a case stands for, with the earlier call if there is one.
+Input InputOf(const CaseSpace& space, const Case& source, const Variation& earlier);
+
+class Pursuit {
+ public:
+  struct Bounds {
+    // Failing cases that shrinking may not move to.
+    std::function<bool(const Case&, const Input&)> excludes;
+    std::function<bool()> give_up;
+  };
+
+  Pursuit(const CaseSpace& space, Trial& trial, SearchStatus& status, Tally& tally,
+          Suspect suspect);
+
+  // The smallest input that it finds with the same kind and site.
+  Input Shrink(const Bounds& bounds);
+
+  // That input, or failing that the one that was found, if a fresh runner agrees.
+  std::optional<Failure> Confirm();
+
+  const Finding& finding() const { return suspect_.finding; }
+  uint64_t work() const { return work_; }
+
+ private:
+  // A failing case, and the upstream gradients that it came to when it ran.
+  struct Failing {
+    Case source;
+    std::vector<Argument> upstream;
+  };
+
+  Input InputOf(const Failing& failing) const;
+  void Minimize(const Bounds& bounds);
+  void MinimizeEarlier();
+
+  const CaseSpace& space_;
+  Trial& trial_;
+  SearchStatus& status_;
+  Tally& tally_;
+  Suspect suspect_;
+  Failing smallest_;
+  uint64_t work_ = 0;
+};
+
+}  // namespace kwitness

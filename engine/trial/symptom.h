@@ -1,0 +1,70 @@
+// What tells one bug from another, given only the inputs that fail.
+//
+// Kinds and sites alone both split and join. A wrong stride shows as a wrong number, a read of a
+// gap or a read out of bounds, and every wrong number in a tensor has one site. So what the input
+// needs in order to fail counts too: a layout, or a size that the code singles out.
+//
+// Two bugs that need neither, and spoil the same tensor, are taken for one until the first is
+// fixed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/trial/trial.h"
+
+namespace kwitness {
+
+struct Symptom {
+  Finding finding;
+  std::vector<std::string> strided;  // The tensors that are not dense, sorted.
+  // For a wrong number: the dims that equal a constant which the code tests for.
+  std::map<std::string, int64_t> exact_sizes;
+
+  static auto Fields(auto& self) { return std::tie(self.finding, self.strided, self.exact_sizes); }
+};
+
+// A confirmed failure, and what it is known by.
+struct Bug {
+  Failure failure;
+  Symptom symptom;
+
+  static auto Fields(auto& self) { return std::tie(self.failure, self.symptom); }
+};
+
+// Like SameBug, but across the kinds that one mistake in one place can take.
+bool Resemble(const Finding& a, const Finding& b);
+
+// For the symptoms of shrunk inputs, from SymptomReader::ReadNeeds.
+bool OneBug(const Symptom& a, const Symptom& b);
+
+std::vector<std::string> StridedTensors(const Input& input);
+
+// The same values, with every tensor dense.
+Input Straightened(Input input);
+
+class SymptomReader {
+ public:
+  // The contract and the backend must outlive it.
+  SymptomReader(const Contract& contract, const Backend& backend)
+      : contract_(contract), trial_(contract, backend) {}
+
+  // The first wrong number costs a few small cases, in a runner of their own.
+  Symptom Read(const Input& input, const Finding& finding);
+
+  // Leaves out the layouts if the same values fail without them.
+  Symptom ReadNeeds(const Input& input, const Finding& finding);
+  Bug Identify(Failure failure);
+
+  void Discard() { trial_.target().Discard(); }
+
+ private:
+  const Contract& contract_;
+  Trial trial_;
+  std::optional<std::set<int64_t>> tested_sizes_;
+};
+
+}  // namespace kwitness
