@@ -5,6 +5,7 @@ import collections
 import contextlib
 import copy
 import functools
+import importlib
 import operator
 import os
 import struct
@@ -249,3 +250,5 @@ def install() -> None:
     hints.install()
     sharing.install()
     tuning.install()
+    # Triton imports this at a process's first launch, which would be most of what a fresh runner costs.
+    importlib.import_module("triton.experimental.gluon.nvidia.hopper")
