@@ -58,6 +58,7 @@ bench: build
 	PYTHONPATH=python .venv/bin/python bench/launch.py
 	@scripts/nvcc.sh
 	.venv/bin/python bench/cuda.py
+	.venv/bin/python bench/diff.py
 
 bench-campaigns: build
 	@scripts/nvcc.sh

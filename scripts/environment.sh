@@ -11,6 +11,8 @@ LLVM=16
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-venv libboost-dev libfmt-dev libcli11-dev
   nlohmann-json3-dev librapidcheck-dev libzstd-dev libncurses-dev
   libgtest-dev libgmock-dev "libclang-rt-$LLVM-dev")
+# The tests of `diff` give it a terminal, and open its traces.
+TEST_PACKAGES=(tmux zstd)
 
 # install_packages PACKAGE...: needs root or sudo only if one is missing.
 install_packages() {

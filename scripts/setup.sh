@@ -5,7 +5,8 @@ source "$(dirname "$0")/environment.sh"
 requirements=$1
 shift
 
-install_packages "${BUILD_PACKAGES[@]}"
+[[ $requirements == test ]] || TEST_PACKAGES=()
+install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 
 pip=
 if ! has_requirements "$requirements"; then

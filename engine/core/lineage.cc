@@ -107,7 +107,9 @@ class SourceFinder {
     const auto [size, inner] = *extent;
     const int64_t outer = at_.lane / (op_.shape[op_.axes[0]] * inner);
     const uint64_t chosen = execution_.BitsAt(*index);
-    if (chosen < static_cast<uint64_t>(size))
+    // A lane that met this one from another shuffle brought a value that is no operand here.
+    const bool took_part = (execution_.events[at_.event].active >> chosen % 32 & 1) != 0;
+    if (took_part && chosen < static_cast<uint64_t>(size))
       Add(0, (outer * size + chosen) * inner + at_.lane % inner);
     sources_.push_back({*index, Role::kAddress});
   }

@@ -28,6 +28,9 @@ class Screen {
  public:
   explicit Screen(bool colour) {
     std::setlocale(LC_CTYPE, "");
+    // LINES and COLUMNS, which a parent may have exported, would pin the size.
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     screen_ = newterm(nullptr, stdout, stdin);
     if (screen_ == nullptr) throw UserError("--tui does not know this terminal; check TERM");
     cbreak();

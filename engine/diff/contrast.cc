@@ -19,6 +19,15 @@ bool Ran(const Execution& execution, LaneRef at) {
   return (execution.events[at.event].active >> at.lane % 32 & 1) != 0;
 }
 
+// The event that gave all of an operand's lanes, or kAbsent.
+EventId WholeOperand(const Execution& execution, EventId event, uint32_t operand) {
+  const std::span<const EventId> operands = execution.OperandsOf(event);
+  if (operand >= operands.size() || operands[operand] == kAbsent) return kAbsent;
+  const uint32_t missing =
+      execution.events[event].active & ~execution.events[operands[operand]].active;
+  return missing == 0 ? operands[operand] : kAbsent;
+}
+
 // True only if they have the same bits in every lane; a quick test that may miss some that do.
 bool AreIdentical(const RunPair& pair, EventPair events) {
   const Event& a = pair[0].events[events[0]];
@@ -160,6 +169,38 @@ bool Contrast::DiffersAnywhere(Aspect aspect) const {
   return false;
 }
 
+// This and the next are quick tests, which may give false where the lanes do agree.
+bool Contrast::HaveOneMask() const {
+  if (pair_[0].events[events_[0]].active != pair_[1].events[events_[1]].active) return false;
+  const EventPair masks = {WholeOperand(pair_[0], events_[0], pair_[0].OpOf(events_[0]).mask),
+                           WholeOperand(pair_[1], events_[1], pair_[1].OpOf(events_[1]).mask)};
+  if (masks[0] == kAbsent || masks[1] == kAbsent) return masks[0] == masks[1];
+  return AreIdentical(pair_, masks);
+}
+
+// In dense tensors, two runs of pointers with one step agree throughout if they do at both ends.
+bool Contrast::EndsShowOneAddressRun() const {
+  if (!wider_.empty()) return false;
+  Sides<LaneRef> firsts;
+  Sides<LaneRef> lasts;
+  Sides<uint64_t> spans{};
+  for (const int side : kSides) {
+    const Execution& execution = pair_[side];
+    const EventId pointers = WholeOperand(execution, events_[side], 0);
+    if (pointers == kAbsent || !pair_.pointees[side].all_dense()) return false;
+    const Event::Packing packing = execution.events[pointers].packing;
+    if (packing != Event::Packing::kSame && packing != Event::Packing::kSteps) return false;
+    firsts[side] = {pointers, 0};
+    lasts[side] = {pointers, execution.LaneCount(pointers) - 1};
+    spans[side] = execution.BitsAt(lasts[side]) - execution.BitsAt(firsts[side]);
+  }
+  const auto agree = [this](const Sides<LaneRef>& at) {
+    return pair_.pointees[0].IsInside(at[0]) &&
+           pair_.pointees[0].Agree(at[0], pair_.pointees[1], at[1]);
+  };
+  return spans[0] == spans[1] && agree(firsts) && agree(lasts);
+}
+
 void Contrast::FindAspects(std::vector<Aspect>& found) const {
   const TracedOp& op = pair_[0].OpOf(events_[0]);
   const auto test = [&](Aspect aspect) {
@@ -169,11 +210,8 @@ void Contrast::FindAspects(std::vector<Aspect>& found) const {
   };
   if (IsAccess(op)) {
     if (!wider_.empty()) test(Aspect::kLanes);
-    const bool has_mask = op.mask != kAbsent || pair_[1].OpOf(events_[1]).mask != kAbsent;
-    if (has_mask || pair_[0].events[events_[0]].active != pair_[1].events[events_[1]].active) {
-      test(Aspect::kMask);
-    }
-    test(Aspect::kAddress);
+    if (!HaveOneMask()) test(Aspect::kMask);
+    if (!EndsShowOneAddressRun()) test(Aspect::kAddress);
   }
   // These are seen where they are used.
   const bool only_carries = op.is_pointer || op.kind == Class::kConstant ||

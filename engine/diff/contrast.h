@@ -55,6 +55,8 @@ class Contrast {
 
  private:
   bool DiffersAnywhere(Aspect aspect) const;
+  bool HaveOneMask() const;
+  bool EndsShowOneAddressRun() const;
 
   const RunPair& pair_;
   EventPair events_;

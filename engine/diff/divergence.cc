@@ -52,6 +52,7 @@ class SiteFinder {
       return std::tuple(Rank(site.divergence.aspect), site.moment);
     });
     std::vector<Divergence> found;
+    found.reserve(sites_.size());
     for (DivergentSite& site : sites_) found.push_back(Finish(std::move(site)));
     return found;
   }

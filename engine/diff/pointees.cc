@@ -17,6 +17,7 @@ Pointees::Pointees(const Execution& execution)
       Tenant& tenant = tenants_[storage - execution.storages.data()];
       if (tenant.view != nullptr) continue;
       tenant = {&*view, 2 * i + (views == &execution.results ? 1 : 0)};
+      all_dense_ &= view->strides == RowMajorStrides(view->shape);
       for (size_t axis = 0; axis < view->shape.size(); ++axis) {
         if (view->shape[axis] > 1 && view->strides[axis] > 0) tenant.axes.push_back(axis);
       }

@@ -12,8 +12,11 @@ class Pointees {
 
   // "x[0, 3]", or in bytes from the storage's start: "x+12B", "x+12B (gap)", "x-4B (outside)".
   std::string Describe(LaneRef pointer) const;
+  // Whether every argument and result is row-major, with no gaps.
+  bool all_dense() const { return all_dense_; }
   // PTX keeps pointers in integers.
   bool HoldsPointer(LaneRef at) const;
+  bool IsInside(LaneRef pointer) const { return Find(pointer).inside(); }
 
   // Whether a pointer of this run and one of another mean the same place, as far as can be told.
   bool Agree(LaneRef pointer, const Pointees& others, LaneRef other) const;
@@ -31,7 +34,7 @@ class Pointees {
     int64_t byte = 0;
     int64_t element = 0;  // From the tenant's first.
 
-    bool inside() const { return byte >= 0 && byte < storage->size; }
+    bool inside() const { return storage != nullptr && byte >= 0 && byte < storage->size; }
     // Where the same element lies under other strides. Empty if this is no element.
     std::optional<int64_t> Under(const Shape& strides) const;
   };
@@ -40,6 +43,7 @@ class Pointees {
 
   const Execution& execution_;
   std::vector<Tenant> tenants_;  // By storage.
+  bool all_dense_ = true;
 };
 
 }  // namespace kwitness

@@ -10,9 +10,11 @@
 #include <sstream>
 
 #include "engine/core/errors.h"
+#include "engine/core/lineage.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/machine/ptx/module.h"
+#include "engine/machine/recorder.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -59,6 +61,26 @@ Verdict VerdictOf(const Finding& finding) {
   return verdict;
 }
 
+// Whatever only moves a value must have the bits of the lane that the trace says it came from.
+void ExpectMovesKeepTheirBits(const Execution& execution, const std::string& program) {
+  using enum TracedOp::Class;
+  Lineage lineage(execution);
+  for (EventId id = 0; id < execution.events.size(); ++id) {
+    const TracedOp& op = execution.OpOf(id);
+    const bool moves = op.kind == kSelect || op.kind == kGather || op.kind == kStore ||
+                       op.kind == kBranch || (op.kind == kRearrange && op.name.starts_with("mov"));
+    for (const LaneRef at : {LaneRef{id, 0}, LaneRef{id, 21}}) {
+      if (!moves || !execution.HasValue(id) || !execution.IsLive(at)) continue;
+      for (const auto& [from, role] : lineage.SourcesOf(at)) {
+        if (role != LaneSource::Role::kValue || !execution.HasValue(from.event)) continue;
+        const int size = std::min(SizeOf(op.type), SizeOf(execution.OpOf(from.event).type));
+        ASSERT_EQ((execution.BitsAt(at) ^ execution.BitsAt(from)) << (64 - 8 * size), 0)
+            << program << ": " << op.name << " on line " << op.where.line;
+      }
+    }
+  }
+}
+
 class ProgramsTest : public testing::Test {
  protected:
   void CheckFile(const std::string& name, const std::string& flags = "") {
@@ -84,6 +106,9 @@ class ProgramsTest : public testing::Test {
         EXPECT_EQ(Run(module, program, seed), program.expected)
             << program.name << ", schedule " << seed << ": " << message_;
       }
+      Recorder recorder(machine_.memory(), {.max_bytes = 1 << 17});
+      EXPECT_EQ(Run(module, program, 1, &recorder), program.expected) << program.name << ", traced";
+      ExpectMovesKeepTheirBits(UnpackExecution(recorder.Take()), program.name);
     }
   }
 
@@ -106,8 +131,9 @@ class ProgramsTest : public testing::Test {
     return machine_.memory().FromHost(reinterpret_cast<uintptr_t>(storage.base));
   }
 
-  Verdict Run(Module& module, const Program& program, uint32_t seed) {
-    machine_.BeginCase({.fill = kFill, .schedule_seed = seed, .work_limit = 2'000'000'000});
+  Verdict Run(Module& module, const Program& program, uint32_t seed, Recorder* recorder = nullptr) {
+    machine_.BeginCase(
+        {.fill = kFill, .schedule_seed = seed, .work_limit = 2'000'000'000, .recorder = recorder});
     module.AddVariables();
     std::vector<int> x(1024);
     std::vector<int> y(1024);
