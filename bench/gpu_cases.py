@@ -32,22 +32,20 @@ def plain_loop() -> float:
     return cases / SECONDS
 
 
-def rates(jobs: int, cases: int) -> list[float]:
+def rates(jobs: int) -> list[float]:
     line = [str(KWITNESS), "check", *TARGETS, "--device=cuda", "--json", f"--python={sys.executable}", "--seed=1"]
-    done = subprocess.run([*line, f"--jobs={jobs}", f"--cases={jobs * cases}"], cwd=SOURCES, stdout=subprocess.PIPE)
+    done = subprocess.run([*line, f"--jobs={jobs}", f"--time={SECONDS}"], cwd=SOURCES, stdout=subprocess.PIPE)
     if done.returncode != 0:
         sys.exit(done.stdout.decode())
     return [result["cases"] / result["seconds"] for result in json.loads(done.stdout)["results"]]
 
 
 def main() -> None:
-    rates(1, 200)  # Compiles.
-    measured = {jobs: rates(jobs, 4000) for jobs in (1, 4)}
-    peer = plain_loop()
+    peer = plain_loop()  # It also compiles the kernel.
     print(f"{torch.cuda.get_device_name()}; the plain loop makes {peer:,.0f} cases a second\n")
     print("| Target | Jobs | Cases a second | Times the plain loop |\n| --- | --: | --: | --: |")
-    for jobs, row in measured.items():
-        for target, rate in zip(TARGETS, row, strict=True):
+    for jobs in (1, 4):
+        for target, rate in zip(TARGETS, rates(jobs), strict=True):
             print(f"| {target} | {jobs} | {rate:,.0f} | {rate / peer:.2f} |")
 
 

@@ -10,6 +10,9 @@
 namespace kwitness {
 namespace {
 
+// Sums that are taken in a new order at each run can follow the fill for a while by chance.
+constexpr int kUnsteadyRounds = 6;
+
 bool Differ(const Tensor& a, const Tensor& b, int64_t element) {
   const int size = SizeOf(a.type);
   if (std::memcmp(&a.bytes[element * size], &b.bytes[element * size], size) == 0) return false;
@@ -54,8 +57,13 @@ Finding About(Kind kind, const Contract& contract, const Reply& reply, ResultEle
 
 }  // namespace
 
+std::byte FillAfter(std::byte fill) {
+  return kFills.at((std::ranges::find(kFills, fill) - kFills.begin() + 1) % kFills.size());
+}
+
 std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply& reply,
-                                          std::byte fill, bool wrong, const Refill& refill) {
+                                          std::byte fill, bool wrong, const Refill& refill,
+                                          bool unsteady) {
   const bool suspected = std::ranges::any_of(
       reply.suspicions, [](const Suspicion& suspicion) { return !IsWarning(suspicion.kind); });
   if (!suspected && !wrong) return std::nullopt;
@@ -75,8 +83,14 @@ std::optional<Finding> FindPoisonedResult(const Contract& contract, const Reply&
       return About(Kind::kUnwrittenOutput, contract, reply, *at, "is never written");
     }
     // A launcher that keeps state gives new results at every call, whatever the fill.
-    const Reply again = refill(fill);
-    if (!again.stop && FirstDifference(reply.results, again.results)) return std::nullopt;
+    const auto changes = [&](const Reply& first, std::byte its_fill) {
+      const Reply again = refill(its_fill);
+      return !again.stop && FirstDifference(first.results, again.results);
+    };
+    if (changes(reply, fill)) return std::nullopt;
+    for (int round = 0; unsteady && round < kUnsteadyRounds; ++round) {
+      if (changes(other, other_fill) || changes(reply, fill)) return std::nullopt;
+    }
     return About(Kind::kUninitialized, contract, reply, *at,
                  "depends on memory that is uninitialised or belongs to no input");
   }

@@ -182,12 +182,16 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   const Repeats repeats = {target_.on_gpu() ? RepeatCount(input, options) : 0,
                            [&] { return run(fill); }, judge};
   if (!judgement.finding) {
-    outcome.failed_on_repeat = RepeatUntilWrong(repeats, reply.results, judgement);
+    // Nothing on a GPU says that poison was read, and zero times a finite fill hides it.
+    Repeats refilled = repeats;
+    refilled.run = [&] { return run(fill = FillAfter(fill)); };
+    outcome.failed_on_repeat = RepeatUntilWrong(refilled, reply.results, judgement);
   }
   if (options.keep_results) outcome.results = reply.results;
   std::optional<Finding> finding = judgement.finding;
   if (!finding || IsWrongNumber(finding->kind)) {
-    if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run)) {
+    if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run,
+                                           target_.on_gpu())) {
       finding = std::move(poisoned);
     }
   }
@@ -233,7 +237,8 @@ std::optional<Failure> ConfirmInSameRunner(const Contract& contract, Trial& tria
     const Finding* same = FindSameBug(outcome, finding);
     if (same == nullptr && !outcome.returned) break;
     if (same == nullptr) continue;
-    Failure failure = {input, *same, outcome.tuning.winners, outcome.failed_on_repeat ? 2 : calls};
+    Failure failure = {input, *same, outcome.tuning.winners,
+                       outcome.failed_on_repeat && IsWrongNumber(same->kind) ? 2 : calls};
     if (IsWrongNumber(same->kind)) {
       const std::string& why = outcome.judgement.float64_reason;
       failure.confirmed_in = why.empty() ? "multiprecision" : "float64 (" + why + ")";

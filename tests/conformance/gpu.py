@@ -17,7 +17,7 @@ KERNELS = json.loads((CORPUS / "labels.json").read_text())["kernels"]
 CORRECT = [CORPUS / kernel["file"] for kernel in KERNELS if kernel["correct"]]
 # Triton's compiler takes most of the time, so its kernels get fewer cases.
 COMPARED_CASES = {".py": 100, ".cu": 600}
-SEARCHED_CASES = {".py": 600, ".kw": 600, ".cu": 3000}
+SEARCHED_CASES = {".py": 600, ".cu": 3000}
 AGREEING = ("identical", "close", "same_fault")
 
 
@@ -106,13 +106,41 @@ class Budget:
 class Eager(Budget):
     """Hostile search on eager PyTorch: each reference, in its own types, is the launcher."""
 
+    LAUNCHER = """
+import runpy
+
+import torch
+
+reference = runpy.run_path({file!r})[{name!r}]
+
+
+def stored(result, name):
+    dtype = dict(f32=torch.float32, i8=torch.int8).get(name, result.dtype)
+    return (result.round() if name == "i8" else result).to(dtype)
+
+
+def eager(*args, **kwargs):
+    results = reference(*args, **kwargs)
+    types = {types!r}
+    return list(map(stored, results if len(types) > 1 else [results], types)) if types else results
+"""
+
     def files(self, folder):
         for file in CORRECT:
-            contract = re.search(r"^# kwitness: .*\n((?:#.*\n)+)", file.read_text(), re.M)
-            if contract and (name := re.search(r"ref (\w+)", contract[1])):
-                sidecar = folder / f"{file.stem}.kw"
-                sidecar.write_text(f"kwitness: {file}:{name[1]}\n" + re.sub("(?m)^#", "", contract[1]))
-                yield sidecar
+            found = re.search(r"^# kwitness: .*\n((?:#.*\n)+)", file.read_text(), re.M)
+            # With `within` the contract's own bound applies, not the derived one.
+            if not found or "within" in found[1] or not (name := re.search(r"ref (\w+)", found[1])):
+                continue
+            lines = found[1].replace(name[0], "ref reference")
+            contracts = [lines]
+            if re.search(r"T in f16 .*\w", lines):
+                # Eager steps in f16 do overflow where the result fits, so f16 gets modest values.
+                modest = re.sub(r"(?m)(in(out)? \w+: T\[.*\](?!.*range).*)$", r"\1 range(-4, 4)", lines)
+                contracts = [lines.replace("T in f16", "T in"), re.sub("T in .*", "T in f16", modest)]
+            code = self.LAUNCHER.format(file=str(file), name=name[1], types=re.findall(r"\bout \w+: (\w+)", lines))
+            path = folder / f"eager_{file.stem}.py"
+            path.write_text("".join(f"# kwitness: eager\n{contract}\n" for contract in contracts) + code)
+            yield path
 
     def passes(self, result):
         return result["reason"] == "no kernel was launched"

@@ -126,12 +126,10 @@ Reply RunCaseOnGpu(Runtime& runtime, Request request, const CudaCall& call) {
   if (run.reply().stop && run.reply().launches > 0) runtime.status.spent = true;
   RefuseUnhandledError(runtime);
   RefuseReturnedError(run, returned);
-  gpu.Note(TheGpu()->habits);
-  if (run.reply().launches == 0) {
-    // Libraries and cudaLaunchKernel launch unseen, and the first may use tensor cores.
-    run.reply().launches = 1;
-    gpu.Note({.multiplies_matrices = true});
-  }
+  // cuBLAS may use tensor cores, and may add up a split product in 16 bits.
+  gpu.Note(runtime.host.calls_libraries() ? KernelHabits{true, true} : TheGpu()->habits);
+  // Libraries and cudaLaunchKernel launch unseen.
+  run.reply().launches = std::max<int64_t>(run.reply().launches, 1);
   if (gpu.Settle()) run.Attempt([&] { arguments.Collect(call); });
   TraceReference(runtime, call, arguments.slots());
   return run.Finish();

@@ -40,7 +40,7 @@ void HostCode::Load() {
   // Where one is not installed, its stubs say so when they are called.
   std::ifstream libraries(folder_ / kCudaLibrariesFile);
   for (std::string file; std::getline(libraries, file);)
-    dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+    calls_libraries_ |= dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL) != nullptr;
   Open(folder_ / kCudaStubsFile, RTLD_GLOBAL);
   library_ = Open(folder_ / kCudaLibraryFile, RTLD_LOCAL);
 }

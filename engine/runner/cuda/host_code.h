@@ -16,6 +16,8 @@ class HostCode {
   // Runs the library's constructors. Throws UserError.
   void Load();
   void* Symbol(const char* name) const;
+  // Those of the toolkit, on a real GPU.
+  bool calls_libraries() const { return calls_libraries_; }
 
   // The innermost of the user's lines on the stack.
   const SourceLocation& Caller();
@@ -36,6 +38,7 @@ class HostCode {
   SourceLocation fallback_;
   Coverage& coverage_;
   void* library_ = nullptr;
+  bool calls_libraries_ = false;
   uintptr_t base_ = 0;
   std::vector<Row> rows_;
   std::vector<Site*> sites_;  // By offset, in steps shorter than any call.

@@ -58,6 +58,9 @@ class GpuMachine(Machine):
         torch.cuda.memory.change_current_allocator(allocator)
         # Phases, probes and the order of allocations all belong to one thread.
         torch.autograd.set_multithreading_enabled(False)
+        # By default cuBLAS may add in 16 bits, which is no fault of a launcher that calls `matmul`.
+        torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+        torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         self._real_sm_count = torch.cuda.get_device_properties(0).multi_processor_count
         device.sm_count = min(device.sm_count, self._real_sm_count)
         triton_hooks.start_driver()
