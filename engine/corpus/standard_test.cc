@@ -28,17 +28,21 @@ struct Sight {
 
 Sight SightOf(const Outcome& outcome) {
   const bool failed = !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
-  if (failed && outcome.findings[0].kind == Kind::kWrongSignature) return {true, true};
+  const auto is = [&](auto... kinds) {
+    return failed && ((outcome.findings[0].kind == kinds) || ...);
+  };
+  if (is(Kind::kWrongSignature)) return {true, true};
   if (outcome.returned && outcome.status <= Outcome::Status::kUnjudged) {
     const PlainError& error = outcome.judgement.plain_error;
-    return {outcome.judgement.finding.has_value(), error.relative > kRtol, error.absolute};
+    Sight sight = {outcome.judgement.finding.has_value(), error.relative > kRtol};
+    // Otherwise it would measure what we fill fresh memory with.
+    if (!is(Kind::kUninitialized, Kind::kUnwrittenOutput)) sight.error = error.absolute;
+    return sight;
   }
-  if (!failed) return {};
   // Only checked memory stops at these. A GPU goes on, with values that nobody can foresee.
-  const Kind kind = outcome.findings[0].kind;
-  const bool silent = kind == Kind::kOutOfBounds || kind == Kind::kUninitialized ||
-                      kind == Kind::kInputModified || kind == Kind::kRace;
-  return silent ? Sight{} : Sight{true, true};
+  const bool silent =
+      is(Kind::kOutOfBounds, Kind::kUninitialized, Kind::kInputModified, Kind::kRace);
+  return !failed || silent ? Sight{} : Sight{true, true};
 }
 
 Input StandardInput(const Rules& rules, Sizes sizes, Types types) {
@@ -84,9 +88,15 @@ class Tester {
 
     const Sight own = LookAt(*failure, failure->input);
     test.max_abs_error = own.error;
-    test.numerically_observable = standard.wrong == true ? standard.wrong : own.wrong;
-    if (failure->finding.kind == Kind::kRace) TrySchedules(*failure, input, test);
-    if (standard.detected == false) test.why_missed = WhyMissed(*failure, own);
+    const bool missed = standard.detected == false;
+    if (missed) test.why_missed = WhatItNeeds(*failure, own);
+    if (failure->finding.kind == Kind::kRace) TrySchedules(*failure, input);
+    if (missed && test.why_missed.empty()) {
+      test.why_missed = own.wrong == true ? "even on the witness, the error is within rtol=1e-2"
+                        : saw_wrong_      ? "only some runs give wrong numbers"
+                                          : "the numbers are right";
+    }
+    test.numerically_observable = saw_wrong_ ? true : own.wrong;
     return test;
   }
 
@@ -122,28 +132,27 @@ class Tester {
     const TrialOptions options = {
         .pinned_configs = configs, .thorough = true, .ignore_races = true};
     for (; calls > 1; --calls) trial_.Run(input, options);
-    return SightOf(trial_.Run(input, options));
+    const Sight sight = SightOf(trial_.Run(input, options));
+    saw_wrong_ |= sight.wrong == true;
+    return sight;
   }
 
   Sight LookAt(const Failure& failure, const Input& input) {
     return Look(input, failure.configs, failure.calls);
   }
 
-  void TrySchedules(const Failure& failure, Input standard, StandardTest& test) {
+  void TrySchedules(const Failure& failure, Input standard) {
     Input own = failure.input;
-    for (uint32_t seed = 1; seed <= kSchedules && test.numerically_observable == false; ++seed) {
+    for (uint32_t seed = 1; seed <= kSchedules && !saw_wrong_; ++seed) {
       own.platform.schedule_seed = standard.platform.schedule_seed = seed;
-      test.numerically_observable =
-          LookAt(failure, own).wrong == true || Look(standard).wrong == true;
+      LookAt(failure, own);
+      Look(standard);
     }
   }
 
-  // Makes the standard input more like the failure's, one respect at a time, until the numbers show
-  // the bug.
-  std::string WhyMissed(const Failure& failure, const Sight& own) {
-    const std::string_view kind = NameOf(failure.finding.kind);
-    if (own.wrong == false) return fmt::format("the numbers are right despite the {}", kind);
-    if (own.wrong == true && own.detected == false) return "the error is within rtol=1e-2";
+  // Makes the standard input more like the failure's, one respect at a time, until the test fails.
+  // Empty if it never does.
+  std::string WhatItNeeds(const Failure& failure, const Sight& own) {
     // Where the numbers cannot be had, the test is at least near once it meets the fault.
     const auto shows = [&](const Sight& sight) { return sight.detected != false; };
 
@@ -169,7 +178,7 @@ class Tester {
     if (shows(Look(input))) return "it needs a layout that is not dense";
     input.platform = witness.platform;
     input.earlier_calls = witness.earlier_calls;
-    if (!shows(LookAt(failure, input))) return "it needs values that rand does not give";
+    if (!shows(LookAt(failure, input))) return shows(own) ? "it needs other values" : "";
     const bool later = failure.calls > 1 || !witness.earlier_calls.empty();
     return later ? "it needs an earlier call" : "it needs another config, schedule or SM count";
   }
@@ -178,7 +187,8 @@ class Tester {
   Trial trial_;
   // One call leaves something behind for the next, so each look needs a process of its own.
   bool keeps_state_ = false;
-  Types types_;  // f32 wherever it may be, as torch.rand gives.
+  bool saw_wrong_ = false;  // In any look so far.
+  Types types_;             // f32 wherever it may be, as torch.rand gives.
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ def corpus(kwitness, tmp_path):
         options = () if command == "list" else ("--cases", "20", "--python", sys.executable)
         line = [kwitness.path, "corpus", command, *arguments, *options, "--json"]
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-        return done.returncode, json.loads(done.stdout)
+        return done.returncode, kwitness.parse("corpus", done.stdout)
 
     return corpus
 
@@ -106,8 +106,8 @@ def test_the_export_measures_what_an_ordinary_test_sees(corpus, folder):
     columns = ("litmus_verdict", "standard_test_detects", "numerically_observable", "why_standard_misses")
     assert [[row[column] for column in columns] for row in (right, negative, racy)] == [
         ["accept", False, None, None],
-        ["reject", False, True, "it needs values that rand does not give"],
-        ["reject", False, False, "the numbers are right despite the race"],
+        ["reject", False, True, "it needs other values"],
+        ["reject", False, False, "the numbers are right"],
     ]
     assert (right["source"], right["triton_source"]) == ((folder / RIGHT).read_text(), None)
     assert json.loads(negative["witness_dims"]) == {"M": 1, "N": 1}
