@@ -78,10 +78,10 @@ def bench(kwitness, folder):
 
 
 @pytest.fixture(scope="module")
-def timed(bench):
+def timed(kwitness, bench):
     done = bench("pick.py", "--dims", " N = 2048, P=100,T=float32", "--json", "--plot", "out/plot.svg")
     assert done.returncode == 0, done.stdout + done.stderr
-    return json.loads(done.stdout)["results"][0]["bench"]
+    return kwitness.parse("bench", done.stdout)["results"][0]["bench"]
 
 
 def test_each_run_is_timed_alone_after_a_flush_and_on_fresh_inputs(timed):

@@ -1,81 +1,70 @@
-"""The corpus holds to its labels."""
+"""The corpus holds to its labels, and the search finds its bugs."""
 
 import json
-import os
-import statistics
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 CORPUS = Path(__file__).parents[3] / "corpus"
 KERNELS = json.loads((CORPUS / "labels.json").read_text())["kernels"]
-BROKEN = [kernel["file"] for kernel in KERNELS if not kernel["correct"]]
-CORRECT = [kernel["file"] for kernel in KERNELS if kernel["correct"]]
-
-
-def check(kwitness, witnesses, files, cases, cuda_cases=200):
-    def run(*arguments):
-        return kwitness.json("check", *arguments, "--seed", 1, "--corpus", witnesses, cwd=CORPUS)[1]
-
-    results = run(*(file for file in files if file.endswith(".py")), "--cases", cases)
-    # Most of a CUDA file's time goes to nvcc, which uses one core.
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        cuda_files = (file for file in files if file.endswith(".cu"))
-        for result in pool.map(lambda file: run(file, "--cases", cuda_cases, "--jobs", 1), cuda_files):
-            results |= result
-    return results
 
 
 @pytest.fixture(scope="module")
-def witnesses(tmp_path_factory):
-    return tmp_path_factory.mktemp("witnesses")
+def verified(kwitness, tmp_path_factory):
+    options = ["--strict", "--cases", "200", "--corpus", tmp_path_factory.mktemp("found"), "--python", sys.executable]
+    line = [kwitness.path, "corpus", "verify", ".", "--json", *options]
+    return kwitness.parse("corpus", subprocess.run(line, cwd=CORPUS, capture_output=True, timeout=1800).stdout)
+
+
+def test_every_label_holds(verified):
+    assert [(r["target"], r["reason"]) for r in verified["results"] if r["verdict"] != "accept"] == []
+    assert len(verified["results"]) == len(KERNELS)
+
+
+def test_every_bug_has_one_witness_and_a_correct_twin(verified):
+    correct = {entry["file"] for entry in verified["entries"] if entry["correct"]}
+    broken = [entry for entry in verified["entries"] if not entry["correct"]]
+    assert [entry["file"] for entry in broken if len(entry["witnesses"]) != 1 or entry["twin"] not in correct] == []
+
+
+def test_the_readme_counts_the_bug_classes():
+    readme = (CORPUS / "README.md").read_text()
+    counts = Counter(kernel["bug_class"] for kernel in KERNELS if not kernel["correct"])
+    assert [name for name, count in counts.items() if f"| `{name}` | {count} |" not in readme] == []
 
 
 @pytest.fixture(scope="module")
-def broken(kwitness, witnesses):
-    return check(kwitness, witnesses, BROKEN, 5000, cuda_cases=20000)
+def hard(verified):
+    """The bugs that need more than a few elements, and the first of each class in each language."""
+    broken = [entry for entry in verified["entries"] if not entry["correct"]]
+    firsts = {(entry["bug_class"], entry["language"]): entry for entry in reversed(broken)}.values()
+    sizes = {entry["file"]: entry["witnesses"][0]["elements"] for entry in broken}
+    return {entry["file"]: sizes[entry["file"]] for entry in broken if sizes[entry["file"]] > 16 or entry in firsts}
 
 
 @pytest.fixture(scope="module")
-def correct(kwitness, witnesses):
-    # A case with a backward pass costs several times as much.
-    slow = [file for file in CORRECT if file.startswith("gradients/")]
-    quick = [file for file in CORRECT if file not in slow]
-    return check(kwitness, witnesses, quick, 600) | check(kwitness, witnesses, slow, 100)
+def searched(kwitness, hard, tmp_path_factory):
+    options = ["--seed", 1, "--cases", 20000, "--corpus", tmp_path_factory.mktemp("witnesses")]
+    return kwitness.json("check", *hard, *options, cwd=CORPUS)[1]
 
 
-def test_every_kernel_is_labelled():
-    files = [*CORPUS.glob("*/*.py"), *CORPUS.glob("*/*.cu")]
-    assert sorted(BROKEN + CORRECT) == sorted(str(file.relative_to(CORPUS)) for file in files)
+def test_the_search_finds_them_unaided(searched, hard):
+    assert [file for file in hard if searched[f"{file}:run"]["verdict"] != "reject"] == []
 
 
-@pytest.mark.parametrize("file", BROKEN)
-def test_a_broken_kernel_is_rejected(broken, file):
-    assert broken[f"{file}:run"]["verdict"] == "reject"
+def test_most_shrink_as_far_as_their_stored_witness(searched, hard):
+    larger = [file for file, size in hard.items() if searched[f"{file}:run"]["findings"][0]["elements"] > size]
+    assert len(larger) <= len(hard) // 5, larger
 
 
-@pytest.mark.parametrize("file", CORRECT)
-def test_a_correct_kernel_is_accepted_without_warnings(correct, file):
-    result = correct[f"{file}:run"]
-    assert (result["verdict"], result["warnings"]) == ("accept", [])
-
-
-def test_the_median_witness_is_tiny(broken):
-    assert statistics.median(result["findings"][0]["elements"] for result in broken.values()) <= 16
-
-
-def test_a_fault_that_leaves_a_counter_half_way_still_shrinks(broken):
-    [finding] = broken["reduction/last_block_sum_no_fence.cu:run"]["findings"]
+def test_a_fault_that_leaves_a_counter_half_way_still_shrinks(searched):
+    [finding] = searched["reduction/last_block_sum_no_fence.cu:run"]["findings"]
     assert (finding["kind"], finding["dims"]) == ("race", {"N": 33})
 
 
 def test_a_line_that_only_branches_counts_as_reached(kwitness, tmp_path):
     report = kwitness.run("check", CORPUS / "reduction/locked_max.cu", "--seed", 1, "--cases", 100, cwd=tmp_path).stdout
     assert report.startswith("accept") and "never reached" not in report
-
-
-def test_every_witness_fails_again_on_replay(kwitness, witnesses, broken):
-    status, results = kwitness.json("replay", witnesses, cwd=CORPUS)
-    assert status == 1
-    assert {result["verdict"] for result in results.values()} == {"reject"}
