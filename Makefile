@@ -4,7 +4,7 @@ export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 RAY := $(CURDIR)/.venv/ray
 
-.PHONY: build demo test test-oldest test-gpu test-ray conformance lint format fuzz-seeds bench bench-campaigns wheel test-wheel clean
+.PHONY: build demo test test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds bench bench-campaigns wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -51,8 +51,13 @@ lint:
 format:
 	@scripts/lint.sh --format
 
+# Each harness in fuzz/, or those in HARNESSES, for this long.
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(HARNESSES)
+
 fuzz-seeds:
-	@scripts/fuzz-seeds.sh
+	@scripts/fuzz.sh --seeds
 
 bench: build
 	PYTHONPATH=python .venv/bin/python bench/launch.py
@@ -71,4 +76,4 @@ test-wheel:
 	@scripts/wheel.sh --test
 
 clean:
-	rm -rf dist build build-wheel build-fuzz build-lint
+	rm -rf dist build build-wheel build-fuzz build-seeds build-lint

@@ -1,6 +1,7 @@
-# How everything is compiled for the harnesses in fuzz/. CI builds that tree from nothing, so each
-# choice after the first two lines is there to make it compile faster.
-add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+# How everything is compiled for the harnesses in fuzz/. CI builds that tree from nothing, so most
+# of this is here to make it compile faster.
+option(KWITNESS_FUZZ_SEEDS_ONLY "No optimisation and no coverage: enough to replay the seeds" OFF)
+add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=address,undefined)
 
 # The standard library's templates are most of each file. They keep ASan and their own assertions,
@@ -11,17 +12,32 @@ set(libraries _ZSt _ZNSt _ZNKSt _ZN9__gnu_cxx _ZNK9__gnu_cxx _ZN3fmt _ZNK3fmt _Z
 list(TRANSFORM libraries REPLACE "(.+)" "fun:\\1*\n")
 string(CONCAT libraries ${libraries})
 file(CONFIGURE OUTPUT uncovered.txt CONTENT ${libraries})
-add_compile_options(-fsanitize-ignorelist=${PROJECT_BINARY_DIR}/unchecked.txt
-                    -fsanitize-coverage-ignorelist=${PROJECT_BINARY_DIR}/uncovered.txt)
+add_compile_options(-fsanitize-ignorelist=${PROJECT_BINARY_DIR}/unchecked.txt)
 
-# Calls in place of inlined checks, and the code generator of -O0.
-add_compile_options(-fsanitize-address-outline-instrumentation -fsanitize-address-use-after-return=never
-                    "SHELL:-mllvm -fast-isel" "SHELL:-mllvm -optimize-regalloc=false")
+if(KWITNESS_FUZZ_SEEDS_ONLY)
+  add_compile_options(-O0 -fno-sanitize-address-use-after-scope)
+else()
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link
+                      -fsanitize-coverage-ignorelist=${PROJECT_BINARY_DIR}/uncovered.txt)
+endif()
+
+# Calls in place of inlined checks.
+add_compile_options(-fsanitize-address-outline-instrumentation -fsanitize-address-use-after-return=never)
+
+# Of the layers that start processes or make reports, the harnesses reach only these files.
+set(target_FUZZED definition killed_runners memory_watch read_reply runner_process target)
+set(witness_FUZZED json_layout json_node read read_tensor write)
+set(explain_FUZZED excerpt printable tally_text)
+set(diff_FUZZED alignment contrast diff_text divergence history lane_table op_match pointees read_trace
+                sighting subsequence trace_diff zstd_file)
+foreach(layer gpu search diagnose)
+  set(${layer}_FUZZED nothing)
+endforeach()
 
 # Every layer shares these headers, compiled once. ccache cannot keep such compiles.
 unset(CMAKE_CXX_COMPILER_LAUNCHER)
-file(CONFIGURE OUTPUT headers.cc CONTENT "")
-add_library(kwitness_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cc)
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(kwitness_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
 target_link_libraries(kwitness_headers PRIVATE fmt::fmt)
 target_precompile_headers(kwitness_headers PRIVATE
   <algorithm> <array> <bit> <cmath> <cstring> <deque> <filesystem> <functional> <map> <memory> <numeric>

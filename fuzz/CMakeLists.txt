@@ -1,23 +1,49 @@
-# NAME_fuzzer.cc becomes the program NAME_fuzzer, and a test that runs it once on each file in
-# seeds/NAME. To fuzz, give it a folder for its findings first:
-#
-#   mkdir -p build-fuzz/found && build-fuzz/fuzz/contract_fuzzer build-fuzz/found fuzz/seeds/contract
-#
-# The layers that each harness tests:
-set(contract_LAYERS generators)
-
+# docs/fuzzing.md describes the harnesses.
 enable_testing()
-file(GLOB harnesses CONFIGURE_DEPENDS *_fuzzer.cc)
-foreach(harness IN LISTS harnesses)
-  cmake_path(GET harness STEM target)
-  string(REGEX REPLACE "_fuzzer$" "" name ${target})
-  if(NOT DEFINED ${name}_LAYERS)
-    message(FATAL_ERROR "Set ${name}_LAYERS in fuzz/CMakeLists.txt")
-  endif()
-  list(TRANSFORM ${name}_LAYERS PREPEND kwitness_ OUTPUT_VARIABLE libraries)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/fuzz)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/fuzz/fuzz SYMBOLIC)
+include_directories(${PROJECT_BINARY_DIR}/include/fuzz)
 
-  add_executable(${target} ${harness})
-  target_link_libraries(${target} PRIVATE ${libraries} fmt::fmt)
-  target_link_options(${target} PRIVATE -fsanitize=fuzzer)
-  add_test(NAME ${target} COMMAND ${target} -runs=0 ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+add_library(harness OBJECT harness.cc)
+add_library(token_mutator OBJECT token_mutator.cc)
+target_compile_options(token_mutator PRIVATE -fno-sanitize=all -Wno-unused-command-line-argument)
+add_library(launch_line launch_line.cc)
+target_link_libraries(launch_line PUBLIC kwitness_machine)
+add_library(oracle_scene oracle_scene.cc)
+target_link_libraries(oracle_scene PUBLIC kwitness_oracles)
+foreach(library harness launch_line oracle_scene)
+  target_link_libraries(${library} PRIVATE fmt::fmt)
+  target_precompile_headers(${library} REUSE_FROM kwitness_headers)
 endforeach()
+
+# kwitness_harness(NAME LIBRARY...) builds NAME_fuzzer.cc, with tests that run it once on each seed
+# and on each input that once crashed it. NAME_launch shares those of NAME.
+function(kwitness_harness name)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer PRIVATE harness ${ARGN} fmt::fmt)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  # Compiled like a library, as the precompiled headers are.
+  set_target_properties(${name}_fuzzer PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name}_fuzzer PRIVATE -fPIC)
+  target_precompile_headers(${name}_fuzzer REUSE_FROM kwitness_headers)
+  string(REGEX REPLACE "_launch$" "" format ${name})
+  foreach(set seeds crashed)
+    file(GLOB inputs CONFIGURE_DEPENDS ${set}/${format}/*)
+    if(inputs)
+      add_test(NAME ${name}.${set} COMMAND ${name}_fuzzer -timeout=60 ${inputs})
+    endif()
+  endforeach()
+  set_tests_properties(${name}.seeds PROPERTIES ENVIRONMENT KWITNESS_FUZZ_NO_REFUSAL=1)
+endfunction()
+
+kwitness_harness(contract kwitness_generators)
+kwitness_harness(expr oracle_scene token_mutator)
+kwitness_harness(recording oracle_scene)
+kwitness_harness(steps oracle_scene token_mutator)
+kwitness_harness(witness kwitness_witness token_mutator)
+kwitness_harness(trace kwitness_diff ${ZSTD})
+kwitness_harness(protocol kwitness_trial)
+kwitness_harness(ttir kwitness_machine)
+kwitness_harness(ttir_launch launch_line token_mutator)
+kwitness_harness(ptx kwitness_machine)
+kwitness_harness(ptx_launch launch_line token_mutator)

@@ -1,7 +1,5 @@
 // Any text is either refused with a UserError, or gives contracts whose generated cases they admit.
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 
@@ -10,6 +8,7 @@
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
+#include "fuzz/harness.h"
 #include "generators/case_space.h"
 
 namespace kwitness {
@@ -17,12 +16,6 @@ namespace {
 
 // Larger cases would only slow the fuzzer down.
 constexpr int64_t kMaxElements = 2048;
-
-void Require(bool holds, const std::string& broken_law) {
-  if (holds) return;
-  std::fprintf(stderr, "%s\n", broken_law.c_str());
-  std::abort();
-}
 
 void RequireAllowed(const Contract& contract, const CaseSpace& space, const Case& generated) {
   Require(space.Contains(generated), "a case is outside its own space");
@@ -49,22 +42,19 @@ void Exercise(const Contract& contract, Random& random) {
   }
 }
 
-void Read(std::string_view text) {
-  Random random(Hash(text));
-  const char* file = text.starts_with('#') ? "k.py" : text.starts_with('/') ? "k.cu" : "k.kw";
+}  // namespace
+
+void Fuzz(std::string_view input) {
+  Random random(Hash(input));
+  const char* file = input.starts_with('#') ? "k.py" : input.starts_with('/') ? "k.cu" : "k.kw";
   try {
-    for (const Contract& contract : ParseContracts(text, file)) Exercise(contract, random);
+    for (const Contract& contract : ParseContracts(input, file)) Exercise(contract, random);
   } catch (const UserError& error) {
     Require(error.where().line > 0 && error.where().column > 0, "a refusal has no place");
-  } catch (const Unsupported&) {
-    // The contract is valid, but its smallest case is huge.
+    NoteRefusal(error);
+  } catch (const Unsupported& error) {
+    NoteRefusal(error);  // The contract is valid, but its smallest case is huge.
   }
 }
 
-}  // namespace
 }  // namespace kwitness
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  kwitness::Read({reinterpret_cast<const char*>(data), size});
-  return 0;
-}

@@ -31,7 +31,8 @@ check() {
 tidy() {
   local cmake=(cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="clang++-$LLVM")
   "${cmake[@]}" -B build-lint/main >/dev/null &&
-    "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF >/dev/null &&
+    "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF \
+      -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null &&
     .venv/bin/python scripts/tidy.py "$TIDY" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
 }
 

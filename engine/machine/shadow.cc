@@ -1,5 +1,6 @@
 #include "engine/machine/shadow.h"
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -23,21 +24,29 @@ class SpareBlocks {
  public:
   void* Take(size_t bytes) {
     std::vector<void*>& blocks = by_size_[SizeClass(bytes)];
-    if (blocks.empty()) return std::calloc(size_t{1} << SizeClass(bytes), 1);
+    if (blocks.empty()) return Bounded(std::calloc(size_t{1} << SizeClass(bytes), 1), bytes);
     void* block = blocks.back();
     blocks.pop_back();
     held_ -= size_t{1} << SizeClass(bytes);
-    return std::memset(block, 0, bytes);
+    return std::memset(Bounded(block, bytes), 0, bytes);
   }
 
   void Give(void* block, size_t bytes) {
     if (held_ > kMappedBytes) return std::free(block);
+    ASAN_POISON_MEMORY_REGION(block, bytes);
     held_ += size_t{1} << SizeClass(bytes);
     by_size_[SizeClass(bytes)].push_back(block);
   }
 
  private:
   static size_t SizeClass(size_t bytes) { return std::bit_width(std::max<size_t>(bytes, 64) - 1); }
+
+  // Tells ASan, where it is built in, how much of a block is in use.
+  static void* Bounded(void* block, [[maybe_unused]] size_t bytes) {
+    ASAN_POISON_MEMORY_REGION(block, size_t{1} << SizeClass(bytes));
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    return block;
+  }
 
   std::array<std::vector<void*>, std::bit_width(kMappedBytes)> by_size_;
   size_t held_ = 0;
