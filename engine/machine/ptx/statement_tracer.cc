@@ -144,7 +144,7 @@ void StatementTracer::RecordResults(TracedOp op) {
       groups_.NoteUse(operand, statement.type().element);
     }
   }
-  warps_.Record(std::move(probes));
+  warps_.Record(probes);
 }
 
 void StatementTracer::EndBlock(size_t block) {

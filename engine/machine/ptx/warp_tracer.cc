@@ -76,7 +76,7 @@ void WarpTracer::Start() {
   }});
 }
 
-void WarpTracer::Record(std::vector<Probe> probes) {
+void WarpTracer::Record(const std::vector<Probe>& probes) {
   const auto run = [warps = warps_, probes](Warp& warp) {
     Warps::Slots* slots = warps->Of(warp);
     if (slots == nullptr) return;
@@ -88,7 +88,7 @@ void WarpTracer::Record(std::vector<Probe> probes) {
   Add(run, probes);
 }
 
-void WarpTracer::RecordOnce(Probe probe) {
+void WarpTracer::RecordOnce(const Probe& probe) {
   const auto run = [warps = warps_, probe, event = kAbsent](Warp& warp) mutable {
     Warps::Slots* slots = warps->Of(warp);
     if (slots == nullptr) return;
@@ -111,7 +111,7 @@ void WarpTracer::Begin(std::vector<Probe> probes, std::vector<TraceSlot> pending
       }});
 }
 
-void WarpTracer::Complete(std::vector<Probe> probes, std::vector<TraceSlot> pending) {
+void WarpTracer::Complete(const std::vector<Probe>& probes, std::vector<TraceSlot> pending) {
   const auto run = [warps = warps_, probes, pending = std::move(pending)](Warp& warp) {
     Warps::Slots* slots = warps->Of(warp);
     for (size_t i = 0; slots != nullptr && i < probes.size(); ++i) {

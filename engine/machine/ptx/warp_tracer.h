@@ -35,12 +35,12 @@ class WarpTracer {
   // The kernel's first instruction.
   void Start();
   // The results of one statement, which has run. All take their operands before any is written.
-  void Record(std::vector<Probe> probes);
+  void Record(const std::vector<Probe>& probes);
   // A literal is recorded once, for all warps.
-  void RecordOnce(Probe probe);
+  void RecordOnce(const Probe& probe);
   // Around a statement that may fault or wait. Both take the same probes, with their values last.
   void Begin(std::vector<Probe> probes, std::vector<TraceSlot> pending);
-  void Complete(std::vector<Probe> probes, std::vector<TraceSlot> pending);
+  void Complete(const std::vector<Probe>& probes, std::vector<TraceSlot> pending);
 
  private:
   struct Warps;

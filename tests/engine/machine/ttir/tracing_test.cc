@@ -161,6 +161,7 @@ TEST_F(TracingTest, SamplingAndALimitCutTheTraceButNotTheRun) {
       R"(%old = "tt.atomic_rmw"(%x, %1) <{atomic_rmw_op = 4 : i32, sem = 1 : i32}> : () -> i32)";
   Run(count, 9, {.sample = 5});
   std::vector<int64_t> programs;
+  programs.reserve(execution_.strands.size());
   for (const Strand& strand : execution_.strands) programs.push_back(strand.program);
   EXPECT_THAT(programs, ElementsAre(0, 5, 8));
   EXPECT_FALSE(execution_.truncated);
