@@ -94,6 +94,7 @@ class Wishes {
 
   std::vector<std::string> SettableNames() const {
     std::vector<std::string> names;
+    names.reserve(contract_.dims.size());
     for (const Dim& dim : contract_.dims) names.push_back(dim.name);
     for (const TypeVariable& type : contract_.types) names.push_back(type.name);
     for (const Parameter& parameter : contract_.parameters) {
