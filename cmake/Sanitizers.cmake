@@ -3,6 +3,7 @@
 option(KWITNESS_FUZZ_SEEDS_ONLY "No optimisation and no coverage: enough to replay the seeds" OFF)
 add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=address,undefined)
+add_compile_definitions(KWITNESS_ASAN)
 
 # The standard library's templates are most of each file. They keep ASan and their own assertions,
 # but have no UBSan checks and give no coverage.

@@ -1,7 +1,9 @@
 #include "engine/machine/shadow.h"
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
+#ifdef KWITNESS_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -24,27 +26,30 @@ class SpareBlocks {
  public:
   void* Take(size_t bytes) {
     std::vector<void*>& blocks = by_size_[SizeClass(bytes)];
-    if (blocks.empty()) return Bounded(std::calloc(size_t{1} << SizeClass(bytes), 1), bytes);
+    if (blocks.empty()) {
+      return Bounded(std::calloc(size_t{1} << SizeClass(bytes), 1), bytes, bytes);
+    }
     void* block = blocks.back();
     blocks.pop_back();
     held_ -= size_t{1} << SizeClass(bytes);
-    return std::memset(Bounded(block, bytes), 0, bytes);
+    return std::memset(Bounded(block, bytes, bytes), 0, bytes);
   }
 
   void Give(void* block, size_t bytes) {
     if (held_ > kMappedBytes) return std::free(block);
-    ASAN_POISON_MEMORY_REGION(block, bytes);
     held_ += size_t{1} << SizeClass(bytes);
-    by_size_[SizeClass(bytes)].push_back(block);
+    by_size_[SizeClass(bytes)].push_back(Bounded(block, bytes, 0));
   }
 
  private:
   static size_t SizeClass(size_t bytes) { return std::bit_width(std::max<size_t>(bytes, 64) - 1); }
 
-  // Tells ASan, where it is built in, how much of a block is in use.
-  static void* Bounded(void* block, [[maybe_unused]] size_t bytes) {
+  // Tells ASan how much of a block for `bytes` may be touched.
+  static void* Bounded(void* block, [[maybe_unused]] size_t bytes, [[maybe_unused]] size_t used) {
+#ifdef KWITNESS_ASAN
     ASAN_POISON_MEMORY_REGION(block, size_t{1} << SizeClass(bytes));
-    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    ASAN_UNPOISON_MEMORY_REGION(block, used);
+#endif
     return block;
   }
 
