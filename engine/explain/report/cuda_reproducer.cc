@@ -70,7 +70,8 @@ std::string Declaration(const Parameter& parameter, const Argument& argument, co
                         : fmt::format("repro::{}<{}>({}, {}, {})", writable ? "Writable" : "Input",
                                       type, CppString(parameter.name), Braced(tensor->values.shape),
                                       Numbers(RunsOf(tensor->values)));
-  return fmt::format("  {}{}* {} = {};\n", writable ? "" : "const ", type, parameter.name, value);
+  return fmt::format("  [[maybe_unused]] {}{}* {} = {};\n", writable ? "" : "const ", type,
+                     parameter.name, value);
 }
 
 std::string Expectation(const AllowedResult& result) {

@@ -56,6 +56,7 @@ double WorstMiss(const Exhibit& exhibit) {
   double worst = 0;
   for (const ShownResult& result : exhibit.results) {
     for (const int64_t flat : result.WrongElements()) {
+      if (!IsFloat(result.actual.value().type)) return kInfinity;
       worst = std::max(
           worst, MissInLimits(result.allowed.elements[flat], result.actual.value().Get(flat)));
     }

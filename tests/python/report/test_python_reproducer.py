@@ -13,6 +13,8 @@ import triton
 import triton.language as tl
 
 SIZES = {}
+torch.library.define("mine::empty", "(Tensor x) -> Tensor")
+torch.library.impl("mine::empty", "default", lambda x: x.new_empty(x.shape))
 
 
 @triton.autotune([triton.Config({"BLOCK": 4}), triton.Config({"BLOCK": 8})], key=["n"])
@@ -63,6 +65,7 @@ BUGS = {
     "read past the end": ("mask=i < n", "mask=i <= n", "a kernel reaches past the end of a tensor's storage"),
     "write past the end": ("mask=n > i", "mask=n >= i", "memory past the end of the launcher's float32[2] was written"),
     "poison": ("mask=n > i", "mask=n - 1 > i", "y[4] is nan, should be 7.5"),
+    "poison in an operator": ("return scale(x, by)", "return torch.ops.mine.empty(x)", "y[0] is nan"),
     "stride": ("x.stride(0), by", "1, by", "y[1] is nan, should be 3 ("),
     "just past the limit": ("x * by,", "x * by * 1.000003,", "y[0] is 1.500004"),
     "gradient": ("scale(upstream, ctx.by)", "scale(upstream, 1.0)", "x.grad[0] is 2.0, should be 3 ("),

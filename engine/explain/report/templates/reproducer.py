@@ -65,9 +65,11 @@ class Memory(TorchDispatchMode):
         return block.untyped_storage()[start : start + size]
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        if operator.namespace != "aten" and operator.has_kernel_for_dispatch_key(DEVICE.upper()):
+        keys = DEVICE.upper(), "CompositeExplicitAutograd"
+        if operator.namespace != "aten" and any(map(operator.has_kernel_for_dispatch_key, keys)):
             with self:  # A custom operator allocates too.
-                return operator._op_dk(getattr(torch._C.DispatchKey, DEVICE.upper()), *args, **kwargs or {})
+                backend = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, DEVICE.upper()))
+                return operator.redispatch(backend, *args, **kwargs or {})
         made = operator(*args, **kwargs or {})
         if type(made) is not torch.Tensor or made.device.type != DEVICE or made.layout != torch.strided:
             return made
