@@ -25,6 +25,11 @@ bool IsCuda(const Exhibit& exhibit) {
   return exhibit.contract.value().language == Contract::Language::kCuda;
 }
 
+bool IsAboutGlobalMemory(const Finding& poisoned) {
+  return Mentions(poisoned, "memory of ") && !Mentions(poisoned, " shared ") &&
+         !Mentions(poisoned, "local ");
+}
+
 std::string Blindness(const Exhibit& exhibit) {
   const Finding& finding = exhibit.finding();
   if (finding.warning) return "the optimiser hides this fault";
@@ -39,6 +44,10 @@ std::string Blindness(const Exhibit& exhibit) {
       return "a false hint does harm only where the compiler uses it";
     case Kind::kIndexOverflow:
       return exhibit.failure().input.huge ? "an offset that wraps may stay inside a tensor" : "";
+    case Kind::kUninitialized:
+      if (!IsCuda(exhibit) || (finding.index && IsAboutGlobalMemory(finding))) return "";
+      return "on a GPU, poison may not reach shared memory, local memory or registers, and may "
+             "steer a branch unseen";
     case Kind::kOutOfBounds:
       if (Mentions(finding, "after it was freed")) return "freed memory can stay usable on a GPU";
       // Only global memory has a tensor's name.
@@ -84,10 +93,10 @@ HardwarePlan PlanFor(const Exhibit& exhibit) {
 
   if (kind == Kind::kUninitialized) {
     plan.poison_shared = IsCuda(exhibit);
-    if (IsCuda(exhibit)) plan.note = "poison may not reach registers, shared or local memory";
     if (!failure.finding.index) plan.note = "poison that only steers a branch may leave no trace";
-  } else if (failure.input.platform.schedule_seed != 0 && kind != Kind::kUnwrittenOutput) {
-    plan.note = "the bug needs the programs to run in another order, which a GPU need not choose";
+  } else if (failure.input.platform.schedule_seed != 0 && kind != Kind::kUnwrittenOutput &&
+             plan.blind.empty()) {
+    plan.blind = "the bug needs the programs to run in another order, which a GPU need not choose";
   }
   if (exhibit.fails_today && (kind == Kind::kMismatch || kind == Kind::kNonFinite)) {
     const double miss = WorstMiss(exhibit);

@@ -15,9 +15,9 @@ int bug = 0;  // </td></table></script><script>document.title = 'owned'</script>
 
 __global__ void scale(const float* x, float* y, int n, int bug) {
 \tconst int i = blockIdx.x * blockDim.x + threadIdx.x;
-\tif (bug == 3) y[0] = i;
+\tif (bug == 3) y[0] = i;  __shared__ volatile float unset[1];
 \tif (i < n + (bug == 4) - (bug == 5))
-\t\ty[i] = (bug == 1 && i == 70 ? 3 : 2) * x[i % n];  // ``` <b>bold</b> ```
+\t\ty[i] = (bug == 1 && i == 70 ? 3 : bug == 2 ? unset[0] : 2) * x[i % n];  // ``` <b>bold</b> ```
 }
 
 // kwitness: run
@@ -64,6 +64,13 @@ class Project:
             "race-3": witness("race", 3, [0.0]),
         }.items():
             (self.witnesses / f"{name}.json").write_text(json.dumps(content))
+
+    def add_witness(self, name, kind, mode):
+        """One that the other tests do not see."""
+        file = self.folder / "more" / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(witness(kind, mode, [1.0])))
+        return file
 
     def run(self, *arguments, **environment):
         line = [self.kwitness.path, *map(str, arguments)]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 # Each bug of the kernel in turn. The reproducer's verdicts go to stderr.
 HARNESS = """\
 #include "repro.cu"
@@ -36,10 +38,13 @@ def test_it_passes_on_the_fix_and_fails_on_each_bug(project):
     }, done.stdout + done.stderr
 
 
-def test_a_race_never_passes_silently(project):
-    done = project.run("report", project.witnesses / "race-3.json", "-o", "race.cu")
-    assert "it never passes, as a GPU can run a race" in done.stdout
-    assert '/*blind=*/"a GPU can run a race' in (project.root / "race.cu").read_text()
+@pytest.mark.parametrize(
+    "kind, mode, why", [("race", 3, "a GPU can run a race"), ("uninitialized", 2, "on a GPU, poison may not reach")]
+)
+def test_what_a_gpu_can_hide_never_passes(project, kind, mode, why):
+    done = project.run("report", project.add_witness("hidden.json", kind, mode), "-o", "hidden.cu")
+    assert f"it never passes, as {why}" in done.stdout
+    assert f'/*blind=*/"{why}' in (project.root / "hidden.cu").read_text()
 
 
 def test_what_cannot_be_a_reproducer_is_refused(project):

@@ -11,6 +11,7 @@ SEARCH = ["--cases", "20", "--seed", "1"]
 COMMANDS = {
     "check": (["SOURCE", *SEARCH, "--corpus", "checked"], "marks"),
     "replay": (["WITNESSES"], "marks"),
+    "fuzz": (["SOURCE", *SEARCH, "--corpus", "fuzzed"], "campaign"),
     "diff": (["WITNESS", "--set", "mode=0"], "history"),
     "report": (["WITNESSES", "-o", "schema.md"], "files"),
     "bench": (["SOURCE", *SEARCH], "bench"),

@@ -253,6 +253,7 @@ __global__ void PoisonShared(unsigned char fill, int size) {
 // @end@
 // Call this last before the launcher.
 void Ready() {
+  Require(cudaDeviceSynchronize());
   // @if shared@
   int size = 0, sm_count = 0;
   Require(cudaDeviceGetAttribute(&size, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
@@ -260,7 +261,6 @@ void Ready() {
   Require(cudaFuncSetAttribute(PoisonShared, cudaFuncAttributeMaxDynamicSharedMemorySize, size));
   PoisonShared<<<4 * sm_count, 256, size>>>(fill, size);
   // @end@
-  Require(cudaDeviceSynchronize());
 }
 
 struct Witness {
