@@ -162,7 +162,9 @@ void AddCall(const Contract& contract, const fs::path& file, Entries& entries) {
     builds.push_back(fmt::format("({}, {})", Strings(build.names), PythonString(build.text)));
   }
   entries.emplace_back("builds", List(builds));
-  if (contract.reference) entries.emplace_back("reference", PlaceText(*contract.reference, file));
+  // A file that registers an operator cannot be loaded twice.
+  const std::string place = PlaceText(contract.reference.value_or(contract.launcher), file);
+  if (place != PlaceText(contract.launcher, file)) entries.emplace_back("reference", place);
 }
 
 void AddPlatform(const Failure& failure, Entries& entries) {
