@@ -36,11 +36,8 @@ Finding Describe(const Comparand& pair, int64_t flat, const Number& truth, doubl
                   .index = Unflatten(flat, pair.actual.shape),
                   .expected = truth,
                   .actual = actual};
-  if (finding.kind == Kind::kNonFinite) {
-    if (pair.tolerance.Fits(AsDouble(truth))) {
-      finding.fix = "if such inputs are not wanted, exclude them with `range` in the contract";
-    }
-  } else if (pair.within) {
+  if (finding.kind == Kind::kNonFinite) return finding;
+  if (pair.within) {
     finding.message += fmt::format(" (the contract allows {})", *pair.within);
   } else if (IsFloat(type)) {
     if (limit > 0) finding.message += fmt::format(" (rounding explains at most {:.2g})", limit);

@@ -41,7 +41,7 @@ int DefaultReplayJobs() {
 void ReplayAll(const std::vector<fs::path>& files, ReplayOptions options, int jobs,
                ForkServer& server, const std::function<void(const fs::path&)>& show,
                const std::function<void(Result)>& add) {
-  options.trusts_record = files.size() > kMostDiagnosed;
+  options.trusts_record &= files.size() > kMostDiagnosed;
   std::map<size_t, Job> running;
   std::map<size_t, Result> finished;
   size_t started = 0;

@@ -9,6 +9,7 @@
 #include "engine/cli/check_command.h"
 #include "engine/cli/conform_command.h"
 #include "engine/cli/corpus_command.h"
+#include "engine/cli/diagnose_command.h"
 #include "engine/cli/diff_command.h"
 #include "engine/cli/fuzz_command.h"
 #include "engine/cli/init_command.h"
@@ -42,6 +43,7 @@ std::vector<CommandRow> AllCommands() {
   add("bench", std::make_unique<BenchCommand>(),
       "Check a kernel, then time it on the GPU beside PyTorch");
   add("diff", std::make_unique<DiffCommand>(), "Trace two runs and show where they first diverge");
+  add("diagnose", std::make_unique<DiagnoseCommand>(), "Say where and why a witness fails");
   add("init", std::make_unique<InitCommand>(), "Draft a contract, or scaffold a new operator");
   add("conform", std::make_unique<ConformCommand>(), "Compare the interpreters with a real GPU");
   add("corpus", std::make_unique<CorpusCommand>(), "List, verify, merge or export a corpus");

@@ -15,7 +15,7 @@ void Printer::Add(Result result) {
   if (result.verdict == Verdict::kError) {
     std::fputs(TerminalReport(result, {PaletteFor(stderr)}).c_str(), stderr);
   } else if (!options_.json) {
-    Print(TerminalReport(result, {PaletteFor(stdout), options_.next_command}));
+    Print(TerminalReport(result, {PaletteFor(stdout), options_.next_command, options_.diagnoses}));
   }
   results_.push_back(std::move(result));
 }

@@ -14,6 +14,7 @@ struct PrintOptions {
   std::filesystem::path junit;
   std::vector<std::string> next_command;  // What a rejection's report suggests.
   std::string counted = "targets";        // What the summary calls the results.
+  bool diagnoses = false;                 // As in ReportOptions.
 };
 
 class Printer {

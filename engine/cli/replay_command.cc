@@ -26,6 +26,7 @@ void ReplayCommand::Validate() {
   if (paths_.empty()) paths_ = {kDefaultCorpus};
   if (jobs_ == 0) jobs_ = run_.device == Device::kCpu ? DefaultReplayJobs() : 1;
   print_.counted = "witnesses";
+  run_.trusts_record = !print_.diagnoses;
 }
 
 void ReplayCommand::Judge(const std::vector<Listing>& listings, ForkServer& server,

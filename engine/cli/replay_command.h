@@ -11,11 +11,13 @@ class ReplayCommand : public VerdictCommand {
 
   const std::vector<std::string>& paths() const { return paths_; }
 
+ protected:
+  std::vector<std::string> paths_;
+
  private:
   void Judge(const std::vector<Listing>& listings, ForkServer& server,
              const ResultSink& add) override;
 
-  std::vector<std::string> paths_;
   int jobs_ = 0;  // Not given.
 };
 

@@ -35,6 +35,20 @@ Json MarksJson(const std::vector<Mark>& marks) {
   return list;
 }
 
+Json DiagnosisJson(const Diagnosis& diagnosis) {
+  Json tried = Json::array();
+  for (const auto& [change, outcome] : diagnosis.tried) {
+    tried.push_back({{"change", change}, {"outcome", outcome}});
+  }
+  return {{"cause", TextOrNull(diagnosis.cause)},
+          {"where", MarksJson(diagnosis.where)},
+          {"who", TextOrNull(diagnosis.who)},
+          {"what", TextOrNull(diagnosis.what)},
+          {"why", TextOrNull(diagnosis.why)},
+          {"fix", TextOrNull(diagnosis.fix)},
+          {"tried", tried}};
+}
+
 Json FindingJson(const SavedFailure& saved) {
   const Failure& failure = saved.failure;
   const Finding& finding = failure.finding;
@@ -53,7 +67,8 @@ Json FindingJson(const SavedFailure& saved) {
           {"fix", TextOrNull(finding.fix)},
           {"tensor", TextOrNull(finding.tensor)},
           {"confirmed_in", TextOrNull(failure.confirmed_in)},
-          {"marks", MarksJson(finding.marks)}};
+          {"marks", MarksJson(finding.marks)},
+          {"diagnosis", DiagnosisJson(saved.diagnosis)}};
 }
 
 Json FindingsJson(const std::vector<SavedFailure>& findings) {

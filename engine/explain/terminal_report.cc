@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/core/paths.h"
+#include "engine/explain/diagnosis_text.h"
 #include "engine/explain/excerpt.h"
 #include "engine/explain/input_text.h"
 #include "engine/explain/printable.h"
@@ -105,6 +106,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
   if (!result.reason.empty()) sections.push_back(Paragraph(result.reason));
   for (const SavedFailure& saved : result.findings) {
     sections.push_back(FailureText(saved.failure, paint));
+    if (options.diagnoses) sections.push_back(DiagnosisText(saved.diagnosis));
     const bool last = &saved == &result.findings.back();
     sections.push_back(SavedRow(saved, result) +
                        (last ? NextRow(result, options.next_command) : ""));
@@ -113,6 +115,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
     sections.push_back(fmt::format("  {} {}\n{}", paint(Ink::kYellow, "warning"),
                                    Printable(TitleOf(saved.failure.finding)),
                                    FailureText(saved.failure, paint)));
+    if (options.diagnoses) sections.push_back(DiagnosisText(saved.diagnosis));
     sections.push_back(SavedRow(saved, result));
   }
   sections.push_back(ListedRows(result));

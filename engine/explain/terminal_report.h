@@ -14,6 +14,7 @@ struct ReportOptions {
   Palette palette;
   // The words of the command to suggest after a rejection; empty for none.
   std::vector<std::string> next_command;
+  bool diagnoses = false;  // Whether each finding is followed by its diagnosis in full.
 };
 
 std::string TerminalReport(const Result& result, const ReportOptions& options = {});

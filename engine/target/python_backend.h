@@ -19,6 +19,8 @@ class PythonBackend : public Backend {
   // Python, and two changes of process.
   uint64_t case_work() const override { return 300'000; }
 
+  const ForkServer& server() const { return server_; }
+
  private:
   std::string setup_;
   const ForkServer& server_;

@@ -30,7 +30,10 @@ constexpr auto kGpus = std::to_array<Gpu>({{50, 48, 64, 2048, 32},
 std::string ShapeText(const Grid& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
 
 Finding LaunchError(std::string message, std::string fix = "") {
-  return {.kind = Kind::kLaunchError, .message = std::move(message), .fix = std::move(fix)};
+  return {.kind = Kind::kLaunchError,
+          .message = std::move(message),
+          .bug_class = "launch_limit",
+          .fix = std::move(fix)};
 }
 
 std::optional<Finding> FindShapeError(const KernelLimits& kernel, const ptx::LaunchShape& shape) {

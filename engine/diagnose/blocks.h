@@ -1,0 +1,18 @@
+// Whether a failure needs a block that is only partly filled.
+#pragma once
+
+#include "engine/diagnose/lab.h"
+
+namespace kwitness::diagnose {
+
+// A larger input may pass only because it thins an error out. So a size next to it must fail,
+// unless the trace has already shown the padding to be at fault.
+enum class Ragged : uint8_t { kMustFail, kMayPass };
+
+// Sizes that fill whole blocks and pass. Empty if none were found.
+std::optional<Dims> FindWholeBlocks(Lab& lab, Ragged ragged = Ragged::kMustFail);
+
+// "it passes with N = 256, which leaves no block partly filled"
+std::string WholeBlocksText(const Dims& sizes);
+
+}  // namespace kwitness::diagnose

@@ -1,0 +1,67 @@
+// Each rule names a cause if it finds its evidence, and otherwise gives nothing. diagnosis.cc has
+// the order in which they are tried; a rule may count on those before it having found nothing.
+#pragma once
+
+#include <optional>
+
+#include "engine/diagnose/lab.h"
+
+namespace kwitness::diagnose {
+
+using Answer = std::optional<Diagnosis>;
+
+// rules/faults.cc: what the kind of a finding says by itself.
+Answer NamedByTheChecker(Lab& lab);
+Answer StateLeftByLastCall(Lab& lab);
+Answer Misalignment(Lab& lab);
+Answer UndefinedPadding(Lab& lab);
+Answer UnorderedAccesses(Lab& lab);
+
+// rules/compile_errors.cc
+Answer CompileError(Lab& lab);
+
+// rules/strides.cc
+Answer AssumedLayout(Lab& lab);
+Answer WrongRowLength(Lab& lab);
+
+// rules/bounds.cc
+Answer LanesPastTheEnd(Lab& lab);
+Answer MarkerUsedAsIndex(Lab& lab);
+
+// rules/unset_memory.cc
+Answer ReadBeforeWrite(Lab& lab);
+Answer UnsetAccumulator(Lab& lab);
+
+// rules/padding.cc
+Answer PaddingInReduction(Lab& lab);
+Answer FailsOnlyWithPartialBlock(Lab& lab);
+
+// rules/start_values.cc
+Answer WrongStartValue(Lab& lab);
+Answer StartValueSurvives(Lab& lab);
+Answer AccumulatorNotReset(Lab& lab);
+
+// rules/exponentials.cc
+Answer ExponentialOverflows(Lab& lab);
+Answer ExponentialLosesItsRange(Lab& lab);
+
+// rules/precision.cc
+Answer NarrowType(Lab& lab);
+Answer Cancellation(Lab& lab);
+Answer PassesInWiderType(Lab& lab);
+
+// rules/constants.cc
+Answer WrongConstant(Lab& lab);
+
+// rules/coverage.cc
+Answer EmptyGrid(Lab& lab);
+Answer OutputNeverWritten(Lab& lab);
+Answer InputNeverRead(Lab& lab);
+
+// rules/sizes.cc
+Answer OneSizeOnly(Lab& lab);
+Answer SecondTripGoesWrong(Lab& lab);
+Answer SpecialValue(Lab& lab);
+Answer NeedsLargeValues(Lab& lab);
+
+}  // namespace kwitness::diagnose

@@ -1,0 +1,200 @@
+// Elements that no kernel reads or writes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/diagnose/blocks.h"
+#include "engine/diagnose/rules.h"
+
+namespace kwitness::diagnose {
+namespace {
+
+using Class = TracedOp::Class;
+
+constexpr const char* kRoundUp = "round the count of blocks and trips up, and mask the last one";
+// Longer than most blocks, so that a loop over whole blocks takes a trip.
+constexpr int64_t kLongAxis = 515;
+
+// An access to a storage, the loop around it and its launch: together they set what is covered.
+std::vector<Mark> MarkCoverage(const Scene& scene, const TracedStorage* storage, bool writes) {
+  std::optional<LaneRef> last;
+  scene.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    const bool is_write = scene.execution.OpOf(at.event).kind != Class::kLoad;
+    if (is_write == writes && (storage == nullptr || scene.StorageOf(at) == storage)) last = at;
+  });
+  if (!last) return {};
+  const TracedOp& op = scene.execution.OpOf(last->event);
+  std::vector<Mark> marks = {{op.where, writes ? "this store misses it" : "this load misses it"}};
+  if (op.loop != kAbsent) marks.push_back({scene.execution.ops[op.loop].where, "in this loop"});
+  const TracedLaunch& launch = scene.LaunchOf(*last);
+  marks.push_back({launch.where, "in this launch"});
+  return marks;
+}
+
+// The row-major positions of the elements that no access reaches.
+std::vector<int64_t> Untouched(const Scene& scene, const std::optional<TracedView>& view) {
+  if (!view || scene.execution.truncated) return {};
+  std::unordered_set<uint64_t> touched;
+  const int size = SizeOf(view->type);
+  scene.ForEachAccess([&](LaneRef at, uint64_t address) {
+    const int width = SizeOf(scene.execution.OpOf(at.event).type);
+    for (int byte = 0; byte < width; byte += size) touched.insert(address + byte);
+  });
+  std::vector<int64_t> untouched;
+  for (int64_t i = 0; i < ElementCount(view->shape); ++i) {
+    if (!touched.contains(AddressIn(*view, i))) untouched.push_back(i);
+  }
+  return untouched;
+}
+
+// Matrix instructions and asynchronous copies reach memory without a trace of where.
+bool HasUnseenAccesses(const Execution& execution) {
+  return std::ranges::any_of(execution.ops, [](const TracedOp& op) {
+    return op.name.starts_with("wmma") || op.name.starts_with("ldmatrix");
+  });
+}
+
+// The axis along which these elements are all those from some index on, and that index.
+std::optional<std::pair<size_t, int64_t>> TailOf(const std::vector<int64_t>& elements,
+                                                 const Shape& shape) {
+  for (size_t axis = shape.size(); axis-- > 0 && !elements.empty();) {
+    int64_t first = shape[axis];
+    for (const int64_t i : elements) first = std::min(first, Unflatten(i, shape)[axis]);
+    const bool is_all = first == 0;
+    if (std::ssize(elements) == ElementCount(shape) / shape[axis] * (shape[axis] - first) &&
+        (!is_all || axis + 1 == shape.size())) {
+      return std::pair(axis, first);
+    }
+  }
+  return std::nullopt;
+}
+
+// Whether the reference would give something else, were these elements different.
+bool Matter(Lab& lab, size_t tensor, const std::vector<int64_t>& elements) {
+  const Attempt& attempt =
+      lab.Try("the unread elements of " + lab.failure.input.At(tensor).name + " changed",
+              lab.variants.WithOtherValues(tensor, elements));
+  if (!attempt.finding) return attempt.passes;
+  return attempt.finding->index != lab.finding.index ||
+         attempt.finding->expected != lab.witness().finding->expected;
+}
+
+std::optional<LaneRef> FindSecondWrite(const Scene& scene, const TracedStorage* storage) {
+  std::unordered_map<uint64_t, uint32_t> writers;
+  std::optional<LaneRef> second;
+  scene.ForEachAccess([&](LaneRef at, uint64_t address) {
+    if (scene.execution.OpOf(at.event).kind != Class::kStore || scene.StorageOf(at) != storage)
+      return;
+    const uint32_t op = scene.execution.events[at.event].op;
+    const auto [writer, is_first] = writers.emplace(address, op);
+    const bool is_thread = !scene.LaunchOf(at).block.empty();
+    if (!is_first && writer->second == op && !is_thread && !second) second = at;
+  });
+  return second;
+}
+
+}  // namespace
+
+Answer EmptyGrid(Lab& lab) {
+  if (lab.finding.kind != Kind::kLaunchError || !lab.is_cuda()) return std::nullopt;
+  for (const auto& [name, size] : lab.failure.input.dims) {
+    const Dims ragged = {{name, 4096 + size}};
+    const Attempt& attempt = lab.Try(SizesText(ragged), lab.variants.Mild(ragged));
+    if (!attempt.finding || attempt.finding->kind == Kind::kLaunchError) continue;
+    const Kind kind = attempt.finding->kind;
+    if (kind != Kind::kUnwrittenOutput && kind != Kind::kMismatch) continue;
+    return Diagnosis{.cause = "uncovered_tail",
+                     .why = fmt::format("with {} it launches, and {}", SizesText(ragged),
+                                        attempt.finding->message)};
+  }
+  return std::nullopt;
+}
+
+Answer OutputNeverWritten(Lab& lab) {
+  const bool is_unwritten = lab.finding.kind == Kind::kUnwrittenOutput;
+  if (!is_unwritten && !IsWrongNumber(lab.finding.kind)) return std::nullopt;
+  Scene& scene = lab.witness();
+  const TracedStorage* storage = nullptr;
+  for (const std::optional<TracedView>& view : scene.execution.results) {
+    if (!view || view->shape.size() != lab.finding.index->size()) continue;
+    for (const int64_t element : Untouched(scene, view)) {
+      const bool is_it = is_unwritten ? Unflatten(element, view->shape) == lab.finding.index
+                                      : AddressIn(*view, element) == scene.wrong_address();
+      if (is_it) storage = scene.StorageOf(view);
+    }
+  }
+  if (!is_unwritten) {
+    if (storage == nullptr || HasUnseenAccesses(scene.execution)) return std::nullopt;
+    // Host code may have made a result that no kernel writes at all.
+    const bool has_no_writes = MarkCoverage(scene, storage, true).empty();
+    if (has_no_writes && !MarkCoverage(scene, nullptr, true).empty()) return std::nullopt;
+  }
+
+  const std::string what = lab.finding.tensor + ToText(*lab.finding.index) + " is never written";
+  if (const auto second = storage == nullptr ? std::nullopt : FindSecondWrite(scene, storage)) {
+    return Diagnosis{.cause = "indexing",
+                     .where = {{scene.PlaceOf(*second), "this writes another element twice"}},
+                     .who = scene.NameOf(*second),
+                     .what = what,
+                     .why = "the same store writes another element twice",
+                     .fix = "make every index count in the store's address"};
+  }
+  Diagnosis diagnosis = {.cause = "uncovered_tail",
+                         .where = MarkCoverage(scene, storage, true),
+                         .what = what,
+                         .why = "no store reaches it",
+                         .fix = "launch enough blocks, or loop, to cover every element"};
+  if (const std::optional<Dims> whole = FindWholeBlocks(lab)) {
+    diagnosis.why += ", and " + WholeBlocksText(*whole);
+    diagnosis.fix = kRoundUp;
+    if (diagnosis.where.empty())
+      diagnosis.where = MarkCoverage(lab.WatchSizes(*whole), nullptr, true);
+  }
+  if (diagnosis.where.empty() && !scene.execution.launches.empty()) {
+    diagnosis.where = {{scene.execution.launches.back().where, "this launch does not write it"}};
+  }
+  return diagnosis;
+}
+
+Answer InputNeverRead(Lab& lab) {
+  if (!IsWrongNumber(lab.finding.kind) || !lab.witness().finding) return std::nullopt;
+  Scene& scene = lab.witness();
+  if (HasUnseenAccesses(scene.execution)) return std::nullopt;
+  for (size_t tensor = 0; tensor < scene.execution.arguments.size(); ++tensor) {
+    const std::optional<TracedView>& view = scene.execution.arguments[tensor];
+    const std::vector<int64_t> unread = Untouched(scene, view);
+    const auto tail = unread.empty() ? std::nullopt : TailOf(unread, view->shape);
+    if (!tail || tensor >= lab.contract.parameters.size() || !Matter(lab, tensor, unread)) continue;
+
+    // On a longer axis, a tail stays a tail, where a wrong index shows in other ways.
+    const Parameter& parameter = lab.contract.parameters[tensor];
+    const std::string& dim = parameter.type.shape[tail->first].text;
+    if (!lab.failure.input.dims.contains(dim)) continue;
+    const int64_t size = view->shape[tail->first];
+    Dims longer = {{dim, std::max(2 * size + 3, kLongAxis)}};
+    if (!lab.variants.Mild(longer)) longer = {{dim, 2 * size + 3}};
+    Scene& other = lab.WatchSizes(longer);
+    if (tensor >= other.execution.arguments.size()) continue;
+    const std::optional<TracedView>& longer_view = other.execution.arguments[tensor];
+    const std::vector<int64_t> still_unread = Untouched(other, longer_view);
+    const auto longer_tail =
+        still_unread.empty() ? std::nullopt : TailOf(still_unread, longer_view->shape);
+    if (still_unread.empty() ? other.finding.has_value()
+                             : !longer_tail || longer_tail->second <= 1) {
+      continue;
+    }
+    return Diagnosis{
+        .cause = "uncovered_tail",
+        .where = MarkCoverage(other, other.StorageOf(longer_view), false),
+        .what = fmt::format("{}{} is never read", parameter.name,
+                            ToText(Unflatten(unread[0], view->shape))),
+        .why = fmt::format("the reference depends on the end of {}, which no load reaches",
+                           parameter.name),
+        .fix = kRoundUp};
+  }
+  return std::nullopt;
+}
+
+}  // namespace kwitness::diagnose

@@ -1,0 +1,81 @@
+// Faults whose kind is their cause.
+#include <algorithm>
+
+#include "engine/diagnose/rules.h"
+
+namespace kwitness::diagnose {
+
+// It also ends the diagnosis of what no other run could throw light on.
+Answer NamedByTheChecker(Lab& lab) {
+  const Finding& finding = lab.finding;
+  if (finding.bug_class == "autotune") {
+    Diagnosis diagnosis = {.why = "the same input passes when the autotuner acts otherwise"};
+    const std::vector<TracedLaunch>& launches = lab.witness().execution.launches;
+    if (!launches.empty()) diagnosis.where = {{launches.back().where, "this launch is tuned"}};
+    for (const Mark& mark : finding.marks) {
+      if (!mark.label.empty()) diagnosis.where.push_back(mark);
+    }
+    return diagnosis;
+  }
+  // One stray lane or one race may be the sign of a wrong stride.
+  const bool is_settled = !finding.bug_class.empty() && finding.kind != Kind::kOutOfBounds &&
+                          finding.kind != Kind::kRace;
+  constexpr Kind kOpaque[] = {Kind::kHang, Kind::kCrash, Kind::kDeadlock, Kind::kFalseHint,
+                              Kind::kWrongSignature};
+  if (is_settled || lab.failure.input.huge || std::ranges::count(kOpaque, finding.kind) > 0) {
+    return Diagnosis{};
+  }
+  return std::nullopt;
+}
+
+Answer StateLeftByLastCall(Lab& lab) {
+  if (lab.failure.calls == 1) return std::nullopt;
+  Diagnosis diagnosis = {
+      .cause = "reduction_init",
+      .what = "the call starts from what the last one left behind",
+      .why = "the first call in a process passes, and the second with the same input does not",
+      .fix = "reset the counter or accumulator in every call"};
+  // The first update of memory that no argument and no kernel of this call has set.
+  Scene& scene = lab.witness();
+  scene.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    if (!diagnosis.where.empty() || scene.ArgumentIn(scene.StorageOf(at))) return;
+    if (scene.execution.OpOf(at.event).kind == TracedOp::Class::kStore) return;
+    if (scene.lineage.SourcesOf(at).back().role == LaneSource::Role::kMemory) return;
+    diagnosis.who = scene.NameOf(at);
+    diagnosis.where = {{scene.PlaceOf(at), "reads memory that no kernel of this call has set"}};
+  });
+  return diagnosis;
+}
+
+Answer Misalignment(Lab& lab) {
+  if (lab.finding.kind != Kind::kMisaligned) return std::nullopt;
+  Diagnosis diagnosis = {.cause = "alignment",
+                         .why = "a wide access needs an address that is a multiple of its size"};
+  if (lab.finding.fix.empty()) {
+    diagnosis.fix =
+        "use the wide access only where the address allows it, and single elements "
+        "elsewhere";
+  }
+  return diagnosis;
+}
+
+Answer UndefinedPadding(Lab& lab) {
+  if (lab.finding.kind != Kind::kUndefinedValue) return std::nullopt;
+  return Diagnosis{.cause = "mask_leak",
+                   .why = "a lane that was left out has no defined value, and yet it is used"};
+}
+
+Answer UnorderedAccesses(Lab& lab) {
+  const Finding& finding = lab.finding;
+  if (finding.kind != Kind::kRace) return std::nullopt;
+  Diagnosis diagnosis = {.cause = "race",
+                         .why = "no barrier, fence or atomic lies between the two accesses"};
+  if (finding.fix.empty()) {
+    diagnosis.fix =
+        "give each program its own elements, or update them with an atomic; one that "
+        "hands data over needs sem=\"acq_rel\"";
+  }
+  return diagnosis;
+}
+
+}  // namespace kwitness::diagnose
