@@ -60,7 +60,7 @@ class Row {
  private:
   bool CanRank(size_t index, size_t rank, bool falling) const {
     const size_t place = falling ? keys_.size() - 1 - rank : rank;
-    return !ordered_ || !(keys_[index].hi < lows_[place] || keys_[index].lo > highs_[place]);
+    return !ordered_ || (keys_[index].hi >= lows_[place] && keys_[index].lo <= highs_[place]);
   }
 
   std::vector<Estimate> keys_;

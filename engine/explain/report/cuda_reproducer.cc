@@ -152,8 +152,8 @@ std::string SourceText(const Exhibit& exhibit, const Contract& contract, const f
       throw Unsupported("a -D option of the witness cannot be written as a #define");
     }
     const std::string name = definition.substr(0, definition.find_first_of("=("));
-    definition =
-        equals == std::string::npos ? definition + " 1" : definition.replace(equals, 1, " ");
+    if (equals == std::string::npos) definition += " 1";
+    if (equals != std::string::npos) definition[equals] = ' ';
     text += fmt::format("#ifndef {}\n#define {}\n#endif\n", name, definition);
   }
   // The preprocessor has no escapes in the name of an included file.

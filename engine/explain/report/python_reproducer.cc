@@ -229,6 +229,7 @@ std::string PythonReproducer(const Exhibit& exhibit, const fs::path& file) {
                      {"claim", PythonString(Printable(failure.finding.message))}};
   AddCall(contract, file, entries);
   std::vector<std::string> earlier;
+  earlier.reserve(failure.input.earlier_calls.size());
   for (const Input& input : failure.input.earlier_calls) {
     earlier.push_back(CaseText(contract, input, true));
   }
