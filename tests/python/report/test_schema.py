@@ -12,6 +12,7 @@ COMMANDS = {
     "check": (["SOURCE", *SEARCH, "--corpus", "checked"], "marks"),
     "replay": (["WITNESSES"], "marks"),
     "fuzz": (["SOURCE", *SEARCH, "--corpus", "fuzzed"], "campaign"),
+    "diagnose": (["WITNESS"], "tried"),
     "diff": (["WITNESS", "--set", "mode=0"], "history"),
     "report": (["WITNESSES", "-o", "schema.md"], "files"),
     "bench": (["SOURCE", *SEARCH], "bench"),
