@@ -100,7 +100,8 @@ class Comparer {
     const std::vector<double> second_opinion =
         computed ? computed->ToDoubles() : std::vector<double>();
     const std::vector<double> actual = pair_.actual.ToDoubles();
-    swamping_ = std::max(swamping_, pair_.within.value_or(0));
+    // In e4m3 even a zero that the reference casts has more room than kTellingLimit.
+    swamping_ = std::max({swamping_, pair_.within.value_or(0), 2 * pair_.tolerance.floor()});
     for (int64_t i = 0; i < truths.size; ++i) {
       swamping_ = std::max(swamping_, FiniteSize(truths.value[i]));
     }

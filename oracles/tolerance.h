@@ -29,6 +29,9 @@ class Tolerance {
     return {limit, error > 0 && limit >= 0 ? error / limit : 0};
   }
 
+  // What storing a zero may cost.
+  double floor() const { return absolute_; }
+
   // Whether the result's type holds a number of this size.
   bool Fits(double value) const { return std::fabs(value) <= largest_; }
 

@@ -69,6 +69,11 @@ TEST_F(JudgeTest, Fp8MaySaturateAndDoesNotWidenOtherResults) {
   EXPECT_THAT(claim({448, 1.25}, 1.3001), HasSubstr("y1[1] is 1.3001"));
 }
 
+TEST_F(JudgeTest, ZerosInFp8AreJudged) {
+  Returns(Given({0, 0}));
+  EXPECT_EQ(Judged({Vector(kF8E4M3, {0, 0})}).judged, 2);
+}
+
 TEST_F(JudgeTest, NanInTheTruthCountsOnlyIfTheContractAllowsSuchInputs) {
   Returns(graph.Apply(Op::kSqrt, {Given({-1})}));
   EXPECT_EQ(Judged({Vector(kF32, {0})}).unjudged, 1);
