@@ -32,9 +32,6 @@ class Tolerance {
   // What storing a zero may cost.
   double floor() const { return absolute_; }
 
-  // Whether the result's type holds a number of this size.
-  bool Fits(double value) const { return std::fabs(value) <= largest_; }
-
  private:
   double Limit(Estimate truth, bool above) const {
     if (within_ && !truth.is_unknown()) return *within_;

@@ -53,7 +53,6 @@ TEST_F(JudgeTest, InfinityIsRightOnlyWhereTheTypeOverflows) {
   EXPECT_EQ(Claim(kF16, {-kInfinity, 40000}), "y[0] is -inf, should be 90000");
   const Finding finding = Judged({Vector(kF16, {kInfinity, kInfinity})}).finding.value();
   EXPECT_EQ(finding.kind, Kind::kNonFinite);
-  EXPECT_THAT(finding.fix, HasSubstr("`range`"));
 }
 
 TEST_F(JudgeTest, Fp8MaySaturateAndDoesNotWidenOtherResults) {

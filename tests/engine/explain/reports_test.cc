@@ -173,7 +173,16 @@ TEST_F(Reports, Json) {
           "marks": [
             {"file": "softmax.py", "line": 2, "column": 9, "label": "1 of 4 lanes is masked off"},
             {"file": "softmax.py", "line": 3, "column": 7, "label": null}
-          ]
+          ],
+          "diagnosis": {
+            "cause": null,
+            "where": [],
+            "who": null,
+            "what": null,
+            "why": null,
+            "fix": null,
+            "tried": []
+          }
         }
       ],
       "warnings": [],
