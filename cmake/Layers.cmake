@@ -1,10 +1,12 @@
-# kwitness_layer(FOLDER [USES layer...] [LINKS library...])
+# kwitness_layer(FOLDER [UNITY] [USES layer...] [LINKS library...])
 #
 # Makes the static library kwitness_<last part of FOLDER>. A layer's include path holds a link to
 # its own folder and nothing else, so including a layer that is not in USES fails to compile.
+# UNITY compiles its files several at a time, in less than half the time. No two of them may then
+# give one name to different things, even in unnamed namespaces.
 # tests/FOLDER, if it has C++ tests, becomes the program <layer>_test.
 function(kwitness_layer folder)
-  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "UNITY" "" "USES;LINKS" ${ARGN})
   cmake_path(GET folder FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/(main|c_api)\\.cc$")
@@ -26,6 +28,9 @@ function(kwitness_layer folder)
   target_include_directories(kwitness_${name} PUBLIC ${include_root})
   list(TRANSFORM ARG_USES PREPEND kwitness_)
   target_link_libraries(kwitness_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+  if(ARG_UNITY AND KWITNESS_UNITY)
+    set_target_properties(kwitness_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+  endif()
   if(TARGET kwitness_headers)
     target_precompile_headers(kwitness_${name} REUSE_FROM kwitness_headers)
   endif()

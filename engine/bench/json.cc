@@ -1,17 +1,13 @@
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "engine/bench/reports.h"
 #include "engine/explain/json_report.h"
+#include "engine/explain/json_text.h"
 #include "engine/witness/json_layout.h"
 #include "engine/witness/json_number.h"
 
 namespace kwitness {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json Figure(const Timing& timing, double value) {
   return timing.runs > 0 && std::isfinite(value) ? Json(std::round(value * 1e6) / 1e6) : Json();

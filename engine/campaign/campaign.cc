@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "engine/campaign/job.h"
 #include "engine/campaign/verdict.h"
 
 namespace kwitness {
@@ -12,7 +13,6 @@ namespace {
 
 using Stage = SearchStatus::Stage;
 
-constexpr int kTickMilliseconds = 100;
 // A turn on another machine starts a Python of its own, which a short one would not repay.
 constexpr double kFirstRemoteTurnSeconds = 8;
 

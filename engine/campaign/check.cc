@@ -13,8 +13,6 @@
 namespace kwitness {
 namespace {
 
-constexpr int kTickMilliseconds = 100;
-
 std::deque<Job> StartJobs(const Contract& contract, const CheckOptions& options,
                           const Backend& backend) {
   std::deque<Job> jobs;
@@ -56,6 +54,7 @@ std::vector<SearchReport> Supervise(std::deque<Job>& jobs, const CheckOptions& o
                                     const std::function<void(const Progress&)>& show) {
   std::vector<SearchReport> reports;
   std::vector<Job*> running;
+  running.reserve(jobs.size());
   for (Job& job : jobs) running.push_back(&job);
   auto searching_since = std::chrono::steady_clock::now();
   while (!running.empty()) {

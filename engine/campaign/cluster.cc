@@ -8,12 +8,12 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "engine/campaign/job.h"
 #include "engine/protocol/rights.h"
 
 namespace kwitness {
 namespace {
 
-constexpr int kTickMilliseconds = 100;
 constexpr int kShutdownMilliseconds = 20'000;
 constexpr std::string_view kReady = "ready ";
 // A reply that begins so is a message from cluster.py, and no report.

@@ -20,10 +20,6 @@ const Finding* FaultOf(const Outcome& outcome) {
   return has_one ? outcome.findings.data() : nullptr;
 }
 
-bool IsWrongNumber(const Finding& finding) {
-  return finding.kind == Kind::kMismatch || finding.kind == Kind::kNonFinite;
-}
-
 // Whether hardware has to do what the interpreter did.
 bool IsDefined(const Outcome& interpreted) {
   if (interpreted.status == Status::kTooCostly || interpreted.status == Status::kUnsupported) {
@@ -31,7 +27,7 @@ bool IsDefined(const Outcome& interpreted) {
   }
   return std::ranges::all_of(interpreted.findings, [](const Finding& finding) {
     const Kind kind = finding.kind;
-    return IsWrongNumber(finding) || kind == Kind::kUnwrittenOutput || kind == Kind::kException ||
+    return IsWrongNumber(kind) || kind == Kind::kUnwrittenOutput || kind == Kind::kException ||
            kind == Kind::kLaunchError || kind == Kind::kWrongSignature;
   });
 }
@@ -77,7 +73,8 @@ Likeness CompareOutcomes(const Outcome& interpreted, const Outcome& real) {
     return judged ? Likeness::kClose : Likeness::kNotCompared;
   }
   if (ours == nullptr || theirs == nullptr) return Likeness::kDifferent;
-  const bool alike = ours->kind == theirs->kind || (IsWrongNumber(*ours) && IsWrongNumber(*theirs));
+  const bool alike =
+      ours->kind == theirs->kind || (IsWrongNumber(ours->kind) && IsWrongNumber(theirs->kind));
   return alike && ours->tensor == theirs->tensor ? Likeness::kSameFault : Likeness::kDifferent;
 }
 

@@ -12,6 +12,9 @@
 
 namespace kwitness {
 
+// How long to wait for a job before looking at anything else.
+inline constexpr int kTickMilliseconds = 100;
+
 class Job {
  public:
   // It must end its process with SendAndExit.

@@ -56,6 +56,7 @@ void ReplayAll(const std::vector<fs::path>& files, ReplayOptions options, int jo
         });
       }
       std::vector<Job*> all;
+      all.reserve(running.size());
       for (auto& [position, job] : running) all.push_back(&job);
       Job::AwaitAny(all, -1);
       const auto ended =

@@ -19,11 +19,6 @@
 #include "engine/explain/terminal_report.h"
 
 namespace kwitness {
-namespace {
-
-constexpr double kDefaultSeconds = 10;
-
-}  // namespace
 
 void BenchCommand::Declare(Options& options) {
   options.Positionals("TARGET", "A .py, .cu or .kw file, FILE:ENTRY, or a folder", targets_,

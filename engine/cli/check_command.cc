@@ -5,11 +5,6 @@
 #include "engine/cli/targets.h"
 
 namespace kwitness {
-namespace {
-
-constexpr double kDefaultSeconds = 10;
-
-}  // namespace
 
 void CheckCommand::Declare(Options& options) {
   options.Positionals("TARGET", "A .py, .cu or .kw file, FILE:ENTRY, or a folder", targets_,

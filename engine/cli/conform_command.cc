@@ -3,19 +3,17 @@
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "engine/campaign/conform.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/shared_options.h"
 #include "engine/cli/targets.h"
+#include "engine/explain/json_text.h"
 #include "engine/explain/printable.h"
 #include "engine/explain/tally_text.h"
 
 namespace kwitness {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // As in Likeness.
 constexpr std::array<std::string_view, kLikenesses> kKeys = {"identical", "close", "same_fault",
@@ -36,7 +34,7 @@ void GiveVerdict(const Conformance& found, Result& result) {
 Json ToJson(const Result& result, const Conformance& found) {
   Json json = {{"target", result.target},
                {"verdict", NameOf(result.verdict)},
-               {"reason", result.reason.empty() ? Json() : Json(result.reason)}};
+               {"reason", TextOrNull(result.reason)}};
   for (size_t i = 0; i < kLikenesses; ++i) json[kKeys.at(i)] = found.counts.at(i);
   json["disagreements"] = Json::array();
   for (const auto& [input, interpreted, real] : found.disagreements) {

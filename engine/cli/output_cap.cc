@@ -13,7 +13,7 @@ namespace {
 
 constexpr ssize_t kMostBytes = 64 << 10;
 constexpr std::string_view kNotice = "\nthe code has printed 64 KiB; the rest is left out\n";
-constexpr int kTickMilliseconds = 20;
+constexpr int kPollMilliseconds = 20;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void OutputCap::Drain(const std::stop_token& stop) const {
   std::array<char, 1 << 16> buffer{};
   const int out = fileno_unlocked(uncapped_);
   for (ssize_t left = kMostBytes; left >= 0 || !stop.stop_requested();) {
-    if (!WaitReadable(pipe_, kTickMilliseconds)) {
+    if (!WaitReadable(pipe_, kPollMilliseconds)) {
       if (stop.stop_requested()) return;
       continue;
     }

@@ -4,15 +4,11 @@
 
 #include "engine/campaign/replay_all.h"
 #include "engine/cli/progress_line.h"
+#include "engine/cli/shared_options.h"
 #include "engine/core/paths.h"
 #include "engine/witness/store.h"
 
 namespace kwitness {
-namespace {
-
-constexpr int kMostJobs = 1024;
-
-}  // namespace
 
 void ReplayCommand::Declare(Options& options) {
   options.Positionals("PATH", "Witness files, or folders of them (witnesses)", paths_,

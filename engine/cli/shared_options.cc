@@ -8,7 +8,6 @@
 namespace kwitness {
 namespace {
 
-constexpr int kMostJobs = 1024;
 constexpr int64_t kMostCases = int64_t{1} << 60;
 
 }  // namespace

@@ -9,6 +9,9 @@
 
 namespace kwitness {
 
+inline constexpr double kDefaultSeconds = 10;
+inline constexpr int kMostJobs = 1024;
+
 void DeclarePython(Options& options, std::filesystem::path& python);
 
 void DeclareJson(Options& options, bool& json);

@@ -1,26 +1,22 @@
 #include "engine/corpus/export.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "engine/contract/parse.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
+#include "engine/explain/json_text.h"
 #include "engine/explain/terminal_report.h"
 
 namespace kwitness {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr size_t kMostSourceBytes = 16 << 20;
 
 std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 template <typename T>
 Json OrNull(const std::optional<T>& value) {

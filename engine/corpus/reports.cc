@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "engine/core/paths.h"
 #include "engine/explain/json_report.h"
+#include "engine/explain/json_text.h"
 #include "engine/explain/printable.h"
 #include "engine/explain/tally_text.h"
 #include "engine/witness/json_layout.h"
@@ -15,10 +15,7 @@
 namespace kwitness {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Cells = std::array<std::string, 5>;
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string FailureBrief(const Failure& failure) {
   std::string text = fmt::format("{}, {}", NameOf(failure.finding.kind),

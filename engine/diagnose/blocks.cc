@@ -10,7 +10,6 @@ namespace {
 
 // A CUDA thread may take a vector of this many elements.
 constexpr int64_t kWidestVector = 8;
-constexpr int64_t kWarpSize = 32;
 // Several dims are rounded at once only this far.
 constexpr int64_t kLargestTile = 128;
 

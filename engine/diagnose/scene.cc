@@ -13,7 +13,6 @@ namespace {
 constexpr double kErrorLeft = 0.45;
 constexpr double kNearShare = 0.02;
 constexpr double kNearZero = 1e-6;
-constexpr int kWarpSize = 32;
 
 }  // namespace
 

@@ -9,9 +9,7 @@
 
 namespace kwitness::diagnose {
 
-constexpr bool IsWrongNumber(Kind kind) {
-  return kind == Kind::kMismatch || kind == Kind::kNonFinite;
-}
+inline constexpr int64_t kWarpSize = 32;
 
 class Scene {
  public:

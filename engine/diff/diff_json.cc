@@ -1,21 +1,16 @@
 #include "engine/diff/diff_json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/core/paths.h"
 #include "engine/diff/lane_table.h"
+#include "engine/explain/json_text.h"
 #include "engine/witness/json_layout.h"
 
 namespace kwitness {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kDiffVersion = 1;
 constexpr int64_t kRows = 32;
 constexpr size_t kMostStrands = 256;
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 void AddPlace(Json& object, const SourceLocation& where) {
   object["file"] = where.line == 0 ? Json() : Json(DisplayPath(where.file));

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMostHeaderBytes = size_t{64} << 20;
 constexpr int64_t kMostBodyBytes = int64_t{256} << 20;
 constexpr int64_t kMostLanes = int64_t{1} << 20;  // Triton's own limit on a block.
-constexpr int64_t kMostElements = int64_t{1} << 62;
+constexpr int64_t kMostTracedElements = int64_t{1} << 62;
 constexpr int64_t kMostTensors = 1 << 16;
 constexpr int64_t kMostAxes = 64;
 
@@ -62,9 +62,10 @@ std::vector<std::optional<TracedView>> ViewsIn(const JsonNode& list) {
   ForEach(list, [&](const JsonNode& node) {
     const size_t number = IndexBelow(node["number"], kMostTensors);
     views.resize(std::max(views.size(), number + 1));
-    const TracedView& view = views[number].emplace(TracedView{
-        static_cast<uint64_t>(node["first"].AsInteger()), TypeIn(node["dtype"]),
-        Sizes(node["shape"], 0, kMostElements), Numbers(node["strides"], 0, kMostElements)});
+    const TracedView& view = views[number].emplace(
+        TracedView{static_cast<uint64_t>(node["first"].AsInteger()), TypeIn(node["dtype"]),
+                   Sizes(node["shape"], 0, kMostTracedElements),
+                   Numbers(node["strides"], 0, kMostTracedElements)});
     if (view.strides.size() != view.shape.size())
       node["strides"].Refuse("should have one for each axis");
   });
@@ -139,7 +140,7 @@ class TraceReader {
     });
     ForEach(header_["launches"], [&](const JsonNode& node) {
       execution_.launches.push_back({IndexBelow(node["kernel"], kernels),
-                                     Sizes(node["grid"], 1, kMostElements),
+                                     Sizes(node["grid"], 1, kMostTracedElements),
                                      Sizes(node["block"], 1, kMostLanes), Place(node["where"])});
       if (execution_.launches.back().grid.size() != 3)
         node["grid"].Refuse("should have three axes");

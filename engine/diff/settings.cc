@@ -2,18 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "engine/contract/admit.h"
 #include "engine/core/errors.h"
 #include "engine/core/text_file.h"
 #include "engine/diff/resize.h"
+#include "engine/explain/json_text.h"
 #include "engine/witness/json_node.h"
 
 namespace kwitness {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr size_t kMostBytes = size_t{256} << 20;
 

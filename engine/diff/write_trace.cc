@@ -1,12 +1,10 @@
-#include <nlohmann/json.hpp>
 
 #include "engine/diff/trace_file.h"
 #include "engine/diff/zstd_file.h"
+#include "engine/explain/json_text.h"
 
 namespace kwitness {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 int64_t IndexJson(uint32_t index) { return index == kAbsent ? -1 : int64_t{index}; }
 // Addresses and hashes are written as signed numbers.

@@ -1,9 +1,9 @@
 #include "engine/explain/json_report.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "engine/core/paths.h"
+#include "engine/explain/json_text.h"
 #include "engine/explain/tally_text.h"
 #include "engine/explain/terminal_report.h"
 #include "engine/witness/json_layout.h"
@@ -12,11 +12,8 @@
 namespace kwitness {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kReportVersion = 1;
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json PathOrNull(const std::string& path) { return path.empty() ? Json() : Json(DisplayPath(path)); }
 Json KnownOrNull(int position) { return position > 0 ? Json(position) : Json(); }
 

@@ -39,7 +39,7 @@ std::string Element(std::string_view tag, std::string_view type, std::string_vie
                      Escaped(TerminalReport(result)));
 }
 
-std::string Body(const Result& result) {
+std::string TestCaseBody(const Result& result) {
   if (result.verdict == Verdict::kAccept) {
     return fmt::format("<system-out>{}</system-out>", Escaped(TerminalReport(result)));
   }
@@ -58,7 +58,8 @@ std::string TestCase(const Result& result) {
   return fmt::format(
       "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n      {}\n    </testcase>\n",
       Escaped(replay ? result.target : "kwitness"),
-      Escaped(replay ? DisplayPath(result.replayed) : result.target), result.seconds, Body(result));
+      Escaped(replay ? DisplayPath(result.replayed) : result.target), result.seconds,
+      TestCaseBody(result));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace kwitness {
 namespace {
 
 // Code without branches, such as tl.where(n == 1371, ...), differs only in how its comparisons end.
-int Ending(const Comparison& comparison) {
+int OutcomeOf(const Comparison& comparison) {
   const double left = AsDouble(comparison.left);
   const double right = AsDouble(comparison.right);
   if (comparison.op == Comparison::Op::kRemainder && left > right) {
@@ -29,7 +29,7 @@ std::vector<uint16_t> Counters::Record(const Feedback& feedback) {
   };
   for (const uint32_t feature : feedback.features) hit(Mix(feature));
   for (const Comparison& comparison : feedback.comparisons) {
-    hit(Mix(comparison.site, Ending(comparison)));
+    hit(Mix(comparison.site, OutcomeOf(comparison)));
   }
   features_ += std::ssize(fresh);
   return fresh;

@@ -13,8 +13,6 @@ constexpr int64_t kLeastTestedSize = 5;
 constexpr int kProbes = 6;
 constexpr int64_t kProbeElements = 512;
 
-bool IsWrongNumber(Kind kind) { return kind == Kind::kMismatch || kind == Kind::kNonFinite; }
-
 // What a stray access comes to depends on what happens to lie there.
 bool IsStrayAccess(Kind kind) {
   return kind == Kind::kOutOfBounds || kind == Kind::kMisaligned || kind == Kind::kUninitialized ||

@@ -18,8 +18,6 @@ namespace {
 // Time for a launcher that makes a few torch calls for each element.
 constexpr double kLauncherSecondsPerElement = 1e-4;
 
-bool IsWrongNumber(Kind kind) { return kind == Kind::kMismatch || kind == Kind::kNonFinite; }
-
 bool StopsOnPoison(const Reply& reply) {
   return reply.stop && reply.stop->cause == Stop::Cause::kFinding &&
          reply.stop->finding.kind == Kind::kUninitialized;

@@ -54,6 +54,10 @@ struct Outcome {
   std::vector<Argument> upstream;
 };
 
+constexpr bool IsWrongNumber(Kind kind) {
+  return kind == Kind::kMismatch || kind == Kind::kNonFinite;
+}
+
 // Whether two findings are one bug, as far as their kinds and sites can tell.
 bool SameBug(const Finding& a, const Finding& b);
 const Finding* FindSameBug(const Outcome& outcome, const Finding& finding);

@@ -11,7 +11,7 @@
 namespace kwitness {
 namespace {
 
-using Json = nlohmann::json;
+using ParsedJson = nlohmann::json;
 
 constexpr int kMaxDepth = 32;
 
@@ -24,7 +24,7 @@ SourceLocation Locate(std::string_view text, size_t position, const std::string&
 
 // A first pass that builds nothing. Unlike the library's exceptions, it has a position for every
 // kind of error, numbers that overflow included.
-class SyntaxCheck : public Json::json_sax_t {
+class SyntaxCheck : public ParsedJson::json_sax_t {
  public:
   SyntaxCheck(std::string_view text, const std::string& file) : text_(text), file_(file) {}
 
@@ -34,7 +34,7 @@ class SyntaxCheck : public Json::json_sax_t {
   bool number_unsigned(uint64_t /*value*/) override { return true; }
   bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
   bool string(std::string& /*value*/) override { return true; }
-  bool binary(Json::binary_t& /*value*/) override { return true; }
+  bool binary(ParsedJson::binary_t& /*value*/) override { return true; }
   bool key(std::string& /*name*/) override { return true; }
   bool start_object(size_t /*size*/) override { return Nest(1); }
   bool end_object() override { return Nest(-1); }
@@ -42,7 +42,7 @@ class SyntaxCheck : public Json::json_sax_t {
   bool end_array() override { return Nest(-1); }
 
   bool parse_error(size_t bytes_read, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
+                   const ParsedJson::exception& /*error*/) override {
     throw UserError(bytes_read > text_.size() ? "the JSON ends early" : "this is not valid JSON",
                     Locate(text_, bytes_read - 1, file_));
   }
@@ -63,16 +63,17 @@ class SyntaxCheck : public Json::json_sax_t {
 
 struct JsonNode::Document {
   std::string file;
-  Json root;
+  ParsedJson root;
 };
 
-JsonNode::JsonNode(std::shared_ptr<const Document> document, const Json& json, std::string path)
+JsonNode::JsonNode(std::shared_ptr<const Document> document, const ParsedJson& json,
+                   std::string path)
     : document_(std::move(document)), json_(&json), path_(std::move(path)) {}
 
 JsonNode JsonNode::Parse(std::string_view text, const std::string& file) {
   SyntaxCheck check(text, file);
-  Json::sax_parse(text, &check);
-  const auto document = std::make_shared<Document>(Document{file, Json::parse(text)});
+  ParsedJson::sax_parse(text, &check);
+  const auto document = std::make_shared<Document>(Document{file, ParsedJson::parse(text)});
   return {document, document->root, ""};
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMostConstants = 32;
 constexpr int kSecantSteps = 12;
-constexpr NodeId kMostNodes = 50'000;
+constexpr NodeId kMostNodesTried = 50'000;
 
 // A float that is the same for every input of these sizes.
 bool IsFixed(const Slice& slice, NodeId id) {
@@ -69,7 +69,7 @@ bool IsBlockSize(const Execution& execution, double value) {
 Answer WrongConstant(Lab& lab) {
   if (lab.finding.kind != Kind::kMismatch || lab.witness().slice() == nullptr) return std::nullopt;
   Scene& first = lab.Watch("other values", lab.variants.Mild({}, 1));
-  if (first.slice() == nullptr || first.slice()->size() > kMostNodes) return std::nullopt;
+  if (first.slice() == nullptr || first.slice()->size() > kMostNodesTried) return std::nullopt;
   Scene& second = lab.Watch("yet other values", lab.variants.Mild({}, 2));
   if (second.slice() == nullptr) return std::nullopt;
 

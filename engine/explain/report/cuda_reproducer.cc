@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string Numbers(const std::vector<NumberRun>& runs) {
+std::string CudaNumbers(const std::vector<NumberRun>& runs) {
   std::vector<std::string> items;
   items.reserve(runs.size());
   for (const auto& [text, count] : runs) {
@@ -69,7 +69,7 @@ std::string Declaration(const Parameter& parameter, const Argument& argument, co
       tensor == nullptr ? "nullptr"
                         : fmt::format("repro::{}<{}>({}, {}, {})", writable ? "Writable" : "Input",
                                       type, CppString(parameter.name), Braced(tensor->values.shape),
-                                      Numbers(RunsOf(tensor->values)));
+                                      CudaNumbers(RunsOf(tensor->values)));
   return fmt::format("  [[maybe_unused]] {}{}* {} = {};\n", writable ? "" : "const ", type,
                      parameter.name, value);
 }
@@ -80,8 +80,8 @@ std::string Expectation(const AllowedResult& result) {
   return fmt::format(
       "  repro::Expect({}, {}, {}, {{\n      /*values=*/{},\n      /*low=*/{},\n"
       "      /*high=*/{},\n      /*nan=*/{}}});\n",
-      CppString(result.name), result.name, Braced(result.shape), Numbers(runs.values),
-      Numbers(runs.low), Numbers(runs.high), Numbers(runs.nan));
+      CppString(result.name), result.name, Braced(result.shape), CudaNumbers(runs.values),
+      CudaNumbers(runs.low), CudaNumbers(runs.high), CudaNumbers(runs.nan));
 }
 
 std::string CallFunction(const Exhibit& exhibit, const Contract& contract) {

@@ -45,7 +45,7 @@ std::string Strings(std::vector<std::string> texts) {
   return List(texts);
 }
 
-std::string Numbers(const std::vector<NumberRun>& runs) {
+std::string PythonNumbers(const std::vector<NumberRun>& runs) {
   std::vector<std::string> items;
   for (const auto& [text, count] : runs) {
     if (count > 3) {
@@ -76,7 +76,7 @@ struct PythonValue {
                        {"strides", ToText(tensor.placement.strides)},
                        {"offset", std::to_string(tensor.placement.offset)},
                        {"storage", std::to_string(tensor.placement.storage_size)},
-                       {"values", Numbers(RunsOf(tensor.values))}};
+                       {"values", PythonNumbers(RunsOf(tensor.values))}};
     if (tensor.hollow()) entries.emplace_back("uniform", "True");
     if (writable) entries.emplace_back("writable", "True");
     return Dictionary(entries);
@@ -110,11 +110,11 @@ std::string ResultText(const AllowedResult& result) {
   const LimitRuns runs = RunsOf(result.elements);
   Entries entries = {{"dtype", TorchType(*result.type)},
                      {"shape", ToText(result.shape)},
-                     {"values", Numbers(runs.values)},
-                     {"low", Numbers(runs.low)},
-                     {"high", Numbers(runs.high)}};
+                     {"values", PythonNumbers(runs.values)},
+                     {"low", PythonNumbers(runs.low)},
+                     {"high", PythonNumbers(runs.high)}};
   if (std::ranges::any_of(result.elements, &Allowance::nan)) {
-    entries.emplace_back("nan", Numbers(runs.nan));
+    entries.emplace_back("nan", PythonNumbers(runs.nan));
   }
   if (result.any_float) entries.emplace_back("any_float", "True");
   return Dictionary(entries);

@@ -10,7 +10,7 @@
 namespace kwitness::cuda {
 namespace {
 
-using Entry = void(uint32_t variant, const uint64_t* slots);
+using ReferenceEntry = void(uint32_t variant, const uint64_t* slots);
 
 // A second or two. Only a reference that works on integers gets so far.
 constexpr uint64_t kMostBlocks = uint64_t{1} << 28;
@@ -98,7 +98,8 @@ void BlameReference(std::optional<Stop>& stop) {
 }  // namespace
 
 void TraceReference(Runtime& runtime, const CudaCall& call, std::span<const uint64_t> slots) {
-  static auto* const entry = reinterpret_cast<Entry*>(runtime.host.Symbol("kwitness_reference"));
+  static auto* const entry =
+      reinterpret_cast<ReferenceEntry*>(runtime.host.Symbol("kwitness_reference"));
   CaseRun& run = *runtime.run;
   const Request& request = run.request();
   if (entry == nullptr || !request.record_reference || run.reply().stop) return;

@@ -1,0 +1,13 @@
+// What every --json writer shares. The library is slow to compile, so only .cc files include this.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace kwitness {
+
+using Json = nlohmann::ordered_json;
+
+inline Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace kwitness
