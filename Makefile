@@ -20,13 +20,13 @@ test:
 	@scripts/setup.sh test all
 	@scripts/nvcc.sh
 	PATH="$$PATH:$(CURDIR)/build/cuda/bin" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	.venv/bin/python -m pytest -n $(JOBS) --dist loadfile
+	.venv/bin/python -m pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
 # The Python tests, or those under TESTS, on the oldest Triton that is supported.
 test-oldest:
 	@scripts/setup.sh test all
 	@test -d $(OLDEST_TRITON) || .venv/bin/python -m pip install -q --no-deps --no-compile --target $(OLDEST_TRITON) 'triton==3.6.*'
-	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest -n $(JOBS) --dist loadfile $(TESTS)
+	PYTHONPATH=$(OLDEST_TRITON) .venv/bin/python -m pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(TESTS)
 
 # On a machine with a GPU. One process: the benchmark's tests need it to themselves.
 test-gpu:

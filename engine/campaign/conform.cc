@@ -13,7 +13,7 @@ namespace {
 using Status = Outcome::Status;
 
 constexpr size_t kMostListed = 5;
-constexpr uint64_t kWorkPerCase = 200'000'000;
+constexpr uint64_t kWorkPerComparedCase = 200'000'000;
 
 const Finding* FaultOf(const Outcome& outcome) {
   const bool has_one = !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
@@ -94,7 +94,8 @@ Conformance Conform(const Contract& contract, const CheckOptions& options, ForkS
     const size_t size_class = sizes.Due();
     const Case drawn = space.Draw(random, sizes.DrawLimit(size_class, random));
     const Input input = space.Materialize(drawn);
-    TrialOptions run = {.work_limit = kWorkPerCase, .keep_results = true, .upstream = &drawn};
+    TrialOptions run = {
+        .work_limit = kWorkPerComparedCase, .keep_results = true, .upstream = &drawn};
     const Outcome interpreted = RunOnFittingConfigs(on_cpu, input, run);
     sizes.Charge(size_class, interpreted.feedback.work);
     if (interpreted.status == Status::kTooCostly) sizes.NoteTooCostly(drawn.dims);

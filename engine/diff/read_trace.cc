@@ -50,7 +50,7 @@ Shape Numbers(const JsonNode& node, int64_t least, int64_t most) {
   return numbers;
 }
 
-Shape Sizes(const JsonNode& node, int64_t least, int64_t most_in_all) {
+Shape ReadSizes(const JsonNode& node, int64_t least, int64_t most_in_all) {
   Shape sizes = Numbers(node, least, most_in_all);
   for (const int64_t size : sizes) most_in_all /= std::max<int64_t>(size, 1);
   if (most_in_all == 0) node.Refuse("is too large");
@@ -64,7 +64,7 @@ std::vector<std::optional<TracedView>> ViewsIn(const JsonNode& list) {
     views.resize(std::max(views.size(), number + 1));
     const TracedView& view = views[number].emplace(
         TracedView{static_cast<uint64_t>(node["first"].AsInteger()), TypeIn(node["dtype"]),
-                   Sizes(node["shape"], 0, kMostTracedElements),
+                   ReadSizes(node["shape"], 0, kMostTracedElements),
                    Numbers(node["strides"], 0, kMostTracedElements)});
     if (view.strides.size() != view.shape.size())
       node["strides"].Refuse("should have one for each axis");
@@ -139,9 +139,9 @@ class TraceReader {
            node["size"].AsInteger(0), node["reach"].AsInteger(0)});
     });
     ForEach(header_["launches"], [&](const JsonNode& node) {
-      execution_.launches.push_back({IndexBelow(node["kernel"], kernels),
-                                     Sizes(node["grid"], 1, kMostTracedElements),
-                                     Sizes(node["block"], 1, kMostLanes), Place(node["where"])});
+      execution_.launches.push_back(
+          {IndexBelow(node["kernel"], kernels), ReadSizes(node["grid"], 1, kMostTracedElements),
+           ReadSizes(node["block"], 1, kMostLanes), Place(node["where"])});
       if (execution_.launches.back().grid.size() != 3)
         node["grid"].Refuse("should have three axes");
     });
@@ -161,7 +161,7 @@ class TraceReader {
                    IndexBelow(node["result"], kAbsent),
                    TypeIn(node["dtype"]),
                    node["pointer"].AsBool(),
-                   Sizes(node["shape"], 1, kMostLanes),
+                   ReadSizes(node["shape"], 1, kMostLanes),
                    Numbers(node["axes"], 0, kMostAxes),
                    operands,
                    IndexOrAbsent(node["mask"], operands)};
