@@ -86,6 +86,10 @@ def _is_view(func: Any) -> bool:
 class HollowMode(TorchDispatchMode):
     """Keeps large allocations hollow, and ends the case before torch would touch one."""
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Skipping it would import it, which takes seconds of the launcher's time.
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func.namespace not in ("aten", "prim", "prims", "profiler"):

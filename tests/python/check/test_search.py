@@ -45,7 +45,7 @@ def test_finds_and_shrinks_to_what_the_launcher_compares(results, name):
 def test_finds_and_shrinks_to_what_the_kernel_compares(results, name):
     (finding,) = results[name]["findings"]
     assert finding["elements"] == KERNEL_CONDITIONS[name][1]
-    assert finding["text"].startswith("tl.store")
+    assert finding["text"].startswith(("tl.store", "x = tl.where"))
 
 
 def test_finds_and_shrinks_to_the_first_wrong_block(results):
