@@ -61,7 +61,7 @@ std::optional<Dims> FindWholeBlocks(Lab& lab, Ragged ragged) {
     Dims all;
     for (const auto& [name, size] : lab.failure.input.dims) {
       if (size < 1 || size % block == 0) continue;
-      const Dims one = {{name, (size / block + 1) * block}};
+      Dims one = {{name, (size / block + 1) * block}};
       if (NeedsPartialBlock(lab, one, ragged)) return one;
       if (lab.variants.Mild(one)) all.insert(*one.begin());
     }

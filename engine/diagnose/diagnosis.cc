@@ -72,7 +72,7 @@ Diagnosis Completed(Diagnosis diagnosis, const Finding& finding) {
       marks.push_back(std::move(mark));
     }
   }
-  diagnosis.where = marks.empty() ? finding.marks : std::move(marks);
+  diagnosis.where = marks.empty() ? finding.marks : marks;
   return diagnosis;
 }
 

@@ -38,7 +38,7 @@ Lab::Lab(const Contract& contract, const Backend& backend, const Failure& failur
       variants(contract, failure.input),
       trial_(contract, backend) {}
 
-Outcome Lab::Run(const std::string& change, Input input, bool traced) {
+Outcome Lab::Run(const std::string& change, const Input& input, bool traced) {
   Outcome outcome = {.status = Outcome::Status::kUnjudged};
   if (work_ >= kWork || tried_.size() >= kMostRuns) return outcome;
 

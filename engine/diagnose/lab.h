@@ -41,7 +41,7 @@ class Lab {
   const std::vector<Experiment>& tried() const { return tried_; }
 
  private:
-  Outcome Run(const std::string& change, Input input, bool traced);
+  Outcome Run(const std::string& change, const Input& input, bool traced);
 
   Trial trial_;
   uint64_t work_ = 0;

@@ -12,7 +12,7 @@ std::string DiagnosisText(const Diagnosis& diagnosis) {
   if (!diagnosis.why.empty()) out += Row("why", diagnosis.why);
   const char* label = "tried";
   for (const auto& [change, outcome] : diagnosis.tried) {
-    out += Row(label, change + ": " + outcome);
+    out += Row(label, std::string(change).append(": ").append(outcome));
     label = "";
   }
   return out;

@@ -39,6 +39,7 @@ bool IsNarrow(const Slice& slice, NodeId id) {
 
 std::optional<double> ExactValue(const Slice& slice, const Node& node) {
   std::vector<double> operands;
+  operands.reserve(node.operands.size());
   for (const NodeId operand : node.operands) operands.push_back(slice[operand].value);
   return Apply(node.verb, *node.op, operands);
 }
@@ -57,6 +58,7 @@ std::optional<NodeId> FindNarrowCulprit(const Scene& scene, const Slice& slice) 
     if (error > 0 && error > worst[slice[id].op].first) worst[slice[id].op] = {error, id};
   }
   std::vector<std::pair<double, NodeId>> suspects;
+  suspects.reserve(worst.size());
   for (const auto& [op, suspect] : worst) suspects.emplace_back(-suspect.first, suspect.second);
   std::ranges::sort(suspects);
   suspects.resize(std::min(suspects.size(), kMostSuspects));

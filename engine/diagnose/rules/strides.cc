@@ -87,6 +87,7 @@ std::string SizeText(const Dims& dims, int64_t size) {
 Answer FindForeignSize(Scene& scene, const std::optional<TracedView>& view) {
   if (!view || view->shape.size() < 2) return std::nullopt;
   std::vector<int64_t> sizes;
+  sizes.reserve(scene.input.dims.size());
   for (const auto& [name, size] : scene.input.dims) sizes.push_back(size);
   Shape strides = view->strides;
   // A first axis such as B * S may be taken as two.
