@@ -97,6 +97,7 @@ std::vector<Failure> FailuresToday(const Contract& contract, Trial& trial, const
   trial.target().Discard();
   Rerun(contract, trial, saved, true, result).Run();
   std::vector<Failure> failures;
+  failures.reserve(result.findings.size());
   for (SavedFailure& today : result.findings) failures.push_back(std::move(today.failure));
   return failures;
 }
