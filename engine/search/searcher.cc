@@ -104,10 +104,12 @@ double Searcher::Seconds() const {
   return std::chrono::duration<double>(Clock::now() - start_).count();
 }
 
-// Compiling for a real GPU takes most of a second for each specialisation.
+// With a cold cache, compiles would leave a heavy kernel only a few dozen cases. For a real GPU
+// each takes most of a second.
 double Searcher::SecondsForgiven() const {
   const Target& target = trial_.target();
-  return target.on_gpu() ? std::min(target.compile_seconds(), kMostCompileSeconds) : 0;
+  return std::min(target.compile_seconds(),
+                  target.on_gpu() ? kMostCompileSeconds : options_.seconds.value_or(0));
 }
 
 bool Searcher::IsKnown(const Input& input, const Finding& finding) const {
