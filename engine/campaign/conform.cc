@@ -16,8 +16,7 @@ constexpr size_t kMostListed = 5;
 constexpr uint64_t kWorkPerComparedCase = 200'000'000;
 
 const Finding* FaultOf(const Outcome& outcome) {
-  const bool has_one = !outcome.findings.empty() && !IsWarning(outcome.findings[0]);
-  return has_one ? outcome.findings.data() : nullptr;
+  return Fails(outcome) ? outcome.findings.data() : nullptr;
 }
 
 // Whether hardware has to do what the interpreter did.

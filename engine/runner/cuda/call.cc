@@ -37,13 +37,7 @@ class DeviceArguments {
     slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());
   }
 
-  void Collect(const CudaCall& call) {
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      runtime_.run->AddReturned(call.outputs[i].type, outputs_[i]);
-    }
-    runtime_.run->CollectArguments();
-  }
-
+  const std::vector<MemoryView>& outputs() const { return outputs_; }
   const std::vector<Slot>& slots() const { return slots_; }
 
  private:
@@ -119,6 +113,11 @@ void RefuseReturnedError(CaseRun& run, Error error) {
                               "would exclude it"}});
 }
 
+void CollectResults(CaseRun& run, const CudaCall& call, const std::vector<MemoryView>& outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) run.AddReturned(call.outputs[i].type, outputs[i]);
+  run.CollectArguments();
+}
+
 Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   CaseRun& run = runtime.run.emplace(runtime.machine, std::move(request));
   DeviceArguments arguments(runtime);
@@ -137,7 +136,8 @@ Reply RunCase(Runtime& runtime, Request request, const CudaCall& call) {
   }
   if (auto refusal = TakeUnhandledError(error)) run.End({.finding = *std::move(refusal)});
   RefuseReturnedError(run, error);
-  if (!run.request().input.huge) run.Attempt([&] { arguments.Collect(call); });
+  if (!run.request().input.huge)
+    run.Attempt([&] { CollectResults(run, call, arguments.outputs()); });
   TraceReference(runtime, call, arguments.slots());
   if (runtime.heap.HasLeaked()) runtime.status.spent = true;
   return run.Finish();

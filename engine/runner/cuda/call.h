@@ -18,6 +18,9 @@ size_t OutputBytes(const CudaOutput& output);
 Error CallLauncher(Runtime& runtime, const CudaCall& call, const std::vector<Slot>& slots);
 void RefuseReturnedError(CaseRun& run, Error error);
 
+// `outputs` say where the host can read each of the call's.
+void CollectResults(CaseRun& run, const CudaCall& call, const std::vector<MemoryView>& outputs);
+
 // Lays the case's tensors out on the device, calls the shim, and collects what it left.
 Reply RunCase(Runtime& runtime, Request request, const CudaCall& call);
 

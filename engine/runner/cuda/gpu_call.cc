@@ -67,13 +67,7 @@ class GpuArguments {
     gpu_.memory().Upload();
   }
 
-  void Collect(const CudaCall& call) {
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      runtime_.run->AddReturned(call.outputs[i].type, outputs_[i]);
-    }
-    runtime_.run->CollectArguments();
-  }
-
+  const std::vector<MemoryView>& outputs() const { return outputs_; }
   const std::vector<Slot>& slots() const { return slots_; }
 
  private:
@@ -130,7 +124,7 @@ Reply RunCaseOnGpu(Runtime& runtime, Request request, const CudaCall& call) {
   gpu.Note(runtime.host.calls_libraries() ? KernelHabits{true, true} : TheGpu()->habits);
   // Libraries and cudaLaunchKernel launch unseen.
   run.reply().launches = std::max<int64_t>(run.reply().launches, 1);
-  if (gpu.Settle()) run.Attempt([&] { arguments.Collect(call); });
+  if (gpu.Settle()) run.Attempt([&] { CollectResults(run, call, arguments.outputs()); });
   TraceReference(runtime, call, arguments.slots());
   return run.Finish();
 }
