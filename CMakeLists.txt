@@ -78,7 +78,7 @@ if(KWITNESS_TESTS)
   target_compile_options(ptx_pipe PRIVATE -O0)
   target_link_libraries(ptx_pipe PRIVATE kwitness_machine fmt::fmt)
   # The benchmark compiles this itself. The target gives the linter its flags.
-  add_executable(host_loops EXCLUDE_FROM_ALL bench/cuda/host_loops.cc)
+  add_executable(host_loops EXCLUDE_FROM_ALL bench/speed/kernels/host_loops.cc)
 endif()
 
 # The command finds the Python package beside itself, and the package finds this library inside it.
@@ -99,6 +99,10 @@ target_link_libraries(kwitness PRIVATE kwitness_cli fmt::fmt)
 add_dependencies(kwitness kwitness_c_api kwitness-cuda-runner)
 set_source_files_properties(engine/cli/options.cc PROPERTIES
   COMPILE_DEFINITIONS KWITNESS_VERSION="${PROJECT_VERSION}")
+
+add_executable(numbers_pipe EXCLUDE_FROM_ALL bench/scoreboard/numbers_pipe.cc)
+target_link_libraries(numbers_pipe PRIVATE kwitness_corpus fmt::fmt nlohmann_json::nlohmann_json)
+add_dependencies(numbers_pipe kwitness)
 
 include(cmake/Install.cmake)
 include(cmake/Wheel.cmake)

@@ -3,8 +3,11 @@ export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 RAY := $(CURDIR)/.venv/ray
+PEERS := $(CURDIR)/.venv/peers
+BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
-.PHONY: build demo test test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds bench bench-campaigns wheel test-wheel clean
+.PHONY: build demo test test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds
+.PHONY: peers bench bench-campaigns bench-diff scoreboard mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -59,15 +62,27 @@ fuzz:
 fuzz-seeds:
 	@scripts/fuzz.sh --seeds
 
-bench: build
-	PYTHONPATH=python .venv/bin/python bench/launch.py
+# The peers stay out of .venv's packages. ttsem asks for a newer Python and other releases than it needs.
+peers: build
 	@scripts/nvcc.sh
-	.venv/bin/python bench/cuda.py
-	.venv/bin/python bench/diff.py
+	@test -d $(PEERS)/hypothesis || .venv/bin/python -m pip install -q --target $(PEERS) -r requirements/peers.txt
+	@test -d $(PEERS)/ttsem || .venv/bin/python -m pip install -q --target $(PEERS) --no-deps --ignore-requires-python ttsem==0.1.0
 
-bench-campaigns: build
-	@scripts/nvcc.sh
-	.venv/bin/python bench/campaigns.py $(PARTS)
+bench: peers
+	$(BENCH).speed $(PARTS)
+
+bench-campaigns: peers
+	$(BENCH).campaigns $(PARTS)
+
+bench-diff: peers
+	$(BENCH).diff
+
+scoreboard: peers
+	@scripts/setup.sh run numbers_pipe
+	$(BENCH).scoreboard
+
+mutation: peers
+	$(BENCH).mutation
 
 wheel:
 	@scripts/wheel.sh

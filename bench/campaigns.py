@@ -20,9 +20,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-KWITNESS = os.environ.get("KWITNESS", str(ROOT / "build" / "kwitness"))
-CORPUS = ROOT / "corpus"
+from bench.command import CORPUS, KWITNESS, ROOT, labels
+
 DOUBLE_CONTRACT = "kwitness: double.cu:run\n  in x: f32[N] range(-8, 8)\n  out y: f32[N] = 2 * x\n  N <= 200\n"
 THREE_BUGS = {"AT_SIZES": "1", "STRAY_FROM": "100"}
 
@@ -78,8 +77,7 @@ def run(*words: object, folder: Path, **settings: str) -> Run:
 
 
 def labelled(correct: bool) -> list[Path]:
-    kernels = json.loads((CORPUS / "labels.json").read_text())["kernels"]
-    return [CORPUS / kernel["file"] for kernel in kernels if kernel["correct"] == correct]
+    return [CORPUS / label["file"] for label in labels() if label["correct"] == correct]
 
 
 def write_double(folder: Path) -> None:

@@ -1,6 +1,6 @@
 """Scores diagnosis against a labelled corpus.
 
-    python bench/diagnose.py corpus [--witnesses DIR]
+    python -m bench.diagnose corpus [--witnesses DIR]
 
 A kernel's faulty lines are those in which it differs from its twin; where lines are missing, the two around the gap.
 """
@@ -9,12 +9,13 @@ import argparse
 import difflib
 import json
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-KWITNESS = Path(__file__).parents[1] / "build" / "kwitness"
+from bench.command import KWITNESS, labels
 
 
 def faulty_lines(broken: Path, twin: Path) -> set[int]:
@@ -37,16 +38,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--witnesses", help="diagnose these, in place of a new search")
-    parser.add_argument("--python", default=str(KWITNESS.parents[1] / ".venv" / "bin" / "python"))
     options = parser.parse_args()
-    labels = json.loads((options.corpus / "labels.json").read_text())["kernels"]
-    broken = [label for label in labels if not label["correct"]]
+    broken = [label for label in labels(options.corpus) if not label["correct"]]
 
     with tempfile.TemporaryDirectory() as folder:
         files = [str(options.corpus / label["file"]) for label in broken]
         search = ["check", *files, "--seed", "1", "--cases", "20000", "--corpus", folder]
         words = ["diagnose", options.witnesses] if options.witnesses else search
-        findings = findings_by_file([*words, "--python", options.python])
+        findings = findings_by_file([*words, "--python", sys.executable])
 
     counts: Counter[str] = Counter()
     for label in broken:

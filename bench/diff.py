@@ -10,8 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parent / "diff"
-KWITNESS = SOURCES.parent.parent / "build" / "kwitness"
+from bench.command import KWITNESS
+
+SOURCES = Path(__file__).resolve().with_name("traced")
 EVENTS = 1_000_000
 ROWS = 100
 COLUMNS = {"scaled_sum.cu": 36_001, "scaled_sum.py": 21_501}

@@ -1,19 +1,17 @@
 """Cases a second with --device cuda, beside a plain PyTorch loop on the same small shapes. See docs/gpu.md."""
 
-import json
 import random
 import runpy
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import torch
 
-SOURCES = Path(__file__).resolve().parent / "gpu"
-KWITNESS = SOURCES.parent.parent / "build" / "kwitness"
+from bench.command import accepted
+
+SOURCES = Path(__file__).resolve().with_name("gpu")
 TARGETS = ("softmax.py:with_reference", "softmax.py:with_formula", "softmax.cu:run")
-SECONDS = 2
+SECONDS = 5
 
 
 def plain_loop() -> float:
@@ -33,11 +31,8 @@ def plain_loop() -> float:
 
 
 def rates(jobs: int) -> list[float]:
-    line = [str(KWITNESS), "check", *TARGETS, "--device=cuda", "--json", f"--python={sys.executable}", "--seed=1"]
-    done = subprocess.run([*line, f"--jobs={jobs}", f"--time={SECONDS}"], cwd=SOURCES, stdout=subprocess.PIPE)
-    if done.returncode != 0:
-        sys.exit(done.stdout.decode())
-    return [result["cases"] / result["seconds"] for result in json.loads(done.stdout)["results"]]
+    results = accepted([SOURCES / target for target in TARGETS], "--device=cuda", "--seed=1", f"--jobs={jobs}", f"--time={SECONDS}")
+    return [result["cases"] / result["seconds"] for result in results]
 
 
 def main() -> None:

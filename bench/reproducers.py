@@ -1,8 +1,8 @@
 """Holds reproducers to their promise: each fails on a broken corpus kernel, and passes with its twin copied over it.
 
 kwitness check corpus --seed 1 --corpus build/witnesses
-python bench/reproducers.py write build/reproducers build/witnesses/*/*.json
-python bench/reproducers.py run build/reproducers    # needs a GPU, and no kwitness
+python -m bench.reproducers write build/reproducers build/witnesses/*/*.json
+python -m bench.reproducers run build/reproducers    # needs a GPU, and no kwitness
 """
 
 import argparse
@@ -15,29 +15,29 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from bench.command import CORPUS, KWITNESS, labels
+
 SIDES = ("bug", "fix")
 WORDS = {0: "passes", 1: "fails", 3: "unknown"}
 
 
 def write(folder: Path, witnesses: list[Path]) -> None:
-    kernels = json.loads((ROOT / "corpus/labels.json").read_text())["kernels"]
-    labels = {Path(kernel["file"]).name: kernel for kernel in kernels}
+    by_name = {Path(label["file"]).name: label for label in labels()}
     for file in witnesses:
         witness = json.loads(file.read_text())
         name = witness["contract"]["file"] = Path(witness["contract"]["file"]).name
-        label = labels.get(name)
+        label = by_name.get(name)
         if label is None or label["correct"]:
             continue
         bug, fix = (folder / f"{name}.{file.stem}" / side for side in SIDES)
         bug.mkdir(parents=True)
-        shutil.copy(ROOT / "corpus" / label["file"], bug)
+        shutil.copy(CORPUS / label["file"], bug)
         (bug / "witness.json").write_text(json.dumps(witness))
-        line = [ROOT / "build/kwitness", "report", "witness.json", "-o", "repro" + Path(name).suffix]
+        line = [KWITNESS, "report", "witness.json", "-o", "repro" + Path(name).suffix]
         subprocess.run([*line, "--python", sys.executable], cwd=bug, check=True, stdout=subprocess.DEVNULL)
         (bug / "witness.json").unlink()
         shutil.copytree(bug, fix)
-        shutil.copy(ROOT / "corpus" / label["twin"], fix / name)
+        shutil.copy(CORPUS / label["twin"], fix / name)
 
 
 def run_one(side: Path) -> tuple[int, str]:

@@ -71,18 +71,21 @@ Conversation Opening(char choice) {
 }
 
 void Play(const Conversation& conversation, Channel& channel, const Descriptor& last_words) {
-  channel.Send(ToBytes(conversation.loaded));
+  const auto next_request = [&] {
+    return channel.Ring() && channel.Wait() ? channel.Take() : std::span<const std::byte>();
+  };
+  channel.Post(ToBytes(conversation.loaded));
   for (const Reply& reply : conversation.replies) {
-    const std::span<const std::byte> request = channel.Receive();
+    const std::span<const std::byte> request = next_request();
     if (request.empty()) return;
     Require(std::ranges::equal(ToBytes(FromBytes<Request>(request)), request),
             "a request changed on its way");
     Bytes bytes = ToBytes(reply);
     size_t at = conversation.damage_at;
     for (const std::byte bits : conversation.damage) bytes[at++ % bytes.size()] ^= bits;
-    channel.Send(bytes);
+    channel.Post(bytes);
   }
-  channel.Receive();
+  next_request();
   channel.status().phase = conversation.phase;
   WriteAll(last_words, conversation.last_words);
 }
@@ -96,7 +99,7 @@ class ScriptedBackend : public Backend {
   pid_t Spawn(std::span<const int, 3> descriptors) const override {
     runners_.emplace_back([this, doorbell = dup(descriptors[0]), memory = dup(descriptors[1]),
                            last_words = dup(descriptors[2])] {
-      Channel channel{Descriptor(doorbell), Descriptor(memory)};
+      Channel channel{Channel::Side::kRunner, Descriptor(doorbell), Descriptor(memory)};
       Play(conversation_, channel, Descriptor(last_words));
     });
     return 0;

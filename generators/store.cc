@@ -7,13 +7,14 @@
 #include <cstring>
 
 #include "engine/core/float_format.h"
+#include "engine/core/vectorize.h"
 
 namespace kwitness {
 namespace {
 
 template <typename Element>
 void Store(auto values, Tensor& tensor, int64_t at, auto convert) {
-  std::byte* to = tensor.bytes.data() + at * sizeof(Element);
+  std::byte* __restrict to = tensor.bytes.data() + at * sizeof(Element);
   for (size_t i = 0; i < values.size(); ++i) {
     const auto element = static_cast<Element>(convert(values[i]));
     std::memcpy(to + i * sizeof element, &element, sizeof element);
@@ -34,8 +35,9 @@ uint32_t EncodeNarrow(double value, const FloatFormat& format) {
 
 }  // namespace
 
-void StoreClamped(std::span<const double> values, const Domain& domain, Tensor& tensor,
-                  int64_t at) {
+[[gnu::flatten]] KWITNESS_VECTORIZED void StoreClamped(std::span<const double> values,
+                                                       const Domain& domain, Tensor& tensor,
+                                                       int64_t at) {
   const double low = AsDouble(domain.low);
   const double high = AsDouble(domain.high);
   const auto clamp = [=](double value) { return std::min(std::max(value, low), high); };

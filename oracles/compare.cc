@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "engine/core/errors.h"
+#include "engine/core/vectorize.h"
+#include "oracles/rules/fold.h"
 #include "oracles/rules/storage.h"
 
 namespace kwitness {
@@ -14,6 +16,23 @@ namespace {
 
 // A limit under this says something even of a result that is all zeros.
 constexpr double kTellingLimit = 0x1p-10;
+
+// So many elements are first tried together.
+constexpr int64_t kStretch = 256;
+
+[[gnu::flatten]] KWITNESS_VECTORIZED double LargestFinite(const double* values, int64_t count) {
+  return Fold(
+      count, 0, [=](int64_t i) { return FiniteSize(values[i]); },
+      [](double a, double b) { return Greater(a, b); });
+}
+
+KWITNESS_VECTORIZED bool Encloses(Run truths, const double* values) {
+  int64_t inside = 0;
+  for (int64_t i = 0; i < truths.size; ++i) {
+    inside += static_cast<int64_t>(values[i] >= truths.lo[i]) & (values[i] <= truths.hi[i] ? 1 : 0);
+  }
+  return inside == truths.size;
+}
 
 std::string ElementName(const Comparand& pair, int64_t flat) {
   const Shape& shape = pair.actual.shape;
@@ -61,12 +80,17 @@ Allowance AroundInteger(int64_t truth, double limit) {
 }
 
 // Bisects on the judgement itself, so that no edge case is written twice. The values that it
-// admits on one side of `from` are all in one piece.
-double LastAdmitted(double from, double towards, const auto& admits) {
+// admits on one side of `from` are all in one piece. A good guess saves most of the steps.
+double LastAdmitted(double from, double guess, double towards, const auto& admits) {
   if (admits(towards)) return towards;
   const auto ordered = [](int64_t bits) { return bits < 0 ? INT64_MIN - bits : bits; };
   int64_t inside = ordered(std::bit_cast<int64_t>(from));
   int64_t outside = ordered(std::bit_cast<int64_t>(towards));
+  const double doubt = (guess - from) * 0x1p-50 + std::copysign(guess * 0x1p-51, towards);
+  for (const double near : {guess - doubt, guess + doubt}) {
+    if (!std::isfinite(near) || (near < from) != (towards < from)) continue;
+    (admits(near) ? inside : outside) = ordered(std::bit_cast<int64_t>(near));
+  }
   for (int64_t middle = 0; (middle = std::midpoint(inside, outside)) != inside;) {
     (admits(std::bit_cast<double>(ordered(middle))) ? inside : outside) = middle;
   }
@@ -78,8 +102,11 @@ Allowance Around(Estimate truth, const Tolerance& tolerance) {
   if (std::isnan(truth.value)) {
     return admits(0) ? Allowance{truth.value} : Allowance{truth.value, kInfinity, -kInfinity};
   }
-  return {truth.value, LastAdmitted(truth.value, -kInfinity, admits),
-          LastAdmitted(truth.value, kInfinity, admits), admits(kNaN)};
+  const auto end = [&](double towards) {
+    const double limit = tolerance.Measure(truth, std::nextafter(truth.value, towards)).limit;
+    return LastAdmitted(truth.value, truth.value + std::copysign(limit, towards), towards, admits);
+  };
+  return {truth.value, end(-kInfinity), end(kInfinity), admits(kNaN)};
 }
 
 class Comparer {
@@ -95,30 +122,43 @@ class Comparer {
   }
 
   Agreement CompareEstimates(Run truths) && {
-    const std::optional<Tensor>& computed = pair_.expected.computed;
-    const bool integers = computed && !IsFloat(computed->type) && !IsFloat(pair_.actual.type);
-    const std::vector<double> second_opinion =
-        computed ? computed->ToDoubles() : std::vector<double>();
-    const std::vector<double> actual = pair_.actual.ToDoubles();
+    if (pair_.expected.computed) second_opinion_ = pair_.expected.computed->ToDoubles();
+    actual_ = pair_.actual.ToDoubles();
     // In e4m3 even a zero that the reference casts has more room than kTellingLimit.
-    swamping_ = std::max({swamping_, pair_.within.value_or(0), 2 * pair_.tolerance.floor()});
-    for (int64_t i = 0; i < truths.size; ++i) {
-      swamping_ = std::max(swamping_, FiniteSize(truths.value[i]));
-    }
-    for (int64_t i = 0; i < truths.size; ++i) {
-      if (computed && !Agree(i, truths[i], second_opinion[i])) {
-        ++agreement_.unjudged;
-        if (pair_.allowances != nullptr) pair_.allowances->push_back({truths.value[i]});
-      } else if (integers && truths[i].is_point()) {
-        CompareInteger(i);
-      } else {
-        CompareEstimate(i, truths[i], actual[i]);
-      }
+    swamping_ = std::max({swamping_, pair_.within.value_or(0), 2 * pair_.tolerance.floor(),
+                          LargestFinite(truths.value, truths.size)});
+    for (int64_t first = 0; first < truths.size; first += kStretch) {
+      const Run stretch = truths.Slice(first, std::min(kStretch, truths.size - first));
+      if (PassesAtOnce(stretch, first)) continue;
+      for (int64_t i = first; i < first + stretch.size; ++i) CompareElement(i, truths[i]);
     }
     return std::move(agreement_);
   }
 
  private:
+  bool PassesAtOnce(Run truths, int64_t first) {
+    if (pair_.allowances != nullptr) return false;
+    if (pair_.expected.computed && !Encloses(truths, &second_opinion_[first])) return false;
+    const auto worst = pair_.tolerance.MeasureOrdinary(truths, &actual_[first], swamping_);
+    if (!worst) return false;
+    agreement_.judged += truths.size;
+    agreement_.worst_ratio = std::max(agreement_.worst_ratio, *worst);
+    return true;
+  }
+
+  void CompareElement(int64_t i, Estimate truth) {
+    const std::optional<Tensor>& computed = pair_.expected.computed;
+    if (computed && !Agree(i, truth, second_opinion_[i])) {
+      ++agreement_.unjudged;
+      if (pair_.allowances != nullptr) pair_.allowances->push_back({truth.value});
+    } else if (computed && !IsFloat(computed->type) && !IsFloat(pair_.actual.type) &&
+               truth.is_point()) {
+      CompareInteger(i);
+    } else {
+      CompareEstimate(i, truth, actual_[i]);
+    }
+  }
+
   // Never through doubles, which cannot tell large i64 apart.
   void CompareInteger(int64_t i) {
     const int64_t truth =
@@ -185,6 +225,8 @@ class Comparer {
 
   const Comparand& pair_;
   PreciseTruth* precise_;
+  std::vector<double> actual_;
+  std::vector<double> second_opinion_;
   double swamping_ = kTellingLimit;  // A limit above the result's largest value says nothing.
   Agreement agreement_;
 };

@@ -2,12 +2,30 @@
 
 #include <cmath>
 
+#include "engine/core/vectorize.h"
+#include "oracles/rules/fold.h"
+
 namespace kwitness {
 namespace {
 
 constexpr Deviation kUnjudged{kNaN, 0};
 
 Deviation RightIf(bool right, double limit = 0) { return {limit, right ? 0 : kInfinity}; }
+
+// Infinite if any element is not ordinary.
+[[gnu::flatten]] KWITNESS_VECTORIZED double WorstRatio(Run truths, const double* actual,
+                                                       double most, double largest, Limits limits) {
+  const auto ratio = [=](int64_t i) {
+    const Estimate truth = truths[i];
+    const double limit = limits.Derive(truth, actual[i] > truth.value);
+    const double error = std::fabs(actual[i] - truth.value);
+    const double quotient = error / limit;
+    const double in_range = std::fabs(actual[i]) < largest ? quotient : kInfinity;
+    const double telling = limit <= most ? in_range : kInfinity;
+    return telling <= 1 ? telling : kInfinity;
+  };
+  return Fold(truths.size, 0, ratio, [](double a, double b) { return Greater(a, b); });
+}
 
 }  // namespace
 
@@ -18,9 +36,14 @@ Tolerance::Tolerance(DType type, const Rounding& call, std::optional<double> wit
   const Rounding stored = Rounding::Of(type);
   saturates_ = SizeOf(type) == 1;  // As GPUs convert to fp8.
   largest_ = FormatOf(type).max;
-  margin_ = 2;
-  relative_ = 2 * (stored.w + 8 * call.u);
-  absolute_ = 2 * std::max(stored.eta, call.flushed());
+  limits_ = {2, 2 * (stored.w + 8 * call.u), 2 * std::max(stored.eta, call.flushed())};
+}
+
+std::optional<double> Tolerance::MeasureOrdinary(Run truths, const double* actual,
+                                                 double most) const {
+  if (within_ || largest_ == kInfinity) return std::nullopt;
+  const double worst = WorstRatio(truths, actual, most, largest_, limits_);
+  return worst <= 1 ? std::optional(worst) : std::nullopt;
 }
 
 Deviation Tolerance::MeasureEdge(Estimate truth, double actual) const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/core/dtype.h"
+#include "oracles/enclosure.h"
 #include "oracles/estimate.h"
 #include "oracles/rounding.h"
 
@@ -14,6 +15,18 @@ struct Deviation {
   double limit = 0;
   // The error over the limit. Above 1, the element is wrong.
   double ratio = 0;
+};
+
+// The limit on one side of a truth, from its interval.
+struct Limits {
+  double margin = 1;
+  double relative = 0;  // These two pay for storing the result.
+  double absolute = 0;
+
+  double Derive(Estimate truth, bool above) const {
+    const double reach = above ? truth.hi - truth.value : truth.value - truth.lo;
+    return margin * Greater(reach, 0.0) + relative * std::fabs(truth.value) + absolute;
+  }
 };
 
 class Tolerance {
@@ -29,14 +42,17 @@ class Tolerance {
     return {limit, error > 0 && limit >= 0 ? error / limit : 0};
   }
 
+  // What Measure gives for a run in which all is finite, nothing is wrong and no limit is above
+  // `most`: the largest ratio. Empty for any other run, and for integers or `within`.
+  std::optional<double> MeasureOrdinary(Run truths, const double* actual, double most) const;
+
   // What storing a zero may cost.
-  double floor() const { return absolute_; }
+  double floor() const { return limits_.absolute; }
 
  private:
   double Limit(Estimate truth, bool above) const {
     if (within_ && !truth.is_unknown()) return *within_;
-    const double reach = above ? truth.hi - truth.value : truth.value - truth.lo;
-    return margin_ * std::max(reach, 0.0) + relative_ * std::fabs(truth.value) + absolute_;
+    return limits_.Derive(truth, above);
   }
 
   // Where the truth or the element is not finite, or the element is its type's largest.
@@ -46,9 +62,7 @@ class Tolerance {
   bool nan_matters_;
   bool saturates_ = false;
   double largest_ = kInfinity;
-  double margin_ = 1;
-  double relative_ = 0;  // These two pay for storing the result.
-  double absolute_ = 0;
+  Limits limits_;
 };
 
 }  // namespace kwitness

@@ -25,17 +25,20 @@ std::string ElementName(const Parameter& parameter, const Tensor& tensor, int64_
 // NaN has no place in the order, so it may stand anywhere.
 Refusal AdmitOrder(const Parameter& parameter, const Tensor& tensor, const Domain& domain) {
   const int64_t length = tensor.shape.back();
-  std::optional<Number> previous;
+  Number previous;
+  bool has_previous = false;
   for (int64_t flat = 0; flat < tensor.size(); ++flat) {
     const Number value = tensor.Get(flat);
     const int64_t column = flat % length;
-    if (column == 0) previous.reset();
-    if (previous && value < *previous) {
+    if (column == 0) has_previous = false;
+    if (has_previous && value < previous) {
       return fmt::format("{} is less than the element before it, but the contract says {}",
                          ElementName(parameter, tensor, flat),
                          parameter.offsets_total ? "offsets" : "sorted");
     }
-    if (!std::isnan(AsDouble(value))) previous = value;
+    if (std::isnan(AsDouble(value))) continue;
+    previous = value;
+    has_previous = true;
     if (parameter.offsets_total &&
         ((column == 0 && value != domain.low) || (column == length - 1 && value != domain.high))) {
       return fmt::format("{} is {}, but its offsets run from 0 to {}",

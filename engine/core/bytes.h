@@ -1,11 +1,13 @@
-// A compact encoding for values that pass between kwitness's own processes. It has no version:
-// nothing in it is ever stored.
+// A compact encoding for values that pass between kwitness's own processes. It has no version, so
+// it is stored only in caches, which another release may discard.
 //
-// A struct takes part by listing its members: static auto Fields(auto& self) { return std::tie(..);
-// } Numbers are little-endian, sequences have a u32 count first, an optional has a u8 flag first
-// and a variant a u8 index.
+// A struct takes part by listing its members:
+//   static auto Fields(auto& self) { return std::tie(self.a, self.b); }
+// Numbers are little-endian, sequences have a u32 count first, an optional has a u8 flag first and
+// a variant a u8 index.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,6 +18,7 @@
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -36,9 +39,12 @@ concept HasFields = requires(T& value) { T::Fields(value); };
 
 class ByteWriter {
  public:
-  Bytes Take() { return std::move(bytes_); }
+  Bytes Take() {
+    bytes_.resize(std::exchange(size_, 0));
+    return std::move(bytes_);
+  }
 
-  void Put(const Plain auto& value) { Append(&value, sizeof value); }
+  void Put(const Plain auto& value) { PutRaw(&value, sizeof value); }
   void Put(std::monostate /*none*/) {}
   void Put(const std::string& text) { PutSequence(text); }
   template <typename T>
@@ -69,22 +75,27 @@ class ByteWriter {
   }
 
  private:
-  void Append(const void* data, size_t size) {
-    const auto* first = static_cast<const std::byte*>(data);
-    bytes_.insert(bytes_.end(), first, first + size);
+  void PutRaw(const void* data, size_t size) {
+    if (size_ + size > bytes_.size()) Grow(size);
+    if (size > 0) std::memcpy(bytes_.data() + size_, data, size);
+    size_ += size;
   }
+
+  // Apart, so that a small field costs a comparison and a store.
+  [[gnu::noinline]] void Grow(size_t more) { bytes_.resize(size_ + std::max(more, size_) + 512); }
 
   template <typename Sequence>
   void PutSequence(const Sequence& items) {
     Put(static_cast<uint32_t>(items.size()));
     if constexpr (Plain<typename Sequence::value_type>) {
-      Append(items.data(), items.size() * sizeof(typename Sequence::value_type));
+      PutRaw(items.data(), items.size() * sizeof(typename Sequence::value_type));
     } else {
       for (const auto& item : items) Put(item);
     }
   }
 
   Bytes bytes_;
+  size_t size_ = 0;  // The rest of `bytes_` is room.
 };
 
 // Throws MalformedBytes rather than read past the end.

@@ -8,10 +8,6 @@
 
 namespace kwitness {
 
-double AsDouble(const Number& number) {
-  return std::visit([](auto value) { return static_cast<double>(value); }, number);
-}
-
 std::string ToText(const Number& number, DType type) {
   if (const auto* integer = std::get_if<int64_t>(&number)) return std::to_string(*integer);
   const double value = std::get<double>(number);

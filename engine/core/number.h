@@ -11,7 +11,10 @@ namespace kwitness {
 
 using Number = std::variant<int64_t, double>;
 
-double AsDouble(const Number& number);
+inline double AsDouble(const Number& number) {
+  const auto* real = std::get_if<double>(&number);
+  return real != nullptr ? *real : static_cast<double>(std::get<int64_t>(number));
+}
 
 // The shortest decimal that reads back as the same value of `type`: "0.1", "3", "-inf", "nan".
 std::string ToText(const Number& number, DType type = DType::kF64);

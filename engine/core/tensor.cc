@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/core/float_format.h"
+#include "engine/core/vectorize.h"
 
 namespace kwitness {
 namespace {
@@ -25,15 +26,20 @@ std::span<const Element> View(const Tensor& tensor) {
           tensor.bytes.size() / sizeof(Element)};
 }
 
-// Every value of a 16-bit format, by bit pattern.
+// A bf16 is the top half of a float. An f16's fields, moved to a float's places, are too small by
+// the difference of the two biases, subnormals included.
 template <DType kType>
-const std::vector<float>& DecodeTable() {
-  static const std::vector<float> table = [] {
-    std::vector<float> values(1 << 16);
-    for (size_t bits = 0; bits < values.size(); ++bits) values[bits] = DecodeFloat(kType, bits);
-    return values;
-  }();
-  return table;
+KWITNESS_VECTORIZED void Widen(std::span<const uint16_t> elements, double* values) {
+  for (size_t i = 0; i < elements.size(); ++i) {
+    const uint32_t bits = elements[i];
+    if constexpr (kType == DType::kBF16) {
+      values[i] = std::bit_cast<float>(bits << 16);
+    } else {
+      const uint32_t special = (bits & 0x7c00) == 0x7c00 ? 0x7f800000 : 0;
+      const uint32_t moved = (bits & 0x8000) << 16 | (bits & 0x7fff) << 13 | special;
+      values[i] = std::bit_cast<float>(moved) * 0x1p112;
+    }
+  }
 }
 
 void CopyRow(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
@@ -42,9 +48,15 @@ void CopyRow(std::byte* to, int64_t to_stride, const std::byte* from, int64_t fr
     std::memcpy(to, from, count * size);
     return;
   }
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * to_stride * size, from + i * from_stride * size, size);
-  }
+  // With a constant size, each copy is one load and one store.
+  const auto copy = [=](auto width) {
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * to_stride * width, from + i * from_stride * width, width);
+    }
+  };
+  if (size == 2) return copy(std::integral_constant<int, 2>());
+  if (size == 4) return copy(std::integral_constant<int, 4>());
+  copy(size);
 }
 
 }  // namespace
@@ -123,12 +135,12 @@ void Tensor::Set(int64_t flat, const Number& value) {
 
 std::vector<double> Tensor::ToDoubles() const {
   if (type == DType::kF32) return {View<float>(*this).begin(), View<float>(*this).end()};
+  if (type == DType::kF64) return {View<double>(*this).begin(), View<double>(*this).end()};
   std::vector<double> values(size());
-  if (type == DType::kF16 || type == DType::kBF16) {
-    const auto& table =
-        type == DType::kF16 ? DecodeTable<DType::kF16>() : DecodeTable<DType::kBF16>();
-    std::ranges::transform(View<uint16_t>(*this), values.begin(),
-                           [&](uint16_t bits) { return table[bits]; });
+  if (type == DType::kF16) {
+    Widen<DType::kF16>(View<uint16_t>(*this), values.data());
+  } else if (type == DType::kBF16) {
+    Widen<DType::kBF16>(View<uint16_t>(*this), values.data());
   } else {
     for (size_t i = 0; i < values.size(); ++i) values[i] = AsDouble(Get(i));
   }

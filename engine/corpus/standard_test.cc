@@ -45,11 +45,35 @@ Sight SightOf(const Outcome& outcome) {
   return !failed || silent ? Sight{} : Sight{true, true};
 }
 
-Input StandardInput(const Rules& rules, Sizes sizes, Types types) {
+Input UniformInput(const Rules& rules, Sizes sizes, Types types) {
   Input input =
       MakeInput(rules, OrdinaryCase(rules, std::move(sizes), std::move(types), Floats::kUniform));
   input.platform.cold_tuner = true;
   return input;
+}
+
+// f32 wherever it may be, as torch.rand gives.
+Types StandardTypes(const Shapes& shapes) {
+  Types types = shapes.smallest().types;
+  for (size_t variable = 0; variable < types.size(); ++variable) {
+    Types simpler = types;
+    simpler[variable] = ChoicesBySimplicity(shapes.rules().contract().types[variable])[0];
+    if (shapes.rules().Allow(shapes.smallest().sizes, simpler)) types = simpler;
+  }
+  return types;
+}
+
+Sizes StandardSizes(const Shapes& shapes, const Types& types) {
+  const Rules& rules = shapes.rules();
+  FixedSizes fixed(shapes.smallest().sizes.size());
+  Sizes sizes = SizesNear(rules, types, fixed, kSide).value_or(shapes.smallest().sizes);
+  for (size_t dim = 0; dim < fixed.size() && rules.TotalElements(sizes) > kMostElements; ++dim) {
+    const std::optional<Sizes> small = SizesNear(rules, types, fixed, 2);
+    if (!small) break;
+    fixed[dim] = (*small)[dim];
+    sizes = SizesNear(rules, types, fixed, kSide).value_or(*small);
+  }
+  return sizes;
 }
 
 // `ordinary` with the layouts of `model`, whose tensors have the same shapes.
@@ -70,17 +94,11 @@ void CopyLayouts(const std::vector<Argument>& model, std::vector<Argument>& ordi
 class Tester {
  public:
   Tester(const Contract& contract, const Backend& backend)
-      : shapes_(contract), trial_(contract, backend), types_(shapes_.smallest().types) {
-    for (size_t variable = 0; variable < types_.size(); ++variable) {
-      Types simpler = types_;
-      simpler[variable] = ChoicesBySimplicity(contract.types[variable])[0];
-      if (rules().Allow(shapes_.smallest().sizes, simpler)) types_ = simpler;
-    }
-  }
+      : shapes_(contract), trial_(contract, backend), types_(StandardTypes(shapes_)) {}
 
   StandardTest Run(const Failure* failure) {
     keeps_state_ = failure != nullptr && failure->calls > 1;
-    Input input = StandardInput(rules(), StandardSizes(), types_);
+    Input input = StandardInput(rules().contract());
     AddUpstream(input);
     const Sight standard = Look(input);
     StandardTest test = {input.dims, standard.detected};
@@ -102,19 +120,6 @@ class Tester {
 
  private:
   const Rules& rules() const { return shapes_.rules(); }
-
-  Sizes StandardSizes() const {
-    FixedSizes fixed(shapes_.smallest().sizes.size());
-    Sizes sizes = SizesNear(rules(), types_, fixed, kSide).value_or(shapes_.smallest().sizes);
-    for (size_t dim = 0; dim < fixed.size() && rules().TotalElements(sizes) > kMostElements;
-         ++dim) {
-      const std::optional<Sizes> small = SizesNear(rules(), types_, fixed, 2);
-      if (!small) break;
-      fixed[dim] = (*small)[dim];
-      sizes = SizesNear(rules(), types_, fixed, kSide).value_or(*small);
-    }
-    return sizes;
-  }
 
   // A first run tells the results' shapes.
   void AddUpstream(Input& input) {
@@ -163,7 +168,7 @@ class Tester {
     for (const Dim& dim : contract.dims) sizes.push_back(witness.dims.at(dim.name));
     for (const TypeVariable& type : contract.types) types.push_back(witness.types.at(type.name));
     const auto at_its_sizes = [&](const Types& chosen) {
-      Input input = StandardInput(rules(), sizes, chosen);
+      Input input = UniformInput(rules(), sizes, chosen);
       AddUpstream(input);
       return input;
     };
@@ -188,10 +193,16 @@ class Tester {
   // One call leaves something behind for the next, so each look needs a process of its own.
   bool keeps_state_ = false;
   bool saw_wrong_ = false;  // In any look so far.
-  Types types_;             // f32 wherever it may be, as torch.rand gives.
+  Types types_;
 };
 
 }  // namespace
+
+Input StandardInput(const Contract& contract) {
+  const Shapes shapes(contract);
+  const Types types = StandardTypes(shapes);
+  return UniformInput(shapes.rules(), StandardSizes(shapes, types), types);
+}
 
 StandardTest RunStandardTest(const Contract& contract, const Backend& backend,
                              const Failure* failure) {

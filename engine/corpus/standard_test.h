@@ -22,6 +22,9 @@ struct StandardTest {
   std::string why_missed;
 };
 
+// The test's input, without upstream gradients.
+Input StandardInput(const Contract& contract);
+
 // `failure` is null for a kernel that has none. Throws UserError.
 StandardTest RunStandardTest(const Contract& contract, const Backend& backend,
                              const Failure* failure);

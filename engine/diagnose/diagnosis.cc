@@ -20,7 +20,7 @@ using namespace diagnose;
 constexpr int kMostMilliseconds = 60'000;
 
 // The first rule that finds its evidence decides.
-constexpr Answer (*kRules[])(Lab&) = {
+constexpr diagnose::Answer (*kRules[])(Lab&) = {
     EmptyGrid,
     CompileError,
     NamedByTheChecker,
@@ -78,7 +78,7 @@ Diagnosis Completed(Diagnosis diagnosis, const Finding& finding) {
 
 Diagnosis ApplyRules(const Contract& contract, const Backend& backend, const Failure& failure) {
   Lab lab(contract, backend, failure);
-  Answer answer;
+  diagnose::Answer answer;
   for (const auto rule : kRules) {
     if (!answer) answer = rule(lab);
   }

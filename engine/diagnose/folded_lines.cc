@@ -9,15 +9,22 @@ namespace {
 constexpr int kMostLinesUp = 6;
 constexpr size_t kMostMarks = 3;
 
-// By line number: whether a line is more than blanks, braces or a comment.
-std::vector<bool> LinesWithCode(const SourceLocation& until) {
-  std::vector<bool> has_code = {false};
+enum class Content : uint8_t { kNothing, kCode, kOpensBlock };
+
+// By line number. Blanks, braces and comments are nothing.
+std::vector<Content> ContentsAbove(const SourceLocation& until) {
+  std::vector<Content> contents = {Content::kNothing};
   std::ifstream file(until.file);
-  for (std::string line; std::ssize(has_code) < until.line && std::getline(file, line);) {
+  for (std::string line; std::ssize(contents) < until.line && std::getline(file, line);) {
     const size_t first = line.find_first_not_of(" \t\r{}");
-    has_code.push_back(first != std::string::npos && line[first] != '#' && line[first] != '/');
+    const size_t last = line.find_last_not_of(" \t\r");
+    const bool has_code = first != std::string::npos && line[first] != '#' && line[first] != '/';
+    const bool opens = last != std::string::npos && (line[last] == '{' || line[last] == ':');
+    contents.push_back(opens      ? Content::kOpensBlock
+                       : has_code ? Content::kCode
+                                  : Content::kNothing);
   }
-  return has_code;
+  return contents;
 }
 
 }  // namespace
@@ -33,12 +40,13 @@ std::vector<Mark> FoldedLinesAbove(const Execution& execution, const TracedOp& o
     }
   }
   if (with_ops.empty()) return {};
-  const std::vector<bool> has_code = LinesWithCode(below);
-  // What lies above the first op may be the kernel's signature.
-  const int top = std::max(std::ranges::min(with_ops), below.line - kMostLinesUp);
+  const std::vector<Content> contents = ContentsAbove(below);
+  const int top = std::max(1, below.line - kMostLinesUp);
   std::vector<Mark> marks;
-  for (int line = std::ssize(has_code) - 1; line >= top && marks.size() < kMostMarks; --line) {
-    if (!has_code[line] || std::ranges::count(with_ops, line) > 0) continue;
+  for (int line = std::ssize(contents) - 1; line >= top && marks.size() < kMostMarks; --line) {
+    // Above the first op, that is the kernel's signature.
+    if (contents[line] == Content::kOpensBlock && line < std::ranges::min(with_ops)) break;
+    if (contents[line] != Content::kCode || std::ranges::count(with_ops, line) > 0) continue;
     marks.push_back({{below.file, line}, "it may be set here: this line compiles to a constant"});
   }
   return marks;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/core/append.h"
 #include "engine/core/paths.h"
 #include "engine/diff/lane_table.h"
 #include "engine/explain/printable.h"
@@ -17,8 +18,6 @@ using Cells = std::vector<std::string>;
 constexpr int64_t kReportRows = 8;
 constexpr size_t kReportSites = 8;
 constexpr size_t kNamedStrands = 4;
-
-void Append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
 
 InkedLines InColumns(const std::vector<Cells>& rows) {
   std::vector<size_t> widths;

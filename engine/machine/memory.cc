@@ -77,6 +77,14 @@ TaintCode StoredTaint(const Allocation& allocation, int64_t offset, int size) {
   return gravest;
 }
 
+// By plain stores.
+bool IsAllWritten(const Shadow& shadow, int64_t offset, int64_t size) {
+  const AccessId* writers = shadow.writer.cells();
+  if (writers == nullptr) return false;
+  const int64_t last = (offset + size - 1) >> shadow.shift;
+  return std::count(writers + (offset >> shadow.shift), writers + last + 1, 0U) == 0;
+}
+
 }  // namespace
 
 void Memory::Reset(std::byte fill) {
@@ -137,6 +145,11 @@ std::optional<TaintedElement> Memory::FindTaint(const MemoryView& view) const {
   std::optional<TaintedElement> undefined;
   int64_t element = 0;
   ForEachRowOf(view, allocation.storage, [&](int64_t offset, int64_t count, int64_t stride) {
+    if (!has_taints && stride == view.element_size &&
+        IsAllWritten(allocation.shadow, offset, count * stride)) {
+      element += count;
+      return;
+    }
     for (int64_t i = 0; i < count && !unwritten; ++i, ++element, offset += stride) {
       if (allocation.storage.base[offset] == fill_ &&
           IsUnwritten(allocation, offset, view.element_size)) {

@@ -36,15 +36,16 @@ struct Request {
   Configs pinned_configs;     // These win where they exist, whatever the platform's choice.
   std::optional<ResultElement> locate;  // Asks for Reply::writer.
   std::vector<uint32_t> overwritten;    // Arguments that may be left in any state, as in Input::At.
-  // Have the real compiler say which autotune configs fit the GPU. This is slow.
+  // Compile just the variant that a GPU would get, and see which configs fit it. This is slow.
   bool check_resources = false;
   std::optional<TraceRequest> trace;  // Asks for Reply::execution.
   bool run_launcher = true;           // If not, only the reference is recorded.
+  bool transcribe = false;            // Asks for Reply::transcript.
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.ignore_races, self.inout, self.fill, self.work_limit,
                     self.record_reference, self.pinned_configs, self.locate, self.overwritten,
-                    self.check_resources, self.trace, self.run_launcher);
+                    self.check_resources, self.trace, self.run_launcher, self.transcribe);
   }
 };
 
@@ -94,6 +95,7 @@ struct Reply {
   std::vector<uint32_t> differentiable;
   uint32_t sm_count_reads = 0;  // How often host code asked for the SM count.
   Bytes execution;              // An Execution, also of a run that stopped early.
+  std::string transcript;       // Empty if the reference cannot be written as formulas.
 
   // In the first reply only.
   SourceLocation launcher;
@@ -103,7 +105,7 @@ struct Reply {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
                     self.writer, self.feedback, self.tuning, self.launches, self.ran_dot,
                     self.narrow_adds, self.differentiable, self.sm_count_reads, self.execution,
-                    self.launcher, self.library_folders);
+                    self.launcher, self.library_folders, self.transcript);
   }
 };
 

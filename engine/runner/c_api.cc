@@ -6,10 +6,11 @@
 #include <deque>
 
 #include "engine/core/errors.h"
+#include "engine/core/heap.h"
 #include "engine/machine/ttir/kernel.h"
-#include "engine/protocol/channel.h"
 #include "engine/runner/call_json.h"
 #include "engine/runner/case_run.h"
+#include "engine/runner/engine_line.h"
 #include "engine/runner/gpu_run.h"
 #include "engine/runner/hollow.h"
 
@@ -23,7 +24,7 @@ constexpr uint64_t kLaunchWork = 30'000;
 struct Runner {
   Machine machine;
   std::deque<ttir::Kernel> kernels;
-  std::optional<Channel> channel;
+  std::optional<EngineLine> line;
   std::optional<CaseRun> run;
   std::optional<Reply> finished;
   std::optional<GpuRun> gpu;
@@ -50,38 +51,31 @@ const char* Keep(std::string text) { return (TheRunner().text = std::move(text))
 
 // Runs a step of ours in the middle of the launcher.
 bool Interpret(const std::function<void()>& step) {
-  std::optional<Channel>& channel = TheRunner().channel;
-  const Phase before = channel ? channel->status().phase.exchange(Phase::kInterpreter) : Phase{};
+  std::optional<EngineLine>& line = TheRunner().line;
+  const Phase before = line ? line->status().phase.exchange(Phase::kInterpreter) : Phase{};
   const bool going_on = Run().Attempt(step);
-  if (channel) channel->status().phase = before;
+  if (line) line->status().phase = before;
   return going_on;
 }
 
 }  // namespace
 
 int kw_attach(int doorbell, int memory) {
-  TheRunner().channel.emplace(Descriptor(doorbell), Descriptor(memory));
-  TheRunner().channel->status().runner_pid = getpid();
+  KeepFreedMemory();
+  TheRunner().line.emplace(doorbell, memory);
+  TheRunner().line->status().runner_pid = getpid();
   Begin({});
-  return TheRunner().channel->status().first_sm_count;
+  return TheRunner().line->status().first_sm_count;
 }
 
 void kw_set_phase(int phase) {
-  if (TheRunner().channel) TheRunner().channel->status().phase = static_cast<Phase>(phase);
+  if (TheRunner().line) TheRunner().line->status().phase = static_cast<Phase>(phase);
 }
 
 void kw_set_loaded(const char* json) { ParseLoaded(json, Run().reply()); }
 
 const char* kw_exchange() {
-  Channel& channel = TheRunner().channel.value();
-  Reply reply = Run().Finish();
-  try {
-    channel.Send(ToBytes(reply));
-  } catch (const TooCostly& error) {
-    channel.Send(ToBytes(Reply{.stop = Stop{Stop::Cause::kTooCostly, {.message = error.what()}},
-                               .feedback = std::move(reply.feedback)}));
-  }
-  const std::span<const std::byte> message = channel.Receive();
+  const std::span<const std::byte> message = TheRunner().line.value().Exchange(Run().Finish());
   if (message.empty()) return nullptr;
   Begin(FromBytes<Request>(message));
   return Keep(DescribeCall(Run().request()));
@@ -106,6 +100,11 @@ bool kw_place_argument(size_t argument, void* storage) {
 void kw_copy_argument(size_t argument, void* dense) {
   const Tensor& values = Run().request().input.At(argument).tensor()->values;
   std::ranges::copy(values.bytes, static_cast<std::byte*>(dense));
+}
+
+void kw_poison(void* base, size_t size) {
+  const std::optional<CaseRun>& run = TheRunner().run;
+  std::fill_n(static_cast<std::byte*>(base), size, run ? run->request().fill : std::byte{});
 }
 
 bool kw_add_storage(void* base, size_t size, bool fresh) {
@@ -153,7 +152,7 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
 
 bool kw_gpu_start() {
   Runner& runner = TheRunner();
-  return Run().Attempt([&] { runner.gpu.emplace(runner.channel.value().status(), Run()); });
+  return Run().Attempt([&] { runner.gpu.emplace(runner.line.value().status(), Run()); });
 }
 
 // torch takes no null for an answer, and turns this exception into a MemoryError.
@@ -253,5 +252,7 @@ void kw_set_recording(const void* bytes, size_t size) {
   const auto* first = static_cast<const std::byte*>(bytes);
   Run().reply().recording.assign(first, first + size);
 }
+
+void kw_set_transcript(const char* text) { Run().reply().transcript = text; }
 
 void kw_end_case(const char* stop_json) { Run().End(ParseStop(stop_json)); }

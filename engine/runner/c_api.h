@@ -25,6 +25,7 @@ void kw_finish_case();
 // Arguments and memory.
 bool kw_place_argument(size_t argument, void* storage);
 void kw_copy_argument(size_t argument, void* dense);
+void kw_poison(void* base, size_t size);
 bool kw_add_storage(void* base, size_t size, bool fresh);
 void* kw_reserve_addresses(size_t size);
 bool kw_add_hollow_storage(void* base, size_t size, uint64_t pattern);
@@ -61,6 +62,7 @@ bool kw_collect_arguments();  // What is returned after this is a gradient.
 bool kw_refuse_changes();
 void kw_add_differentiable(uint32_t result);
 void kw_set_recording(const void* bytes, size_t size);
+void kw_set_transcript(const char* text);
 void kw_end_case(const char* stop_json);
 }
 #pragma GCC visibility pop

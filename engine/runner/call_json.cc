@@ -1,5 +1,7 @@
 #include "engine/runner/call_json.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <nlohmann/json.hpp>
 
@@ -18,19 +20,74 @@ std::string Dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-struct ValueToJson {
-  json operator()(std::monostate /*none*/) const { return nullptr; }
-  // As text, since JSON has no infinity.
-  json operator()(double value) const { return {{"float", ToText(value)}}; }
-  json operator()(const TensorArgument& tensor) const {
-    return {{"dtype", TorchNameOf(tensor.values.type)},
-            {"shape", tensor.values.shape},
-            {"strides", tensor.placement.strides},
-            {"offset", tensor.placement.offset},
-            {"storage", tensor.placement.storage_size},
-            {"hollow", tensor.hollow() ? json(PatternOf(tensor)) : json()}};
+// A case is written by hand: building a tree for it would take longer than a small launch.
+class CallWriter {
+ public:
+  template <typename T>
+  void Field(std::string_view name, const T& value) {
+    text_ += '"';
+    text_ += name;
+    text_ += "\":";
+    Item(value);
   }
-  json operator()(const auto& value) const { return value; }
+
+  std::string Finish() && {
+    Close('}');
+    return std::move(text_);
+  }
+
+ private:
+  void Item(const auto& value) {
+    Put(value);
+    text_ += ',';
+  }
+
+  void Close(char bracket) {
+    if (text_.back() == ',') text_.pop_back();
+    text_ += bracket;
+  }
+
+  void Put(std::monostate /*none*/) { text_ += "null"; }
+  void Put(bool flag) { text_ += flag ? "true" : "false"; }
+  void Put(std::integral auto number) { text_ += fmt::format_int(number).c_str(); }
+  // As text, since JSON has no infinity.
+  void Put(double number) { text_ += fmt::format(R"({{"float":"{}"}})", number); }
+  void Put(const std::string& text) { text_ += Dump(text); }
+  void Put(DType type) { text_.append(1, '"').append(TorchNameOf(type)).append(1, '"'); }
+  void Put(const Argument& argument) {
+    std::visit([this](const auto& value) { this->Put(value); }, argument.value);
+  }
+
+  // As Layout in case.py.
+  void Put(const TensorArgument& tensor) {
+    text_ += '[';
+    Item(tensor.values.type);
+    Item(tensor.values.shape);
+    Item(tensor.placement.strides);
+    Item(tensor.placement.offset);
+    Item(tensor.placement.storage_size);
+    tensor.hollow() ? Item(PatternOf(tensor)) : Item(std::monostate());
+    Close(']');
+  }
+
+  template <typename T>
+  void Put(const std::vector<T>& items) {
+    text_ += '[';
+    for (const T& item : items) Item(item);
+    Close(']');
+  }
+
+  // The keys are the contract's own names, which need no escapes.
+  template <typename T>
+  void Put(const std::map<std::string, T>& entries) {
+    text_ += '{';
+    for (const auto& [name, value] : entries) Field(name, value);
+    Close('}');
+  }
+
+  void Put(const json& tree) { text_ += Dump(tree); }
+
+  std::string text_ = "{";
 };
 
 SourceLocation ParseLocation(const json& where) { return {where.at(0), where.at(1), where.at(2)}; }
@@ -41,39 +98,32 @@ json ToJson(std::string_view cause, const Finding& finding) {
   return {{"kind", cause}, {"message", finding.message}, {"lines", lines}};
 }
 
-json ToJson(const std::vector<Argument>& arguments) {
-  json values = json::array();
-  for (const Argument& argument : arguments)
-    values.push_back(std::visit(ValueToJson(), argument.value));
-  return values;
-}
-
 }  // namespace
 
 std::string DescribeCall(const Request& request) {
   const Input& input = request.input;
-  json types = json::object();
-  for (const auto& [name, type] : input.types) types[name] = TorchNameOf(type);
+  CallWriter call;
+  call.Field("arguments", input.arguments);
+  call.Field("dims", input.dims);
+  call.Field("types", input.types);
+  call.Field("size", SizeOf(input));
+  call.Field("fill", static_cast<int>(request.fill));
+  call.Field("sm_count", input.platform.sm_count);
+  call.Field("tuner_choice", input.platform.tuner_choice);
+  call.Field("cold_tuner", input.platform.cold_tuner);
 
-  json call;
-  call["arguments"] = ToJson(input.arguments);
-  call["upstream"] = ToJson(input.upstream);
-  call["overwritten"] = request.overwritten;
-  call["types"] = std::move(types);
-  call["dims"] = input.dims;
-  call["inout"] = request.inout;
-  call["size"] = SizeOf(input);
-  call["huge"] = input.huge;
-  call["launch"] = request.run_launcher;
-  call["record"] = request.record_reference;
-  call["fill"] = static_cast<int>(request.fill);
-  call["sm_count"] = input.platform.sm_count;
-  call["tuner_choice"] = input.platform.tuner_choice;
-  call["cold_tuner"] = input.platform.cold_tuner;
-  call["pinned_configs"] = request.pinned_configs;
-  call["after_earlier_call"] = !input.earlier_calls.empty();
-  call["check_resources"] = request.check_resources;
-  return Dump(call);
+  // Python has defaults for the rest, and each field that it reads costs time.
+  if (!input.upstream.empty()) call.Field("upstream", input.upstream);
+  if (!request.inout.empty()) call.Field("inout", request.inout);
+  if (!request.overwritten.empty()) call.Field("overwritten", request.overwritten);
+  if (input.huge) call.Field("huge", true);
+  if (!request.run_launcher) call.Field("launch", false);
+  if (request.record_reference) call.Field("record", true);
+  if (request.transcribe) call.Field("transcribe", true);
+  if (!request.pinned_configs.empty()) call.Field("pinned_configs", json(request.pinned_configs));
+  if (!input.earlier_calls.empty()) call.Field("after_earlier_call", true);
+  if (request.check_resources) call.Field("check_resources", true);
+  return std::move(call).Finish();
 }
 
 std::string DescribeReply(const Reply& reply) {

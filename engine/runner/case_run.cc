@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/core/append.h"
 #include "engine/core/errors.h"
 #include "engine/runner/hollow.h"
 
@@ -19,8 +20,6 @@ int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
 DType TypeOf(const Request& request, size_t argument) {
   return request.input.At(argument).tensor()->values.type;
 }
-
-void Append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
 
 }  // namespace
 
@@ -157,10 +156,10 @@ void CaseRun::Inspect(DType type, const MemoryView& view) {
 }
 
 Reply CaseRun::Finish() {
-  Feedback kernels = machine_.TakeFeedback();
-  Append(reply_.feedback.features, std::move(kernels.features));
-  Append(reply_.feedback.comparisons, std::move(kernels.comparisons));
-  Append(reply_.feedback.reach, std::move(kernels.reach));
+  const Feedback kernels = machine_.TakeFeedback();
+  Append(reply_.feedback.features, kernels.features);
+  Append(reply_.feedback.comparisons, kernels.comparisons);
+  Append(reply_.feedback.reach, kernels.reach);
   reply_.feedback.work += kernels.work;
   reply_.ran_dot |= machine_.ran_dot();
   reply_.narrow_adds = std::max(reply_.narrow_adds, machine_.narrow_adds());

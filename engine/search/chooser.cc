@@ -13,6 +13,11 @@ constexpr int64_t kSeedCases = 64;
 constexpr double kShareOfLeads = 0.3;
 constexpr double kShareAfterAnother = 0.4;
 
+// The cases of a batch cannot learn from each other, and the first ones teach the most.
+constexpr int64_t kCasesBeforeBatches = 256;
+constexpr size_t kBatchSize = 32;
+constexpr int64_t kMostBatchedElements = 8192;
+
 // A known bug's inputs still get a share of the cases, since another bug may strike there first.
 constexpr double kChanceOfSteering = 0.9;
 constexpr int kMostRedraws = 12;
@@ -64,6 +69,26 @@ Case Chooser::Fresh(size_t size_class) {
 }
 
 Case Chooser::Next(const std::optional<Case>& parent) {
+  if (cases_ < kCasesBeforeBatches || !unchecked_.empty()) return Choose(parent);
+  if (parent) parents_.push_back(*parent);
+  if (parents_.size() > kBatchSize) parents_.pop_front();
+  while (batch_.empty()) {
+    Case next = Choose(parent ? std::optional(parents_[random_.Next() % parents_.size()]) : parent);
+    if (on_lead_ || space_.Elements(next) > kMostBatchedElements) return next;
+    gathered_.push_back({std::move(next), size_class_});
+    if (gathered_.size() < kBatchSize) continue;
+    for (const Choice& choice : gathered_) new_batch_.push_back(choice.source);
+    batch_ = std::exchange(gathered_, {});
+    std::ranges::reverse(batch_);
+  }
+  Choice next = std::move(batch_.back());
+  batch_.pop_back();
+  on_lead_ = false;
+  size_class_ = next.size_class;
+  return std::move(next.source);
+}
+
+Case Chooser::Choose(const std::optional<Case>& parent) {
   on_lead_ = false;
   size_class_ = cases_ < kTinyCases ? 0 : sizes_.Due();
   if (cases_ == 0) return space_.Smallest();

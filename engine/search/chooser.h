@@ -1,7 +1,9 @@
 // Decides which case comes next, from what the earlier ones did.
 #pragma once
 
+#include <deque>
 #include <optional>
+#include <utility>
 
 #include "engine/search/avoidance.h"
 #include "engine/search/counters.h"
@@ -20,6 +22,8 @@ class Chooser {
 
   // `parent` is a kept case to mutate.
   Case Next(const std::optional<Case>& parent);
+  // Small cases are chosen a batch at a time. If Next has just begun one, these are all its cases.
+  std::vector<Case> TakeNewBatch() { return std::exchange(new_batch_, {}); }
 
   // libFuzzer keeps only what it has seen run. So each remembered case is offered to it once, and
   // PretendToRun then sets that case's counters. It returns false after any other case.
@@ -38,6 +42,12 @@ class Chooser {
   uint64_t work() const { return work_; }
 
  private:
+  struct Choice {
+    Case source;
+    size_t size_class;
+  };
+
+  Case Choose(const std::optional<Case>& parent);
   Case Fresh(size_t size_class);
   Case Vary(const std::optional<Case>& parent);
 
@@ -53,6 +63,11 @@ class Chooser {
   std::vector<Case> unchecked_;
   size_t to_offer_ = 0;  // The first so many of `kept_`.
   bool offering_ = false;
+
+  std::deque<Case> parents_;  // The latest that were offered.
+  std::vector<Choice> gathered_;
+  std::vector<Choice> batch_;  // Last first.
+  std::vector<Case> new_batch_;
 
   int64_t cases_ = 0;
   uint64_t draws_ = 0;

@@ -23,27 +23,29 @@ std::vector<uint16_t> Counters::Record(const Feedback& feedback) {
   std::vector<uint16_t> fresh;
   const auto hit = [&](uint64_t feature) {
     const auto slot = static_cast<uint16_t>(feature % kSlots);
-    slots_[slot] = 1;
-    if (!seen_[slot]) fresh.push_back(slot);
-    seen_[slot] = true;
+    if (Register(slot)) fresh.push_back(slot);
+    counters_[counter_of_[slot]] = 1;
   };
   for (const uint32_t feature : feedback.features) hit(Mix(feature));
   for (const Comparison& comparison : feedback.comparisons) {
     hit(Mix(comparison.site, OutcomeOf(comparison)));
   }
-  features_ += std::ssize(fresh);
   return fresh;
 }
 
+bool Counters::Register(uint16_t slot) {
+  if (counter_of_[slot] >= 0) return false;
+  counter_of_[slot] = static_cast<int16_t>(features_++ % kCounters);
+  return true;
+}
+
 void Counters::Remember(std::span<const uint16_t> slots) {
-  for (const uint16_t slot : slots) {
-    features_ += seen_[slot] ? 0 : 1;
-    seen_[slot] = true;
-  }
+  for (const uint16_t slot : slots) Register(slot);
 }
 
 void Counters::Show(std::span<const uint16_t> slots) {
-  for (const uint16_t slot : slots) slots_[slot] = 1;
+  Remember(slots);
+  for (const uint16_t slot : slots) counters_[counter_of_[slot]] = 1;
 }
 
 }  // namespace kwitness

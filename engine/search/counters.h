@@ -22,12 +22,18 @@ class Counters {
   void Show(std::span<const uint16_t> slots);
 
   // libFuzzer clears them before each case.
-  std::span<uint8_t> slots() { return slots_; }
+  std::span<uint8_t> watched() { return counters_; }
   int64_t features() const { return features_; }
 
  private:
-  std::vector<uint8_t> slots_ = std::vector<uint8_t>(kSlots);
-  std::vector<bool> seen_ = std::vector<bool>(kSlots);
+  // libFuzzer clears and scans them all for each case, so slots get them in the order first hit.
+  static constexpr size_t kCounters = 1 << 13;
+
+  // Whether it is new.
+  bool Register(uint16_t slot);
+
+  std::vector<uint8_t> counters_ = std::vector<uint8_t>(kCounters);
+  std::vector<int16_t> counter_of_ = std::vector<int16_t>(kSlots, -1);
   int64_t features_ = 0;
 };
 

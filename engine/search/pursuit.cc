@@ -58,7 +58,8 @@ std::optional<Failure> Pursuit::Confirm() {
 void Pursuit::Minimize(const Bounds& bounds) {
   const Outcome& outcome = suspect_.outcome;
   const Kind kind = finding().kind;
-  TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work)};
+  TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work),
+                          .by_transcript = true};
   if (kind == Kind::kHang) options.launcher_seconds = kKnownHangSeconds;
   const double least_ratio =
       kind == Kind::kMismatch ? std::min(outcome.judgement.worst_ratio, kClearRatio) : 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/heap.h"
 #include "engine/search/huge_probe.h"
 #include "engine/search/libfuzzer.h"
 #include "engine/target/killed_runners.h"
@@ -60,6 +61,7 @@ Searcher::Searcher(const Contract& contract, Trial& trial, SearchOptions options
 }
 
 void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
+  KeepFreedMemory();
   trial_.target().Start();
   start_ = Clock::now();
   status_.stage = Stage::kSearching;
@@ -79,7 +81,7 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
       const std::optional<Case> remembered = chooser_.NextRemembered();
       return remembered ? *remembered : chooser_.Next(parent);
     };
-    RunLibFuzzer({run, next}, chooser_.counters().slots(), options_.seed);
+    RunLibFuzzer({run, next}, chooser_.counters().watched(), options_.seed);
   }
   while (true) run(std::nullopt);
 }
@@ -152,11 +154,29 @@ void Searcher::Attempt(const Case& source) {
   }
 }
 
+Input Searcher::InputFor(const Case& source, const TrialOptions& options) {
+  if (std::vector<Case> cases = chooser_.TakeNewBatch(); !cases.empty()) {
+    std::vector<Input> inputs;
+    inputs.reserve(cases.size());
+    for (const Case& next : cases) inputs.push_back(space_.Materialize(next));
+    trial_.Expect(inputs, options);
+    batch_.clear();
+    for (size_t i = 0; i < cases.size(); ++i) {
+      batch_.emplace_back(std::move(cases[i]), std::move(inputs[i]));
+    }
+  }
+  if (batch_.empty() || batch_.front().first != source) return space_.Materialize(source);
+  Input input = std::move(batch_.front().second);
+  batch_.pop_front();
+  return input;
+}
+
 void Searcher::Try(const Case& source) {
-  const Input input = space_.Materialize(source);
   TrialOptions options = {.work_limit = report_.tally.judged > 0 ? kWorkPerCase : kWorkForFirstCase,
+                          .by_transcript = true,
                           .upstream = &source};
   if (triage_) options.launcher_seconds = triage_->launcher_seconds();
+  const Input input = InputFor(source, options);
   const Outcome outcome = RunOnFittingConfigs(trial_, input, options);
   report_.tally.Count(outcome, input.dims);
   if (!outcome.reason.empty()) report_.last_skip = outcome.reason;

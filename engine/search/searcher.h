@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <optional>
 
@@ -73,6 +74,7 @@ class Searcher {
 
   void Attempt(const Case& source);
   void Try(const Case& source);
+  Input InputFor(const Case& source, const TrialOptions& options);
   void TryAfterAnother(const Case& source, const Variation& earlier);
   void Pursue(Suspect suspect);
   void PursueIfNews(Suspect suspect, Triage& triage, SearchMemory& memory);
@@ -93,6 +95,9 @@ class Searcher {
   int64_t least_elements_;
   SymptomReader symptoms_;
   std::optional<Triage> triage_;  // If there is a history.
+
+  // The rest of the batch that the trial expects.
+  std::deque<std::pair<Case, Input>> batch_;
 
   SearchReport report_;
   std::vector<Finding> pursued_;

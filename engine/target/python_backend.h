@@ -16,8 +16,8 @@ class PythonBackend : public Backend {
 
   pid_t Spawn(std::span<const int, 3> descriptors) const override;
   Bytes Encode(const Request& request) const override { return ToBytes(request); }
-  // Python, and two changes of process.
-  uint64_t case_work() const override { return 300'000; }
+  // Drawing the case, Python's part in it, and judging it.
+  uint64_t case_work() const override { return 100'000; }
 
   const ForkServer& server() const { return server_; }
 

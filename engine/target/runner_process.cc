@@ -46,7 +46,7 @@ RunnerProcess::RunnerProcess(const Backend& backend, int32_t sm_count) {
   auto [doorbell, their_doorbell] = SocketPair(SOCK_STREAM);
   auto [last_words, their_last_words] = SocketPair(SOCK_STREAM);
   const Descriptor memory = Channel::NewMemory();
-  channel_.emplace(std::move(doorbell), memory);
+  channel_.emplace(Channel::Side::kEngine, std::move(doorbell), memory);
   channel_->status().first_sm_count = sm_count;
   last_words_ = std::move(last_words);
   child_ = backend.Spawn(std::array{their_doorbell.get(), memory.get(), their_last_words.get()});
@@ -67,14 +67,32 @@ bool RunnerProcess::spent() {
   return channel_->status().spent || (has_run_case_ && memory_.HasLeaked(pid()));
 }
 
-void RunnerProcess::Send(const Bytes& request) {
-  channel_->Send(request);
+void RunnerProcess::Send(std::span<const Bytes> requests) {
+  for (const Bytes& request : requests) channel_->Post(request);
+  channel_->Ring();
+  asked_ = requests.size();
   has_run_case_ = true;
 }
 
-std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds, double& compile_seconds) {
-  double other_seconds = kSecondsOutsideLauncher;
-  while (!WaitReadable(channel_->doorbell(), kTickMilliseconds)) {
+std::vector<Answer> RunnerProcess::Await(double launcher_seconds, double& compile_seconds) {
+  std::optional<Death> death = Watch(launcher_seconds, compile_seconds);
+  std::vector<Answer> answers;
+  answers.reserve(asked_);
+  while (answers.size() + (death ? 1 : 0) < asked_) {
+    const std::span<const std::byte> message = channel_->Take();
+    if (message.empty()) break;
+    answers.emplace_back(Read(message));
+  }
+  if (death) answers.emplace_back(*std::move(death));
+  if (answers.empty()) answers.emplace_back(Read({}));
+  return answers;
+}
+
+std::optional<Death> RunnerProcess::Watch(double launcher_seconds, double& compile_seconds) {
+  constexpr double kTick = kTickMilliseconds / 1000.0;
+  double in_launcher = 0;
+  double elsewhere = 0;
+  for (size_t answered = 0; !WaitReadable(channel_->doorbell(), kTickMilliseconds);) {
     // A child of the launcher's can keep the doorbell open after the runner has died.
     if (WaitReadable(last_words_, 0)) return Examine(false);
     if (memory_.IsPastLimit(pid())) {
@@ -83,17 +101,23 @@ std::variant<Reply, Death> RunnerProcess::Await(double launcher_seconds, double&
       death.out_of_memory = true;
       return death;
     }
+    if (channel_->received_bytes() > answered) {
+      answered = channel_->received_bytes();
+      in_launcher = elsewhere = 0;
+    }
     const Phase phase = channel_->status().phase;
-    if (phase == Phase::kCompiler) compile_seconds += kTickMilliseconds / 1000.0;
-    double& left = phase == Phase::kLauncher ? launcher_seconds : other_seconds;
-    left -= kTickMilliseconds / 1000.0;
-    if (left < 0) return Examine(true);
+    if (phase == Phase::kCompiler) compile_seconds += kTick;
+    (phase == Phase::kLauncher ? in_launcher : elsewhere) += kTick;
+    if (in_launcher > launcher_seconds || elsewhere > kSecondsOutsideLauncher) return Examine(true);
   }
-  const std::span<const std::byte> message = channel_->Receive();
-  if (message.empty()) return Examine(false);
+  if (!channel_->Wait()) return Examine(false);
+  return std::nullopt;
+}
+
+Reply RunnerProcess::Read(std::span<const std::byte> message) {
   if (std::optional<Reply> reply = ReadReply(message)) return *std::move(reply);
   channel_->status().spent = true;
-  return Reply{
+  return {
       .stop = Stop{
           Stop::Cause::kUnsupported,
           {.message = "a runner's reply is damaged; does host code write outside its memory?"}}};

@@ -22,6 +22,8 @@ struct Death {
   std::string advice;
 };
 
+using Answer = std::variant<Reply, Death>;
+
 class RunnerProcess {
  public:
   RunnerProcess(const Backend& backend, int32_t sm_count);
@@ -30,14 +32,17 @@ class RunnerProcess {
   // Whether the cases so far have left it unfit for another.
   bool spent();
 
-  void Send(const Bytes& request);
+  void Send(std::span<const Bytes> requests);
 
-  // The launcher's own code may take `launcher_seconds` in all. Other phases have long, fixed
-  // limits.
-  // Adds the time that Triton's compiler takes to `compile_seconds`.
-  std::variant<Reply, Death> Await(double launcher_seconds, double& compile_seconds);
+  // The answers to the first few requests, at least one. Only the last can be a death.
+  // The launcher's own code may take `launcher_seconds` for each. Other phases have long, fixed
+  // limits. Adds the time that Triton's compiler takes to `compile_seconds`.
+  std::vector<Answer> Await(double launcher_seconds, double& compile_seconds);
 
  private:
+  // Empty once the runner has rung.
+  std::optional<Death> Watch(double launcher_seconds, double& compile_seconds);
+  Reply Read(std::span<const std::byte> message);
   Death Examine(bool timed_out);
   pid_t pid();
   void Signal(int number);
@@ -45,7 +50,8 @@ class RunnerProcess {
   MemoryWatch memory_;
   std::optional<Channel> channel_;
   Descriptor last_words_;
-  pid_t child_ = 0;  // Unless a fork server is its parent.
+  pid_t child_ = 0;   // Unless a fork server is its parent.
+  size_t asked_ = 1;  // A new runner speaks first.
   bool has_run_case_ = false;
   bool dead_ = false;
 };

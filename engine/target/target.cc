@@ -36,7 +36,7 @@ void Target::Start() {
   if (runner_) return;
   auto runner = std::make_unique<RunnerProcess>(backend_, sm_count_);
   // A module may run its launcher as it loads, so that phase gets as long as any other.
-  auto answer = runner->Await(300, compile_seconds_);
+  Answer answer = std::move(runner->Await(300, compile_seconds_)[0]);
   if (const auto* death = std::get_if<Death>(&answer)) {
     CountIfKilled(*death);
     throw UserError("it does not load: loading it " + HowItEnded(*death), contract_);
@@ -55,6 +55,7 @@ void Target::Start() {
 }
 
 void Target::Discard() {
+  Expect({});
   runner_.reset();
   other_runners_.clear();
   if (unoptimized_) unoptimized_->Discard();
@@ -103,14 +104,58 @@ void Target::UseSmCount(int32_t sm_count, double launcher_seconds) {
   sm_count_ = sm_count;
 }
 
-Reply Target::Ask(const Request& request, double launcher_seconds) {
+void Target::Expect(std::span<const Request> requests) {
+  SkipExpected(expected_.size());
+  expected_.clear();
+  answers_.clear();
+  next_ = 0;
+  for (const Request& request : requests) expected_.push_back(backend_.Encode(request));
+}
+
+// A runner says only once that it has reached a line.
+void Target::SkipExpected(size_t end) {
+  for (; next_ < end; ++next_) {
+    if (next_ == answers_.size()) answers_.emplace_back();
+    if (auto* reply = std::get_if<Reply>(&answers_[next_])) {
+      std::ranges::move(reply->feedback.reach, std::back_inserter(loaded_.feedback.reach));
+    }
+  }
+}
+
+Answer Target::AnswerTo(const Bytes& request, double launcher_seconds) {
+  const std::span<const Bytes> expected = expected_;
+  // Comparing vectors of std::byte would go byte by byte.
+  const auto is_it = [&](const Bytes& other) {
+    return other.size() == request.size() &&
+           std::memcmp(other.data(), request.data(), request.size()) == 0;
+  };
+  const size_t place = std::ranges::find_if(expected.subspan(next_), is_it) - expected.begin();
+  // Each case of code that asks for the SM count may need another runner.
+  const bool ask_alone = place >= answers_.size() && (keeps_sm_count_ || !askers_.empty());
+  if (place == expected.size() || ask_alone) {
+    return std::move(TakeTurn({&request, 1}, launcher_seconds)[0]);
+  }
+  SkipExpected(place);
+  if (place == answers_.size()) {
+    std::ranges::move(TakeTurn(expected.subspan(place), launcher_seconds),
+                      std::back_inserter(answers_));
+  }
+  return std::move(answers_[next_++]);
+}
+
+std::vector<Answer> Target::TakeTurn(std::span<const Bytes> requests, double launcher_seconds) {
   if (runner_ && runner_->spent()) runner_.reset();
   Start();
-  runner_->Send(backend_.Encode(request));
-  auto answer = runner_->Await(launcher_seconds, compile_seconds_);
+  runner_->Send(requests);
+  std::vector<Answer> answers = runner_->Await(launcher_seconds, compile_seconds_);
+  if (std::holds_alternative<Death>(answers.back())) runner_.reset();
+  return answers;
+}
+
+Reply Target::Ask(const Request& request, double launcher_seconds) {
+  Answer answer = AnswerTo(backend_.Encode(request), launcher_seconds);
   if (const auto* death = std::get_if<Death>(&answer)) {
     CountIfKilled(*death);
-    runner_.reset();
     return {.stop = Blame(*death)};
   }
   auto& reply = std::get<Reply>(answer);

@@ -28,6 +28,8 @@ class Target {
 
   // Throws as Start does.
   Reply Run(const Request& request, double launcher_seconds);
+  // Says which requests are likely to come next, so that the runner can take them in one turn.
+  void Expect(std::span<const Request> requests);
 
   // Where the launcher is defined.
   const SourceLocation& launcher() const { return loaded_.launcher; }
@@ -38,6 +40,9 @@ class Target {
  private:
   void UseSmCount(int32_t sm_count, double launcher_seconds);
   Reply Ask(const Request& request, double launcher_seconds);
+  Answer AnswerTo(const Bytes& request, double launcher_seconds);
+  std::vector<Answer> TakeTurn(std::span<const Bytes> requests, double launcher_seconds);
+  void SkipExpected(size_t end);
   void AddUnoptimizedFault(const Request& request, double launcher_seconds, Reply& reply);
   Stop Blame(const Death& death) const;
 
@@ -47,6 +52,11 @@ class Target {
   Reply loaded_;
   double compile_seconds_ = 0;
   std::unique_ptr<Target> unoptimized_;
+
+  // Those before `next_` have been handed out or skipped. The first few have their answers.
+  std::vector<Bytes> expected_;
+  std::vector<Answer> answers_;
+  size_t next_ = 0;
 
   int32_t sm_count_ = Platform{}.sm_count;  // What `runner_` was last told.
   bool keeps_sm_count_ = false;

@@ -3,65 +3,15 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
-#include "engine/gpu/sanitized.h"
 #include "engine/trial/backward.h"
+#include "engine/trial/examination.h"
 #include "engine/trial/huge_run.h"
 #include "engine/trial/poison.h"
 #include "engine/trial/reconfirm.h"
-#include "engine/trial/repeats.h"
 #include "engine/trial/tuners.h"
 #include "engine/trial/writable.h"
 
 namespace kwitness {
-namespace {
-
-// Time for a launcher that makes a few torch calls for each element.
-constexpr double kLauncherSecondsPerElement = 1e-4;
-
-bool StopsOnPoison(const Reply& reply) {
-  return reply.stop && reply.stop->cause == Stop::Cause::kFinding &&
-         reply.stop->finding.kind == Kind::kUninitialized;
-}
-
-// A kernel has used poison as an address or a condition. But the host may have written a value that
-// only looks like this fill, and then another fill lets the same run go on.
-void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
-  const std::byte first_fill = fill;
-  bool same_everywhere = true;
-  for (const std::byte other_fill : kFills) {
-    if (other_fill == first_fill) continue;
-    Reply other = refill(other_fill);
-    if (!StopsOnPoison(other)) {
-      reply = std::move(other);
-      fill = other_fill;
-      return;
-    }
-    same_everywhere &= other.stop->finding.message == reply.stop->finding.message;
-  }
-  if (!same_everywhere) throw TooCostly("its data cannot be told from uninitialised memory");
-}
-
-void Append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
-
-int RepeatCount(const Input& input, const TrialOptions& options) {
-  if (gpu::IsSanitized()) return 0;
-  if (options.thorough) return kThoroughRepeats;
-  // A new input shows an unstable kernel nearly as well, so most cases run once.
-  return std::max(options.repeats, input.platform.schedule_seed % 4 == 1 ? 2 : 0);
-}
-
-// An ignored result may hold anything, poison included.
-void DropIgnored(const Contract& contract, Reply& reply) {
-  for (size_t result = 0; result < reply.results.returned.size(); ++result) {
-    if (IsIgnored(contract, result)) reply.results.returned[result].reset();
-  }
-  std::erase_if(reply.suspicions, [&](const Suspicion& suspicion) {
-    return IsIgnored(contract, suspicion.at.result);
-  });
-}
-
-}  // namespace
-
 bool SameBug(const Finding& a, const Finding& b) {
   if (a.kind != b.kind || a.warning != b.warning) return false;
   // Which store wrote a wrong element is looked up only at the end, so its site is the tensor.
@@ -77,7 +27,7 @@ const Finding* FindSameBug(const Outcome& outcome, const Finding& finding) {
 }
 
 Trial::Trial(const Contract& contract, const Backend& backend)
-    : contract_(contract), target_(contract, backend) {}
+    : contract_(contract), target_(contract, backend), transcripts_(contract) {}
 
 Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   Outcome outcome;
@@ -89,6 +39,7 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
       TrialOptions with_ones = options;
       with_ones.upstream = &ones;
       with_ones.trace.reset();
+      with_ones.by_transcript = false;  // An audit would come between the calls.
       const Outcome before = Run(earlier, with_ones);
       outcome.feedback.work += before.feedback.work;
       if (!before.returned) throw Unsupported("the earlier call does not get to its end");
@@ -114,110 +65,39 @@ Outcome Trial::Run(const Input& input, const TrialOptions& options) {
   return outcome;
 }
 
+Request Trial::RequestFor(const Input& input, const TrialOptions& options) const {
+  // Host code can hide any one fill, as min() hides a large number, so the cases vary it.
+  Request request = {.input = input,
+                     .fill = kFills[input.platform.schedule_seed % kFills.size()],
+                     .work_limit = options.work_limit,
+                     .ignore_races = options.ignore_races,
+                     .pinned_configs = options.pinned_configs,
+                     .check_resources = options.check_resources || options.thorough,
+                     .trace = options.trace};
+  NameWritable(contract_, request);
+  if (options.by_transcript && !input.huge) transcripts_.Shorten(request);
+  return request;
+}
+
+void Trial::Expect(std::span<const Input> inputs, const TrialOptions& options) {
+  std::vector<Request> requests;
+  requests.reserve(inputs.size());
+  for (const Input& input : inputs) requests.push_back(RequestFor(input, options));
+  target_.Expect(requests);
+}
+
 std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& options,
                                     Outcome& outcome) {
-  Request request = {
-      .input = input, .work_limit = options.work_limit, .pinned_configs = options.pinned_configs};
-  request.check_resources = options.check_resources || options.thorough;
-  request.ignore_races = options.ignore_races;
-  request.trace = options.trace;
-  NameWritable(contract_, request);
+  Request request = RequestFor(input, options);
   outcome.returned = false;
-  if (input.huge) {
-    if (target_.on_gpu()) throw Unsupported("huge inputs are tried only with --device cpu");
-    ExamineHuge(contract_, target_, std::move(request), outcome);
-    return std::nullopt;
+  if (!input.huge) {
+    return Examination(contract_, target_, transcripts_, std::move(request), options, outcome)
+        .Conduct();
   }
-  const auto run = [&](std::byte fill) {
-    request.fill = fill;
-    Reply reply = target_.Run(
-        request, options.launcher_seconds + kLauncherSecondsPerElement * ElementCount(input));
-    Append(outcome.feedback.reach, reply.feedback.reach);
-    outcome.feedback.work += target_.backend().case_work() + reply.feedback.work;
-    DropIgnored(contract_, reply);
-    return reply;
-  };
-
-  // Host code can hide any one fill, as min() hides a large number, so the cases vary it.
-  std::byte fill = kFills[input.platform.schedule_seed % kFills.size()];
-  Reply reply = run(fill);
-  if (StopsOnPoison(reply)) SecondGuessPoison(reply, fill, run);
-  outcome.execution = std::move(reply.execution);
-  request.trace.reset();
-  Append(outcome.feedback.features, reply.feedback.features);
-  outcome.feedback.comparisons = std::move(reply.feedback.comparisons);
-  outcome.tuning = reply.tuning;
-  outcome.launches = reply.launches;
-  outcome.findings = reply.warnings;
-
-  if (reply.stop && reply.stop->cause == Stop::Cause::kUnjudged) {
-    outcome.status = Outcome::Status::kUnjudged;
-    outcome.reason = reply.stop->finding.message;
-    return std::nullopt;
-  }
-  if (reply.stop) {
-    if (reply.stop->cause != Stop::Cause::kFinding) Throw(*reply.stop);
-    outcome.findings.insert(outcome.findings.begin(), reply.stop->finding);
-    if (IsWarning(reply.stop->finding)) {
-      outcome.status = Outcome::Status::kUnjudged;
-      outcome.reason = reply.stop->finding.message;
-    }
-    return std::nullopt;
-  }
-  outcome.returned = true;
-
-  Judgement& judgement = outcome.judgement;
-  const auto judge = [&](const Results& results) {
-    return Judge(contract_, input, reply.recording, results,
-                 options.thorough ? Precision::kMultiprecision : Precision::kFloat64,
-                 {reply.ran_dot, reply.narrow_adds});
-  };
-  judgement = judge(reply.results);
-  Append(outcome.feedback.features, judgement.features);
-  outcome.feedback.work += judgement.work;
-
-  request.record_reference = false;
-  const Repeats repeats = {target_.on_gpu() ? RepeatCount(input, options) : 0,
-                           [&] { return run(fill); }, judge};
-  if (!judgement.finding) {
-    // Nothing on a GPU says that poison was read, and zero times a finite fill hides it.
-    Repeats refilled = repeats;
-    refilled.run = [&] { return run(fill = FillAfter(fill)); };
-    outcome.failed_on_repeat = RepeatUntilWrong(refilled, reply.results, judgement);
-  }
-  if (options.keep_results) outcome.results = reply.results;
-  std::optional<Finding> finding = judgement.finding;
-  if (!finding || IsWrongNumber(finding->kind)) {
-    if (auto poisoned = FindPoisonedResult(contract_, reply, fill, finding.has_value(), run,
-                                           target_.on_gpu())) {
-      finding = std::move(poisoned);
-    }
-  }
-  if (finding && IsWrongNumber(finding->kind) && options.thorough) {
-    const Shape& shape = reply.results.At(judgement.result)->shape;
-    request.locate = {judgement.result, Flatten(finding->index.value(), shape)};
-    if (const std::optional<Mark> writer = run(fill).writer) finding->marks.push_back(*writer);
-    BlameTiming(repeats, reply.results, *finding);
-  }
-
-  if (finding) {
-    outcome.findings.insert(outcome.findings.begin(), std::move(*finding));
-    return std::nullopt;
-  }
-  if (auto undefined = FindUndefinedResult(contract_, reply)) {
-    outcome.findings.push_back(std::move(*undefined));
-  }
-  if (judgement.judged == 0 && judgement.unjudged > 0) {
-    outcome.status = Outcome::Status::kUnjudged;
-    outcome.reason = "rounding could explain any result for this input";
-    return std::nullopt;
-  }
-  const auto judged = [](const auto& gradient) { return gradient.second; };
-  if (!judgement.gradients.empty() && std::ranges::none_of(judgement.gradients, judged)) {
-    outcome.status = Outcome::Status::kUnjudged;
-    outcome.reason = "rounding could explain most of each gradient for this input";
-  }
-  return reply;
+  if (target_.on_gpu()) throw Unsupported("huge inputs are tried only with --device cpu");
+  request.fill = {};
+  ExamineHuge(contract_, target_, std::move(request), outcome);
+  return std::nullopt;
 }
 
 std::optional<Failure> Trial::Confirm(const Input& input, const Finding& finding,

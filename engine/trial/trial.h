@@ -7,6 +7,7 @@
 
 #include "engine/core/case.h"
 #include "engine/target/target.h"
+#include "engine/trial/transcripts.h"
 #include "oracles/judge.h"
 
 namespace kwitness {
@@ -21,6 +22,7 @@ struct TrialOptions {
   bool ignore_races = false;     // As in Request.
   bool check_resources = false;  // As in Request.
   bool keep_results = false;
+  bool by_transcript = false;  // A pass may rest on the reference's transcript.
   // For an input with no upstream gradients: if its forward pass is right, a backward pass follows,
   // with the gradients that this case describes.
   const Case* upstream = nullptr;
@@ -84,6 +86,9 @@ class Trial {
   // Throws UserError if the code does not load or the reference raises.
   Outcome Run(const Input& input, const TrialOptions& options = {});
 
+  // Says that these will be run next, in this order. Small ones are then much quicker.
+  void Expect(std::span<const Input> inputs, const TrialOptions& options);
+
   // Runs the input thoroughly in a fresh runner, twice if need be. Empty unless it shows this bug.
   std::optional<Failure> Confirm(const Input& input, const Finding& finding,
                                  const Configs& pinned_configs = {});
@@ -91,12 +96,13 @@ class Trial {
   Target& target() { return target_; }
 
  private:
-  // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is
-  // thrown. Returns the last reply that was judged, if a backward pass could follow it.
+  // As Examination::Conduct.
   std::optional<Reply> Examine(const Input& input, const TrialOptions& options, Outcome& outcome);
+  Request RequestFor(const Input& input, const TrialOptions& options) const;
 
   const Contract& contract_;
   Target target_;
+  Transcripts transcripts_;
 };
 
 }  // namespace kwitness

@@ -55,7 +55,31 @@ class Builder {
     return tape_.work();
   }
 
+  uint64_t Follow(std::span<const Expression> transcript) && {
+    std::vector<Item> lines;
+    lines.reserve(transcript.size());
+    const Scope scope = [&](const std::string& name) -> std::optional<Item> {
+      if (name.starts_with('_')) return Find(name.substr(1));
+      const auto line = static_cast<size_t>(std::atoi(name.c_str() + 1));
+      if (name.starts_with('t') && line < lines.size()) return lines[line];
+      return std::nullopt;
+    };
+    for (const Expression& line : transcript) lines.push_back(ValueOf(line, scope));
+    Return(lines.back());
+    return tape_.work();
+  }
+
  private:
+  void Return(const Item& item) {
+    if (const auto* tuple = item.As<Tuple>()) {
+      for (const Item& inner : tuple->items) Return(inner);
+      return;
+    }
+    const auto* value = item.As<Array>();
+    reference_.returned.push_back(
+        value == nullptr ? std::nullopt : std::optional(Stored(*value, value->type, true)));
+  }
+
   std::optional<Item> Find(const std::string& name) {
     if (const auto found = known_.find(name); found != known_.end()) return found->second;
     if (const auto index = IndexOf(contract_.parameters, name)) return known_[name] = Given(*index);
@@ -151,6 +175,11 @@ bool HasExpressions(const Contract& contract) {
 
 void CheckExpressions(const Contract& contract) {
   expr::ForEachExpression(contract, expr::CheckSpelling);
+}
+
+uint64_t AddTranscript(const Contract& contract, const Input& input,
+                       std::span<const Expression> lines, Reference& reference) {
+  return expr::Builder(contract, input, reference).Follow(lines);
 }
 
 uint64_t AddExpressions(const Contract& contract, const Input& input, Reference& reference) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "engine/contract/contract.h"
 #include "engine/core/input.h"
@@ -17,5 +18,9 @@ void CheckExpressions(const Contract& contract);
 // Gives each result that has an `= EXPR` its value for this input, in place of any that `reference`
 // has from a `ref` line. Returns the work done. Throws UserError and TooCostly.
 uint64_t AddExpressions(const Contract& contract, const Input& input, Reference& reference);
+
+// The same for the lines of a Transcript, which give all that the `ref` function returns.
+uint64_t AddTranscript(const Contract& contract, const Input& input,
+                       std::span<const Expression> lines, Reference& reference);
 
 }  // namespace kwitness

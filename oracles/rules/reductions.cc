@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
+#include "oracles/rules/fold.h"
 #include "oracles/rules/rule.h"
 
 namespace kwitness {
@@ -16,32 +18,33 @@ struct Totals {
   double lo_size = 0;
   double hi_size = 0;
 
-  explicit Totals(Run row) {
-    for (int64_t i = 0; i < row.size; ++i) {
-      sum = {sum.value + row.value[i], sum.lo + row.lo[i], sum.hi + row.hi[i]};
-      lo_size += FiniteSize(row.lo[i]);
-      hi_size += FiniteSize(row.hi[i]);
-    }
-  }
-
   Estimate Widen(Estimate x, double slack) const {
     return {x.value, x.lo - slack * lo_size, x.hi + slack * hi_size};
   }
 };
 
+[[gnu::flatten]] KWITNESS_VECTORIZED Totals TotalsOf(Run row) {
+  const auto sum = [&](const double* x) { return Fold(x, row.size, 0, std::plus()); };
+  const auto size = [&](const double* x) {
+    return Fold(
+        row.size, 0, [x](int64_t i) { return FiniteSize(x[i]); }, std::plus());
+  };
+  return {{sum(row.value), sum(row.lo), sum(row.hi)}, size(row.lo), size(row.hi)};
+}
+
 void Sum(const Run* row, Run out, Step step) {
-  const Totals totals(*row);
+  const Totals totals = TotalsOf(*row);
   out.Set(0, step.Charge(totals.Widen(totals.sum, row->size * step.u + step.slack)));
 }
 
 void Accumulate(const Run* row, Run out, Step step) {
-  const Totals totals(*row);
+  const Totals totals = TotalsOf(*row);
   const double slack = row->size * (step.u + step.w);
   out.Set(0, step.Charge(totals.Widen(totals.sum, slack), 0, row->size * step.eta));
 }
 
 void Mean(const Run* row, Run out, Step step) {
-  const Totals totals(*row);
+  const Totals totals = TotalsOf(*row);
   const auto n = static_cast<double>(row->size);
   const Estimate sum = totals.Widen(totals.sum, n * step.u);
   out.Set(0, step.Charge({sum.value / n, sum.lo / n, sum.hi / n}, 4 * step.u));
@@ -50,7 +53,7 @@ void Mean(const Run* row, Run out, Step step) {
 // Every prefix is charged for the whole row: kernels get reversed and exclusive scans by
 // subtracting from the total.
 void Cumsum(const Run* row, Run out, Step step) {
-  const Totals totals(*row);
+  const Totals totals = TotalsOf(*row);
   Estimate sum{0, 0, 0};
   for (int64_t i = 0; i < row->size; ++i) {
     sum = {sum.value + row->value[i], sum.lo + row->lo[i], sum.hi + row->hi[i]};
@@ -75,11 +78,7 @@ Estimate Larger(Estimate a, Estimate b) {
   return {GreaterOrNan(a.value, b.value), Greater(a.lo, b.lo), Greater(a.hi, b.hi)};
 }
 
-void Amax(const Run* row, Run out, Step /*step*/) {
-  Estimate top = Estimate::Exactly(-kInfinity);
-  for (int64_t i = 0; i < row->size; ++i) top = Larger(top, (*row)[i]);
-  out.Set(0, top);
-}
+void Amax(const Run* row, Run out, Step /*step*/) { out.Set(0, Largest(*row)); }
 
 void Cummax(const Run* row, Run out, Step /*step*/) {
   Estimate top = Estimate::Exactly(-kInfinity);
@@ -131,6 +130,13 @@ constexpr auto kRules = std::to_array<Rule>({
 });
 
 }  // namespace
+
+[[gnu::flatten]] KWITNESS_VECTORIZED Estimate Largest(Run row) {
+  const auto greater = [](double a, double b) { return Greater(a, b); };
+  return {
+      Fold(row.value, row.size, -kInfinity, [](double a, double b) { return GreaterOrNan(a, b); }),
+      Fold(row.lo, row.size, -kInfinity, greater), Fold(row.hi, row.size, -kInfinity, greater)};
+}
 
 std::span<const Rule> ReductionRules() { return kRules; }
 

@@ -60,6 +60,9 @@ template <Estimate (*kRule)(Estimate, Estimate, const Step&)>
 // As PyTorch's maximum: NaN wins.
 inline double GreaterOrNan(double a, double b) { return b > a || std::isnan(b) ? b : a; }
 
+// The maximum of a row.
+Estimate Largest(Run row);
+
 // The interval that spans four results, or unknown if one of them is NaN.
 inline Estimate Spanning(double value, double a, double b, double c, double d) {
   const bool unknown = std::isunordered(a, b) || std::isunordered(c, d);

@@ -6,7 +6,10 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
+#include <utility>
 
+#include "oracles/rules/fold.h"
 #include "oracles/rules/rule.h"
 #include "oracles/rules/vector_math.h"
 
@@ -15,15 +18,6 @@ namespace {
 
 // exp() of anything lower is negligible beside every format's underflow, and slow to compute.
 constexpr double kLowestExponent = -700;
-
-Estimate Top(Run row) {
-  Estimate top = Estimate::Exactly(-kInfinity);
-  for (int64_t i = 0; i < row.size; ++i) {
-    top = {GreaterOrNan(top.value, row.value[i]), Greater(top.lo, row.lo[i]),
-           Greater(top.hi, row.hi[i])};
-  }
-  return top;
-}
 
 // A logit is scaled, and its distance from the largest may be kept in the narrow format.
 [[gnu::flatten]] KWITNESS_VECTORIZED void WidenLogits(Run row, double top, Run out, Step step) {
@@ -41,15 +35,21 @@ Estimate Top(Run row) {
 // but a masked logit gives exactly zero.
 [[gnu::flatten]] KWITNESS_VECTORIZED double Exponentiate(double* x, int64_t count, double shift,
                                                          double least) {
-  for (int64_t i = 0; i < count; ++i) {
-    const double exponent = x[i] - shift;
-    const double power = std::exp(Greater(exponent, kLowestExponent));
-    const double small = exponent == -kInfinity ? 0.0 : least;
-    x[i] = exponent < kLowestExponent ? small : power;
+  std::array<double, 256> powers;
+  for (int64_t first = 0; first < count; first += std::ssize(powers)) {
+    double* stretch = x + first;
+    const int64_t length = std::min(count - first, std::ssize(powers));
+    // In one loop, the compiler would drop the clamp that keeps exp() off its slow path.
+    for (int64_t i = 0; i < length; ++i) powers[i] = Greater(stretch[i] - shift, kLowestExponent);
+    for (int64_t i = 0; i < length; ++i) powers[i] = std::exp(powers[i]);
+    for (int64_t i = 0; i < length; ++i) {
+      const double exponent = stretch[i] - shift;
+      const double small = exponent == -kInfinity ? 0.0 : least;
+      const double power = powers[i];
+      stretch[i] = exponent < kLowestExponent ? small : power;
+    }
   }
-  double sum = 0;
-  for (int64_t i = 0; i < count; ++i) sum += x[i];
-  return sum;
+  return Fold(x, count, 0, std::plus());
 }
 
 double LogOfSum(double* x, int64_t count, double top) {
@@ -65,8 +65,8 @@ Run Scratch(int64_t size) {
 
 void Logsumexp(const Run* row, Run out, Step step) {
   const Run logits = Scratch(row->size);
-  WidenLogits(*row, Top(*row).hi, logits, step);
-  const Estimate top = Top(logits);
+  WidenLogits(*row, Largest(*row).hi, logits, step);
+  const Estimate top = Largest(logits);
   const auto n = static_cast<double>(row->size);
   out.Set(0, step.Charge({LogOfSum(logits.value, logits.size, top.value),
                           LogOfSum(logits.lo, logits.size, top.lo),
@@ -74,12 +74,19 @@ void Logsumexp(const Run* row, Run out, Step step) {
                          0, (2 + std::log(Greater(n, 1))) * step.w + (n + 16) * step.u));
 }
 
-// others[i] is the sum of all but x[i]. Subtracting from the total would cancel.
-void SumOthers(const double* x, int64_t count, double* others) {
-  double before = 0;
-  double after = 0;
-  for (int64_t i = 0; i < count; before += x[i++]) others[i] = before;
-  for (int64_t i = count; i-- > 0; after += x[i]) others[i] += after;
+// Each end of others[i] is the sum of all but x[i]'s. Subtracting from the total would cancel.
+void SumOthers(Run x, Run others) {
+  double lo = 0;
+  double hi = 0;
+  for (int64_t i = 0; i < x.size; ++i) {
+    others.lo[i] = std::exchange(lo, lo + x.lo[i]);
+    others.hi[i] = std::exchange(hi, hi + x.hi[i]);
+  }
+  lo = hi = 0;
+  for (int64_t i = x.size; i-- > 0;) {
+    others.lo[i] += std::exchange(lo, lo + x.lo[i]);
+    others.hi[i] += std::exchange(hi, hi + x.hi[i]);
+  }
 }
 
 // A probability is lowest when its own logit is low and all the others are high.
@@ -108,15 +115,14 @@ double RecomputedDrift(Run row, const double* powers, double total, const Step& 
 }
 
 void Softmax(const Run* row, Run out, Step step) {
-  const Estimate top = Top(*row);
+  const Estimate top = Largest(*row);
   WidenLogits(*row, top.hi, out, step);
-  const double shift = Top(out).hi;
+  const double shift = Largest(out).hi;
   const double total = Exponentiate(out.value, out.size, top.value, 0);
   Exponentiate(out.lo, out.size, shift, 0);
   Exponentiate(out.hi, out.size, shift, std::exp(kLowestExponent));
   const Run others = Scratch(out.size);
-  SumOthers(out.lo, out.size, others.lo);
-  SumOthers(out.hi, out.size, others.hi);
+  SumOthers(out, others);
   // The maximum may be rounded one way in the numerator and another in the denominator.
   double drift = 2 * step.u * Greater(std::fabs(top.lo), std::fabs(top.hi));
   if (step.recomputed) drift += RecomputedDrift(*row, out.value, total, step);

@@ -23,12 +23,26 @@ def is_users(file: str) -> bool:
     return not standard and not file.startswith(LIBRARY_FOLDERS)
 
 
-def caller() -> Location:
-    """The innermost line of the user's that is running now."""
-    frame: FrameType | None = sys._getframe(1)
+def _users_frame() -> FrameType | None:
+    frame: FrameType | None = sys._getframe(3)
     while frame is not None and not is_users(frame.f_code.co_filename):
         frame = frame.f_back
+    return frame
+
+
+def caller() -> Location:
+    """The innermost line of the user's that is running now. Only our own code calls it."""
+    frame = _users_frame()
     return Location(frame.f_code.co_filename, frame.f_lineno) if frame else Location("", 0)
+
+
+_encoded = functools.cache(os.fsencode)
+
+
+def launch_site() -> tuple[bytes, int]:
+    """The caller's file and line, as the runner's C++ half takes them."""
+    frame = _users_frame()
+    return (_encoded(frame.f_code.co_filename), frame.f_lineno) if frame else (b"", 0)
 
 
 def origin(error: BaseException) -> Location | None:

@@ -1,7 +1,6 @@
 """The runner's C++ half, as declared in engine/runner/c_api.h."""
 
 import ctypes
-import enum
 import json
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
@@ -24,6 +23,7 @@ describe_reply = _function("describe_reply", c_char_p)
 finish_case = _function("finish_case", None)
 place_argument = _function("place_argument", c_bool, c_size_t, c_void_p)
 copy_argument = _function("copy_argument", None, c_size_t, c_void_p)
+poison = _function("poison", None, c_void_p, c_size_t)
 add_storage = _function("add_storage", c_bool, c_void_p, c_size_t, c_bool)
 reserve_addresses = _function("reserve_addresses", c_void_p, c_size_t)
 add_hollow_storage = _function("add_hollow_storage", c_bool, c_void_p, c_size_t, c_uint64)
@@ -46,11 +46,12 @@ collect_arguments = _function("collect_arguments", c_bool)
 refuse_changes = _function("refuse_changes", c_bool)
 add_differentiable = _function("add_differentiable", None, c_uint32)
 set_recording = _function("set_recording", None, c_char_p, c_size_t)
+set_transcript = _function("set_transcript", None, c_char_p)
 _end_case = _function("end_case", None, c_char_p)
 
 
-class Phase(enum.IntEnum):
-    """As in engine/protocol/channel.h."""
+class Phase:
+    """As in engine/protocol/channel.h. An enum's members would take longer to read than the call that takes them."""
 
     OURS = 0
     LOADING = 1

@@ -100,6 +100,8 @@ def report() -> None:
     """Hands what the probes saw since `begin_case` to the runner."""
     global _trips_left
     _trips_left = 1 << 62
+    if not (_taken or _left or _table_keys):
+        return
     _left.clear()
     for feature in _taken - _ever_taken:
         branch = _branches[feature & ~1]

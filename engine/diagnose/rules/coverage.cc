@@ -5,7 +5,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/core/append.h"
 #include "engine/diagnose/blocks.h"
+#include "engine/diagnose/host_lines.h"
 #include "engine/diagnose/rules.h"
 
 namespace kwitness::diagnose {
@@ -30,6 +32,7 @@ std::vector<Mark> MarkCoverage(const Scene& scene, const TracedStorage* storage,
   if (op.loop != kAbsent) marks.push_back({scene.execution.ops[op.loop].where, "in this loop"});
   const TracedLaunch& launch = scene.LaunchOf(*last);
   marks.push_back({launch.where, "in this launch"});
+  Append(marks, LinesBehindGrid(launch.where));
   return marks;
 }
 
@@ -105,7 +108,10 @@ Answer EmptyGrid(Lab& lab) {
     if (!attempt.finding || attempt.finding->kind == Kind::kLaunchError) continue;
     const Kind kind = attempt.finding->kind;
     if (kind != Kind::kUnwrittenOutput && kind != Kind::kMismatch) continue;
+    std::vector<Mark> marks = lab.finding.marks;
+    Append(marks, LinesBehindGrid(marks.at(0).where));
     return Diagnosis{.cause = "uncovered_tail",
+                     .where = std::move(marks),
                      .why = fmt::format("with {} it launches, and {}", SizesText(ragged),
                                         attempt.finding->message)};
   }
@@ -154,6 +160,7 @@ Answer OutputNeverWritten(Lab& lab) {
   }
   if (diagnosis.where.empty() && !scene.execution.launches.empty()) {
     diagnosis.where = {{scene.execution.launches.back().where, "this launch does not write it"}};
+    Append(diagnosis.where, LinesBehindGrid(diagnosis.where[0].where));
   }
   return diagnosis;
 }

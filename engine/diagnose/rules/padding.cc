@@ -169,6 +169,7 @@ Answer PaddingInReduction(Lab& lab) {
   if (const auto neutral = meets_data ? std::nullopt : FindNeutral(scene, slice, is_alike)) {
     const bool is_load = padding.op->kind == Class::kLoad;
     diagnosis.fix = (is_load ? "other=" : "pad with ") + Literal(lab, *neutral);
+    diagnosis.where.push_back({reduction.op->where, "or leave such lanes out here"});
     return diagnosis;
   }
   const Node& entering = slice.OriginOf(leak->second);

@@ -5,8 +5,10 @@
 #include <cfloat>
 #include <set>
 
+#include "engine/core/append.h"
 #include "engine/core/float_format.h"
 #include "engine/diagnose/folded_lines.h"
+#include "engine/diagnose/host_lines.h"
 #include "engine/diagnose/rules.h"
 
 namespace kwitness::diagnose {
@@ -64,6 +66,7 @@ Diagnosis DescribeStart(Lab& lab, const Slice& slice, const Node& user, NodeId s
   if (start.verb == Verb::kMemory) {
     diagnosis.where = {{user.op->where, what + ", which host code left there"},
                        {scene.LaunchOf(user.at).where, "it is set before this launch"}};
+    Append(diagnosis.where, LinesBehindMemory(scene.LaunchOf(user.at).where));
     return diagnosis;
   }
   diagnosis.where = {{user.op->where, what}};

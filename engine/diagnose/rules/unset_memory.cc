@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "engine/core/append.h"
+#include "engine/diagnose/host_lines.h"
 #include "engine/diagnose/rules.h"
 
 namespace kwitness::diagnose {
@@ -93,6 +95,7 @@ Answer UnsetAccumulator(Lab& lab) {
   if (setter) diagnosis.where.push_back({scene.PlaceOf(*setter), "this sets only some of it"});
   if (!setter && storage.scope == TracedStorage::Scope::kDevice) {
     diagnosis.where.push_back({scene.LaunchOf(*read).where, "it is not set before this launch"});
+    Append(diagnosis.where, LinesBehindMemory(scene.LaunchOf(*read).where));
   }
   return diagnosis;
 }

@@ -1,14 +1,14 @@
 // The CUDA runner. The engine starts it with these arguments:
 //   DOORBELL MEMORY LAST_WORDS FOLDER DEVICE CAPABILITY CALL_FILE CALL_LINE LIBRARY_FOLDER...
-#include <malloc.h>
-
 #include <cstdio>
 
 #include "engine/core/errors.h"
+#include "engine/core/heap.h"
 #include "engine/core/text_file.h"
 #include "engine/runner/cuda/call.h"
 #include "engine/runner/cuda/gpu_call.h"
 #include "engine/runner/cuda/host_faults.h"
+#include "engine/runner/engine_line.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -38,35 +38,25 @@ Reply Load(Runtime& runtime, bool on_gpu, const std::filesystem::path& folder,
   return run.Finish();
 }
 
-void Send(Channel& channel, Reply reply) {
-  std::fflush(stdout);
-  try {
-    channel.Send(ToBytes(reply));
-  } catch (const TooCostly& error) {
-    channel.Send(ToBytes(Reply{.stop = Stop{Stop::Cause::kTooCostly, {.message = error.what()}},
-                               .feedback = std::move(reply.feedback)}));
-  }
-}
-
 [[noreturn]] void RunCases(const std::vector<std::string>& words) {
-  // Faulting a tensor's pages in again for each case would cost more than most kernels.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  KeepFreedMemory();
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
 
-  Channel channel(Descriptor(std::stoi(words.at(0))), Descriptor(std::stoi(words.at(1))));
+  EngineLine line(std::stoi(words.at(0)), std::stoi(words.at(1)));
   const std::filesystem::path folder = words.at(3);
   const bool on_gpu = words.at(4) == "cuda";
   const SourceLocation call = {words.at(6), std::stoi(words.at(7))};
-  Runtime runtime(channel.status(), std::stoi(words.at(5)), folder, call);
+  Runtime runtime(line.status(), std::stoi(words.at(5)), folder, call);
   CatchHostFaults(std::stoi(words.at(2)));
 
-  Send(channel, Load(runtime, on_gpu, folder, call, {words.begin() + 8, words.end()}));
+  Reply reply = Load(runtime, on_gpu, folder, call, {words.begin() + 8, words.end()});
   const auto run_case = on_gpu ? RunCaseOnGpu : RunCase;
-  for (std::span<const std::byte> message; !(message = channel.Receive()).empty();) {
-    ByteReader reader(message);
+  while (true) {
+    std::fflush(stdout);
+    ByteReader reader(line.Exchange(std::move(reply)));
+    if (reader.AtEnd()) break;
     auto request = reader.Next<Request>();
-    Send(channel, run_case(runtime, std::move(request), reader.Next<CudaCall>()));
+    reply = run_case(runtime, std::move(request), reader.Next<CudaCall>());
   }
   // The file's destructors would call a runtime that has no case.
   _exit(0);

@@ -8,9 +8,10 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from kwitness import frames, native
+from kwitness.case import Case
 from kwitness.gpu import triton_hooks
-from kwitness.standin import cases, sm_count, torch_hooks
-from kwitness.standin.device import device
+from kwitness.standin import sm_count, torch_hooks
+from kwitness.standin.device import CUDA, device
 from kwitness.standin.machine import Machine
 from kwitness.standin.patching import wrap
 
@@ -46,6 +47,14 @@ class _ReferenceMode(torch_hooks.StandInMode):
         return super().__torch_function__(func, types, args, kwargs)
 
 
+class _Launching:
+    def __enter__(self) -> None:
+        native.require(native.gpu_upload_arguments())
+
+    def __exit__(self, *details: object) -> None:
+        native.require(native.gpu_settle())
+
+
 class GpuMachine(Machine):
     _real_sm_count: int
 
@@ -71,28 +80,23 @@ class GpuMachine(Machine):
 
         yield
 
-    def reset(self, case: dict[str, Any]) -> None:
-        # The GPU itself drops a config that does not fit.
-        cases.reset(case | {"sm_count": min(case["sm_count"], self._real_sm_count), "check_resources": False})
+    def reset(self, case: Case) -> None:
+        case.sm_count = min(case.sm_count, self._real_sm_count)
+        super().reset(case)
         triton_hooks.allowance.add_case()
         torch.cuda.default_generators[0].manual_seed(0)
         native.gpu_hold_uploads()
 
-    def place(self, position: int, layout: dict[str, Any]) -> torch.Tensor:
+    def _allocate(self, position: int, dtype: torch.dtype, size: int) -> torch.Tensor:
         try:
-            storage = torch.empty(layout["storage"], dtype=getattr(torch, layout["dtype"]), device="cuda")
+            storage = torch.empty(size, dtype=dtype, device=CUDA)
         except MemoryError:
             native.end_case("too_costly", "its tensors do not fit in the GPU's guarded memory")
         native.require(native.gpu_place_argument(position, storage.data_ptr()))
-        return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+        return storage
 
-    @contextlib.contextmanager
-    def launching(self, huge: bool) -> Iterator[None]:
-        native.require(native.gpu_upload_arguments())
-        try:
-            yield
-        finally:
-            native.require(native.gpu_settle())
+    def launching(self, huge: bool) -> contextlib.AbstractContextManager[Any]:
+        return _Launching()
 
     def address_of(self, result: torch.Tensor) -> int:
         if not result.is_cuda or result.numel() == 0:

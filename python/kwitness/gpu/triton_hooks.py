@@ -1,6 +1,5 @@
 """Hooks Triton's real compiler and launcher: to tell compiling from running, and to count launches."""
 
-import os
 import re
 from typing import Any
 
@@ -48,8 +47,7 @@ class _CountedLauncher:
         self._habits = "mma." in kernel.asm["ptx"] or "tt.dot" in code, bool(_NARROW_ATOMIC.search(code))
 
     def __call__(self, x: int, y: int, z: int, *rest: Any) -> None:
-        file, line, _ = frames.caller()
-        native.require(native.gpu_begin_launch(int(x), int(y), int(z), *self._habits, os.fsencode(file), line))
+        native.require(native.gpu_begin_launch(int(x), int(y), int(z), *self._habits, *frames.launch_site()))
         self._launch(x, y, z, *rest)
 
     def __getattr__(self, name: str) -> Any:

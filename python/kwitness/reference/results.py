@@ -8,18 +8,25 @@ from .errors import Unsupported
 
 
 def flatten(value: object, ignored: Sequence[bool] = ()) -> list[torch.Tensor | None]:
-    """The tensors in `value`, in order. Numbers become tensors of rank 0.
+    """The `leaves` as tensors. Numbers get rank 0."""
+    if type(value) is torch.Tensor and True not in ignored:
+        return [value]
+    return [_as_tensor(leaf) for leaf in leaves(value, ignored)]
+
+
+def leaves(value: object, ignored: Sequence[bool]) -> list[object]:
+    """What `value` holds, in order.
 
     A function that returns None has no results, but a None among others keeps its place. `ignored` says for each
     of the contract's outputs whether to put None in its place. Those may also be left out, all together.
     """
-    leaves = [] if value is None else _leaves(value)
-    if len(leaves) == len(ignored):
-        leaves = [None if skip else leaf for leaf, skip in zip(leaves, ignored, strict=True)]
-    elif len(leaves) == ignored.count(False):
-        kept = iter(leaves)
-        leaves = [None if skip else next(kept) for skip in ignored]
-    return [_as_tensor(leaf) for leaf in leaves]
+    found = [] if value is None else _leaves(value)
+    if len(found) == len(ignored):
+        return [None if skip else leaf for leaf, skip in zip(found, ignored, strict=True)]
+    if len(found) == ignored.count(False):
+        kept = iter(found)
+        return [None if skip else next(kept) for skip in ignored]
+    return found
 
 
 def _leaves(value: object) -> list[object]:

@@ -10,8 +10,9 @@ from typing import Any
 import torch
 
 from kwitness import native
+from kwitness.case import TYPES, Case
 from kwitness.standin import sm_count, storages, torch_hooks, triton_hooks, tuning
-from kwitness.standin.device import Device, device
+from kwitness.standin.device import device
 
 
 @functools.cache
@@ -21,14 +22,15 @@ def install() -> None:
     triton_hooks.install()
 
 
-_CHOICES = ("fill", "tuner_choice", "cold_tuner", "pinned_configs", "after_earlier_call", "check_resources")
+_TYPE_NAMES = {dtype: name.encode() for name, dtype in TYPES.items()}
 
 
-def reset(case: dict[str, Any]) -> None:
+def reset(case: Case) -> None:
     storages.forget_all()
     tuning.end_case()
-    sm_count.change(case["sm_count"])
-    vars(device).update({name: case[name] for name in _CHOICES}, loading=False)
+    sm_count.change(case.sm_count)
+    device.case = case
+    device.loading = False
 
 
 def add_result(tensor: torch.Tensor | None, address_of: Callable[[torch.Tensor], int] = storages.address_of) -> None:
@@ -36,9 +38,9 @@ def add_result(tensor: torch.Tensor | None, address_of: Callable[[torch.Tensor],
     if tensor is None:
         native.require(native.add_returned(None, None, 0, None))
         return
-    dtype = str(tensor.dtype).removeprefix("torch.").encode()
-    layout = struct.pack(f"{2 * tensor.ndim}q", *tensor.shape, *tensor.stride())
-    native.require(native.add_returned(dtype, address_of(tensor), tensor.ndim, layout))
+    shape = tensor.shape
+    layout = struct.pack(f"{2 * len(shape)}q", *shape, *tensor.stride())
+    native.require(native.add_returned(_TYPE_NAMES[tensor.dtype], address_of(tensor), len(shape), layout))
 
 
 class Session:
@@ -68,7 +70,7 @@ def session(
     """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded."""
     install()
     native.begin_case(fill, schedule_seed, sm_count, size)
-    reset(vars(Device(fill=fill, sm_count=sm_count, tuner_choice=tuner_choice, cold_tuner=cold_tuner)))
+    reset(Case({"sm_count": sm_count, "tuner_choice": tuner_choice, "cold_tuner": cold_tuner}))
     seen = Session()
     try:
         with torch_hooks.StandInMode():

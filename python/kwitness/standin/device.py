@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import torch
 
+from kwitness.case import Case
+
 CUDA = torch.device("cuda", 0)
 
 # Shared memory for each block, in bytes, by compute capability.
@@ -14,13 +16,8 @@ _SHARED_MEMORY = {70: 98304, 75: 65536, 80: 166912, 87: 166912, 90: 232448, 100:
 class Device:
     capability: int = 90
     sm_count: int = 132
-    fill: int = 0
-    tuner_choice: int = 0
-    cold_tuner: bool = False
-    pinned_configs: dict[str, str] = field(default_factory=dict)
-    after_earlier_call: bool = False
-    check_resources: bool = False
-    real: bool = False  # A real GPU has taken its place, and only the choices above apply.
+    case: Case = field(default_factory=lambda: Case({}))
+    real: bool = False  # A real GPU has taken its place, and only the case's choices apply.
     loading: bool = True  # No case has begun yet.
     compiling_for_real: bool = False  # Nothing may be added to the kernel.
 

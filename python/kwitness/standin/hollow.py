@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from kwitness import frames, native
+from kwitness.case import TYPES, Layout
 from kwitness.standin import storages
 from kwitness.standin.torch_hooks import StandInMode
 
@@ -26,14 +27,14 @@ _FACTORIES = {
 }
 
 
-def tensor(layout: dict[str, Any]) -> torch.Tensor:
-    dtype = getattr(torch, layout["dtype"])
-    size = layout["storage"] * dtype.itemsize
+def tensor(layout: Layout) -> torch.Tensor:
+    name, shape, strides, offset, elements, pattern = layout
+    size = elements * TYPES[name].itemsize
     base = native.reserve_addresses(size)
     native.require(base)
-    storages.hollow[base] = layout["hollow"]
+    storages.hollow[base] = pattern or 0
     storage = torch._C._construct_storage_from_data_pointer(base, torch.device("cpu"), size)
-    return torch.empty(0, dtype=dtype).set_(storage, layout["offset"], layout["shape"], layout["strides"])
+    return torch.empty(0, dtype=TYPES[name]).set_(storage, offset, shape, strides)
 
 
 def upstream_for(result: torch.Tensor | None) -> torch.Tensor | None:
@@ -67,8 +68,7 @@ def _allocate(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if min(shape, default=1) < 1 or elements * dtype.itemsize <= _MOST_HELD_BYTES:
         return func(*args, **kwargs).fill_(value)
     pattern = int(torch.full((8,), value, dtype=dtype).view(torch.int64)[0]) % (1 << 64)
-    layout = {"shape": shape, "strides": strides, "offset": 0, "storage": elements, "hollow": pattern}
-    return tensor(layout | {"dtype": str(dtype).removeprefix("torch.")})
+    return tensor((str(dtype).removeprefix("torch."), shape, strides, 0, elements, pattern))
 
 
 def _is_hollow(value: Any) -> bool:
@@ -107,6 +107,6 @@ class HollowMode(TorchDispatchMode):
 
 
 @contextlib.contextmanager
-def launcher_mode(huge: bool) -> Iterator[None]:
-    with StandInMode(poison=not huge), HollowMode() if huge else contextlib.nullcontext():
+def launcher_mode() -> Iterator[None]:
+    with StandInMode(poison=False), HollowMode():
         yield

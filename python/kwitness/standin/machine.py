@@ -6,27 +6,38 @@ from typing import Any
 import torch
 
 from kwitness import native
+from kwitness.case import TYPES, Case, Layout
 from kwitness.standin import cases, hollow, storages
 from kwitness.standin.torch_hooks import StandInMode
 
 
 class Machine:
+    _mode = StandInMode()
+
     def loading(self) -> contextlib.AbstractContextManager[Any]:
-        return StandInMode()
+        return self._mode
 
-    def reset(self, case: dict[str, Any]) -> None:
+    def reset(self, case: Case) -> None:
         cases.reset(case)
+        torch.default_generator.manual_seed(0)
 
-    def place(self, position: int, layout: dict[str, Any]) -> torch.Tensor:
+    def place(self, position: int, layout: Layout) -> torch.Tensor:
         """A tensor argument, as the launcher gets it."""
-        if layout["hollow"] is not None:
+        dtype, shape, strides, offset, size, pattern = layout
+        if pattern is not None:
             return hollow.tensor(layout)
-        storage = torch.empty(layout["storage"], dtype=getattr(torch, layout["dtype"]))
-        native.require(native.place_argument(position, storage.data_ptr()))
-        return storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+        storage = self._allocate(position, TYPES[dtype], size)
+        return storage.as_strided(shape, strides, offset)
+
+    def _allocate(self, position: int, dtype: torch.dtype, size: int) -> torch.Tensor:
+        storage = torch.empty(size, dtype=dtype)
+        base = storage.data_ptr()
+        native.require(native.place_argument(position, base))
+        storages.keep(base, storage)
+        return storage
 
     def launching(self, huge: bool) -> contextlib.AbstractContextManager[Any]:
-        return hollow.launcher_mode(huge)
+        return hollow.launcher_mode() if huge else self._mode
 
     def address_of(self, result: torch.Tensor) -> int:
         """Where the host can read its first element."""

@@ -75,8 +75,11 @@ def _outline(kernel: Any, args: Any, kwargs: dict[str, Any]) -> str:
 
 
 def shortage(kernel: Any, args: Any, kwargs: dict[str, Any]) -> OutOfResources | None:
-    """Unless the case asks for the real compiler, a launch fits if none like it has been found too large."""
-    if not device.check_resources:
+    """Unless the case asks for the real compiler, a launch fits if none like it has been found too large.
+
+    A real GPU itself refuses one that does not.
+    """
+    if device.real or not device.case.check_resources:
         return _too_large[kernel].get(_outline(kernel, args, kwargs)) if kernel in _too_large else None
     if found := _measure(kernel, args, kwargs):
         _too_large.setdefault(kernel, {})[_outline(kernel, args, kwargs)] = found

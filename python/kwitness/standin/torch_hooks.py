@@ -66,6 +66,8 @@ _REPLACEMENTS: dict[object, Callable[..., Any]] = {
     torch.Tensor.data_ptr: storages.address_of,
 }
 
+_WATCHED = {*_EMPTY_FAMILY, *_REPLACEMENTS}
+
 # The second is how `Module.to` reads its arguments.
 _GIVEN_REAL_DEVICE = (torch.Tensor.to, torch._C._nn._parse_to)
 
@@ -76,15 +78,18 @@ class StandInMode(TorchFunctionMode):
 
     def __enter__(self) -> Any:
         _entered.append(self)
-        return super().__enter__()
+        torch._C._push_on_torch_function_stack(self)
+        return self
 
     def __exit__(self, *details: Any) -> None:
         _entered.pop()
-        super().__exit__(*details)
+        torch._C._pop_torch_function_stack()
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        if not kwargs and func not in _WATCHED:
+            return func(*args)
         on_host = False
         if not kwargs:
             kwargs = {}
@@ -93,7 +98,7 @@ class StandInMode(TorchFunctionMode):
             kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in kwargs.items()}
             kwargs.pop("pin_memory", None)
         result = _REPLACEMENTS.get(func, func)(*args, **kwargs)
-        if func in self._poisoned and not result.is_meta:
+        if func in self._poisoned:
             storages.poison(result)
         if on_host and isinstance(result, torch.Tensor) and not (args and result is args[0]):
             result._kwitness_on_host = True

@@ -9,7 +9,7 @@ import importlib
 import operator
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -25,7 +25,7 @@ from triton.runtime import _allocation, cache, jit
 
 from kwitness import frames, native
 from kwitness.cache_folder import cache_folder
-from kwitness.standin import descriptors, hints, sharing, sm_count, storages, tuning
+from kwitness.standin import descriptors, hints, sharing, sm_count, storages, tuning, variants
 from kwitness.standin.device import CUDA, device
 from kwitness.standin.patching import wrap
 
@@ -68,43 +68,54 @@ def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
     return text.encode()
 
 
-def _flatten(kind: Any, value: Any) -> Iterator[tuple[str, Any]]:
-    """One Python argument as the kernel's parameters: a struct format and a value for each."""
-    if isinstance(kind, tuple):
-        for inner_kind, inner_value in zip(kind, value, strict=True):
-            yield from _flatten(inner_kind, inner_value)
-    elif kind.startswith("*"):
-        if not isinstance(value, torch.Tensor):
-            value = getattr(value, "base", value)  # What triton.reinterpret wraps.
-        yield "Q", storages.address_of(value) if isinstance(value, torch.Tensor) else value or 0
-    elif kind.startswith("tensordesc"):
-        flags = [value.padding == "nan", *([value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else [])]
-        yield from _flatten("*", value.base)
-        for number in (*value.shape, *value.strides, *flags, *value.shape, *value.strides):
-            yield "q", number
-    elif kind.startswith(("fp", "bf")):
-        yield "d", value
-    elif kind != "constexpr":
-        yield "Q", operator.index(value) % (1 << 64)
+def _flatten(kinds: Sequence[Any], values: Sequence[Any], numbers: list[Any]) -> None:
+    """Adds Python's arguments as the kernel's parameters: floats, and integers of 64 signed bits."""
+    for kind, value in zip(kinds, values, strict=True):
+        if kind == "constexpr":
+            continue
+        if type(value) is int and kind == "i32":
+            numbers.append(value)
+        elif type(kind) is tuple:
+            _flatten(kind, value, numbers)
+        elif kind[0] == "*":
+            numbers.append(storages.address_of(value) if type(value) is torch.Tensor else _address(value))
+        elif kind.startswith("tensordesc"):
+            flags = [
+                value.padding == "nan",
+                *([value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else []),
+            ]
+            numbers += _address(value.base), *value.shape, *value.strides, *flags, *value.shape, *value.strides
+        elif kind.startswith(("fp", "bf")):
+            numbers.append(float(value))
+        else:
+            numbers.append((operator.index(value) + (1 << 63)) % (1 << 64) - (1 << 63))
+
+
+def _address(value: Any) -> int:
+    if not isinstance(value, torch.Tensor):
+        value = getattr(value, "base", value)  # What triton.reinterpret wraps.
+    return storages.address_of(value) if isinstance(value, torch.Tensor) else value or 0
 
 
 class _Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self._kinds = list(source.signature.values())
         self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
+        self._formats: bytes | None = None
         _list_memory_accesses(source.fn)
 
     def __call__(self, x: int, y: int, z: int, stream: int, kernel: int, *rest: Any) -> None:
-        grid = map(operator.index, (x, y, z))
+        if not (type(x) is type(y) is type(z) is int):
+            x, y, z = map(operator.index, (x, y, z))
         if self._scratch_bytes and x * y * z > 0:
             _allocation._allocator.get()(x * y * z * self._scratch_bytes, 128, stream)
-        arguments = rest[4:]  # After two kinds of metadata and two hooks.
+        numbers: list[Any] = []
         with torch._C.DisableTorchFunction():
-            pairs = [pair for kind, value in zip(self._kinds, arguments, strict=True) for pair in _flatten(kind, value)]
-        formats = "".join([pair[0] for pair in pairs])
-        packed = struct.pack(formats, *[pair[1] for pair in pairs])
-        file, line, _ = frames.caller()
-        native.require(native.launch(kernel, *grid, formats.encode(), packed, os.fsencode(file), line))
+            _flatten(self._kinds, rest[4:], numbers)  # After two kinds of metadata and two hooks.
+        if self._formats is None:
+            self._formats = bytes(b"d"[0] if type(number) is float else b"q"[0] for number in numbers)
+        packed = struct.pack(self._formats, *numbers)
+        native.require(native.launch(kernel, x, y, z, self._formats, packed, *frames.launch_site()))
 
 
 @functools.cache
@@ -203,7 +214,15 @@ def _hook_compiler() -> None:
         parameters = [copy.copy(parameter) for parameter in parameters]
         for parameter in parameters:
             parameter.do_not_specialize_on_alignment |= not parameter.is_constexpr
-        return original(signature, parameters, backend)
+        bind, choose = original(signature, parameters, backend), variants.Variants(parameters).choose
+
+        def bind_to_variant(*args: Any, **kwargs: Any) -> Any:
+            # It reads only types, which need no stand-in.
+            with torch._C.DisableTorchFunction():
+                bound, own, options = bind(*args, **kwargs)
+            return bound, list(choose(tuple(own), options)), options
+
+        return bind_to_variant
 
     @wrap(ASTSource, "hash")
     def _(original: Any, source: Any) -> str:
@@ -214,9 +233,11 @@ def _hook_compiler() -> None:
     def _(original: Any, kernel: Any, *args: Any) -> Any:
         *before, options, attributes, warmup = args
         with compiling(kernel):
-            return sharing.compile_shared(
+            compiled = sharing.compile_shared(
                 kernel, options, lambda chosen: original(kernel, *before, chosen, attributes, warmup)
             )
+        variants.note_compiled()
+        return compiled
 
     # The stock key hashes all of Triton, hundreds of megabytes, in every process.
     installed = os.stat(libtriton.__file__)

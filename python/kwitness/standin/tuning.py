@@ -24,7 +24,9 @@ _remembered: dict[Any, dict[Any, Any]] = {}
 
 
 def end_case() -> None:
-    if not device.after_earlier_call:
+    if not _contests and not _remembered:
+        return
+    if not device.case.after_earlier_call:
         _remembered.clear()
         _remembered.update({tuner: tuner.cache for tuner in _contests})
     _contests.clear()
@@ -79,17 +81,17 @@ class _Contest:
         self._ranking: list[Any] = []
         self._dropped: list[Any] = []
         self._narrowed = False
-        known = _remembered.get(tuner, {}) if device.after_earlier_call else {}
+        known = _remembered.get(tuner, {}) if device.case.after_earlier_call else {}
         tuner.cache_results = False
-        tuner.cache = dict(known) if device.cold_tuner else _WarmCache(known, self._warm_winner)
+        tuner.cache = dict(known) if device.case.cold_tuner else _WarmCache(known, self._warm_winner)
         _watch_resources(tuner.fn)
 
     def shortlist(self, configs: list[Any]) -> list[Any]:
         """The configs to time, in the tuner's own order."""
         # Past the first round of choices the tuners of a case stop agreeing, as real ones may.
-        rounds, first = divmod(device.tuner_choice, len(configs))
+        rounds, first = divmod(device.case.tuner_choice, len(configs))
         first = (first + rounds * self._position) % len(configs)
-        if pinned := device.pinned_configs.get(self._name):
+        if pinned := device.case.pinned_configs.get(self._name):
             first = next((i for i, config in enumerate(configs) if _describe(config) == pinned), first)
         self._ranking = [config for config in configs[first:] + configs[:first] if config not in self._dropped]
         self._narrowed |= len(self._ranking) < len(self._tuner.configs)

@@ -33,6 +33,19 @@ TEST(Tensor, GathersPermutedSteppedAndBroadcastViews) {
   EXPECT_EQ(view({0, 3}, {3, 1}), Doubles{});
 }
 
+TEST(Tensor, WidensEvery16BitFloatAsOneElementIsRead) {
+  for (const DType type : {DType::kF16, DType::kBF16}) {
+    Tensor tensor = Tensor::Zeros(type, {1 << 16});
+    for (size_t byte = 0; byte < tensor.bytes.size(); ++byte) {
+      tensor.bytes[byte] = static_cast<std::byte>(byte >> (byte % 2 == 0 ? 1 : 9));
+    }
+    const Doubles widened = tensor.ToDoubles();
+    for (int64_t bits = 0; bits < tensor.size(); ++bits) {
+      ASSERT_EQ(ToText(widened[bits]), ToText(tensor.Get(bits))) << bits;
+    }
+  }
+}
+
 TEST(Number, PrintsTheShortestDecimalOfItsType) {
   EXPECT_EQ(ToText(0.0999755859375, DType::kF16), "0.1");
   EXPECT_EQ(ToText(4096.0, DType::kBF16), "4096");

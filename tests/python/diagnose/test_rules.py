@@ -48,6 +48,14 @@ BUGS = {
     "infinite_if_large.py": ({"total += x": "total += x * 1e36 * 1e-36"}, (None, "small inputs", "1e36")),
     "always_infinite.py": ({"/ n)": "/ (n - n))"}, (None, None, "/ (n - n)")),
     "floor_grid.cu": ({"(m + 63) / 64": "m / 64"}, ("uncovered_tail", "it launches", "m / 64")),
+    "named_floor_grid.cu": (
+        {"{ largest<<<(m + 63) / 64,": "{\n  int blocks = m / 64;\n  dim3 grid(blocks);\n  largest<<<grid,"},
+        ("uncovered_tail", "it launches", "m / 64"),
+    ),
+    "empty_total.py": (
+        {"tl.store(y_ptr + row, ": "tl.atomic_add(y_ptr + row, "},
+        ("reduction_init", "", "torch.empty"),
+    ),
     "zero_start.cu": ({"-INFINITY": "0"}, ("reduction_init", "start", "y[row] = 0")),
 }
 

@@ -17,7 +17,7 @@ def _gram(x_ptr, y_ptr, DEPTH: tl.constexpr, BLOCK: tl.constexpr):
 # At a depth of 256, the first config's operand takes 256 KiB of shared memory.
 @pytest.mark.parametrize(("depth", "winner"), [(16, 256), (256, 16)])
 def test_the_first_config_wins_only_if_it_fits(gpu, depth, winner):
-    device.check_resources = True
+    device.case.check_resources = True
     y = torch.empty(1, device="cuda")
     _gram[(1,)](torch.ones(256, depth, device="cuda"), y, depth)
     assert (_gram.best_config.kwargs["BLOCK"], y.item()) == (winner, depth)

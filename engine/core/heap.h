@@ -1,0 +1,14 @@
+#pragma once
+
+#include <malloc.h>
+
+namespace kwitness {
+
+// For a process that runs cases. Faulting a tensor's pages in again for each would cost more than
+// most kernels.
+inline void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
+}  // namespace kwitness

@@ -1,0 +1,45 @@
+"""One case, as engine/runner/call_json.cc describes it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import torch
+
+# A tensor argument: its type, shape, strides, offset, storage size, and what a hollow one seems to hold.
+Layout = tuple[str, list[int], list[int], int, int, int | None]
+
+TYPES = {str(dtype).removeprefix("torch."): dtype for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
+
+_decode = json.JSONDecoder().raw_decode
+
+
+class Case:
+    arguments: Sequence[Any] = ()
+    upstream: Sequence[Any] = ()
+    dims: Mapping[str, int] = MappingProxyType({})
+    types: Mapping[str, str] = MappingProxyType({})
+    inout: Sequence[int] = ()
+    overwritten: Sequence[int] = ()
+    size = 0
+    huge = False
+
+    launch = True
+    record = False
+    transcribe = False
+
+    fill = 0
+    sm_count = 132
+    tuner_choice = 0
+    cold_tuner = False
+    pinned_configs: Mapping[str, str] = MappingProxyType({})
+    after_earlier_call = False
+    check_resources = False
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.__dict__ = fields
+
+
+def parse(description: bytes) -> Case:
+    return Case(_decode(description.decode())[0])
