@@ -81,7 +81,9 @@ def main() -> int:
     guided = searches(kwitness)
     board = {
         "allclose on one shape": [fixed],
-        "ttsem and allclose on one shape": [{file: Run(run.failed or fixed[file].failed) for file, run in faults.items()}],
+        "ttsem and allclose on one shape": [
+            {file: Run(run.failed or fixed[file].failed) for file, run in faults.items()}
+        ],
         "Hypothesis and allclose": searches(hypothesis_loop.run_all),
         "kwitness, random search": searches(kwitness, search="random"),
         "kwitness, guided search": guided,

@@ -35,7 +35,11 @@ def beside(peer: Side, loads: list[Workload]) -> float:
 
 def measure() -> list[Goal]:
     return [
-        Goal("Cases of 4,096 elements, times TRITON_INTERPRET's launches", 1 / beside("TRITON_INTERPRET", MEDIUM), least=100),
+        Goal(
+            "Cases of 4,096 elements, times TRITON_INTERPRET's launches",
+            1 / beside("TRITON_INTERPRET", MEDIUM),
+            least=100,
+        ),
         Goal("A tiny case's cost, times the launcher's alone", beside("launcher alone", TINY), most=3),
         Goal("Small CUDA cases a second", 1 / seconds_a_case([KERNELS / "small.cu"])[0], least=2000),
     ]

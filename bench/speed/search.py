@@ -42,7 +42,9 @@ def measure_needles() -> list[Goal]:
     for needle in searches[0]:
         cases = [statistics.median(result["cases"] for result in search[needle]) for search in searches]
         finds = [sum(map(is_found, search[needle])) for search in searches]
-        rows.append([needle, *(f"{count:,} ({found} of {len(SEEDS)})" for count, found in zip(cases, finds, strict=True))])
+        rows.append(
+            [needle, *(f"{count:,} ({found} of {len(SEEDS)})" for count, found in zip(cases, finds, strict=True))]
+        )
         ratios.append(cases[1] / cases[0])
     print_table(["Needle", "Guided: cases (seeds that find it)", "Random"], rows)
     return [Goal("Random search's cases, times guided search's", statistics.geometric_mean(ratios), least=10)]

@@ -119,9 +119,7 @@ def _time_all_here(loads: list[Workload], side: Side) -> list[float]:
 
 def seconds_a_call(loads: list[Workload], side: Side) -> list[float]:
     """Raises if an answer is wrong. Triton reads its mode on import, so each side needs a process of its own."""
-    with ProcessPoolExecutor(
-        1, multiprocessing.get_context("spawn"), initializer=_set_mode, initargs=(side,)
-    ) as child:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_set_mode, initargs=(side,)) as child:
         return child.submit(_time_all_here, loads, side).result()
 
 

@@ -18,14 +18,6 @@ constexpr double kLauncherSeconds = 2;
 
 }  // namespace
 
-std::string SizesText(const Dims& sizes) {
-  std::string text;
-  for (const auto& [name, size] : sizes) {
-    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, size);
-  }
-  return text;
-}
-
 std::string Literal(const Lab& lab, double value) {
   if (!std::isinf(value)) return ToText(value, DType::kF32);
   return std::string(value < 0 ? "-" : "") + (lab.is_cuda() ? "INFINITY" : "float(\"inf\")");

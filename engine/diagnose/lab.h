@@ -8,6 +8,7 @@
 #include "engine/diagnose/diagnosis.h"
 #include "engine/diagnose/scene.h"
 #include "engine/diagnose/variants.h"
+#include "engine/trial/describe.h"
 
 namespace kwitness::diagnose {
 
@@ -52,8 +53,5 @@ class Lab {
 
 // A number as the kernel's own language spells it: -float("inf") or -INFINITY.
 std::string Literal(const Lab& lab, double value);
-
-// "M = 3, N = 5"
-std::string SizesText(const Dims& sizes);
 
 }  // namespace kwitness::diagnose

@@ -4,20 +4,13 @@
 #include <cstring>
 
 #include "engine/core/vectorize.h"
+#include "engine/machine/element.h"
 #include "engine/machine/races.h"
 
 namespace kwitness {
 namespace {
 
 constexpr int kWorkPerSlowLane = 10;
-
-// Calls visit with an unsigned integer of `size` bytes.
-auto WithElement(int size, auto visit) {
-  if (size == 4) return visit(uint32_t{});
-  if (size == 2) return visit(uint16_t{});
-  if (size == 1) return visit(uint8_t{});
-  return visit(uint64_t{});
-}
 
 void CopyElements(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
                   int size, int64_t count) {

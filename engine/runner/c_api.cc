@@ -18,9 +18,6 @@ using namespace kwitness;
 
 namespace {
 
-// What one launch costs in Python, in steps.
-constexpr uint64_t kLaunchWork = 30'000;
-
 struct Runner {
   Machine machine;
   std::deque<ttir::Kernel> kernels;
@@ -138,7 +135,7 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
                const void* arguments, const char* file, int line) {
   return Interpret([&] {
     const Grid grid = {x, y, z};
-    if (!Run().BeginLaunch(grid, {file, line}, kLaunchWork)) return;
+    if (!Run().BeginLaunch(grid, {file, line}, kSlowLaunchWork)) return;
     const std::string_view kinds = formats;
     ByteReader reader({static_cast<const std::byte*>(arguments), 8 * kinds.size()});
     std::vector<Number> numbers;

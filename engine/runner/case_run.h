@@ -11,6 +11,9 @@
 
 namespace kwitness {
 
+// What one launch costs in Python, or on a real GPU, in steps.
+inline constexpr uint64_t kSlowLaunchWork = 30'000;
+
 class CaseRun {
  public:
   CaseRun(Machine& machine, Request request);

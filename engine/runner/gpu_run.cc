@@ -10,8 +10,6 @@
 namespace kwitness {
 namespace {
 
-// What one launch costs on the host, in steps.
-constexpr uint64_t kLaunchWork = 30'000;
 // Nothing counts them here, so such a kernel gets all that the oracle ever allows.
 constexpr int64_t kAssumedNarrowAdds = 32;
 
@@ -74,7 +72,7 @@ void GpuRun::Place(size_t argument, gpu::DeviceAddress block) {
 }
 
 void GpuRun::BeginLaunch(const Grid& grid, const SourceLocation& where) {
-  run_->BeginLaunch(grid, where, kLaunchWork);
+  run_->BeginLaunch(grid, where, kSlowLaunchWork);
   if (std::ranges::count(launch_sites_, where) == 0) launch_sites_.push_back(where);
 }
 

@@ -1,14 +1,23 @@
 #include "engine/trial/describe.h"
 
 namespace kwitness {
+namespace {
+
+void AddEquation(std::string& text, const std::string& name, std::string_view value) {
+  text.append(text.empty() ? "" : ", ").append(name).append(" = ").append(value);
+}
+
+}  // namespace
+
+std::string SizesText(const Dims& sizes) {
+  std::string text;
+  for (const auto& [name, size] : sizes) AddEquation(text, name, std::to_string(size));
+  return text;
+}
 
 std::string Describe(const Input& input) {
-  std::string text;
-  const auto add = [&](const std::string& name, std::string_view value) {
-    text.append(text.empty() ? "" : ", ").append(name).append(" = ").append(value);
-  };
-  for (const auto& [name, size] : input.dims) add(name, std::to_string(size));
-  for (const auto& [name, type] : input.types) add(name, NameOf(type));
+  std::string text = SizesText(input.dims);
+  for (const auto& [name, type] : input.types) AddEquation(text, name, NameOf(type));
   return text;
 }
 

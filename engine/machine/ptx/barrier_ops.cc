@@ -80,9 +80,7 @@ void DecodeFence(Decoder& decoder) {
   }});
 }
 
-// Launches never overlap here, and a loop that polls gives way by itself.
-void Ignore(Decoder& /*decoder*/) {}
-
+// Some are ignored: launches never overlap here, and a loop that polls gives way by itself.
 constexpr Rule kRules[] = {{"bar", DecodeBarrier},  {"barrier", DecodeBarrier},
                            {"membar", DecodeFence}, {"fence", DecodeFence},
                            {"nanosleep", Ignore},   {"griddepcontrol", Ignore}};

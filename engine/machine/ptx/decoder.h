@@ -81,6 +81,8 @@ struct Rule {
   void (*decode)(Decoder&);
 };
 
+inline void Ignore(Decoder& /*decoder*/) {}
+
 std::span<const Rule> AsyncCopyRules();
 std::span<const Rule> AtomicRules();
 std::span<const Rule> BarrierRules();

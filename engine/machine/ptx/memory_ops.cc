@@ -122,9 +122,7 @@ void MakeCachePolicy(Decoder& decoder) {
   decoder.Write(decoder.statement().name(0), AddressConstant(decoder, 0));
 }
 
-// A prefetch of any address is legal, and changes no result.
-void Ignore(Decoder& /*decoder*/) {}
-
+// A prefetch is ignored: any address is legal, and it changes no result.
 constexpr Rule kRules[] = {
     {"ld", DecodeLoad},       {"ldu", DecodeLoad},     {"st", DecodeStore},
     {"cvta", ConvertAddress}, {"isspacep", TestSpace}, {"createpolicy", MakeCachePolicy},

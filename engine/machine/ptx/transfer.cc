@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/machine/element.h"
 #include "engine/machine/ptx/footprint.h"
 #include "engine/machine/ptx/thread_races.h"
 #include "engine/machine/ptx/warp.h"
@@ -12,42 +13,34 @@ namespace {
 constexpr int kWorkPerElement = 25;
 constexpr int kWorkPerSlowLane = 10;
 
-// Calls visit with an unsigned integer of `size` bytes, and one as wide as its lanes.
-auto WithElement(int size, auto visit) {
-  if (size == 4) return visit(uint32_t{}, uint32_t{});
-  if (size == 2) return visit(uint16_t{}, uint32_t{});
-  if (size == 1) return visit(uint8_t{}, uint32_t{});
-  return visit(uint64_t{}, uint64_t{});
-}
-
 void CopyElement(std::byte* to, const std::byte* from, int size) {
-  WithElement(size, [=](auto element, auto /*lane*/) { std::memcpy(to, from, sizeof element); });
+  WithElement(size, [=](auto element) { std::memcpy(to, from, sizeof element); });
 }
 
 // Returns whether any element holds the fill. With `all`, other lanes may be overwritten too.
 bool Gather(const Footprint& footprint, bool all, std::byte fill, Payload& loaded) {
-  return WithElement(
-      footprint.transfer.element_size, [&]<typename T, typename Lane>(T filled, Lane) {
-        std::memset(&filled, static_cast<int>(fill), sizeof filled);
-        const std::byte* base = footprint.region.allocation->storage.base;
-        Lane any = 0;
-        for (int element = 0; element < footprint.transfer.count; ++element, base += sizeof(T)) {
-          Lane* __restrict lanes = loaded.Lanes<Lane>(element);
-          const auto read = [&](int lane) {
-            T value;
-            std::memcpy(&value, base + footprint.offsets[lane], sizeof value);
-            lanes[lane] = value;
-          };
-          if (all) {
+  return WithElement(footprint.transfer.element_size, [&]<typename T>(T filled) {
+    using Lane = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+    std::memset(&filled, static_cast<int>(fill), sizeof filled);
+    const std::byte* base = footprint.region.allocation->storage.base;
+    Lane any = 0;
+    for (int element = 0; element < footprint.transfer.count; ++element, base += sizeof(T)) {
+      Lane* __restrict lanes = loaded.Lanes<Lane>(element);
+      const auto read = [&](int lane) {
+        T value;
+        std::memcpy(&value, base + footprint.offsets[lane], sizeof value);
+        lanes[lane] = value;
+      };
+      if (all) {
 #pragma GCC unroll 32
-            for (int lane = 0; lane < kWarpSize; ++lane) read(lane);
-          } else {
-            for (int lane : EachLane(footprint.lanes)) read(lane);
-          }
-          for (int lane = 0; lane < kWarpSize; ++lane) any |= lanes[lane] == filled;
-        }
-        return any != 0;
-      });
+        for (int lane = 0; lane < kWarpSize; ++lane) read(lane);
+      } else {
+        for (int lane : EachLane(footprint.lanes)) read(lane);
+      }
+      for (int lane = 0; lane < kWarpSize; ++lane) any |= lanes[lane] == filled;
+    }
+    return any != 0;
+  });
 }
 
 void ReadHollow(const Footprint& footprint, Payload& loaded) {

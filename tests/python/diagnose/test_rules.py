@@ -54,7 +54,7 @@ BUGS = {
     ),
     "empty_total.py": (
         {"tl.store(y_ptr + row, ": "tl.atomic_add(y_ptr + row, "},
-        ("reduction_init", "", "torch.empty"),
+        ("reduction_init", "in place", "torch.empty"),
     ),
     "zero_start.cu": ({"-INFINITY": "0"}, ("reduction_init", "start", "y[row] = 0")),
 }
