@@ -1,5 +1,7 @@
 #include "generators/platforms.h"
 
+#include "engine/core/schedule.h"
+
 namespace kwitness {
 namespace {
 
@@ -14,7 +16,8 @@ uint32_t DrawTunerChoice(Random& random) {
 }
 
 uint32_t DrawScheduleSeed(Random& random) {
-  return random.Chance(0.4) ? 0 : random.LogBetween(1, UINT16_MAX);
+  const uint32_t seed = random.Chance(0.4) ? 0 : random.LogBetween(1, UINT16_MAX);
+  return seed % 4 == 3 ? seed | kInterruptingSchedule : seed;
 }
 
 }  // namespace
@@ -56,6 +59,7 @@ std::vector<Platform> SimplerPlatforms(const Platform& platform) {
   variant().cold_tuner = false;
   for (const int32_t count : {Platform{}.sm_count, 1, 2, 4}) variant().sm_count = count;
   for (uint32_t seed = 0; seed < kSeedsTried; ++seed) variant().schedule_seed = seed;
+  variant().schedule_seed = kInterruptingSchedule;
   for (uint32_t choice = 0; choice < kChoicesTried; ++choice) variant().tuner_choice = choice;
   std::erase_if(platforms,
                 [&](const Platform& other) { return Complexity(other) >= Complexity(platform); });

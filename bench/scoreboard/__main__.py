@@ -52,7 +52,7 @@ def row_of(bar: plot.Bar, seeds: list[Runs]) -> list[str]:
 
 
 def seldom_found(seeds: list[Runs]) -> list[Path]:
-    """The bugs that more than one seed misses in the default time. A seeded search that is given longer only goes on."""
+    """The bugs that more than one seed misses in the default time. Given longer, a search only goes on."""
     misses = []
     for seed, runs in enumerate(seeds, 1):
         missed = [file for file, run in runs.items() if not run.failed and not CORRECT[file]]

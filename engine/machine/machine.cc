@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/schedule.h"
 #include "engine/machine/wraps.h"
 
 namespace kwitness {
@@ -52,6 +53,12 @@ void Machine::BeginLaunch(const Grid& grid, Site& site, const char* noun) {
   noun_ = noun;
   grid_ = grid;
   program_ = 0;
+  // An interrupted holder of a lock makes every other program wait, so large grids are spared.
+  constexpr int64_t kMostInterruptedPrograms = 64;
+  constexpr int kMostInterruptions = 128;
+  const bool interrupts = (settings_.schedule_seed & kInterruptingSchedule) != 0 &&
+                          grid[0] * grid[1] * grid[2] <= kMostInterruptedPrograms;
+  interruptions_left_ = interrupts ? kMostInterruptions : 0;
   order_.BeginLaunch(memory_.next_access());
   for (int axis = 0; axis < 3; ++axis) coverage_.HitCount(site, grid[axis], 16 * axis);
 }
@@ -59,6 +66,12 @@ void Machine::BeginLaunch(const Grid& grid, Site& site, const char* noun) {
 void Machine::BeginTurn(int64_t program) {
   order_.BeginTurn(program, memory_.next_access());
   program_ = program;
+}
+
+bool Machine::Interrupts() {
+  if (interruptions_left_ == 0) return false;
+  --interruptions_left_;
+  return true;
 }
 
 std::string Machine::ProgramName(int64_t program) const {

@@ -72,6 +72,9 @@ class Machine {
   // A program starts or resumes. Programs are numbered with x varying fastest.
   void BeginTurn(int64_t program);
 
+  // Asked after an atomic: whether the running program should give up its turn.
+  bool Interrupts();
+
   const Grid& grid() const { return grid_; }
   int64_t program() const { return program_; }
   Grid ProgramId(int64_t program) const { return CoordinatesIn(grid_, program); }
@@ -130,6 +133,7 @@ class Machine {
   Grid grid_{1, 1, 1};
   const char* noun_ = "program";
   int64_t program_ = 0;
+  int interruptions_left_ = 0;
   ZeroedMemory registers_;
   std::vector<LaneRun> runs_;
 };

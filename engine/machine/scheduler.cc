@@ -7,6 +7,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
+#include "engine/core/schedule.h"
 
 namespace kwitness {
 namespace {
@@ -36,7 +37,7 @@ Scheduler::Scheduler(Machine& machine)
     return;
   }
   if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
-  const uint32_t seed = machine.settings().schedule_seed;
+  const uint32_t seed = machine.settings().schedule_seed & ~kInterruptingSchedule;
   if (seed == 0) return;
   // Last to first flips every pair of programs, so it gets a fair share of the seeds.
   if (seed % 4 == 1) {

@@ -1,4 +1,4 @@
-// Decides whose turn it is. A program runs until it ends or waits.
+// Decides whose turn it is. A program runs until it ends, waits or is interrupted.
 //
 // Every program gets a first turn, in the order that the schedule seed gives. Those that waited are
 // then resumed in rounds, lowest first, which resolves a chain of waits on lower programs in one.

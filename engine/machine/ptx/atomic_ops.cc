@@ -33,7 +33,8 @@ void DecodeAtomic(Decoder& decoder) {
   const size_t address = statement.opcode == "red" ? 0 : 1;
   const AtomicFunction function = FunctionOf(statement);
   const Transfer shape = TransferOf(decoder, Ordering::kRelaxed);
-  const Pointer pointer(decoder, address, statement.Has("shared"));
+  const bool is_shared = statement.Has("shared");
+  const Pointer pointer(decoder, address, is_shared);
   const bool compares = statement.Has("cas");
   const LaneValues expected = compares ? ReadElements(decoder, address + 1, shape) : LaneValues{};
   const LaneValues operands = ReadElements(decoder, address + (compares ? 2 : 1), shape);
@@ -60,6 +61,7 @@ void DecodeAtomic(Decoder& decoder) {
     if (!payload.is_read) return;
     Unpack(warp, payload, found);
     if (may_poll) Poll(warp, transfer, payload);
+    if (!is_shared && warp.launch.machine.Interrupts()) warp.Interrupt(*transfer.site);
   };
   LaneValues reads = operands;
   reads.insert(reads.end(), expected.begin(), expected.end());

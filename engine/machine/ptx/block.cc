@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace kwitness::ptx {
 namespace {
@@ -46,6 +47,7 @@ std::optional<Block::Pause> Block::Run() {
     const uint64_t changes_before = changes;
     while (RunWarps()) {
     }
+    if (interrupted_at != nullptr) return Pause{std::exchange(interrupted_at, nullptr)};
     if (std::ranges::none_of(warps_, &Warp::live)) return std::nullopt;
     const std::optional<Pause> pause = WakePollers();
     if (!pause) throw Fault(Deadlock());

@@ -16,7 +16,7 @@ class Block {
 
   void Start(int64_t number);
 
-  // The block waits for another one to write something.
+  // The block is interrupted, or waits for another one to write something.
   struct Pause {
     const Site* site = nullptr;
     bool stuck = false;  // It would get no further until memory changes.
@@ -31,6 +31,7 @@ class Block {
   // All threads have reached a barrier.
   void PassBarrier();
 
+  const Site* interrupted_at = nullptr;  // While set, no warp runs.
   BlockOrder order;
   Barriers barriers;
   std::vector<ScratchVariable> shared;  // As in Code::shared.

@@ -47,7 +47,8 @@ void Warp::Start() {
 
 bool Warp::Run() {
   bool ran = false;
-  while (ChooseGroup() || (FinishCollectives(*this) && ChooseGroup())) {
+  while (block.interrupted_at == nullptr &&
+         (ChooseGroup() || (FinishCollectives(*this) && ChooseGroup()))) {
     Dispatch();
     if (active_ != 0) groups_.push_back({pc_, active_});
     ran = true;
@@ -136,6 +137,11 @@ void Warp::Exit(LaneMask lanes) {
 void Warp::Park(const Wait& wait) {
   groups_.push_back({pc_, active_, wait});
   Remove(active_);
+}
+
+void Warp::Interrupt(const Site& site) {
+  block.interrupted_at = &site;
+  stop_ = 0;
 }
 
 void Warp::Remove(LaneMask lanes) {

@@ -88,6 +88,8 @@ class Warp {
   void Jump(LaneMask lanes, uint32_t pc);
   void Exit(LaneMask lanes);
   void Park(const Wait& wait);
+  // Ends the whole block's turn. The lanes stay together.
+  void Interrupt(const Site& site);
 
   // A load in a loop that can see other threads' writes. If `seen` is what it saw last time, the
   // active lanes let others run.

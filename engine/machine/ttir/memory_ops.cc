@@ -97,7 +97,8 @@ Value EmitAtomic(const Op& op, AtomicFunction function, std::optional<size_t> ex
   const Register operands = PackedOperand(op, operand_index, type);
   const Register expected = expected_index ? PackedOperand(op, *expected_index, type) : operands;
   const Value packed = NewValue(op.builder, type);
-  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op)](Frame& frame) {
+  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op),
+                    may_pause = !op.decoder.side_by_side](Frame& frame) {
     const Access access = lanes.Resolve(frame);
     AtomicUpdate update{function, ordering, frame.Lanes(operands), frame.Taints(operands)};
     if (expected_index) {
@@ -111,6 +112,7 @@ Value EmitAtomic(const Op& op, AtomicFunction function, std::optional<size_t> ex
     LazyTaints taints = frame.StartTaints(out, access.lanes);
     Update(frame.machine(), access, update, frame.Lanes(out), taints);
     frame.SettleTaints(out, taints);
+    if (may_pause && frame.machine().Interrupts()) frame.Pause(Stop::kWaiting, *access.site);
   };
   op.builder.Emit(lanes.ToInstruction(run, {operands, expected}, {packed.lanes}));
   return Unpack(op.builder, packed, type);

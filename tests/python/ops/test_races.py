@@ -8,9 +8,10 @@ from kwitness import standin
 from kwitness.standin import CaseEnded
 
 PROGRAMS = 5
+INTERRUPTING = 1 << 16
 
 
-@pytest.fixture(params=[0, 1, 2, 3])
+@pytest.fixture(params=[0, 1, 2, 3, INTERRUPTING, INTERRUPTING + 3])
 def launch(request):
     """Runs a kernel on zeroed data and flags, and returns the data."""
 
@@ -93,6 +94,21 @@ def test_a_lock_orders_its_holders(launch, semantics):
 def test_a_lock_needs_both_halves(launch, semantics):
     with pytest.raises(CaseEnded, match="race"):
         launch(under_lock, *semantics)
+
+
+def test_a_lock_that_is_only_tried_once_fails_when_programs_take_turns():
+    @triton.jit
+    def kernel(data, flags):
+        tl.atomic_cas(flags, 0, 1)
+        tl.store(data, tl.load(data) + 1)
+        tl.atomic_xchg(flags, 0)
+
+    data, flags = torch.zeros(2, 1, dtype=torch.int32).unbind()
+    with standin.session():
+        kernel[(PROGRAMS,)](data, flags)
+    assert data.item() == PROGRAMS
+    with pytest.raises(CaseEnded, match="race"), standin.session(schedule_seed=INTERRUPTING):
+        kernel[(PROGRAMS,)](data, flags)
 
 
 def test_a_lock_that_is_never_released_deadlocks(launch):

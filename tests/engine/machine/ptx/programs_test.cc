@@ -12,6 +12,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/lineage.h"
 #include "engine/core/paths.h"
+#include "engine/core/schedule.h"
 #include "engine/core/text_file.h"
 #include "engine/machine/ptx/module.h"
 #include "engine/machine/recorder.h"
@@ -101,7 +102,8 @@ class ProgramsTest : public testing::Test {
     const std::vector<Program> programs = ProgramsIn(source);
     ASSERT_FALSE(programs.empty());
     for (const Program& program : programs) {
-      for (uint32_t seed = 0; seed < 4; ++seed) {
+      for (const uint32_t seed :
+           {0U, 1U, 2U, 3U, kInterruptingSchedule, kInterruptingSchedule + 3}) {
         message_.clear();
         EXPECT_EQ(Run(module, program, seed), program.expected)
             << program.name << ", schedule " << seed << ": " << message_;

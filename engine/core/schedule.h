@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+
+namespace kwitness {
+
+// With this bit in the schedule seed, a program gives way to the others after an atomic. Otherwise
+// it runs until it ends or waits, and so nobody ever finds a lock taken.
+inline constexpr uint32_t kInterruptingSchedule = 1 << 16;
+
+}  // namespace kwitness
