@@ -9,23 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from bench.command import CORES, CORPUS, ROOT, check, describe_machine, labels, print_table
-from bench.scoreboard import fixed_shape, hypothesis_loop, plot
+from bench.command import CORES, CORPUS, ROOT, describe_machine, labels, print_table
+from bench.scoreboard import fixed_shape, hypothesis_loop, kwitness_check, plot
 from bench.scoreboard.run import Run
 
 CORRECT = {CORPUS / label["file"]: label["correct"] for label in labels()}
 DEFAULT_SECONDS = 10
 
 Runs = dict[Path, Run]
-
-
-def kwitness(files: list[Path], seed: int, seconds: float, search: str = "guided") -> Runs:
-    """A warning counts, for a bug and against a correct kernel."""
-    runs = {}
-    for file, result in check(files, "--seed", seed, "--time", seconds, "--search", search).items():
-        found = result["findings"] + result["warnings"]
-        runs[file] = Run(True, result["seconds"], found[0]["elements"]) if found else Run(False)
-    return runs
 
 
 def on_all_cores(test: Callable[[list[Path]], Runs], files: list[Path]) -> Runs:
@@ -56,7 +47,7 @@ def seldom_found(seeds: list[Runs]) -> list[Path]:
     misses = []
     for seed, runs in enumerate(seeds, 1):
         missed = [file for file, run in runs.items() if not run.failed and not CORRECT[file]]
-        again = on_all_cores(functools.partial(kwitness, seed=seed, seconds=DEFAULT_SECONDS), missed)
+        again = on_all_cores(functools.partial(kwitness_check.run_all, seed=seed, seconds=DEFAULT_SECONDS), missed)
         for file, run in again.items():
             print(f"Seed {seed} {'needs more time for' if run.failed else 'misses'} {file.name}")
             misses += [] if run.failed else [file]
@@ -78,14 +69,14 @@ def main() -> int:
 
     fixed = fixed_shape.allclose()
     faults = on_all_cores(fixed_shape.ttsem, [file for file in CORRECT if file.suffix == ".py"])
-    guided = searches(kwitness)
+    guided = searches(kwitness_check.run_all)
     board = {
         "allclose on one shape": [fixed],
         "ttsem and allclose on one shape": [
             {file: Run(run.failed or fixed[file].failed) for file, run in faults.items()}
         ],
         "Hypothesis and allclose": searches(hypothesis_loop.run_all),
-        "kwitness, random search": searches(kwitness, search="random"),
+        "kwitness, random search": searches(kwitness_check.run_all, search="random"),
         "kwitness, guided search": guided,
     }
     bars = [bar_of(name, seeds) for name, seeds in board.items()]

@@ -11,17 +11,13 @@ SEEDS = (1, 2, 3)
 MOST_CASES = 5000
 
 
-def is_found(result: Json) -> bool:
-    return bool(result["findings"] or result["warnings"])
-
-
 def measure_time() -> list[Goal]:
     bugs = [CORPUS / label["file"] for label in labels() if not label["correct"]]
     results_of(bugs, "--seed", 1)  # Compiles.
     results = results_of(bugs, "--seed", 1)
     deciles = statistics.quantiles([result["seconds"] for result in results], n=10)
     return [
-        Goal("Corpus bugs not found", sum(not is_found(result) for result in results), most=0),
+        Goal("Corpus bugs not found", sum(result["verdict"] != "reject" for result in results), most=0),
         Goal("Seconds of search and shrinking: median", deciles[4], most=1),
         Goal("The same: 90th percentile", deciles[8], most=5),
     ]
@@ -41,7 +37,7 @@ def measure_needles() -> list[Goal]:
     rows, ratios = [], []
     for needle in searches[0]:
         cases = [statistics.median(result["cases"] for result in search[needle]) for search in searches]
-        finds = [sum(map(is_found, search[needle])) for search in searches]
+        finds = [sum(result["verdict"] == "reject" for result in search[needle]) for search in searches]
         rows.append(
             [needle, *(f"{count:,} ({found} of {len(SEEDS)})" for count, found in zip(cases, finds, strict=True))]
         )
