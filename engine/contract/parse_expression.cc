@@ -154,6 +154,7 @@ class Parser {
       Expression node = Node(member ? Form::kAttribute : Form::kIndex);
       node.operands.push_back(std::move(value));
       if (member) {
+        if (tokens_.Peek().text == "if") tokens_.FailExpecting("a name after '.'");
         node.text = tokens_.ExpectName("a name after '.'");
         if (tokens_.Peek().Is("(")) ParseArguments(node);
       } else {
@@ -207,6 +208,8 @@ class Parser {
   }
 
   void ParseArguments(Expression& call) {
+    // A conditional is kept as a call of that name.
+    if (call.text == "if") throw UserError("write a conditional as `a if test else b`", call.where);
     call.form = Form::kCall;
     ParseBracketed(")", [&] {
       if (!tokens_.Peek(1).Is("=")) return call.operands.push_back(Parse());

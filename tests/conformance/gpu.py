@@ -136,7 +136,10 @@ def eager(*args, **kwargs):
             if re.search(r"T in f16 .*\w", lines):
                 # Eager steps in f16 do overflow where the result fits, so f16 gets modest values.
                 modest = re.sub(r"(?m)(in(out)? \w+: T\[.*\](?!.*range).*)$", r"\1 range(-4, 4)", lines)
-                contracts = [lines.replace("T in f16", "T in"), re.sub("T in .*", "T in f16", modest)]
+                contracts = [lines.replace("T in f16", "T in")]
+                # Even so, a result that is declared f32 need not fit the f16 that eager gives.
+                if not re.search(r"\bout \w+: f32", lines):
+                    contracts.append(re.sub("T in .*", "T in f16", modest))
             code = self.LAUNCHER.format(file=str(file), name=name[1], types=re.findall(r"\bout \w+: (\w+)", lines))
             path = folder / f"eager_{file.stem}.py"
             path.write_text("".join(f"# kwitness: eager\n{contract}\n" for contract in contracts) + code)

@@ -136,6 +136,7 @@ Answer OutputNeverWritten(Lab& lab) {
     // Host code may have made a result that no kernel writes at all.
     const bool has_no_writes = MarkCoverage(scene, storage, true).empty();
     if (has_no_writes && !MarkCoverage(scene, nullptr, true).empty()) return std::nullopt;
+    if (scene.execution.launches.empty() && !FindWholeBlocks(lab)) return std::nullopt;
   }
 
   const std::string what = lab.finding.tensor + ToText(*lab.finding.index) + " is never written";

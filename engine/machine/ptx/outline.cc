@@ -63,7 +63,12 @@ std::string Unquote(std::string_view quoted) {
 
 void ParseFile(Lexer& in, const std::vector<std::string>& library_folders, Outline& outline) {
   Outline::File& file = outline.files[in.Integer()];
-  file.path = AbsolutePath(Unquote(in.Next()));
+  file.path = Unquote(in.Next());
+  try {
+    file.path = AbsolutePath(file.path);
+  } catch (const std::filesystem::filesystem_error&) {
+    return;  // `#line` may give any name, such as an empty one.
+  }
   file.is_library = std::ranges::any_of(library_folders, [&](const std::string& folder) {
     return file.path.starts_with((AbsolutePath(folder) / "").string());
   });

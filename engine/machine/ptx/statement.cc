@@ -54,12 +54,16 @@ void ParseSuffixes(Statement& statement) {
 
 // Whatever is nested inside, as in a texture's [t, {x, y}], joins the names.
 void ParseNames(Lexer& in, std::string_view end, Operand& operand) {
+  // Addresses wrap.
+  const auto add = [&](uint64_t term) {
+    operand.offset = static_cast<int64_t>(operand.offset + term);
+  };
   while (!in.Takes(end)) {
     const std::string_view token = in.Next();
     if (token == "+") {
-      operand.offset += in.Integer();
+      add(in.Integer());
     } else if (end == "]" && token.starts_with('-') && !operand.names.empty()) {
-      operand.offset += BitsOfNumber(token);
+      add(BitsOfNumber(token));
     } else if (token != "," && token != "{" && token != "}") {
       operand.names.push_back(token);
     }

@@ -47,6 +47,7 @@ BUGS = {
     "odd_block.py": ({"BLOCK=8": "BLOCK=6"}, (None, "power of two", "tl.arange")),
     "infinite_if_large.py": ({"total += x": "total += x * 1e36 * 1e-36"}, (None, "small inputs", "1e36")),
     "always_infinite.py": ({"/ n)": "/ (n - n))"}, (None, None, "/ (n - n)")),
+    "host_only.py": ({"_mean[(1,)](x, y, *x.shape, *x.stride(), BLOCK=8)": "y = x.mean(-1) + 1"}, (None, None, None)),
     "floor_grid.cu": ({"(m + 63) / 64": "m / 64"}, ("uncovered_tail", "it launches", "m / 64")),
     "named_floor_grid.cu": (
         {"{ largest<<<(m + 63) / 64,": "{\n  int blocks = m / 64;\n  dim3 grid(blocks);\n  largest<<<grid,"},
