@@ -34,7 +34,7 @@ Ordering OrderingOf(const Op& op) {
   constexpr Ordering kOrderings[] = {Ordering::kRelaxed, Ordering::kAcquire, Ordering::kRelease,
                                      Ordering::kAcquireRelease};
   if (!op.syntax.Find("sem")) return op.Flag("isVolatile") ? Ordering::kVolatile : Ordering::kPlain;
-  const auto index = static_cast<size_t>(op.Integer("sem") - 1);
+  const auto index = static_cast<size_t>(op.Integer("sem")) - 1;
   RequireWellFormed(index < std::size(kOrderings));
   return kOrderings[index];
 }
@@ -122,7 +122,7 @@ Values ReadModifyWrite(const Op& op) {
   // In the order of Triton's enum, which starts at 1.
   constexpr std::string_view kNames[] = {"and", "or",  "xor",  "add",  "add",
                                          "max", "min", "umax", "umin", "exchange"};
-  const auto index = static_cast<size_t>(op.Integer("atomic_rmw_op") - 1);
+  const auto index = static_cast<size_t>(op.Integer("atomic_rmw_op")) - 1;
   RequireWellFormed(index < std::size(kNames));
   const AtomicFunction function = FindAtomicFunction(kNames[index], op.type().element);
   RequireWellFormed(function != nullptr || kNames[index] == "exchange");
