@@ -1,11 +1,21 @@
 """`kwitness bench` on a real GPU. Nothing else may use it meanwhile."""
 
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.gpu
+
+# For a process of its own: collecting the other tests has put the stand-in GPU into this one.
+DO_BENCH = """
+import runpy, torch, triton.testing
+
+run = runpy.run_path({path!r})["run"]
+inputs = [torch.randn(shape, dtype=torch.float16, device="cuda") for shape in {shapes}]
+print(triton.testing.do_bench(lambda: run(*inputs), return_mode="median"))
+"""
 
 
 @pytest.fixture
@@ -29,14 +39,10 @@ def bench(kwitness, tmp_path):
     ],
 )
 def test_it_agrees_with_do_bench(kwitness, bench, file, dims, shapes):
-    import torch
-    from triton.testing import do_bench
-
     path = kwitness.root / "corpus" / file
     [size] = bench(path, dims + ",T=f16")["sizes"]
-    run = runpy.run_path(str(path))["run"]
-    inputs = [torch.randn(shape, dtype=torch.float16, device="cuda") for shape in shapes]
-    assert size["kernel"]["median_ms"] == pytest.approx(do_bench(lambda: run(*inputs), return_mode="median"), rel=0.05)
+    peer = subprocess.check_output([sys.executable, "-c", DO_BENCH.format(path=str(path), shapes=shapes)])
+    assert size["kernel"]["median_ms"] == pytest.approx(float(peer), rel=0.05)
 
 
 def test_a_cuda_target_is_timed_beside_its_formula(kwitness, bench):
