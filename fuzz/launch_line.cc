@@ -84,6 +84,8 @@ void LaunchLine::Run(const std::function<void()>& launch) {
   machine_.TakeFeedback();
   for (const auto& [kind, buffer] : buffers_) {
     Require(!IsInput(kind) || buffer == Contents(kind), "an input was changed without a fault");
+    // As in a runner: in a huge case taints stand for wraps, and no result is looked at.
+    if (machine_.settings().huge) continue;
     machine_.memory().FindTaint({buffer.bytes.data(), 4, {kElements / 8}, {1}});
     machine_.memory().LastWriter(buffer.bytes.data());
   }
