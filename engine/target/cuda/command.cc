@@ -25,6 +25,7 @@ void ForkUnderKeeper(pid_t parent) {
   if (child == 0) return;
   int status = 1;
   if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (child > 0 && WIFSIGNALED(status)) raise(SIGKILL);
   _exit(status == 0 ? 0 : 1);
 }
 
@@ -56,7 +57,7 @@ CommandResult RunCommand(const std::vector<std::string>& words,
   std::string output = ReadToEnd(ours, -1);
   int status = 0;
   Checked(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), "waitpid");
-  return {status == 0, std::move(output)};
+  return {status == 0, WIFSIGNALED(status), std::move(output)};
 }
 
 }  // namespace kwitness

@@ -8,7 +8,8 @@ namespace kwitness {
 
 struct CommandResult {
   bool succeeded = false;
-  std::string output;  // Both streams.
+  bool killed = false;  // By a signal. Of the program's own children, only its output tells.
+  std::string output;   // Both streams.
 };
 
 // Runs a program from the PATH in `folder`, with no shell and with its messages in English.

@@ -84,6 +84,14 @@ std::string Advice(const std::string& cause) {
 
 }  // namespace
 
+bool NamesALine(const std::string& output) {
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) {
+    if (ParseError(line)) return true;
+  }
+  return false;
+}
+
 UserError FirstCompilerError(const std::string& output, const SourceLocation& fallback) {
   std::istringstream lines(output);
   std::vector<std::string> seen;

@@ -110,6 +110,12 @@ std::vector<std::string> LibraryFolders(const std::vector<std::string>& inputs) 
 std::string RunTool(const std::vector<std::string>& words, const fs::path& folder,
                     const SourceLocation& contract) {
   CommandResult result = RunCommand(words, folder);
+  // Each tool has its own words for a child that was killed, but none blames a line for it.
+  if (!result.succeeded && !NamesALine(result.output)) result = RunCommand(words, folder);
+  if (result.killed) {
+    throw Unsupported(fmt::format("{} was killed twice; the machine may be short of memory",
+                                  fs::path(words[0]).filename().string()));
+  }
   if (!result.succeeded) throw FirstCompilerError(result.output, contract);
   return std::move(result.output);
 }

@@ -6,6 +6,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import pytest
+
 FEW = ("--seed", 1, "--cases", 100)
 
 OUTSIDE_CODE = """\
@@ -93,6 +95,31 @@ def test_a_wrong_type_is_an_error_at_the_contract_s_line(run, tmp_path):
     assert (
         result["reason"].startswith("k.cu:3: it does not compile: argument of type") and "float *" in result["reason"]
     )
+
+
+@pytest.mark.parametrize(
+    ("when", "how", "verdict"),
+    [
+        ("mkdir $0.$1 2> /dev/null", "kill -9 $$", "accept"),
+        ("mkdir $0.$1 2> /dev/null", "kill -9 $PPID", "accept"),
+        ("mkdir $0.$1 2> /dev/null", "echo Killed; exit 137", "accept"),
+        ("true", "kill -9 $$", "unknown"),
+    ],
+    ids=["itself", "its keeper", "its child", "every time"],
+)
+def test_a_killed_compiler_is_not_blamed_on_the_source(run, tmp_path, monkeypatch, when, how, verdict):
+    tool = tmp_path / "bin/readelf"
+    tool.parent.mkdir()
+    tool.write_text(f'#!/bin/sh\nif {when}; then {how}; fi\nexec {shutil.which("readelf")} "$@"\n')
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tool.parent), prepend=":")
+    (tmp_path / "k.cu").write_text(
+        "__global__ void clear(float* y) { *y = 0; }\n"
+        "// kwitness: clear\n//   out y: f32[] = 0\n//   call clear<<<1, 1>>>(y)\n"
+    )
+    result = run("check", "k.cu", *FEW)
+    assert result["verdict"] == verdict
+    assert "readelf was killed twice" in result["reason"] if verdict == "unknown" else any(tmp_path.glob("bin/*.-rW"))
 
 
 def test_a_dim_that_its_parameter_cannot_hold_is_not_passed(run, tmp_path):
