@@ -70,7 +70,7 @@ def run(*words: object, folder: Path, **settings: str) -> Run:
     process, peak = start(*words, folder=folder, **settings), 0.0
     while process.returncode is None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(0.5)
+            process.wait(min(0.5, 0.01 + (time.perf_counter() - began) / 10))
         peak = max(peak, mib_of(family(process)))
     cpu_seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
     return Run(results_in(folder), time.perf_counter() - began, cpu_seconds, peak)

@@ -26,6 +26,10 @@ Budget BudgetOf(const CheckOptions& options, const Cluster* cluster) {
   return budget;
 }
 
+double SecondsFrom(std::chrono::steady_clock::time_point then) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - then).count();
+}
+
 std::string_view ActivityOf(Stage stage) {
   constexpr std::array kNames = {"loading", "searching", "shrinking", "confirming"};
   return kNames.at(static_cast<size_t>(stage));
@@ -85,8 +89,9 @@ bool Campaign::StartTurn() {
   if (!Refresh(*seat)) return true;
   const std::shared_ptr<Subject>& subject = seats_[*seat].subject;
   turns_.push_back({*seat, subject,
-                    subject->ledger().Scan() ? subject->RequestReplay()
-                                             : subject->RequestSearch(schedule_.Grant(*seat))});
+                    subject->ledger().Scan()
+                        ? subject->RequestReplay()
+                        : subject->RequestSearch(schedule_.Grant(*seat, SecondsUnderWay()))});
   Launch(turns_.back());
   return true;
 }
@@ -175,12 +180,19 @@ std::vector<Result> Campaign::Run(Interrupts& interrupts) {
   return results;
 }
 
+double Campaign::SecondsUnderWay() {
+  double seconds = 0;
+  for (Turn& turn : turns_) {
+    if (turn.job->status().stage == Stage::kLoading) continue;
+    if (!turn.searching_since) turn.searching_since = Clock::now();
+    seconds +=
+        std::min(SecondsFrom(*turn.searching_since), turn.request.limits.seconds.value_or(0));
+  }
+  return seconds;
+}
+
 CampaignStatus Campaign::Status() {
-  const auto now = Clock::now();
-  const auto since = [&](Clock::time_point then) {
-    return std::chrono::duration<double>(now - then).count();
-  };
-  CampaignStatus status = {since(start_), schedule_.SecondsLeft()};
+  CampaignStatus status = {SecondsFrom(start_), schedule_.SecondsLeft(SecondsUnderWay())};
   for (const Seat& seat : seats_) {
     TargetStatus& row = status.targets.emplace_back(TargetStatus{seat.name});
     if (!seat.subject) continue;
@@ -190,17 +202,12 @@ CampaignStatus Campaign::Status() {
       ++(Rejects(entry.bug.failure, context_.options) ? row.findings : row.warnings);
     }
   }
-  for (Turn& turn : turns_) {
+  for (const Turn& turn : turns_) {
     const SearchStatus& live = turn.job->status();
     TargetStatus& row = status.targets[turn.seat];
     row.activity = turn.request.stored.empty() ? ActivityOf(live.stage) : "replaying";
     row.cases += live.cases;
     row.features = std::max<int64_t>(row.features, live.features);
-    if (live.stage == Stage::kLoading || !status.seconds_left) continue;
-    if (!turn.searching_since) turn.searching_since = now;
-    const double used =
-        std::min(since(*turn.searching_since), turn.request.limits.seconds.value_or(0));
-    status.seconds_left = std::max(0.0, *status.seconds_left - used / context_.options.jobs);
   }
   return status;
 }

@@ -63,6 +63,7 @@ class Campaign {
 
   void Fill(size_t seat, const std::function<Contract()>& read);
   bool Refresh(size_t seat);
+  double SecondsUnderWay();
   bool StartTurn();
   void Launch(Turn& turn);
   bool Finish(Turn& turn, bool may_retry);

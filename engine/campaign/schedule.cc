@@ -56,7 +56,7 @@ std::optional<size_t> Schedule::Next(const std::function<bool(size_t)>& ready) c
   return next;
 }
 
-TurnLimits Schedule::Grant(size_t target) {
+TurnLimits Schedule::Grant(size_t target, double under_way) {
   Account& account = accounts_[target];
   const int jobs_each = std::max<int>(1, budget_.jobs / static_cast<int>(accounts_.size()));
   const double length = std::min(
@@ -69,7 +69,7 @@ TurnLimits Schedule::Grant(size_t target) {
     if (budget_.seconds) limits.seconds = std::min(SecondsFor(account), *budget_.seconds);
   } else if (budget_.seconds) {
     // Turns stay short enough to be shared out, and for the jobs to end together.
-    double most = pool_ / budget_.jobs;
+    double most = *SecondsLeft(under_way);
     if (accounts_.size() > 1) most = std::min(most, Share() / jobs_each / 4);
     most = std::max(most, std::min(budget_.first_turn_seconds, *budget_.seconds));
     limits.seconds = std::min({length, most, SecondsFor(account)});
@@ -99,9 +99,9 @@ void Schedule::Retire(size_t target) {
   if (!std::exchange(account.retired, true)) pool_ -= std::max(0.0, Share() - account.used.seconds);
 }
 
-std::optional<double> Schedule::SecondsLeft() const {
+std::optional<double> Schedule::SecondsLeft(double under_way) const {
   if (!budget_.seconds) return std::nullopt;
-  return std::max(0.0, pool_) / budget_.jobs;
+  return std::max(0.0, pool_ - under_way) / budget_.jobs;
 }
 
 }  // namespace kwitness

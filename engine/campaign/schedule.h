@@ -42,7 +42,8 @@ class Schedule {
   // Empty if no target that is `ready` has anything left.
   std::optional<size_t> Next(const std::function<bool(size_t)>& ready) const;
 
-  TurnLimits Grant(size_t target);
+  // `under_way` are the seconds that the running turns have used so far.
+  TurnLimits Grant(size_t target, double under_way);
   void Settle(size_t target, const TurnLimits& limits, const Use& use);
 
   // It gets no more turns, and what it has not used lapses.
@@ -51,8 +52,8 @@ class Schedule {
   // The cases that it has had count for nothing, as they ran on other code.
   void Restart(size_t target) { accounts_[target].used.cases = 0; }
 
-  // On the clock, were all granted turns still to come. Empty if there is no limit on time.
-  std::optional<double> SecondsLeft() const;
+  // On the clock. Empty if there is no limit on time.
+  std::optional<double> SecondsLeft(double under_way) const;
 
  private:
   struct Account {

@@ -3,38 +3,64 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "engine/campaign/shard.h"
 
 namespace kwitness {
 namespace {
 
-// Runs a whole schedule, in which each target grows as given at every turn.
-std::vector<Schedule::Use> Spend(const Budget& budget, const std::vector<double>& growths) {
+struct Spent {
+  std::vector<Schedule::Use> totals;
+  double clock = 0;
+};
+
+// Runs a whole schedule, in which each target grows as given at every turn. Each job starts
+// `stagger` seconds after the last.
+Spent Spend(const Budget& budget, const std::vector<double>& growths, double stagger = 0) {
+  struct Turn {
+    size_t target;
+    TurnLimits limits;
+    double start;
+
+    double end() const { return start + limits.seconds.value_or(1); }
+  };
   Schedule schedule(growths.size(), budget);
-  std::vector<Schedule::Use> totals(growths.size());
-  std::deque<std::pair<size_t, TurnLimits>> running;
-  while (true) {
+  Spent spent = {std::vector<Schedule::Use>(growths.size())};
+  std::vector<Turn> running;
+  for (int started = 0;;) {
     const std::optional<size_t> next = schedule.Next([](size_t /*target*/) { return true; });
     if (next && std::ssize(running) < budget.jobs) {
-      running.emplace_back(*next, schedule.Grant(*next));
+      double under_way = 0;
+      for (const Turn& turn : running) under_way += std::max(0.0, spent.clock - turn.start);
+      const double delay = started < budget.jobs ? stagger * started++ : 0;
+      running.push_back({*next, schedule.Grant(*next, under_way), spent.clock + delay});
       continue;
     }
-    if (running.empty()) return totals;
-    const auto [target, limits] = running.front();
-    running.pop_front();
-    const Schedule::Use use = {limits.seconds.value_or(1),
-                               std::min<int64_t>(limits.cases.value_or(0), 300), growths[target]};
-    schedule.Settle(target, limits, use);
-    totals[target].seconds += use.seconds;
-    totals[target].cases += use.cases;
+    if (running.empty()) return spent;
+    const auto first = std::ranges::min_element(running, {}, &Turn::end);
+    const Turn turn = *first;
+    running.erase(first);
+    const Schedule::Use use = {turn.limits.seconds.value_or(1),
+                               std::min<int64_t>(turn.limits.cases.value_or(0), 300),
+                               growths[turn.target]};
+    schedule.Settle(turn.target, turn.limits, use);
+    spent.clock = turn.end();
+    spent.totals[turn.target].seconds += use.seconds;
+    spent.totals[turn.target].cases += use.cases;
+  }
+}
+
+TEST(Schedule, EndsItsJobsTogether) {
+  for (const int jobs : {2, 3, 8}) {
+    for (const double seconds : {5, 20, 50, 600}) {
+      EXPECT_NEAR(Spend({.seconds = seconds, .jobs = jobs}, {0}, 0.05).clock, seconds, 1);
+    }
   }
 }
 
 TEST(Schedule, GivesGrowingTargetsMoreOfTheSameTotal) {
   for (const int jobs : {1, 2, 8}) {
-    const auto totals = Spend({.seconds = 600, .jobs = jobs}, {0, 0.1, 0, 0});
+    const auto totals = Spend({.seconds = 600, .jobs = jobs}, {0, 0.1, 0, 0}).totals;
     double all = 0;
     for (const Schedule::Use& total : totals) {
       all += total.seconds;
@@ -46,14 +72,14 @@ TEST(Schedule, GivesGrowingTargetsMoreOfTheSameTotal) {
 }
 
 TEST(Schedule, GivesEveryTargetATurnHoweverShortTheTime) {
-  for (const Schedule::Use& total : Spend({.seconds = 0.01}, std::vector(50, 1.0))) {
+  for (const Schedule::Use& total : Spend({.seconds = 0.01}, std::vector(50, 1.0)).totals) {
     EXPECT_NEAR(total.seconds, 0.01, 1e-6);
   }
 }
 
 TEST(Schedule, GivesEachTargetExactlyItsCases) {
   for (const int jobs : {1, 3, 16}) {
-    for (const Schedule::Use& total : Spend({.cases = 1001, .jobs = jobs}, {0, 0.1})) {
+    for (const Schedule::Use& total : Spend({.cases = 1001, .jobs = jobs}, {0, 0.1}).totals) {
       EXPECT_EQ(total.cases, 1001);
     }
   }
