@@ -202,6 +202,13 @@ Place Memory::Locate(Address address) {
   return {allocation, OffsetInWindow(address)};
 }
 
+std::vector<const Allocation*> Memory::LiveAllocations() const {
+  std::vector<const Allocation*> live;
+  live.reserve(by_base_.size());
+  for (const auto& [base, window] : by_base_) live.push_back(InWindow(window));
+  return live;
+}
+
 TaintCode Memory::TaintOfLoad(const Place& place, int size, const Site& site) {
   const Allocation& allocation = *place.allocation;
   const TaintCode stored = StoredTaint(allocation, place.offset, size);

@@ -103,6 +103,7 @@ class Memory {
   Address FromHost(uintptr_t host) const;
   uintptr_t ToHost(Address address) const;
   Place Locate(Address address);
+  std::vector<const Allocation*> LiveAllocations() const;
 
   // The taint that a load of `size` bytes at `site` gets.
   TaintCode TaintOfLoad(const Place& place, int size, const Site& site);

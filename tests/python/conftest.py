@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,13 @@ class Kwitness:
         """The exit status, and each result by its target."""
         done = self.run(command, *arguments, "--json", cwd=cwd)
         return done.returncode, {result["target"]: result for result in self.parse(command, done.stdout)["results"]}
+
+
+def pytest_runtest_setup(item):
+    if not item.get_closest_marker("gpu"):
+        return
+    if not shutil.which("nvidia-smi") or subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode:
+        pytest.skip("there is no NVIDIA GPU")
 
 
 @pytest.fixture(scope="session")

@@ -69,7 +69,7 @@ Answer UnorderedAccesses(Lab& lab) {
   const Finding& finding = lab.finding;
   if (finding.kind != Kind::kRace) return std::nullopt;
   Diagnosis diagnosis = {.cause = "race",
-                         .why = "no barrier, fence or atomic lies between the two accesses"};
+                         .why = "no barrier, fence, atomic or wait lies between the two accesses"};
   if (finding.fix.empty()) {
     diagnosis.fix =
         "give each program its own elements, or update them with an atomic; one that "

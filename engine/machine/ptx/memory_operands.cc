@@ -126,6 +126,7 @@ void Poll(Warp& warp, const Transfer& transfer, Payload& seen) {
     std::memcpy(&value, seen.At(0, lane, transfer.element_size), transfer.element_size);
     hash = Mix(hash + value, transfer.addresses[lane]);
   }
+  ++warp.launch.machine.activity().polls;
   warp.Poll(*transfer.site, hash);
 }
 

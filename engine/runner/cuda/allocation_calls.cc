@@ -4,8 +4,12 @@
 namespace kwitness::cuda {
 namespace {
 
-Error Allocate(Address* pointer, size_t size, Space space) {
+// CUDA may wait for the whole device whenever it allocates or frees outside a stream.
+enum class Waits : bool { kNo, kForAll };
+
+Error Allocate(Address* pointer, size_t size, Space space, Waits waits = Waits::kForAll) {
   return Serve([&](Runtime& runtime) {
+    if (waits == Waits::kForAll) runtime.streams->order.HostWaitsForAll();
     if (runtime.machine.settings().huge) {
       *pointer = runtime.heap.AllocateHuge(space, size, runtime.host.Caller());
       return;
@@ -21,6 +25,7 @@ Error Allocate(Address* pointer, size_t size, Space space) {
 
 Error Free(Address pointer, Space space, const char* function) {
   return Serve([&](Runtime& runtime) {
+    runtime.streams->order.HostWaitsForAll();
     runtime.heap.Free(pointer, space, function, runtime.host.Caller());
   });
 }
@@ -41,12 +46,12 @@ KWITNESS_EXPORT Error cudaMalloc(Address* pointer, size_t size) {
 }
 
 KWITNESS_EXPORT Error cudaMallocAsync(Address* pointer, size_t size) {
-  return cudaMalloc(pointer, size);
+  return Allocate(pointer, size, Space::kDevice, Waits::kNo);
 }
 KWITNESS_ALIAS(cudaMallocAsync, _ptsz);
 
 KWITNESS_EXPORT Error cudaMallocFromPoolAsync(Address* pointer, size_t size) {
-  return cudaMalloc(pointer, size);
+  return cudaMallocAsync(pointer, size);
 }
 KWITNESS_ALIAS(cudaMallocFromPoolAsync, _ptsz);
 
@@ -78,8 +83,12 @@ KWITNESS_EXPORT Error cudaFree(Address pointer) {
   return Free(pointer, Space::kDevice, "cudaFree");
 }
 
-KWITNESS_EXPORT Error cudaFreeAsync(Address pointer) {
-  return Free(pointer, Space::kDevice, "cudaFreeAsync");
+KWITNESS_EXPORT Error cudaFreeAsync(Address pointer, Handle stream) {
+  return Serve([&](Runtime& runtime) {
+    const SourceLocation& where = runtime.host.Caller();
+    runtime.streams->races.Free(stream, where, runtime.memory().Locate(pointer));
+    runtime.heap.Free(pointer, Space::kDevice, "cudaFreeAsync", where);
+  });
 }
 KWITNESS_ALIAS(cudaFreeAsync, _ptsz);
 

@@ -4,11 +4,10 @@
 #include "engine/core/errors.h"
 #include "engine/runner/cuda/host_transfer.h"
 
-// Names the asynchronous form, whose last argument is a stream, and the per-thread forms of both.
-#define KWITNESS_STREAM_FORMS(name) \
-  KWITNESS_ALIAS(name, _ptds);      \
-  KWITNESS_ALIAS(name, Async);      \
-  KWITNESS_ALIAS(name, Async_ptsz)
+// Gives a call and its asynchronous form the names that they have with per-thread default streams.
+#define KWITNESS_PER_THREAD_FORMS(name) \
+  KWITNESS_ALIAS(name, _ptds);          \
+  KWITNESS_ALIAS(name##Async, _ptsz)
 
 namespace kwitness::cuda {
 namespace {
@@ -33,6 +32,15 @@ void RequirePitch(Runtime& runtime, const char* function, size_t pitch, size_t w
   if (width <= pitch) return;
   throw Refusal(runtime, fmt::format("{} is given rows of {} bytes and a pitch of {}", function,
                                      width, pitch));
+}
+
+Error ServeTransfer(const char* function, Handle stream,
+                    const std::function<void(Runtime&, HostTransfer&)>& move_bytes) {
+  return Serve([&](Runtime& runtime) {
+    HostTransfer transfer(runtime, function, stream);
+    move_bytes(runtime, transfer);
+    transfer.Finish();
+  });
 }
 
 }  // namespace
@@ -63,58 +71,81 @@ KWITNESS_EXPORT Error cudaGetSymbolSize(size_t* size, const void* symbol) {
   return Serve([&](Runtime& runtime) { *size = VariableAt(runtime, symbol).size(); });
 }
 
-KWITNESS_EXPORT Error cudaMemcpy(Address to, Address from, size_t size, Direction direction) {
-  return Serve([&](Runtime& runtime) {
-    HostTransfer(runtime, "cudaMemcpy").Copy(to, from, size, direction);
+KWITNESS_EXPORT Error cudaMemcpyAsync(Address to, Address from, size_t size, Direction direction,
+                                      Handle stream) {
+  return ServeTransfer("cudaMemcpy", stream, [&](Runtime& /*runtime*/, HostTransfer& transfer) {
+    transfer.Copy(to, from, size, direction);
   });
 }
-KWITNESS_STREAM_FORMS(cudaMemcpy);
+KWITNESS_EXPORT Error cudaMemcpy(Address to, Address from, size_t size, Direction direction) {
+  return cudaMemcpyAsync(to, from, size, direction, kSynchronous);
+}
+KWITNESS_PER_THREAD_FORMS(cudaMemcpy);
 
-KWITNESS_EXPORT Error cudaMemcpy2D(Address to, size_t to_pitch, Address from, size_t from_pitch,
-                                   size_t width, size_t height, Direction direction) {
-  return Serve([&](Runtime& runtime) {
+KWITNESS_EXPORT Error cudaMemcpy2DAsync(Address to, size_t to_pitch, Address from,
+                                        size_t from_pitch, size_t width, size_t height,
+                                        Direction direction, Handle stream) {
+  return ServeTransfer("cudaMemcpy2D", stream, [&](Runtime& runtime, HostTransfer& transfer) {
     if (width == 0 || height == 0) return;
     if (height > 1) RequirePitch(runtime, "cudaMemcpy2D", std::min(to_pitch, from_pitch), width);
-    HostTransfer transfer(runtime, "cudaMemcpy2D");
     for (size_t row = 0; row < height; ++row) {
       transfer.Copy(to + row * to_pitch, from + row * from_pitch, width, direction);
     }
   });
 }
-KWITNESS_STREAM_FORMS(cudaMemcpy2D);
+KWITNESS_EXPORT Error cudaMemcpy2D(Address to, size_t to_pitch, Address from, size_t from_pitch,
+                                   size_t width, size_t height, Direction direction) {
+  return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, direction, kSynchronous);
+}
+KWITNESS_PER_THREAD_FORMS(cudaMemcpy2D);
 
+KWITNESS_EXPORT Error cudaMemcpyToSymbolAsync(const void* symbol, Address from, size_t size,
+                                              size_t offset, Direction direction, Handle stream) {
+  return ServeTransfer("cudaMemcpyToSymbol", stream, [&](Runtime& runtime, HostTransfer& transfer) {
+    transfer.Copy(AddressOf(runtime, symbol) + offset, from, size, direction);
+  });
+}
 KWITNESS_EXPORT Error cudaMemcpyToSymbol(const void* symbol, Address from, size_t size,
                                          size_t offset, Direction direction) {
-  return Serve([&](Runtime& runtime) {
-    HostTransfer(runtime, "cudaMemcpyToSymbol")
-        .Copy(AddressOf(runtime, symbol) + offset, from, size, direction);
-  });
+  return cudaMemcpyToSymbolAsync(symbol, from, size, offset, direction, kSynchronous);
 }
-KWITNESS_STREAM_FORMS(cudaMemcpyToSymbol);
+KWITNESS_PER_THREAD_FORMS(cudaMemcpyToSymbol);
 
+KWITNESS_EXPORT Error cudaMemcpyFromSymbolAsync(Address to, const void* symbol, size_t size,
+                                                size_t offset, Direction direction, Handle stream) {
+  return ServeTransfer("cudaMemcpyFromSymbol", stream,
+                       [&](Runtime& runtime, HostTransfer& transfer) {
+                         transfer.Copy(to, AddressOf(runtime, symbol) + offset, size, direction);
+                       });
+}
 KWITNESS_EXPORT Error cudaMemcpyFromSymbol(Address to, const void* symbol, size_t size,
                                            size_t offset, Direction direction) {
-  return Serve([&](Runtime& runtime) {
-    HostTransfer(runtime, "cudaMemcpyFromSymbol")
-        .Copy(to, AddressOf(runtime, symbol) + offset, size, direction);
+  return cudaMemcpyFromSymbolAsync(to, symbol, size, offset, direction, kSynchronous);
+}
+KWITNESS_PER_THREAD_FORMS(cudaMemcpyFromSymbol);
+
+KWITNESS_EXPORT Error cudaMemsetAsync(Address to, int value, size_t size, Handle stream) {
+  return ServeTransfer("cudaMemset", stream, [&](Runtime& /*runtime*/, HostTransfer& transfer) {
+    transfer.Set(to, value, size);
   });
 }
-KWITNESS_STREAM_FORMS(cudaMemcpyFromSymbol);
-
 KWITNESS_EXPORT Error cudaMemset(Address to, int value, size_t size) {
-  return Serve([&](Runtime& runtime) { HostTransfer(runtime, "cudaMemset").Set(to, value, size); });
+  return cudaMemsetAsync(to, value, size, kSynchronous);
 }
-KWITNESS_STREAM_FORMS(cudaMemset);
+KWITNESS_PER_THREAD_FORMS(cudaMemset);
 
-KWITNESS_EXPORT Error cudaMemset2D(Address to, size_t pitch, int value, size_t width,
-                                   size_t height) {
-  return Serve([&](Runtime& runtime) {
+KWITNESS_EXPORT Error cudaMemset2DAsync(Address to, size_t pitch, int value, size_t width,
+                                        size_t height, Handle stream) {
+  return ServeTransfer("cudaMemset2D", stream, [&](Runtime& runtime, HostTransfer& transfer) {
     if (width == 0 || height == 0) return;
     if (height > 1) RequirePitch(runtime, "cudaMemset2D", pitch, width);
-    HostTransfer transfer(runtime, "cudaMemset2D");
     for (size_t row = 0; row < height; ++row) transfer.Set(to + row * pitch, value, width);
   });
 }
-KWITNESS_STREAM_FORMS(cudaMemset2D);
+KWITNESS_EXPORT Error cudaMemset2D(Address to, size_t pitch, int value, size_t width,
+                                   size_t height) {
+  return cudaMemset2DAsync(to, pitch, value, width, height, kSynchronous);
+}
+KWITNESS_PER_THREAD_FORMS(cudaMemset2D);
 
 }  // namespace kwitness::cuda

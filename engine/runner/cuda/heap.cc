@@ -1,6 +1,7 @@
 #include "engine/runner/cuda/heap.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,7 +13,6 @@
 namespace kwitness::cuda {
 namespace {
 
-constexpr size_t kAlignment = 256;
 constexpr size_t kLargestBuffer = size_t{1} << 30;
 constexpr size_t kMostBytes = size_t{2} << 30;
 constexpr size_t kLeakedBlocks = 1024;
@@ -24,9 +24,9 @@ std::string BufferName(const SourceLocation& where) {
 
 }  // namespace
 
-Buffer NewBuffer(size_t size) {
+Buffer NewBuffer(size_t size, size_t alignment) {
   if (size > kLargestBuffer) throw TooCostly("it needs a buffer of more than 1 GiB");
-  void* bytes = std::aligned_alloc(kAlignment, (size / kAlignment + 1) * kAlignment);
+  void* bytes = std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
   if (bytes == nullptr) throw TooCostly("out of memory");
   return Buffer(static_cast<std::byte*>(bytes));
 }
@@ -41,7 +41,8 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
                  .fix = "look for a size that is negative or has overflowed"});
   }
   if (bytes_ + size > kMostBytes) throw TooCostly("it allocates more than 2 GiB");
-  Buffer buffer = NewBuffer(size);
+  // Pinned memory has its pages to itself, so that they can be watched.
+  Buffer buffer = space == Space::kPinned ? NewBuffer(size, getpagesize()) : NewBuffer(size);
   std::fill_n(buffer.get(), size, memory_.fill());
   const Address window = memory_.AddLasting(
       {.base = buffer.get(), .size = size, .name = BufferName(where), .fresh = true});

@@ -15,7 +15,7 @@ struct FreeBuffer {
 using Buffer = std::unique_ptr<std::byte, FreeBuffer>;
 
 // Aligned as CUDA's allocations are, and never next to another. Throws TooCostly.
-Buffer NewBuffer(size_t size);
+Buffer NewBuffer(size_t size, size_t alignment = 256);
 
 // The host can reach all but device memory, so its pointers to the rest are host addresses.
 enum class Space : uint8_t { kDevice, kManaged, kPinned, kRegistered };

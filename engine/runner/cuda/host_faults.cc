@@ -52,8 +52,21 @@ std::string Demangled(const char* name) {
   Fail(Kind::kException, std::move(message), kExclude);
 }
 
+// Whether the fault was on watched pinned memory. If it is a race, the next CUDA call unwinds.
+bool PassesWatch(Runtime& runtime, const std::byte* address) {
+  if (!runtime.streams || !runtime.streams->pinned.OpenPageAt(address)) return false;
+  if (!InLauncher()) return true;
+  if (auto race = runtime.streams->pinned.RaceAt(address, runtime.host.Caller())) {
+    runtime.run->End({.finding = *std::move(race)});
+  }
+  return true;
+}
+
 void OnSignal(int number, siginfo_t* info, void* /*context*/) {
   Runtime& runtime = TheRuntime();
+  if (number == SIGSEGV && PassesWatch(runtime, static_cast<const std::byte*>(info->si_addr)))
+    return;
+  std::signal(number, SIG_DFL);
   const SourceLocation& where = runtime.host.Caller();
   dprintf(last_words_socket, "  File \"%s\", line %d\n", where.file.c_str(), where.line);
   // A device pointer is not even a possible address, which faults apart from an unmapped one.
@@ -78,7 +91,7 @@ void CatchHostFaults(int last_words) {
   sigaltstack(&alternate, nullptr);
   struct sigaction action = {};
   action.sa_sigaction = OnSignal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
     sigaction(number, &action, nullptr);
   }

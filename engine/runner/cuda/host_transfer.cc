@@ -24,10 +24,12 @@ std::byte* BytesAt(const Place& place, Address address) {
 
 }  // namespace
 
-HostTransfer::HostTransfer(Runtime& runtime, const char* function)
+HostTransfer::HostTransfer(Runtime& runtime, const char* function, Handle stream)
     : runtime_(runtime),
       function_(function),
-      site_(runtime.machine.coverage().SiteAt(runtime.host.Caller(), function)) {
+      site_(runtime.machine.coverage().SiteAt(runtime.host.Caller(), function)),
+      is_synchronous_(stream == kSynchronous),
+      ticket_(runtime.streams->races.Begin(stream, site_.where, function)) {
   runtime.machine.coverage().Ran(site_);
 }
 
@@ -36,6 +38,7 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
   const bool on_device = direction == Direction::kDeviceToDevice;
   const Place source = Check(from, size, false, on_device || direction == Direction::kDeviceToHost);
   const Place target = Check(to, size, true, on_device || direction == Direction::kHostToDevice);
+  NoteHostSides(target, source, size);
   if (IsHollow(target)) return;
   if (IsHollow(source)) throw TooCostly("the launcher copies from a huge tensor");
   runtime_.Spend(size / kBytesPerStep);
@@ -49,10 +52,37 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
 void HostTransfer::Set(Address to, int value, size_t size) {
   if (size == 0) return;
   const Place target = Check(to, size, true, true);
+  host_waits_ = is_synchronous_ && SpaceOf(target) != Space::kDevice;
   if (IsHollow(target)) return;
   runtime_.Spend(size / kBytesPerStep);
   std::memset(BytesAt(target, to), value, size);
   NoteHostWrite(runtime_.memory(), target, size, site_);
+}
+
+void HostTransfer::Finish() {
+  runtime_.streams->races.End();
+  if (host_waits_) runtime_.streams->order.HostWaitsForStream(ticket_.stream);
+}
+
+// When a copy returns is set out in "API synchronization behavior", in the runtime's reference.
+void HostTransfer::NoteHostSides(const Place& target, const Place& source, size_t size) {
+  const auto is_on_device = [&](const Place& place) {
+    return place.allocation != nullptr && SpaceOf(place) == Space::kDevice;
+  };
+  const int on_device = is_on_device(target) + is_on_device(source);
+  host_waits_ = target.allocation == nullptr || on_device < (is_synchronous_ ? 2 : 1);
+  const CaseSettings& settings = runtime_.machine.settings();
+  if (host_waits_ || settings.huge || settings.ignore_races) return;
+  PinnedWatch& pinned = runtime_.streams->pinned;
+  if (SpaceOf(target) == Space::kPinned) {
+    pinned.AddTarget({BytesAt(target, 0), size}, ticket_, site_.where);
+  } else if (source.allocation != nullptr && SpaceOf(source) == Space::kPinned) {
+    pinned.AddSource({BytesAt(source, 0), size}, ticket_, site_.where);
+  }
+}
+
+Space HostTransfer::SpaceOf(const Place& place) const {
+  return runtime_.heap.SpaceOf(reinterpret_cast<Address>(place.allocation->storage.base));
 }
 
 Place HostTransfer::Check(Address address, size_t size, bool writes, bool must_be_device) {
@@ -81,6 +111,8 @@ Place HostTransfer::Check(Address address, size_t size, bool writes, bool must_b
   if (writes && storage.read_only && storage.elements) {
     Fail(Kind::kInputModified, fmt::format("writes {}, which is an input", name), place);
   }
+  using Use = StreamRaces::Use;
+  runtime_.streams->races.Touch(place, size, writes ? Use::kWrite : Use::kRead);
   return place;
 }
 

@@ -23,6 +23,7 @@ struct Configuration {
   Dim3 grid;
   Dim3 block;
   size_t shared_bytes;
+  Handle stream;
   SourceLocation where;
 };
 
@@ -55,7 +56,7 @@ void CompareWithLimit(Runtime& runtime, const SourceLocation& where, std::string
 }
 
 Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes,
-             bool cooperative) {
+             Handle stream, bool cooperative) {
   return Serve([&](Runtime& runtime) {
     // The stub's own lines are the kernel's, so the launch is placed where it was configured.
     const SourceLocation where = popped_at ? *std::exchange(popped_at, {}) : runtime.host.Caller();
@@ -73,7 +74,9 @@ Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t s
         throw Fault(*std::move(error));
       }
       runtime.run->BeginLaunch(shape.grid, where, kLaunchWork);
+      runtime.streams->races.BeginKernel(stream, where);
       runtime.module->Launch(kernel.name, shape, arguments);
+      runtime.streams->races.End();
     });
     runtime.status.phase = before;
   });
@@ -118,9 +121,10 @@ KWITNESS_EXPORT void __cudaRegisterFunction(void* /*binary*/, const void* stub,
   kernels[stub] = {name};
 }
 
-KWITNESS_EXPORT Error __cudaPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes) {
+KWITNESS_EXPORT Error __cudaPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes,
+                                                  Handle stream) {
   return Serve([&](Runtime& runtime) {
-    pushed.push_back({grid, block, shared_bytes, runtime.host.Caller()});
+    pushed.push_back({grid, block, shared_bytes, stream, runtime.host.Caller()});
   });
 }
 
@@ -131,7 +135,7 @@ KWITNESS_EXPORT Error __cudaPopCallConfiguration(Dim3* grid, Dim3* block, size_t
     *grid = pushed.back().grid;
     *block = pushed.back().block;
     *shared_bytes = pushed.back().shared_bytes;
-    *stream = 0;
+    *stream = pushed.back().stream;
     popped_at = std::move(pushed.back().where);
     pushed.pop_back();
   });
@@ -144,8 +148,8 @@ KWITNESS_EXPORT Error __cudaGetKernel(const void** handle, const void* stub) {
 }
 
 KWITNESS_EXPORT Error __cudaLaunchKernel(const void* handle, Dim3 grid, Dim3 block,
-                                         void** arguments, size_t shared_bytes) {
-  return Launch(handle, grid, block, arguments, shared_bytes, false);
+                                         void** arguments, size_t shared_bytes, Handle stream) {
+  return Launch(handle, grid, block, arguments, shared_bytes, stream, false);
 }
 KWITNESS_ALIAS(__cudaLaunchKernel, _ptsz);
 
@@ -156,14 +160,15 @@ KWITNESS_EXPORT Error cudaGetKernel(const void** handle, const void* stub) {
 }
 
 KWITNESS_EXPORT Error cudaLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments,
-                                       size_t shared_bytes) {
-  return Launch(stub, grid, block, arguments, shared_bytes, false);
+                                       size_t shared_bytes, Handle stream) {
+  return Launch(stub, grid, block, arguments, shared_bytes, stream, false);
 }
 KWITNESS_ALIAS(cudaLaunchKernel, _ptsz);
 
 KWITNESS_EXPORT Error cudaLaunchCooperativeKernel(const void* stub, Dim3 grid, Dim3 block,
-                                                  void** arguments, size_t shared_bytes) {
-  return Launch(stub, grid, block, arguments, shared_bytes, true);
+                                                  void** arguments, size_t shared_bytes,
+                                                  Handle stream) {
+  return Launch(stub, grid, block, arguments, shared_bytes, stream, true);
 }
 KWITNESS_ALIAS(cudaLaunchCooperativeKernel, _ptsz);
 
@@ -178,7 +183,8 @@ KWITNESS_EXPORT Error cudaLaunchKernelExC(const LaunchConfig* config, const void
       });
     }
   }
-  return Launch(stub, config->grid, config->block, arguments, config->shared_bytes, cooperative);
+  return Launch(stub, config->grid, config->block, arguments, config->shared_bytes, config->stream,
+                cooperative);
 }
 KWITNESS_ALIAS(cudaLaunchKernelExC, _ptsz);
 

@@ -10,6 +10,7 @@ namespace {
 
 // What a call of the runtime costs, mostly in finding its line.
 constexpr uint64_t kCallWork = 1500;
+constexpr uint64_t kWatchedBytesPerStep = 4;
 
 // Unwinds the launcher. It is no std::exception, so that few handlers take it.
 struct CaseEnded {};
@@ -17,6 +18,10 @@ struct CaseEnded {};
 Runtime* the_runtime = nullptr;
 thread_local bool is_runner_thread = false;
 std::atomic<bool> called_by_another_thread;
+
+void StopWatching(Runtime& runtime) {
+  if (auto race = runtime.streams->pinned.Disarm()) runtime.run->End({.finding = *std::move(race)});
+}
 
 }  // namespace
 
@@ -32,6 +37,7 @@ Runtime::Runtime(Channel::Status& status, int capability, const std::filesystem:
 
 void Runtime::Enter(Phase phase, const std::function<void()>& users_code) {
   if (run->reply().stop) return;
+  streams.emplace(machine);
   status.phase = phase;
   if (sigsetjmp(way_out, 0) == 0) {
     try {
@@ -40,6 +46,7 @@ void Runtime::Enter(Phase phase, const std::function<void()>& users_code) {
       // The reply says why.
     }
   }
+  StopWatching(*this);
   status.phase = Phase::kOurs;
   if (called_by_another_thread.exchange(false)) {
     run->reply().stop = {Stop::Cause::kUnsupported,
@@ -74,10 +81,13 @@ Error Serve(const std::function<void(Runtime&)>& call) {
     return kSuccess;
   }
   runtime.machine.Spend(kCallWork);
+  StopWatching(runtime);
+  const bool goes_on = runtime.run->Attempt([&] {
+    call(runtime);
+    runtime.machine.Spend(runtime.streams->pinned.Arm() / kWatchedBytesPerStep);
+  });
   // A destructor that is already unwinding must be let finish.
-  if (!runtime.run->Attempt([&] { call(runtime); }) && std::uncaught_exceptions() == 0) {
-    throw CaseEnded();
-  }
+  if (!goes_on && std::uncaught_exceptions() == 0) throw CaseEnded();
   return kSuccess;
 }
 

@@ -1,7 +1,8 @@
 // The state behind the stand-in CUDA runtime. A runner has one.
 //
-// Every call is carried out at once, whatever its stream. A call that CUDA would refuse ends the
-// case with a finding, so the launcher never sees an error: it is unwound instead.
+// Every call is carried out at once, and its stream only decides what it races with. A call that
+// CUDA would refuse ends the case with a finding, so the launcher never sees an error: it is
+// unwound instead.
 #pragma once
 
 #include <csetjmp>
@@ -17,8 +18,20 @@
 #include "engine/runner/cuda/gpu.h"
 #include "engine/runner/cuda/heap.h"
 #include "engine/runner/cuda/host_code.h"
+#include "engine/runner/cuda/pinned_watch.h"
+#include "engine/runner/cuda/stream_races.h"
 
 namespace kwitness::cuda {
+
+// What one stretch of the user's code has queued. All that came before it is done.
+struct Streams {
+  explicit Streams(Machine& machine) : races(machine, order), pinned(order) {}
+  Streams(const Streams&) = delete;
+
+  StreamOrder order;
+  StreamRaces races;
+  PinnedWatch pinned;
+};
 
 struct Runtime {
   Runtime(Channel::Status& status, int capability, const std::filesystem::path& folder,
@@ -41,6 +54,7 @@ struct Runtime {
   HostCode host;
   std::optional<ptx::Module> module;
   std::optional<CaseRun> run;
+  std::optional<Streams> streams;
   sigjmp_buf way_out{};
 };
 
