@@ -17,12 +17,16 @@ def _quote(error: BaseException) -> str:
     return f"{type(error).__name__}: {cause[:_MOST_QUOTED]}" if cause else type(error).__name__
 
 
+def _is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in ("can't allocate memory", "bad_alloc"))
+
+
 def _end_if_ours(error: BaseException) -> None:
     """The same code would not have raised this on a real GPU."""
     if isinstance(error, native.CaseEnded):
         raise error
     text = str(error)
-    if isinstance(error, MemoryError | TooCostly) or "can't allocate memory" in text or "bad_alloc" in text:
+    if isinstance(error, TooCostly) or _is_out_of_memory(error):
         native.end_case("too_costly", text or "it needs more memory than a runner has")
     if isinstance(error, Unsupported):
         native.end_case("unsupported", text, frames.origin(error))
@@ -60,6 +64,9 @@ def end_build(error: BaseException, fallback: native.Location) -> NoReturn:
 
 
 def end_launcher(error: BaseException, fallback: native.Location, backward: bool = False) -> NoReturn:
+    # The loop may never end, so passing on smaller inputs is not enough.
+    if _is_out_of_memory(error) and (loop := frames.enclosing_while(error)):
+        native.end_case("unsupported", "the launcher runs out of memory in this loop", loop)
     _end_if_ours(error)
     where = frames.origin(error) or fallback
     if backward and any(sign in str(error) for sign in _WRONG_GRADIENT):

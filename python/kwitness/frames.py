@@ -1,6 +1,8 @@
 """Finds the user's own line in a stack that also runs through Python, torch, Triton and kwitness."""
 
+import ast
 import functools
+import linecache
 import os
 import sys
 import sysconfig
@@ -50,6 +52,17 @@ def origin(error: BaseException) -> Location | None:
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if is_users(frame.filename):
             return Location(frame.filename, frame.lineno or 0, (getattr(frame, "colno", None) or -1) + 1)
+    return None
+
+
+def enclosing_while(error: BaseException) -> Location | None:
+    """A `while` loop of the user's that was running when `error` was raised."""
+    for frame in traceback.extract_tb(error.__traceback__):
+        if not is_users(frame.filename):
+            continue
+        for node in ast.walk(ast.parse("".join(linecache.getlines(frame.filename)))):
+            if isinstance(node, ast.While) and node.lineno <= (frame.lineno or 0) <= (node.end_lineno or 0):
+                return Location(frame.filename, node.lineno)
     return None
 
 

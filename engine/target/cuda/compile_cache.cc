@@ -11,24 +11,12 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/text_file.h"
-#include "engine/target/cuda/cache_pruning.h"
+#include "engine/target/cache_pruning.h"
 
 namespace kwitness {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A few thousand targets.
-constexpr uintmax_t kMostCacheBytes = uintmax_t{512} << 20;
-
-fs::path CacheFolder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return fs::absolute(cache) / "kwitness/cuda";
-  const char* home = std::getenv("HOME");
-  if (home == nullptr)
-    throw UserError("set HOME or XDG_CACHE_HOME, to keep compiled CUDA files in");
-  return fs::absolute(home) / ".cache/kwitness/cuda";
-}
 
 std::string Contents(const fs::path& file) {
   std::ostringstream text;
@@ -85,7 +73,7 @@ bool ChangedBetween(const std::string& file, fs::file_time_type from, fs::file_t
 
 Compiled CompileOnce(const std::string& key, const std::vector<fs::path>& search_folders,
                      const Compile& compile) {
-  const fs::path home = CacheFolder() / fmt::format("{:016x}", Hash(key));
+  const fs::path home = CacheFolder("cuda") / fmt::format("{:016x}", Hash(key));
   std::vector<std::string> inputs = ReadList(home / "inputs");
   fs::path product = home / Fingerprint(inputs, search_folders);
   std::error_code ignored;
@@ -101,7 +89,7 @@ Compiled CompileOnce(const std::string& key, const std::vector<fs::path>& search
     fs::remove_all(work, ignored);
     throw;
   }
-  PruneCache(CacheFolder(), kMostCacheBytes);
+  PruneCudaCache(CacheFolder("cuda"), kMostCacheBytes);
   product = home / Fingerprint(inputs, search_folders);
   // A file that was saved during the compile may not hold what was compiled.
   const auto changed = [&](const std::string& input) {

@@ -239,6 +239,13 @@ def _hook_compiler() -> None:
         variants.note_compiled()
         return compiled
 
+    @wrap(cache.FileCacheManager, "__init__")
+    def _(original: Any, entry: Any, *args: Any, **kwargs: Any) -> None:
+        original(entry, *args, **kwargs)
+        # The engine prunes what was used longest ago. A cache that is read-only still serves.
+        with contextlib.suppress(OSError):
+            os.utime(entry.cache_dir)
+
     # The stock key hashes all of Triton, hundreds of megabytes, in every process.
     installed = os.stat(libtriton.__file__)
     cache.triton_key = lambda: f"{triton.__version__}-{libtriton.__file__}-{installed.st_mtime_ns}"

@@ -1,4 +1,4 @@
-#include "engine/target/cuda/cache_pruning.h"
+#include "engine/target/cache_pruning.h"
 
 #include <gmock/gmock.h>
 
@@ -32,9 +32,9 @@ TEST_F(CachePruning, RemovesWhatWasUsedLongestAgoUntilTheRestFits) {
   Fill("cache/b/first", 100, 8);
   Fill("cache/b/second", 100, 7);
   Fill("cache/c/only", 100, 6);
-  PruneCache("cache", 400);
+  PruneCudaCache("cache", 400);
   EXPECT_TRUE(fs::exists("cache/a/new-abandoned"));
-  PruneCache("cache", 200);
+  PruneCudaCache("cache", 200);
   EXPECT_FALSE(fs::exists("cache/a"));
   EXPECT_FALSE(fs::exists("cache/b/first"));
   EXPECT_TRUE(fs::exists("cache/b/second/shim.so") && fs::exists("cache/c/only/shim.so"));
@@ -47,12 +47,26 @@ TEST_F(CachePruning, SparesWhatIsHeldOrNewOrBehindALink) {
   fs::create_directory_symlink("../outside", "cache/link");
   Descriptor hold = HoldInCache("cache/a/held");
   Age("cache/a/held", 1000);
-  PruneCache("cache", 0);
+  PruneCudaCache("cache", 0);
   EXPECT_TRUE(fs::exists("cache/a/held") && fs::exists("cache/a/new"));
   EXPECT_TRUE(fs::exists("outside/folder"));
   hold = {};
-  PruneCache("cache", 0);
+  PruneCudaCache("cache", 0);
   EXPECT_FALSE(fs::exists("cache/a/held"));
+}
+
+TEST_F(CachePruning, LooksAtTritonsCacheOnlyNowAndThen) {
+  Fill("triton/old", 100, 9);
+  Fill("triton/newer", 100, 8);
+  PruneTritonCache("triton", 100);
+  EXPECT_FALSE(fs::exists("triton/old"));
+  Fill("triton/newest", 100, 0);
+  PruneTritonCache("triton", 100);
+  EXPECT_TRUE(fs::exists("triton/newer"));
+  Age("triton.pruned", 1);
+  PruneTritonCache("triton", 100);
+  EXPECT_FALSE(fs::exists("triton/newer"));
+  EXPECT_TRUE(fs::exists("triton/newest"));
 }
 
 TEST_F(CachePruning, ACompilePrunesAndAHitCountsAsUse) {

@@ -45,3 +45,16 @@ def test_the_kernel_behind_each_wrapper_is_judged(kwitness, write_kernel, tmp_pa
     results = json.loads(done.stdout)["results"]
     assert [result["verdict"] for result in results] == [verdict] * (1 + len(CALLEES))
     assert all(finding["kind"] == "mismatch" for result in results for finding in result["findings"])
+
+
+@pytest.mark.parametrize(("keyword", "verdict"), [("if", "accept"), ("while", "unknown")])
+def test_running_out_of_memory_is_passed_over_unless_a_loop_may_be_the_cause(
+    kwitness, write_kernel, tmp_path, keyword, verdict
+):
+    write_kernel(tmp_path / "k.py", prologue=f"{keyword} len(x) > 90: bytearray(1 << 32)")
+    _, results = kwitness.json("check", "k.py", "--seed", 1, "--cases", 300, cwd=tmp_path)
+    result = results["k.py:run"]
+    assert result["verdict"] == verdict
+    assert (
+        result["tally"]["too_costly"] > 0 if verdict == "accept" else "out of memory in this loop" in result["reason"]
+    )

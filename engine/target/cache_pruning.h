@@ -1,0 +1,28 @@
+// Keeps the caches of compiled code to their size, without taking a folder from a process that uses
+// it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "engine/protocol/descriptor.h"
+
+namespace kwitness {
+
+// For each cache. A few thousand CUDA targets, or ten thousand Triton kernels.
+inline constexpr uintmax_t kMostCacheBytes = uintmax_t{512} << 20;
+
+// Throws UserError if the environment gives no place.
+std::filesystem::path CacheFolder(std::string_view name);
+
+// Marks a folder of the cache as used now. It is not pruned while the result is open.
+Descriptor HoldInCache(const std::filesystem::path& folder);
+
+// Each removes the folders that were used longest ago, whether finished or abandoned, until the
+// rest take at most `most_bytes` or are all in use. What cannot be removed stays.
+void PruneCudaCache(const std::filesystem::path& cache, uintmax_t most_bytes);
+// It has many more files, so this looks only once in ten minutes, and only if it has grown.
+void PruneTritonCache(const std::filesystem::path& cache, uintmax_t most_bytes);
+
+}  // namespace kwitness
