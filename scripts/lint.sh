@@ -15,8 +15,12 @@ fi
 mapfile -t sources < <(find . \( -path './.*' -o -path './build*' \) -prune \
   -o -type f \( -name '*.cc' -o -name '*.h' \) -printf '%P\n')
 
+# Only nvcc compiles these, so they are formatted but not given to clang-tidy. The corpus is left as it is,
+# because its witnesses name its lines.
+mapfile -t cuda_sources < <(find bench examples tests -type f \( -name '*.cu' -o -name '*.cuh' \))
+
 if [[ ${1:-} == --format ]]; then
-  "clang-format-$LLVM" -i "${sources[@]}"
+  "clang-format-$LLVM" -i "${sources[@]}" "${cuda_sources[@]}"
   .venv/bin/python -m ruff format .
   exit
 fi
@@ -36,7 +40,7 @@ tidy() {
     .venv/bin/python scripts/tidy.py "$TIDY" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
 }
 
-check "clang-format" "clang-format-$LLVM" --dry-run --Werror "${sources[@]}"
+check "clang-format" "clang-format-$LLVM" --dry-run --Werror "${sources[@]}" "${cuda_sources[@]}"
 check "type names" .venv/bin/python scripts/unique_types.py "${sources[@]}"
 check "ruff check" .venv/bin/python -m ruff check .
 check "ruff format" .venv/bin/python -m ruff format --check .

@@ -14,4 +14,6 @@ __global__ void scaled_sum(const float* x, const float* w, float* y, int n) {
   if (threadIdx.x == 0) y[blockIdx.x] = total;
 }
 
-void run(const float* x, const float* w, float* y, int m, int n) { scaled_sum<<<m, 32>>>(x, w, y, n); }
+void run(const float* x, const float* w, float* y, int m, int n) {
+  scaled_sum<<<m, 32>>>(x, w, y, n);
+}

@@ -25,7 +25,7 @@ std::string ElementName(const Parameter& parameter, const Tensor& tensor, int64_
 // NaN has no place in the order, so it may stand anywhere.
 Refusal AdmitOrder(const Parameter& parameter, const Tensor& tensor, const Domain& domain) {
   const int64_t length = tensor.shape.back();
-  Number previous;
+  Number previous;  // As an optional, it draws a false -Wmaybe-uninitialized from g++ 12.
   bool has_previous = false;
   for (int64_t flat = 0; flat < tensor.size(); ++flat) {
     const Number value = tensor.Get(flat);

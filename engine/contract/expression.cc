@@ -75,11 +75,10 @@ std::string ToText(const Expression& expression) {
       return (text == "not" ? "not " : text) + OperandText(operands[0], Binding(expression));
     case Form::kBinary:
       return BinaryText(expression);
+    case Form::kConditional:
+      return fmt::format("({} if {} else {})", ToText(operands[0]), ToText(operands[1]),
+                         ToText(operands[2]));
     case Form::kCall:
-      if (text == "if") {
-        return fmt::format("({} if {} else {})", ToText(operands[0]), ToText(operands[1]),
-                           ToText(operands[2]));
-      }
       return fmt::format("{}({})", text, ListText(operands));
     case Form::kKeyword:
       return text + "=" + ToText(operands[0]);

@@ -26,6 +26,7 @@ struct Expression {
     kIndex,      // the first operand, subscripted by the others
     kSlice,      // start, stop and step; a missing one is the name None
     kTuple,
+    kConditional,  // the first operand if the second, else the third
   };
 
   Form form = Form::kNumber;

@@ -57,7 +57,7 @@ class Parser {
   Expression Parse() {
     Expression value = Parse(Precedence::kOr);
     if (tokens_.Peek().text != "if") return value;
-    Expression choice = TakeOperator(Form::kCall);
+    Expression choice = TakeOperator(Form::kConditional);
     choice.operands.push_back(std::move(value));
     choice.operands.push_back(Parse(Precedence::kOr));
     tokens_.Expect("else");
@@ -154,7 +154,6 @@ class Parser {
       Expression node = Node(member ? Form::kAttribute : Form::kIndex);
       node.operands.push_back(std::move(value));
       if (member) {
-        if (tokens_.Peek().text == "if") tokens_.FailExpecting("a name after '.'");
         node.text = tokens_.ExpectName("a name after '.'");
         if (tokens_.Peek().Is("(")) ParseArguments(node);
       } else {
@@ -208,8 +207,6 @@ class Parser {
   }
 
   void ParseArguments(Expression& call) {
-    // A conditional is kept as a call of that name.
-    if (call.text == "if") throw UserError("write a conditional as `a if test else b`", call.where);
     call.form = Form::kCall;
     ParseBracketed(")", [&] {
       if (!tokens_.Peek(1).Is("=")) return call.operands.push_back(Parse());

@@ -44,9 +44,8 @@ std::string UnknownType(const std::string& name) {
 // F.relu(x) is read as relu(F, x), since F could have been a tensor.
 void DropModuleF(Expression& node) {
   std::vector<Expression>& operands = node.operands;
-  if (node.form == Form::kCall && node.text != "if" && !operands.empty() &&
-      operands[0].form == Form::kName && operands[0].text == "F" &&
-      operands[0].where < node.where) {
+  if (node.form == Form::kCall && !operands.empty() && operands[0].form == Form::kName &&
+      operands[0].text == "F" && operands[0].where < node.where) {
     operands.erase(operands.begin());
   }
   std::ranges::for_each(operands, DropModuleF);
@@ -231,8 +230,7 @@ class Resolver {
     ForEachNode(expression, [](const Expression& node) {
       if (node.form == Form::kNumber || node.form == Form::kName || OperationOf(node)) return;
       const Names functions = {"min", "max", "cdiv", "abs"};
-      if (node.form != Form::kCall || node.text == "if")
-        throw UserError("expected arithmetic over dims", node.where);
+      if (node.form != Form::kCall) throw UserError("expected arithmetic over dims", node.where);
       if (std::ranges::count(functions, node.text) == 0) {
         throw UserError(UnknownWord("function", node.text, functions), node.where);
       }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 
+#include "engine/core/element.h"
 #include "engine/core/float_format.h"
 #include "engine/core/vectorize.h"
 
@@ -40,23 +41,6 @@ KWITNESS_VECTORIZED void Widen(std::span<const uint16_t> elements, double* value
       values[i] = std::bit_cast<float>(moved) * 0x1p112;
     }
   }
-}
-
-void CopyRow(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
-             int64_t count, int size) {
-  if (to_stride == 1 && from_stride == 1) {
-    std::memcpy(to, from, count * size);
-    return;
-  }
-  // With a constant size, each copy is one load and one store.
-  const auto copy = [=](auto width) {
-    for (int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + i * to_stride * width, from + i * from_stride * width, width);
-    }
-  };
-  if (size == 2) return copy(std::integral_constant<int, 2>());
-  if (size == 4) return copy(std::integral_constant<int, 4>());
-  copy(size);
 }
 
 }  // namespace
@@ -156,7 +140,7 @@ Tensor Gather(DType type, const Shape& shape, const Shape& strides, const std::b
   const int size = SizeOf(type);
   std::byte* next = tensor.bytes.data();
   ForEachRow(shape, strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
-    CopyRow(next, 1, first + position * size, stride, count, size);
+    CopyElements(next, size, first + position * size, stride * size, size, count);
     next += count * size;
   });
   return tensor;
@@ -166,7 +150,7 @@ void Scatter(const Tensor& tensor, const Shape& strides, std::byte* first) {
   const int size = SizeOf(tensor.type);
   const std::byte* next = tensor.bytes.data();
   ForEachRow(tensor.shape, strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
-    CopyRow(first + position * size, stride, next, 1, count, size);
+    CopyElements(first + position * size, stride * size, next, size, size, count);
     next += count * size;
   });
 }

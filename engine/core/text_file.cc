@@ -41,6 +41,19 @@ std::string ReadTextFile(const std::filesystem::path& path, size_t max_bytes) {
   return text;
 }
 
+std::vector<std::string> ReadFirstLines(const std::filesystem::path& path, int count) {
+  std::vector<std::string> lines;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return lines;
+  std::ifstream file(path, std::ios::binary);
+  for (std::string line; std::ssize(lines) < count && std::getline(file, line);) {
+    if (lines.empty() && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+    if (line.ends_with('\r')) line.pop_back();
+    lines.push_back(line);
+  }
+  return lines;
+}
+
 void WriteTextFile(const std::filesystem::path& path, const std::string& text) {
   const std::filesystem::path temporary = fmt::format("{}.{}.tmp", path.string(), getpid());
   std::error_code error;

@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace kwitness {
 
 // A file's bytes, without a UTF-8 byte order mark. Throws UserError if it cannot be read or is
 // longer than `max_bytes`.
 std::string ReadTextFile(const std::filesystem::path& path, size_t max_bytes);
+
+// Up to `count` lines, without their ends or a byte order mark. None if it is no readable file.
+std::vector<std::string> ReadFirstLines(const std::filesystem::path& path, int count);
 
 // Writes to a temporary name and renames, so that a reader never sees half a file. Makes missing
 // folders. Throws UserError.

@@ -98,7 +98,7 @@ class Tester {
 
   StandardTest Run(const Failure* failure) {
     keeps_state_ = failure != nullptr && failure->calls > 1;
-    Input input = StandardInput(rules().contract());
+    Input input = UniformInput(rules(), StandardSizes(shapes_, types_), types_);
     AddUpstream(input);
     const Sight standard = Look(input);
     StandardTest test = {input.dims, standard.detected};

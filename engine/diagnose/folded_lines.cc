@@ -1,7 +1,8 @@
 #include "engine/diagnose/folded_lines.h"
 
 #include <algorithm>
-#include <fstream>
+
+#include "engine/core/text_file.h"
 
 namespace kwitness::diagnose {
 namespace {
@@ -14,10 +15,9 @@ enum class Content : uint8_t { kNothing, kCode, kOpensBlock };
 // By line number. Blanks, braces and comments are nothing.
 std::vector<Content> ContentsAbove(const SourceLocation& until) {
   std::vector<Content> contents = {Content::kNothing};
-  std::ifstream file(until.file);
-  for (std::string line; std::ssize(contents) < until.line && std::getline(file, line);) {
-    const size_t first = line.find_first_not_of(" \t\r{}");
-    const size_t last = line.find_last_not_of(" \t\r");
+  for (const std::string& line : ReadFirstLines(until.file, until.line - 1)) {
+    const size_t first = line.find_first_not_of(" \t{}");
+    const size_t last = line.find_last_not_of(" \t");
     const bool has_code = first != std::string::npos && line[first] != '#' && line[first] != '/';
     const bool opens = last != std::string::npos && (line[last] == '{' || line[last] == ':');
     contents.push_back(opens      ? Content::kOpensBlock

@@ -1,10 +1,10 @@
 #include "engine/diagnose/host_lines.h"
 
 #include <algorithm>
-#include <fstream>
 #include <set>
 
 #include "engine/contract/tokens.h"
+#include "engine/core/text_file.h"
 
 namespace kwitness::diagnose {
 namespace {
@@ -17,13 +17,8 @@ constexpr size_t kMostHostMarks = 2;
 
 class Launcher {
  public:
-  explicit Launcher(const SourceLocation& launch) : launch_(launch) {
-    std::ifstream file(launch.file);
-    for (std::string line; std::ssize(lines_) < launch.line + kLongestLaunch;) {
-      if (!std::getline(file, line)) break;
-      lines_.push_back(line);
-    }
-  }
+  explicit Launcher(const SourceLocation& launch)
+      : launch_(launch), lines_(ReadFirstLines(launch.file, launch.line + kLongestLaunch)) {}
 
   // Those in the grid's brackets, or else those in the arguments.
   Names NamesInLaunch(bool in_grid) const {

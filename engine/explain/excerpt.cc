@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "engine/core/paths.h"
+#include "engine/core/text_file.h"
 #include "engine/explain/printable.h"
 
 namespace kwitness {
@@ -16,17 +15,9 @@ namespace {
 constexpr size_t kContext = 120;
 
 std::optional<std::string> ReadLine(const SourceLocation& where) {
-  std::error_code ignored;
-  if (where.line <= 0 || !std::filesystem::is_regular_file(where.file, ignored))
-    return std::nullopt;
-  std::ifstream file(where.file, std::ios::binary);
-  std::string line;
-  for (int number = 0; number < where.line; ++number) {
-    if (!std::getline(file, line)) return std::nullopt;
-  }
-  if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-  if (line.ends_with('\r')) line.pop_back();
-  return line;
+  std::vector<std::string> lines = ReadFirstLines(where.file, where.line);
+  if (lines.empty() || std::ssize(lines) < where.line) return std::nullopt;
+  return std::move(lines.back());
 }
 
 }  // namespace

@@ -3,27 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/core/element.h"
 #include "engine/core/vectorize.h"
-#include "engine/machine/element.h"
 #include "engine/machine/races.h"
 
 namespace kwitness {
 namespace {
 
 constexpr int kWorkPerSlowLane = 10;
-
-void CopyElements(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
-                  int size, int64_t count) {
-  if (to_stride == size && from_stride == size) {
-    std::memcpy(to, from, count * size);
-    return;
-  }
-  WithElement(size, [=](auto element) {
-    for (int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + i * to_stride, from + i * from_stride, sizeof element);
-    }
-  });
-}
 
 template <typename T>
 KWITNESS_VECTORIZED bool AnyEquals(const T* values, int64_t count, T wanted) {

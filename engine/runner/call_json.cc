@@ -107,7 +107,6 @@ std::string DescribeCall(const Request& request) {
   call.Field("dims", input.dims);
   call.Field("types", input.types);
   call.Field("size", SizeOf(input));
-  call.Field("fill", static_cast<int>(request.fill));
   call.Field("sm_count", input.platform.sm_count);
   call.Field("tuner_choice", input.platform.tuner_choice);
   call.Field("cold_tuner", input.platform.cold_tuner);

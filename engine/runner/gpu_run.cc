@@ -11,7 +11,7 @@ namespace kwitness {
 namespace {
 
 // Nothing counts them here, so such a kernel gets all that the oracle ever allows.
-constexpr int64_t kAssumedNarrowAdds = 32;
+constexpr int64_t kAssumedNarrowAdds = INT32_MAX;
 
 Kind KindOf(int code) {
   switch (code) {

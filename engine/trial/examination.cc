@@ -37,6 +37,10 @@ void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
   if (!same_everywhere) throw TooCostly("its data cannot be told from uninitialised memory");
 }
 
+bool JudgesNothing(const Judgement& judgement) {
+  return judgement.judged == 0 && judgement.unjudged > 0;
+}
+
 int RepeatCount(const Input& input, const TrialOptions& options) {
   if (gpu::IsSanitized()) return 0;
   if (options.thorough) return kThoroughRepeats;
@@ -84,7 +88,7 @@ std::optional<Reply> Examination::Conduct() && {
     outcome_.findings.push_back(*std::move(undefined));
   }
   DoubtIfLittleWasJudged();
-  if (outcome_.judgement.judged == 0 && outcome_.judgement.unjudged > 0) return std::nullopt;
+  if (JudgesNothing(outcome_.judgement)) return std::nullopt;
   return std::move(reply_);
 }
 
@@ -182,7 +186,7 @@ std::optional<Finding> Examination::FindWrongResult() {
 void Examination::DoubtIfLittleWasJudged() {
   const Judgement& judgement = outcome_.judgement;
   const auto judged = [](const auto& gradient) { return gradient.second; };
-  if (judgement.judged == 0 && judgement.unjudged > 0) {
+  if (JudgesNothing(judgement)) {
     outcome_.reason = "rounding could explain any result for this input";
   } else if (!judgement.gradients.empty() && std::ranges::none_of(judgement.gradients, judged)) {
     outcome_.reason = "rounding could explain most of each gradient for this input";

@@ -69,7 +69,7 @@ std::optional<Judgement> Transcripts::Pass(const Entry& entry, const Input& inpu
     Judgement judgement = entry.transcript->Judge(contract_, input, results, methods);
     if (!judgement.finding) return judgement;
   } catch (const std::runtime_error&) {
-    return std::nullopt;  // The recording says what is wrong, if anything is.
+    // The recording says what is wrong, if anything is.
   }
   return std::nullopt;
 }

@@ -107,7 +107,7 @@ class Walker {
     try {
       return Dispatch(node);
     } catch (const std::invalid_argument& error) {
-      const bool named = node.form == Form::kCall && node.text != "if";
+      const bool named = node.form == Form::kCall;
       throw UserError(named ? node.text + ": " + error.what() : error.what(), node.where);
     }
   }
@@ -129,6 +129,8 @@ class Walker {
         return Binary(node);
       case Form::kCall:
         return Call(node);
+      case Form::kConditional:
+        return Visit(node.operands[IsTrue(Visit(node.operands[1])) ? 0 : 2]);
       case Form::kKeyword:
         return Visit(node.operands[0]);
       case Form::kAttribute:
@@ -200,7 +202,6 @@ class Walker {
 
   Item Call(const Expression& node) {
     const std::vector<Expression>& operands = node.operands;
-    if (node.text == "if") return Visit(operands[IsTrue(Visit(operands[1])) ? 0 : 2]);
     const auto [signature, slots] = Bind(node);
     std::vector<Item> items(signature.parameters.size());
     Tuple rest;
@@ -226,7 +227,7 @@ Item ValueOf(const Expression& expression, const Scope& scope) {
 
 void CheckSpelling(const Expression& expression) {
   ForEachNode(expression, [](const Expression& node) {
-    if (node.form == Form::kCall && node.text != "if") Bind(node);
+    if (node.form == Form::kCall) Bind(node);
     if (node.form != Form::kAttribute || std::ranges::count(AttributeNames(), node.text) > 0)
       return;
     throw UserError(FindFunction(node.text) != nullptr

@@ -29,7 +29,6 @@ class Case:
     record = False
     transcribe = False
 
-    fill = 0
     sm_count = 132
     tuner_choice = 0
     cold_tuner = False

@@ -9,4 +9,6 @@ __global__ void saxpy(float a, const float* x, const float* b, float* y, int n) 
 //   in  b: f32[N]
 //   out y: f32[N] = a * x + b
 //   N <= 256
-void run(float a, const float* x, const float* b, float* y, int n) { saxpy<<<(n + 127) / 128, 128>>>(a, x, b, y, n); }
+void run(float a, const float* x, const float* b, float* y, int n) {
+  saxpy<<<(n + 127) / 128, 128>>>(a, x, b, y, n);
+}

@@ -19,13 +19,19 @@ constexpr const char* kRoundUp = "round the count of blocks and trips up, and ma
 // Longer than most blocks, so that a loop over whole blocks takes a trip.
 constexpr int64_t kLongAxis = 515;
 
-// An access to a storage, the loop around it and its launch: together they set what is covered.
-std::vector<Mark> MarkCoverage(const Scene& scene, const TracedStorage* storage, bool writes) {
+// To any storage, if none is given.
+std::optional<LaneRef> LastAccess(const Scene& scene, const TracedStorage* storage, bool writes) {
   std::optional<LaneRef> last;
   scene.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
     const bool is_write = scene.execution.OpOf(at.event).kind != Class::kLoad;
     if (is_write == writes && (storage == nullptr || scene.StorageOf(at) == storage)) last = at;
   });
+  return last;
+}
+
+// An access to a storage, the loop around it and its launch: together they set what is covered.
+std::vector<Mark> MarkCoverage(const Scene& scene, const TracedStorage* storage, bool writes) {
+  const std::optional<LaneRef> last = LastAccess(scene, storage, writes);
   if (!last) return {};
   const TracedOp& op = scene.execution.OpOf(last->event);
   std::vector<Mark> marks = {{op.where, writes ? "this store misses it" : "this load misses it"}};
@@ -134,8 +140,7 @@ Answer OutputNeverWritten(Lab& lab) {
   if (!is_unwritten) {
     if (storage == nullptr || HasUnseenAccesses(scene.execution)) return std::nullopt;
     // Host code may have made a result that no kernel writes at all.
-    const bool has_no_writes = MarkCoverage(scene, storage, true).empty();
-    if (has_no_writes && !MarkCoverage(scene, nullptr, true).empty()) return std::nullopt;
+    if (!LastAccess(scene, storage, true) && LastAccess(scene, nullptr, true)) return std::nullopt;
     if (scene.execution.launches.empty() && !FindWholeBlocks(lab)) return std::nullopt;
   }
 

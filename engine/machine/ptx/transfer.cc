@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/machine/element.h"
+#include "engine/core/element.h"
 #include "engine/machine/ptx/footprint.h"
 #include "engine/machine/ptx/thread_races.h"
 #include "engine/machine/ptx/warp.h"

@@ -15,5 +15,6 @@ __global__ void row_sum_kernel(const float* x, float* y, int m, int n) {
 //   out y: f32[M] = sum(x, -1)
 //   call row_sum(x, y, M, N)
 void row_sum(const float* x, float* y, int m, int n) {
-  row_sum_kernel<<<(m + ROWS_PER_BLOCK - 1) / ROWS_PER_BLOCK, dim3(32, ROWS_PER_BLOCK)>>>(x, y, m, n);
+  const int blocks = (m + ROWS_PER_BLOCK - 1) / ROWS_PER_BLOCK;
+  row_sum_kernel<<<blocks, dim3(32, ROWS_PER_BLOCK)>>>(x, y, m, n);
 }

@@ -5,7 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
-__global__ void twice(const float* x, float* y, int n, int wrong_from, int stray_from, bool at_sizes) {
+__global__ void twice(const float* x, float* y, int n, int wrong_from, int stray_from,
+                      bool at_sizes) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float value = 2 * x[stray_from > 0 && n >= stray_from ? i + 1 : i];
@@ -28,5 +29,6 @@ void run(const float* x, float* y, int n) {
     static void* volatile last;
     last = memset(malloc(1 << 20), 1, 1 << 20);
   }
-  twice<<<(n + 31) / 32, 32>>>(x, y, n, setting("WRONG_FROM"), setting("STRAY_FROM"), setting("AT_SIZES"));
+  twice<<<(n + 31) / 32, 32>>>(x, y, n, setting("WRONG_FROM"), setting("STRAY_FROM"),
+                               setting("AT_SIZES"));
 }

@@ -9,9 +9,9 @@
 extern "C" int cublasCreate_v2(void** handle);
 void defined_elsewhere(int n);
 
-#define LAUNCHER(name)                                                \
-  static cudaError_t name(const float* x, float* y, int n);           \
-  static Choice choose_##name(#name, name);                           \
+#define LAUNCHER(name)                                      \
+  static cudaError_t name(const float* x, float* y, int n); \
+  static Choice choose_##name(#name, name);                 \
   static cudaError_t name(const float* x, float* y, int n)
 
 static cudaError_t (*chosen)(const float*, float*, int);
@@ -28,7 +28,8 @@ struct Choice {
 //   N <= 2000
 
 __global__ void scale(const float* x, float* y, int n, float by) {
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = by * x[i];  // <- kernel_uses_freed
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    y[i] = by * x[i];  // <- kernel_uses_freed
 }
 
 __global__ void __launch_bounds__(64) bounded() {}
@@ -135,7 +136,9 @@ LAUNCHER(sets_bytes_that_look_unwritten) {
 }
 
 LAUNCHER(falls_back_when_it_cannot_opt_in) {
-  if (cudaFuncSetAttribute(with_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20) == cudaSuccess) abort();
+  if (cudaFuncSetAttribute(with_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 20) ==
+      cudaSuccess)
+    abort();
   if (cudaGetLastError() != cudaErrorInvalidValue) abort();
   return twice(x, y, n);
 }
@@ -171,7 +174,8 @@ LAUNCHER(shared_without_opting_in) {
 }
 
 LAUNCHER(opts_in_to_too_much) {
-  return cudaFuncSetAttribute(with_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, 227 << 10);  // <- opts_in_to_too_much
+  const auto limit = cudaFuncAttributeMaxDynamicSharedMemorySize;
+  return cudaFuncSetAttribute(with_shared, limit, 227 << 10);  // <- opts_in_to_too_much
 }
 
 LAUNCHER(long_second_axis) {

@@ -347,10 +347,14 @@ KERNEL(copies_land_group_by_group_and_pad_with_zeros, 1, 64) {
 KERNEL(a_valid_byte_is_packed_beside_an_unwritten_one, 1, 4) {
   unsigned low, high, word;
   reinterpret_cast<volatile char*>(fresh)[2 * TID] = 5;
-  asm volatile("ld.global.v2.u8 {%0, %1}, [%2];" : "=r"(low), "=r"(high) : "l"(reinterpret_cast<char*>(fresh) + 2 * TID));
+  asm volatile("ld.global.v2.u8 {%0, %1}, [%2];"
+               : "=r"(low), "=r"(high)
+               : "l"(reinterpret_cast<char*>(fresh) + 2 * TID));
   asm volatile("prmt.b32 %0, %1, %2, 0x7740;" : "=r"(word) : "r"(low), "r"(high));
   EXPECT((word & 0xff) == 5);
-  asm volatile("{ .reg .b32 t; shl.b32 t, %1, 16; or.b32 %0, t, %2; }" : "=r"(word) : "r"(low), "r"(high));
+  asm volatile("{ .reg .b32 t; shl.b32 t, %1, 16; or.b32 %0, t, %2; }"
+               : "=r"(word)
+               : "r"(low), "r"(high));
   EXPECT(word >> 16 == 5);
   asm volatile("bfi.b32 %0, %1, %2, 8, 8;" : "=r"(word) : "r"(low), "r"(high));
   asm volatile("bfe.u32 %0, %0, 8, 8;" : "+r"(word));

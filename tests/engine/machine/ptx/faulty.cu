@@ -209,7 +209,8 @@ KERNEL(a_fence_does_not_wait_for_other_warps, 2, 64) {
 KERNEL(a_copy_is_read_before_it_is_waited_for, 1, 1) {
   __shared__ int slot;
   const unsigned target = __cvta_generic_to_shared(&slot);
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(x) : "memory");  // uninitialized
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(x)  // uninitialized
+               : "memory");
   asm volatile("cp.async.commit_group; cp.async.wait_group 1;" ::: "memory");
   y[slot & 1] = 1;  // uninitialized
 }
@@ -217,7 +218,8 @@ KERNEL(a_copy_is_read_before_it_is_waited_for, 1, 1) {
 KERNEL(the_barrier_comes_before_the_wait, 1, 64) {
   __shared__ int tile[64];
   const unsigned target = __cvta_generic_to_shared(&tile[TID]);
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(x) : "memory");  // race
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(target), "l"(x)  // race
+               : "memory");
   __syncthreads();
   asm volatile("cp.async.wait_all;" ::: "memory");
   y[TID] = tile[TID ^ 32];  // race
