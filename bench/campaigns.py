@@ -5,6 +5,7 @@ Name the parts to run: kills, jobs, scale, replay, soak. With none, all but the 
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -142,13 +143,14 @@ def jobs(folder: Path, scale: float) -> bool:
     ratios = []
     for target in (CORPUS / "softmax/softmax.py", CORPUS / "softmax/block_softmax.cu"):
         run("fuzz", target, "--time", 5, "--corpus", "warm", folder=folder)
-        one, two = (
-            run("fuzz", target, "--time", 20 * scale, "--jobs", jobs, "--seed", 1, "--corpus", jobs, folder=folder)
-            for jobs in (1, 2)
-        )
-        cases = one.results[0]["cases"], two.results[0]["cases"]
-        ratios.append(cases[1] / cases[0] * min(1, one.seconds / two.seconds))
-        print(f"{target.name}: {cases} cases in {one.seconds:.1f} and {two.seconds:.1f} s: {ratios[-1]:.2f} times")
+        rates = {1: 0.0, 2: 0.0}
+        # What a case costs depends on what the search has kept, so one seed would say little.
+        for seed, jobs in itertools.product((1, 2, 3), rates):
+            options = "--time", 20 * scale, "--jobs", jobs, "--seed", seed, "--corpus", f"{jobs}-{seed}"
+            done = run("fuzz", target, *options, folder=folder)
+            rates[jobs] += done.results[0]["cases"] / done.seconds / 3
+        ratios.append(rates[2] / rates[1])
+        print(f"{target.name}: {rates[1]:.0f} and {rates[2]:.0f} cases a second: {ratios[-1]:.2f} times")
     return min(ratios) >= 1.7
 
 

@@ -30,6 +30,11 @@ Answer NamedByTheChecker(Lab& lab) {
 
 Answer StateLeftByLastCall(Lab& lab) {
   if (lab.failure.calls == 1) return std::nullopt;
+  if (lab.finding.kind == Kind::kException) {
+    return Diagnosis{
+        .why = "the first call in a process passes, and the second with the same input does not",
+        .fix = "look at what the launcher keeps between calls, such as a cache"};
+  }
   Diagnosis diagnosis = {
       .cause = "reduction_init",
       .what = "the call starts from what the last one left behind",

@@ -4,12 +4,10 @@
 namespace kwitness::cuda {
 namespace {
 
-// CUDA may wait for the whole device whenever it allocates or frees outside a stream.
-enum class Waits : bool { kNo, kForAll };
-
-Error Allocate(Address* pointer, size_t size, Space space, Waits waits = Waits::kForAll) {
+Error Allocate(Address* pointer, size_t size, Space space) {
   return Serve([&](Runtime& runtime) {
-    if (waits == Waits::kForAll) runtime.streams->order.HostWaitsForAll();
+    // CUDA may wait for the device here. For device memory it does not.
+    if (space != Space::kDevice) runtime.streams->order.HostWaitsForAll();
     if (runtime.machine.settings().huge) {
       *pointer = runtime.heap.AllocateHuge(space, size, runtime.host.Caller());
       return;
@@ -46,12 +44,12 @@ KWITNESS_EXPORT Error cudaMalloc(Address* pointer, size_t size) {
 }
 
 KWITNESS_EXPORT Error cudaMallocAsync(Address* pointer, size_t size) {
-  return Allocate(pointer, size, Space::kDevice, Waits::kNo);
+  return cudaMalloc(pointer, size);
 }
 KWITNESS_ALIAS(cudaMallocAsync, _ptsz);
 
 KWITNESS_EXPORT Error cudaMallocFromPoolAsync(Address* pointer, size_t size) {
-  return cudaMallocAsync(pointer, size);
+  return cudaMalloc(pointer, size);
 }
 KWITNESS_ALIAS(cudaMallocFromPoolAsync, _ptsz);
 

@@ -25,7 +25,7 @@ from triton.runtime import _allocation, cache, jit
 
 from kwitness import frames, native
 from kwitness.cache_folder import cache_folder
-from kwitness.standin import descriptors, hints, sharing, sm_count, storages, tuning, variants
+from kwitness.standin import descriptors, hints, sharing, sm_count, storages, tuning, variants, versions
 from kwitness.standin.device import CUDA, device
 from kwitness.standin.patching import wrap
 
@@ -92,9 +92,14 @@ def _flatten(kinds: Sequence[Any], values: Sequence[Any], numbers: list[Any]) ->
 
 
 def _address(value: Any) -> int:
-    if not isinstance(value, torch.Tensor):
-        value = getattr(value, "base", value)  # What triton.reinterpret wraps.
-    return storages.address_of(value) if isinstance(value, torch.Tensor) else value or 0
+    if isinstance(value, torch.Tensor):
+        return storages.address_of(value)
+    if value is None or isinstance(value, int):
+        return value or 0
+    # Triton takes anything that has this method. The stand-in must see which tensor it asks in turn.
+    with torch._C._EnableTorchFunction():
+        address: int = value.data_ptr()
+    return address
 
 
 class _Launcher:
@@ -109,13 +114,23 @@ class _Launcher:
             x, y, z = map(operator.index, (x, y, z))
         if self._scratch_bytes and x * y * z > 0:
             _allocation._allocator.get()(x * y * z * self._scratch_bytes, 128, stream)
+        values = rest[4:]  # After two kinds of metadata and two hooks.
+        if len(values) != len(self._kinds):
+            values = self._complete(values)
         numbers: list[Any] = []
         with torch._C.DisableTorchFunction():
-            _flatten(self._kinds, rest[4:], numbers)  # After two kinds of metadata and two hooks.
+            _flatten(self._kinds, values, numbers)
         if self._formats is None:
             self._formats = bytes(b"d"[0] if type(number) is float else b"q"[0] for number in numbers)
         packed = struct.pack(self._formats, *numbers)
         native.require(native.launch(kernel, x, y, z, self._formats, packed, *frames.launch_site()))
+
+    def _complete(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        """After Triton 3.6, the direct launch of a compiled kernel reads no further than its last real parameter."""
+        missing = self._kinds[len(values) :]
+        if versions.INSTALLED == (3, 6) or any(kind != "constexpr" for kind in missing):
+            raise TypeError(f"the compiled kernel takes {len(self._kinds)} arguments, and is given {len(values)}")
+        return (*values, *missing)[: len(self._kinds)]
 
 
 @functools.cache

@@ -106,7 +106,9 @@ class _Contest:
         return [time * (place + 1) for time in real]
 
     def _warm_winner(self) -> Any:
-        self._tuner.prune_configs(self._kwargs)
+        configs = list(self._tuner.prune_configs(self._kwargs))
+        if not self._ranking:  # The tuner has a way of its own to prune.
+            self.shortlist(configs)
         return self._ranking[0]
 
     def run(self, launch: Callable[[], Any], kwargs: dict[str, Any]) -> Any:
@@ -136,6 +138,18 @@ def run_once(call: Callable[[], object], **options: Any) -> list[float]:
     return [1.0] * 3
 
 
+def _watch_runs(kind: type) -> None:
+    if "run" not in vars(kind):
+        return
+
+    @wrap(kind, "run")
+    def _(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        contest = _contest(tuner)
+        if contest in _launching:
+            return original(tuner, *args, **kwargs)
+        return contest.run(lambda: original(tuner, *args, **kwargs), kwargs)
+
+
 def install() -> None:
     # A property, so that it also hides a `do_bench` that a tuner was given.
     Autotuner.do_bench = property(lambda tuner: run_once, lambda tuner, value: None)
@@ -149,6 +163,6 @@ def install() -> None:
     def _(original: Any, tuner: Any, *args: Any, config: Any, **kwargs: Any) -> list[float]:
         return _contest(tuner).time(config, original(tuner, *args, config=config, **kwargs))
 
-    @wrap(Autotuner, "run")
-    def _(original: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        return _contest(tuner).run(lambda: original(tuner, *args, **kwargs), kwargs)
+    _watch_runs(Autotuner)
+    # A library's own tuner may have a `run` that never calls Triton's.
+    Autotuner.__init_subclass__ = classmethod(_watch_runs)

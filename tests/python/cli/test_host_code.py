@@ -58,3 +58,27 @@ def test_running_out_of_memory_is_passed_over_unless_a_loop_may_be_the_cause(
     assert (
         result["tally"]["too_costly"] > 0 if verdict == "accept" else "out of memory in this loop" in result["reason"]
     )
+
+
+OWN_TUNER = """
+class Tuner(triton.runtime.Autotuner):
+    def run(self, *args, **kwargs):
+        self.nargs = dict(zip(self.arg_names, args))
+        if () not in self.cache:
+            time = lambda config: self._bench(*args, config=config, **kwargs)
+            self.cache[()] = min(self.prune_configs(kwargs), key=time)
+        self.best_config = self.cache[()]
+        return self.fn.run(*args, **kwargs, **self.best_config.all_kwargs())
+
+
+_double = Tuner(_double.fn, _double.arg_names, _double.configs, [], None, None)
+"""
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("2 * x", "accept"), ("2 * x + (BLOCK == 32)", "reject")])
+def test_each_config_of_a_library_s_own_tuner_can_win(kwitness, write_kernel, tmp_path, value, verdict):
+    path = tmp_path / "k.py"
+    write_kernel(path, value=value, blocks=[2, 4, 8, 16, 32])
+    path.write_text(path.read_text() + OWN_TUNER)
+    _, results = kwitness.json("check", "k.py", "--seed", 1, "--cases", 100, cwd=tmp_path)
+    assert results["k.py:run"]["verdict"] == verdict

@@ -35,6 +35,33 @@ def test_launch_options_do_not_change_the_result(gpu, options):
     assert torch.equal(x, 2 * matrix())
 
 
+class Shifted:
+    def __init__(self, tensor, elements):
+        self.dtype, self.data_ptr = tensor.dtype, lambda: tensor.data_ptr() + elements * tensor.element_size()
+
+
+def test_anything_with_a_data_ptr_is_a_pointer_into_its_tensor(gpu):
+    x = torch.ones(4, device="cuda")
+    _double[(1,)](Shifted(x, 2), 2)
+    assert x.tolist() == [1, 1, 2, 2]
+    with pytest.raises(CaseEnded, match="out_of_bounds"):
+        _double[(1,)](Shifted(x, 3), 2)
+
+
+def test_a_compiled_kernel_takes_the_arguments_that_its_real_launcher_does(gpu):
+    x = torch.ones(4, device="cuda")
+    launch = _double[(1,)](x, 4)[(1, 1, 1)]
+    launch(x, 4, 4)
+    with pytest.raises(TypeError, match="takes 3 arguments, and is given 1"):
+        launch(x)
+    if triton.__version__.startswith("3.6"):
+        with pytest.raises(TypeError):
+            launch(x, 4)
+    else:
+        launch(x, 2)
+        assert x.tolist() == [8, 8, 4, 4]
+
+
 @triton.jit
 def _threads():
     return tl.extra.cuda.num_threads()
