@@ -7,6 +7,7 @@
 
 #include "engine/campaign/job.h"
 #include "engine/campaign/verdict.h"
+#include "engine/core/clock.h"
 
 namespace kwitness {
 namespace {
@@ -24,10 +25,6 @@ Budget BudgetOf(const CheckOptions& options, const Cluster* cluster) {
   Budget budget = {options.seconds, options.cases, options.jobs};
   if (cluster != nullptr) budget.first_turn_seconds = kFirstRemoteTurnSeconds;
   return budget;
-}
-
-double SecondsFrom(std::chrono::steady_clock::time_point then) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - then).count();
 }
 
 std::string_view ActivityOf(Stage stage) {
@@ -186,13 +183,13 @@ double Campaign::SecondsUnderWay() {
     if (turn.job->status().stage == Stage::kLoading) continue;
     if (!turn.searching_since) turn.searching_since = Clock::now();
     seconds +=
-        std::min(SecondsFrom(*turn.searching_since), turn.request.limits.seconds.value_or(0));
+        std::min(SecondsSince(*turn.searching_since), turn.request.limits.seconds.value_or(0));
   }
   return seconds;
 }
 
 CampaignStatus Campaign::Status() {
-  CampaignStatus status = {SecondsFrom(start_), schedule_.SecondsLeft(SecondsUnderWay())};
+  CampaignStatus status = {SecondsSince(start_), schedule_.SecondsLeft(SecondsUnderWay())};
   for (const Seat& seat : seats_) {
     TargetStatus& row = status.targets.emplace_back(TargetStatus{seat.name});
     if (!seat.subject) continue;

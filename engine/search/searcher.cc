@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/clock.h"
 #include "engine/core/heap.h"
 #include "engine/search/huge_probe.h"
 #include "engine/search/libfuzzer.h"
@@ -102,15 +103,14 @@ void Searcher::ProbeHuge() {
   if (report_.ending == Ending::kAsAsked) report_.ending = Ending::kProbedHuge;
 }
 
-double Searcher::Seconds() const {
-  return std::chrono::duration<double>(Clock::now() - start_).count();
-}
+double Searcher::Seconds() const { return SecondsSince(start_); }
 
 // With a cold cache, compiles would leave a heavy kernel only a few dozen cases. For a real GPU
 // each takes most of a second.
 double Searcher::SecondsForgiven() const {
   const Target& target = trial_.target();
-  return std::min(target.compile_seconds(),
+  return target.reload_seconds() +
+         std::min(target.compile_seconds(),
                   target.on_gpu() ? kMostCompileSeconds : options_.seconds.value_or(0));
 }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/target/killed_runners.h"
@@ -98,10 +99,14 @@ void Target::UseSmCount(int32_t sm_count, double launcher_seconds) {
     keeps_sm_count_ = Ask(*request, launcher_seconds).sm_count_reads < reads;
     request.reset();
   }
-  if (keeps_sm_count_) {
-    other_runners_[sm_count_] = std::exchange(runner_, std::move(other_runners_[sm_count]));
-  }
-  sm_count_ = sm_count;
+  const int32_t last_count = std::exchange(sm_count_, sm_count);
+  if (!keeps_sm_count_) return;
+  const bool is_new = !other_runners_.contains(sm_count);
+  other_runners_[last_count] = std::exchange(runner_, std::move(other_runners_[sm_count]));
+  if (!is_new) return;
+  const auto began = std::chrono::steady_clock::now();
+  Start();
+  reload_seconds_ += SecondsSince(began);
 }
 
 void Target::Expect(std::span<const Request> requests) {

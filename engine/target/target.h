@@ -36,6 +36,8 @@ class Target {
   const Backend& backend() const { return backend_; }
   bool on_gpu() const { return backend_.device() == Device::kCuda; }
   double compile_seconds() const { return compile_seconds_; }
+  // Spent on loading the code again for other SM counts.
+  double reload_seconds() const { return reload_seconds_; }
 
  private:
   void UseSmCount(int32_t sm_count, double launcher_seconds);
@@ -51,6 +53,7 @@ class Target {
   std::unique_ptr<RunnerProcess> runner_;
   Reply loaded_;
   double compile_seconds_ = 0;
+  double reload_seconds_ = 0;
   std::unique_ptr<Target> unoptimized_;
 
   // Those before `next_` have been handed out or skipped. The first few have their answers.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "engine/core/clock.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/gpu/sanitized.h"
@@ -119,8 +120,7 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     if (options.device == Device::kCuda && !gpu::IsSanitized()) {
       FinishGpuReplay(witness, contract, backend->flags(), server.python(), result);
     }
-    result.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result.seconds = SecondsSince(start);
     for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
       for (SavedFailure& saved : *list) {
         if (!options.diagnose) break;

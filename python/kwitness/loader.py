@@ -35,7 +35,7 @@ class _ProbingLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         # Never through Python's bytecode cache, which other processes share.
         source = self.get_data(self.path)
-        code, sites = self._cached(source, fullname) if _is_installed(self.path) else self._compile(source, fullname)
+        code, sites = self._cached(source, fullname)
         probes.register(self.path, sites)
         return code
 
@@ -46,13 +46,14 @@ class _ProbingLoader(SourceFileLoader):
 
     def _cached(self, source: bytes, module: str) -> tuple[CodeType, probes.Sites]:
         """Probing a large package takes seconds, in every runner."""
-        key = hashlib.sha256(_PROBES + repr((sys.version, self.path, module)).encode() + source)
-        file = cache_folder("python") / key.hexdigest()
+        file = cache_folder("python") / hashlib.sha256(repr((sys.version, self.path, module)).encode()).hexdigest()
+        version = hashlib.sha256(_PROBES + source).digest()
         with contextlib.suppress(OSError, EOFError, ValueError):
-            return marshal.loads(file.read_bytes())
+            if (saved := file.read_bytes()).startswith(version):
+                return marshal.loads(saved.removeprefix(version))
         probed = self._compile(source, module)
         # It writes atomically, and not at all where it cannot.
-        self.set_data(str(file), marshal.dumps(probed))
+        self.set_data(str(file), version + marshal.dumps(probed))
         return probed
 
 
