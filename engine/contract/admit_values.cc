@@ -71,15 +71,6 @@ bool InsideStorage(const Shape& shape, const Placement& placement) {
   return ElementCount(shape) == 0 || last < static_cast<double>(placement.storage_size);
 }
 
-// As in PyTorch, the stride of an axis of size 1 does not count.
-bool IsDense(const Shape& shape, const Placement& placement) {
-  const Shape dense = RowMajorStrides(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && placement.strides[axis] != dense[axis]) return false;
-  }
-  return placement.offset == 0;
-}
-
 // Whether each axis steps over all that the finer ones span, which rules out any overlap.
 bool IsNested(const Shape& shape, const Shape& strides) {
   std::vector<std::pair<int64_t, int64_t>> axes;
@@ -154,7 +145,7 @@ Refusal AdmitPlacement(const Parameter& parameter, const TensorArgument& tensor,
   const Placement& placement = tensor.placement;
   if (!InsideStorage(shape, placement)) return parameter.name + " does not fit in its storage";
   if (tensor.values.size() == 0) return std::nullopt;
-  if (must_be_dense && !IsDense(shape, placement)) {
+  if (must_be_dense && (placement.offset != 0 || !IsContiguous(shape, placement.strides))) {
     return fmt::format("{} has strides {} and offset {}, but it must be contiguous", parameter.name,
                        ToText(placement.strides), placement.offset);
   }

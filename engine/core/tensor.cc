@@ -49,6 +49,14 @@ int64_t ElementCount(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
+bool IsContiguous(const Shape& shape, const Shape& strides) {
+  const Shape dense = RowMajorStrides(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] != dense[axis]) return false;
+  }
+  return true;
+}
+
 Shape RowMajorStrides(const Shape& shape) {
   Shape strides(shape.size());
   int64_t stride = 1;

@@ -17,6 +17,8 @@ using Shape = std::vector<int64_t>;
 
 int64_t ElementCount(const Shape& shape);
 Shape RowMajorStrides(const Shape& shape);
+// As in PyTorch, the stride of an axis of size 1 does not count.
+bool IsContiguous(const Shape& shape, const Shape& strides);
 
 // The coordinates of the element at row-major position `flat`, and the way back.
 Shape Unflatten(int64_t flat, const Shape& shape);

@@ -13,6 +13,9 @@ namespace {
 
 // Bytes shown on each side of the caret.
 constexpr size_t kContext = 120;
+constexpr size_t kGap = 3;
+// A longer path, as of generated code, would push every other line off the screen too.
+constexpr size_t kWidestAlignedPlace = 80;
 
 std::optional<std::string> ReadLine(const SourceLocation& where) {
   std::vector<std::string> lines = ReadFirstLines(where.file, where.line);
@@ -37,12 +40,16 @@ std::optional<Excerpt> ExcerptAt(const SourceLocation& where) {
 
 std::string MarksText(std::span<const Mark> marks, Palette paint) {
   const auto place_of = [](const Mark& mark) { return Printable(ToText(mark.where)); };
-  size_t margin = 0;
-  for (const Mark& mark : marks) margin = std::max(margin, Width(place_of(mark)) + 3);
+  size_t common_margin = 0;
+  for (const Mark& mark : marks) {
+    const size_t width = Width(place_of(mark));
+    if (width <= kWidestAlignedPlace) common_margin = std::max(common_margin, width + kGap);
+  }
 
   std::string out;
   for (const Mark& mark : marks) {
     const std::string place = place_of(mark);
+    const size_t margin = std::max(common_margin, Width(place) + kGap);
     const std::string gap(margin - Width(place), ' ');
     const std::string label = Printable(mark.label);
     out += "  " + paint(Ink::kBold, place);

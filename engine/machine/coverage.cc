@@ -81,7 +81,8 @@ void Coverage::Touch(Site& site) {
 }
 
 int Coverage::ReachAt(const SourceLocation& where, uint8_t possible) {
-  if (where.line == 0) return -1;
+  const auto holds = [&](const std::string& folder) { return where.file.starts_with(folder); };
+  if (where.line == 0 || std::ranges::any_of(library_folders_, holds)) return -1;
   const auto [entry, is_new] = reach_index_.try_emplace(where, static_cast<int>(reach_.size()));
   if (is_new) reach_.push_back({where});
   Reach& reach = reach_[entry->second];

@@ -29,6 +29,11 @@ struct Site {
 
 class Coverage {
  public:
+  // Lines of files under these guide the search, but nobody needs to hear which were reached.
+  void SetLibraryFolders(std::vector<std::string> folders) {
+    library_folders_ = std::move(folders);
+  }
+
   Site& SiteAt(const SourceLocation& where, std::string_view operation);
   // Says that the site is a masked access. One lane cannot be partly live.
   void DeclareMask(Site& site, int64_t lanes);
@@ -65,6 +70,7 @@ class Coverage {
   void MarkReached(int reach, uint8_t states);
 
   std::map<std::pair<SourceLocation, std::string>, Site> sites_;
+  std::vector<std::string> library_folders_;
   std::map<SourceLocation, int> reach_index_;
   std::vector<Reach> reach_;
   std::vector<int> changed_reach_;

@@ -26,6 +26,10 @@ constexpr Explanation kExplanations[] = {
      "cast one to the other's type, as in p.to(v.dtype)", "dtype_promotion"},
     {"Expected dtype", "this function is not defined for the type that it is given",
      "cast its argument with .to(tl.float32)", "dtype_promotion"},
+    {"(triton.language.", "libdevice has no form of this function for these types",
+     "cast its arguments with .to(tl.float32)", "dtype_promotion"},
+    {"Block pointers have been removed", "this release of Triton has no tl.make_block_ptr",
+     "use tl.make_tensor_descriptor, or plain pointers with a mask"},
     {"Loop-carried variable", "a variable must keep one type and shape on every trip of a loop",
      "start it with the type and shape that the loop gives it, as in tl.zeros([BLOCK], "
      "tl.float32)"},

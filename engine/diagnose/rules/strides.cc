@@ -145,6 +145,16 @@ Answer FindSwappedAxes(Scene& scene, LaneRef stray) {
   return diagnosis;
 }
 
+// .contiguous() leaves a view alone for its offset, or for the stride of an axis of size 1.
+std::string HowToMakeDense(const Argument& argument) {
+  const auto& [values, placement] = *argument.tensor();
+  return fmt::format("call {} on {}",
+                     IsContiguous(values.shape, placement.strides)
+                         ? ".clone(memory_format=torch.contiguous_format)"
+                         : ".contiguous()",
+                     argument.name);
+}
+
 }  // namespace
 
 Answer AssumedLayout(Lab& lab) {
@@ -161,19 +171,24 @@ Answer AssumedLayout(Lab& lab) {
   }
   const size_t tensor = alone == strided.end() ? strided[0] : *alone;
   const std::string name = name_of(tensor);
+  const std::string copy = HowToMakeDense(lab.failure.input.At(tensor));
   Diagnosis diagnosis = {
       .cause = "stride",
       .why = fmt::format("the same values pass when {} dense",
                          alone == strided.end() ? "every tensor is" : name + " is"),
-      .fix = fmt::format(
-          "multiply each index of {0} by its own stride, or call .contiguous() on {0}", name)};
+      .fix = fmt::format("multiply each index of {} by its own stride, or {}", name, copy)};
+  if (lab.finding.kind == Kind::kException) {
+    diagnosis.fix = copy + " before anything else";
+    diagnosis.where = lab.finding.marks;
+    return diagnosis;
+  }
   MarkAssumedStride(lab, tensor, diagnosis);
   if (diagnosis.where.empty()) {
     // Its own addresses are right, so its strides are used for another tensor too.
     diagnosis.fix = fmt::format("give each tensor its own strides; one depends on {}'s", name);
     diagnosis.where = lab.finding.marks;
     const std::vector<TracedLaunch>& launches = lab.witness().execution.launches;
-    if (launches.empty()) diagnosis.fix = fmt::format("call .contiguous() on {} first", name);
+    if (launches.empty()) diagnosis.fix = copy + " before anything else";
     if (!launches.empty()) {
       diagnosis.where.push_back({launches.back().where, "the strides are passed here"});
     }

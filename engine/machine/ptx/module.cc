@@ -72,6 +72,7 @@ struct Module::State {
 
 Module::Module(Machine& machine, std::string text, const std::vector<std::string>& library_folders)
     : state_(new State{machine, std::move(text)}) {
+  machine.coverage().SetLibraryFolders(library_folders);
   state_->outline = ParseOutline(state_->text, library_folders);
   state_->variables.emplace(state_->outline, machine.memory());
 }

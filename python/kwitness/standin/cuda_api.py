@@ -11,9 +11,9 @@ from kwitness.standin.device import CUDA, device
 
 
 class _Stream(contextlib.nullcontext[Any]):
-    """Streams and events: launches run one after another, so there is never anything to wait for."""
+    """Streams, events and device guards: launches run one after another, so there is never anything to wait for."""
 
-    cuda_stream = stream_id = device_index = priority = 0
+    cuda_stream = stream_id = device_index = idx = priority = 0
     device = CUDA
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -90,7 +90,7 @@ def install() -> None:
         "device_count": _constant(1),
         "current_stream": _constant(_DEFAULT_STREAM),
         **{name: _constant(None) for name in ("set_stream", "synchronize", "empty_cache", "reset_peak_memory_stats")},
-        **{name: _constant(0) for name in ("memory_allocated", "memory_reserved", "max_memory_allocated")},
+        **{f"{most}memory_{use}": _constant(0) for most in ("", "max_") for use in ("allocated", "reserved")},
     }
     cuda = {
         "current_device": _constant(0),
@@ -99,6 +99,7 @@ def install() -> None:
         "get_device_name": lambda device=None: _Properties().name,
         "get_device_capability": lambda *args, **kwargs: divmod(device.capability, 10),
         "is_bf16_supported": lambda *args, **kwargs: device.capability >= 80,
+        "get_arch_list": lambda: [f"sm_{device.capability}"],
         "is_current_stream_capturing": _constant(False),
         "mem_get_info": _constant((_Properties.total_memory,) * 2),
         "default_generators": (torch.default_generator,),
@@ -109,7 +110,9 @@ def install() -> None:
         "set_rng_state": lambda new_state, device="cuda": torch.set_rng_state(new_state),
         "_lazy_init": _needs_real_gpu,
         **{name: _constant(None) for name in ("set_device", "init")},
-        **dict.fromkeys(("device", "_DeviceGuard", "device_of", "stream", "Stream", "Event"), _Stream),
+        **dict.fromkeys(
+            ("device", "_DeviceGuard", "device_of", "stream", "Stream", "ExternalStream", "Event"), _Stream
+        ),
     }
     accelerator = {
         "current_accelerator": _constant(torch.device("cuda")),
@@ -119,5 +122,5 @@ def install() -> None:
     }
     vars(torch.cuda).update(shared | cuda)
     vars(torch.accelerator).update(shared | accelerator)
-    torch._C._cuda_getCurrentRawStream = _constant(0)
+    torch._C._cuda_getCurrentRawStream = torch._C._cuda_getDevice = _constant(0)
     torch.Generator = _Generator

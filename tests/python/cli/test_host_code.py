@@ -82,3 +82,13 @@ def test_each_config_of_a_library_s_own_tuner_can_win(kwitness, write_kernel, tm
     path.write_text(path.read_text() + OWN_TUNER)
     _, results = kwitness.json("check", "k.py", "--seed", 1, "--cases", 100, cwd=tmp_path)
     assert results["k.py:run"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("demand", "advice"), [("x.is_contiguous()", ".contiguous()"), ("x.storage_offset() == 0", ".clone(")]
+)
+def test_a_refused_layout_is_given_the_copy_that_would_help(kwitness, write_kernel, tmp_path, demand, advice):
+    path = tmp_path / "k.py"
+    write_kernel(path, prologue=f"assert {demand}; x = x.contiguous()")
+    path.write_text(path.read_text().replace("f32[N] contiguous", "f32[N]"))
+    assert f"try: call {advice}" in kwitness.run("check", "k.py", "--seed", 1, "--cases", 300, cwd=tmp_path).stdout

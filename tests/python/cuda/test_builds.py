@@ -122,6 +122,19 @@ def test_a_killed_compiler_is_not_blamed_on_the_source(run, tmp_path, monkeypatc
     assert "readelf was killed twice" in result["reason"] if verdict == "unknown" else any(tmp_path.glob("bin/*.-rW"))
 
 
+def test_only_the_user_s_lines_are_listed_as_never_reached(run, tmp_path):
+    toolkit = tmp_path / "include/c++"
+    toolkit.mkdir(parents=True)
+    (toolkit / "clear.h").write_text("__global__ void clear(float* y, int n) {\n  if (n > 9)\n    y[1] = 1;\n}\n")
+    (tmp_path / "k.cu").write_text(
+        "#include <clear.h>\n__global__ void own(float* y, int n) {\n  *y = 0;\n  if (n > 9)\n    y[1] = 1;\n}\n"
+        "// kwitness: run\n//   out y: f32[] = 0\n"
+        "void run(float* y) { clear<<<1, 1>>>(y, 0), own<<<1, 1>>>(y, 0); }\n"
+    )
+    lines = run("check", "k.cu", *FEW, "-I", toolkit)["tally"]["unreached_lines"]
+    assert [(line["file"], line["line"]) for line in lines] == [("k.cu", 5)]
+
+
 def test_a_dim_that_its_parameter_cannot_hold_is_not_passed(run, tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void clear(float* y) { y[blockIdx.x] = 0; }\n"

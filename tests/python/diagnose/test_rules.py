@@ -45,6 +45,10 @@ BUGS = {
         ("dtype_promotion", "pass in f32", None),
     ),
     "odd_block.py": ({"BLOCK=8": "BLOCK=6"}, (None, "power of two", "tl.arange")),
+    "half_libdevice.py": (
+        {"total += x": "total += tl.extra.cuda.libdevice.tanh(x.to(tl.float16))"},
+        ("dtype_promotion", "libdevice has no form", "libdevice"),
+    ),
     "infinite_if_large.py": ({"total += x": "total += x * 1e36 * 1e-36"}, (None, "small inputs", "1e36")),
     "always_infinite.py": ({"/ n)": "/ (n - n))"}, (None, None, "/ (n - n)")),
     "host_only.py": ({"_mean[(1,)](x, y, *x.shape, *x.stride(), BLOCK=8)": "y = x.mean(-1) + 1"}, (None, None, None)),

@@ -115,6 +115,11 @@ def test_a_default_device_is_honoured(gpu):
         assert torch.ones(2).is_meta
 
 
+def test_there_is_one_device_of_the_chosen_architecture(gpu):
+    assert torch.cuda.device(0).idx == torch._C._cuda_getDevice() == 0
+    assert torch.cuda.get_arch_list() == ["sm_{}{}".format(*torch.cuda.get_device_capability())]
+
+
 def test_a_generator_on_the_gpu_repeats(gpu):
     generators = [torch.Generator(device="cuda").manual_seed(7) for _ in range(2)]
     first, second = (torch.randn(4, device="cuda", generator=generator) for generator in generators)
