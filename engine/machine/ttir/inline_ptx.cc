@@ -41,8 +41,9 @@ class InlineRegisters : public ptx::Registers {
   std::map<std::string, LaneValue, std::less<>> values_;
 };
 
-// Returns false if the statement is not one that only orders things.
+// Returns false if the statement is not one that only orders things or warms a cache.
 bool DecodeOrdering(const ptx::Statement& statement, Builder& builder) {
+  if (statement.opcode == "prefetch" || statement.Has("prefetch")) return true;
   constexpr std::string_view kWaits[] = {"griddepcontrol", "bar", "barrier", "nanosleep"};
   if (std::ranges::count(kWaits, statement.opcode) > 0) {
     return statement.types.size() <= 1 && !statement.Has("red");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <iterator>
@@ -53,9 +54,15 @@ std::string FlagsFile(const NvccFlags& flags) {
 }
 
 // From sm_90 on, the suffix adds the instructions that only this architecture has.
+const char* OwnInstructions(int capability) { return capability >= 90 ? "a" : ""; }
+
 std::string NativeCode(int capability) {
   return fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}", capability,
-                     capability >= 90 ? "a" : "");
+                     OwnInstructions(capability));
+}
+
+std::string PtxCode(int capability, std::string_view suffix = "") {
+  return fmt::format("-gencode=arch=compute_{0}{1},code=compute_{0}{1}", capability, suffix);
 }
 
 std::vector<std::string> NvccCommand(const fs::path& nvcc, Device device, int capability) {
@@ -69,9 +76,7 @@ std::vector<std::string> NvccCommand(const fs::path& nvcc, Device device, int ca
       "-Xlinker=--wrap=exit,--wrap=abort,--wrap=__assert_fail,-Bsymbolic", "--keep",
       "--keep-dir=kept", "-MD", "-MF=kept/inputs", "-o", kCudaLibraryFile};
   if (device == Device::kCpu) {
-    words.insert(
-        words.end(),
-        {fmt::format("-gencode=arch=compute_{0},code=compute_{0}", capability), "-cudart=none"});
+    words.insert(words.end(), {PtxCode(capability), "-cudart=none"});
   } else {
     words.insert(words.end(), {NativeCode(capability), "-cudart=static",
                                fmt::format("-Xlinker={}", kWrappedCalls)});
@@ -118,6 +123,20 @@ std::string RunTool(const std::vector<std::string>& words, const fs::path& folde
   }
   if (!result.succeeded) throw FirstCompilerError(result.output, contract);
   return std::move(result.output);
+}
+
+// Portable PTX comes first, since code that asks for the suffix takes paths that are not modelled.
+void BuildLibrary(std::vector<std::string> command, int capability, const fs::path& folder,
+                  const SourceLocation& contract) {
+  try {
+    RunTool(command, folder, contract);
+  } catch (const UserError& error) {
+    const auto portable = std::ranges::find(command, PtxCode(capability));
+    const bool wants_more = std::string_view(error.what()).find("on .target") != std::string::npos;
+    if (!wants_more || portable == command.end()) throw;
+    *portable = PtxCode(capability, OwnInstructions(capability));
+    RunTool(command, folder, contract);
+  }
 }
 
 std::string CacheKey(const std::vector<std::string>& command, const std::string& texts,
@@ -177,7 +196,7 @@ CompiledShim CompileShim(const std::string& shim, const fs::path& source, Device
     WriteTextFile(folder / "shim.cu", shim);
     WriteTextFile(folder / "flags", flags_file);
     fs::create_directory(kept);
-    run(command, folder);
+    BuildLibrary(command, capability, folder, contract);
     const std::set<std::string> missing =
         MissingFunctions(run({"readelf", "-rW", kCudaLibraryFile}, folder));
     if (device == Device::kCuda) {

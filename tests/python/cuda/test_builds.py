@@ -135,6 +135,19 @@ def test_only_the_user_s_lines_are_listed_as_never_reached(run, tmp_path):
     assert [(line["file"], line["line"]) for line in lines] == [("k.cu", 5)]
 
 
+def test_an_instruction_of_one_architecture_compiles_and_is_unknown_where_it_runs(run, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        '__global__ void clear(float* y, int n) { if (n > 4) asm volatile("wgmma.fence.sync.aligned;"); *y = 0; }'
+    )
+    for most, verdict in (4, "accept"), (5, "unknown"):
+        (tmp_path / "k.kw").write_text(
+            f"kwitness: k.cu:clear\n  in n: int range(0, {most})\n  out y: f32[] = 0\n  call clear<<<1, 128>>>(y, n)\n"
+        )
+        result = run("check", "k.kw", *FEW)
+        assert result["verdict"] == verdict
+    assert "wgmma" in result["reason"]
+
+
 def test_a_dim_that_its_parameter_cannot_hold_is_not_passed(run, tmp_path):
     (tmp_path / "k.cu").write_text(
         "__global__ void clear(float* y) { y[blockIdx.x] = 0; }\n"

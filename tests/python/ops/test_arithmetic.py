@@ -125,6 +125,13 @@ def test_inline_ptx_packs_narrow_lanes():
     assert_same(launch(reverse, bytes_), bytes_.view(-1, 4).flip(1).flatten())
 
 
+def test_inline_ptx_rounds_to_four_bit_floats_and_back():
+    a = torch.tensor([0.25, 0.26, 0.75, -2.5, 3.5, 5.0, -100.0, float("nan")])
+    there = "{ .reg .b8 t; .reg .b32 h; .reg .b16 low, high; cvt.rn.satfinite.e2m1x2.f32 t, 0.0, $1;"
+    back = " cvt.rn.f16x2.e2m1x2 h, t; mov.b32 {low, high}, h; cvt.f32.f16 $0, low; }"
+    assert launch(ptx(there + back, "=r,r"), a).tolist() == [0, 0.5, 1, -2, 4, 4, -6, 6]
+
+
 def test_inline_ptx_bit_operations():
     a, b, c = (integers(torch.int32) for _ in range(3))
     choose = ptx("lop3.b32 $0, $1, $2, $3, 0xca;", "=r,r,r,r", "a, b, c", "tl.int32")

@@ -87,6 +87,9 @@ std::span<const Formula> ComparisonFormulas();
 std::span<const Formula> ConversionFormulas();
 std::span<const Formula> VideoFormulas();
 
+// Empty unless this cvt is to or from e2m1x2 or ue8m0x2.
+std::optional<LaneValue> ConvertMicroscaling(Computation& op);
+
 // "u" and the name, for an unsigned type and an operation that depends on the sign.
 std::string BySign(std::string_view name, Sign sign);
 // A subnormal f32, f16 or bf16 becomes zero if the statement has .ftz.

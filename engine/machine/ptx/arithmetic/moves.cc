@@ -124,6 +124,7 @@ LaneValue SaturateAndPack(Computation& op) {
 }
 
 LaneValue ConvertType(Computation& op) {
+  if (const std::optional<LaneValue> result = ConvertMicroscaling(op)) return *result;
   if (op.Takes("tf32")) return ToTf32(op);
   if (op.Takes("pack")) return SaturateAndPack(op);
   op.Require(op.statement.types.size() == 2);

@@ -169,6 +169,7 @@ class ProgramsTest : public testing::Test {
 TEST_F(ProgramsTest, CorrectKernelsRunCleanly) { CheckFile("correct.cu"); }
 TEST_F(ProgramsTest, CorrectKernelsRunCleanlyUnoptimized) { CheckFile("correct.cu", "-Xcicc -O0"); }
 TEST_F(ProgramsTest, LibraryPrimitivesRunCleanly) { CheckFile("libraries.cu"); }
+TEST_F(ProgramsTest, MicroscalingAgreesWithTheToolkit) { CheckFile("microscaling.cu"); }
 TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", "-arch=compute_90 -w"); }
 TEST_F(ProgramsTest, FaultsAreFoundAtTheirLines) { CheckFile("faulty.cu"); }
 TEST_F(ProgramsTest, MatrixInstructionsAreChecked) { CheckFile("matrices.cu"); }
