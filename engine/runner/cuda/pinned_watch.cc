@@ -10,6 +10,9 @@
 namespace kwitness::cuda {
 namespace {
 
+constexpr uint64_t kWorkPerTarget = 2000;  // Two system calls.
+constexpr uint64_t kWorkPerSource = 20;
+
 constexpr const char* kWaitForTheCopy =
     "wait for the copy first, with cudaStreamSynchronize or cudaEventSynchronize";
 
@@ -38,18 +41,18 @@ void PinnedWatch::AddSource(std::span<std::byte> bytes, Ticket copy, const Sourc
   sources_.push_back({bytes, copy, where});
 }
 
-size_t PinnedWatch::Arm() {
+uint64_t PinnedWatch::Arm() {
   const auto is_done = [&](const Watched& one) { return order_.HostHasWaitedFor(one.copy); };
   std::erase_if(targets_, is_done);
   std::erase_if(sources_, is_done);
-  size_t copied = 0;
+  uint64_t work = targets_.size() * kWorkPerTarget;
   for (Watched& source : sources_) {
     source.held.assign(source.bytes.begin(), source.bytes.end());
-    copied += source.bytes.size();
+    work += kWorkPerSource + source.bytes.size() / 4;
   }
   for (const Watched& target : targets_) Protect(target.bytes, PROT_NONE);
   is_armed_ = true;
-  return copied;
+  return work;
 }
 
 std::optional<Finding> PinnedWatch::Disarm() {

@@ -22,8 +22,8 @@ class PinnedWatch {
   void AddTarget(std::span<std::byte> bytes, Ticket copy, const SourceLocation& where);
   void AddSource(std::span<std::byte> bytes, Ticket copy, const SourceLocation& where);
 
-  // The host code gets control. Returns how many bytes that had to copy.
-  size_t Arm();
+  // The host code gets control. Returns the work that this and the next Disarm take.
+  uint64_t Arm();
   // It gives control back. Returns the race, if it has changed a source.
   std::optional<Finding> Disarm();
 

@@ -10,7 +10,7 @@ namespace {
 
 // What a call of the runtime costs, mostly in finding its line.
 constexpr uint64_t kCallWork = 1500;
-constexpr uint64_t kWatchedBytesPerStep = 4;
+constexpr uint64_t kWorkPerStream = 100;
 
 // Unwinds the launcher. It is no std::exception, so that few handlers take it.
 struct CaseEnded {};
@@ -84,7 +84,8 @@ Error Serve(const std::function<void(Runtime&)>& call) {
   StopWatching(runtime);
   const bool goes_on = runtime.run->Attempt([&] {
     call(runtime);
-    runtime.machine.Spend(runtime.streams->pinned.Arm() / kWatchedBytesPerStep);
+    runtime.machine.Spend(runtime.streams->pinned.Arm() +
+                          runtime.streams->order.streams_in_use() * kWorkPerStream);
   });
   // A destructor that is already unwinding must be let finish.
   if (!goes_on && std::uncaught_exceptions() == 0) throw CaseEnded();

@@ -1,6 +1,7 @@
 #include "engine/runner/cuda/stream_order.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace kwitness::cuda {
 namespace {
@@ -45,17 +46,30 @@ void StreamOrder::WaitForStream(Handle stream, Handle other) {
   Join(Advance(stream), streams_[Canonical(other)]);
 }
 
-void StreamOrder::HostWaitsForEvent(Handle event) { Join(host_, events_[event]); }
+void StreamOrder::HostWaitsForEvent(Handle event) { HostWaitsFor(events_[event]); }
 
-void StreamOrder::HostWaitsForStream(Handle stream) { Join(host_, Advance(stream)); }
+void StreamOrder::HostWaitsForStream(Handle stream) { HostWaitsFor(Advance(stream)); }
 
-void StreamOrder::HostWaitsForAll() { host_ = queued_; }
+void StreamOrder::HostWaitsForAll() {
+  settled_ = count_;
+  streams_.clear();
+  events_.clear();
+  blocking_news_.clear();
+  host_.clear();
+  queued_.clear();
+}
+
+void StreamOrder::HostWaitsFor(const Clock& clock) {
+  Join(host_, clock);
+  if (host_ == queued_) HostWaitsForAll();
+}
 
 void StreamOrder::Join(Clock& clock, const Clock& other) {
   for (const auto& [stream, number] : other) clock[stream] = std::max(clock[stream], number);
 }
 
-bool StreamOrder::Covers(const Clock& clock, Ticket ticket) {
+bool StreamOrder::Covers(const Clock& clock, Ticket ticket) const {
+  if (ticket.number <= settled_) return true;
   const auto done = clock.find(ticket.stream);
   return done != clock.end() && done->second >= ticket.number;
 }
@@ -65,11 +79,10 @@ StreamOrder::Clock& StreamOrder::Advance(Handle stream) {
   Clock& clock = streams_[stream];
   Join(clock, host_);
   if (stream == kDefaultStream) {
-    for (const auto& [other, theirs] : streams_) {
-      if (other != stream && Blocks(other)) Join(clock, theirs);
-    }
+    for (const Handle other : std::exchange(blocking_news_, {})) Join(clock, streams_[other]);
   } else if (Blocks(stream)) {
     Join(clock, streams_[kDefaultStream]);
+    blocking_news_.insert(stream);
   }
   return clock;
 }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include "engine/runner/cuda/abi.h"
 
@@ -28,6 +29,8 @@ class StreamOrder {
   bool Precedes(Ticket earlier, Handle stream);
   bool AllPrecede(Handle stream);
   bool HostHasWaitedFor(Ticket ticket) const;
+  // Since the host last waited for everything. Each call may take time and memory in proportion.
+  size_t streams_in_use() const { return streams_.size(); }
 
   void RecordEvent(Handle event, Handle stream);
   void WaitForEvent(Handle stream, Handle event);
@@ -42,15 +45,18 @@ class StreamOrder {
   using Clock = std::map<Handle, uint32_t>;
 
   static void Join(Clock& clock, const Clock& other);
-  static bool Covers(const Clock& clock, Ticket ticket);
+  bool Covers(const Clock& clock, Ticket ticket) const;
+  void HostWaitsFor(const Clock& clock);
   // The stream's clock, after the waits that come with any call on it.
   Clock& Advance(Handle stream);
 
   std::map<Handle, Clock> streams_;
   std::map<Handle, Clock> events_;
+  std::set<Handle> blocking_news_;  // Those used since the default stream last waited for them.
   Clock host_;
   Clock queued_;
   uint32_t count_ = 0;
+  uint32_t settled_ = 0;  // The host has waited for all work up to this, which is in no clock.
 };
 
 }  // namespace kwitness::cuda

@@ -216,6 +216,24 @@ LAUNCHER(doubles_in_a_callback) {
   scale<<<1, 32, 0, a>>>(pinned, y, n, 1);
 }
 
+// Keeping track of so much must not look like a hang.
+LAUNCHER(makes_thousands_of_streams_and_downloads) {
+  KEPT;
+  static bool is_first = true;
+  for (int step = 0; is_first && step < 20000; ++step) {
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaMemsetAsync(middle, 0, 4, stream);
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  }
+  for (int step = 0; n == 500 && step < 20000; ++step) {
+    cudaMemcpyAsync(pinned, x, 4, cudaMemcpyDeviceToHost, a);
+  }
+  is_first = false;
+  scale<<<1, 32>>>(x, y, n, 2);
+}
+
 LAUNCHER(waits_for_a_flag) {
   KEPT;
   int* flag = (int*)middle + 500;

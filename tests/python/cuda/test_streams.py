@@ -24,6 +24,7 @@ NEED_NONE = [
     "downloads_to_pageable_memory",
     "works_beside_a_download",
     "doubles_in_a_callback",
+    "makes_thousands_of_streams_and_downloads",
     "waits_for_a_flag",
 ]
 

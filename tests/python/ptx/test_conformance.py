@@ -73,7 +73,7 @@ def test_results_match_the_hardware(family, tmp_path):
         "max.f32 =T, $T, $T, $T",
         "fma.rn.oob.f16 =T, $T, $T, $T",
         "cvt.rs.f16x2.f32 =D, $T, $T, $b32",
-        "cvt.rn.satfinite.e2m1x2.f32 =b16, $T, $T",
+        "cvt.rn.satfinite.e3m2x2.f32 =b16, $T, $T",
         "mul.lo.hi.u32 =T, $T, $T",
         "vmad.s32.s32.s32 =T, $T, $T, $T",
         "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {=b32, =b32}, [$b32]",
