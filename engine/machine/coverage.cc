@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "engine/core/hash.h"
+#include "engine/core/paths.h"
 
 namespace kwitness {
 
@@ -81,8 +82,7 @@ void Coverage::Touch(Site& site) {
 }
 
 int Coverage::ReachAt(const SourceLocation& where, uint8_t possible) {
-  const auto holds = [&](const std::string& folder) { return where.file.starts_with(folder); };
-  if (where.line == 0 || std::ranges::any_of(library_folders_, holds)) return -1;
+  if (where.line == 0 || IsUnderAny(where.file, library_folders_)) return -1;
   const auto [entry, is_new] = reach_index_.try_emplace(where, static_cast<int>(reach_.size()));
   if (is_new) reach_.push_back({where});
   Reach& reach = reach_[entry->second];

@@ -175,9 +175,7 @@ Stop Target::Blame(const Death& death) const {
     return frame.file == loaded_.launcher.file;
   };
   const auto is_library = [this](const SourceLocation& frame) {
-    return std::ranges::any_of(loaded_.library_folders, [&](const std::string& folder) {
-      return frame.file.starts_with(folder);
-    });
+    return IsUnderAny(frame.file, loaded_.library_folders);
   };
   auto frame = std::ranges::find_if(death.stack, is_users);
   if (frame == death.stack.end()) frame = std::ranges::find_if_not(death.stack, is_library);

@@ -30,16 +30,16 @@ Answer NamedByTheChecker(Lab& lab) {
 
 Answer StateLeftByLastCall(Lab& lab) {
   if (lab.failure.calls == 1) return std::nullopt;
+  constexpr const char* kWhy =
+      "the first call in a process passes, and the second with the same input does not";
   if (lab.finding.kind == Kind::kException) {
-    return Diagnosis{
-        .why = "the first call in a process passes, and the second with the same input does not",
-        .fix = "look at what the launcher keeps between calls, such as a cache"};
+    return Diagnosis{.why = kWhy,
+                     .fix = "look at what the launcher keeps between calls, such as a cache"};
   }
-  Diagnosis diagnosis = {
-      .cause = "reduction_init",
-      .what = "the call starts from what the last one left behind",
-      .why = "the first call in a process passes, and the second with the same input does not",
-      .fix = "reset the counter or accumulator in every call"};
+  Diagnosis diagnosis = {.cause = "reduction_init",
+                         .what = "the call starts from what the last one left behind",
+                         .why = kWhy,
+                         .fix = "reset the counter or accumulator in every call"};
   // The first update of memory that no argument and no kernel of this call has set.
   Scene& scene = lab.witness();
   scene.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {

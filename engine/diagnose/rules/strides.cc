@@ -172,13 +172,14 @@ Answer AssumedLayout(Lab& lab) {
   const size_t tensor = alone == strided.end() ? strided[0] : *alone;
   const std::string name = name_of(tensor);
   const std::string copy = HowToMakeDense(lab.failure.input.At(tensor));
+  const std::string copy_first = copy + " before anything else";
   Diagnosis diagnosis = {
       .cause = "stride",
       .why = fmt::format("the same values pass when {} dense",
                          alone == strided.end() ? "every tensor is" : name + " is"),
       .fix = fmt::format("multiply each index of {} by its own stride, or {}", name, copy)};
   if (lab.finding.kind == Kind::kException) {
-    diagnosis.fix = copy + " before anything else";
+    diagnosis.fix = copy_first;
     diagnosis.where = lab.finding.marks;
     return diagnosis;
   }
@@ -188,7 +189,7 @@ Answer AssumedLayout(Lab& lab) {
     diagnosis.fix = fmt::format("give each tensor its own strides; one depends on {}'s", name);
     diagnosis.where = lab.finding.marks;
     const std::vector<TracedLaunch>& launches = lab.witness().execution.launches;
-    if (launches.empty()) diagnosis.fix = copy + " before anything else";
+    if (launches.empty()) diagnosis.fix = copy_first;
     if (!launches.empty()) {
       diagnosis.where.push_back({launches.back().where, "the strides are passed here"});
     }

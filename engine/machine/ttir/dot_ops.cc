@@ -6,6 +6,7 @@
 #include "engine/core/errors.h"
 #include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/arithmetic/matmul.h"
+#include "engine/machine/arithmetic/microscaling_formats.h"
 #include "engine/machine/ttir/arithmetic.h"
 #include "engine/machine/ttir/decoder.h"
 
@@ -79,18 +80,6 @@ Values Dot(const Op& op) {
     return truncated ? FloatOp(op.builder, "tf32", {value}) : value;
   };
   return {Multiply(op.builder, operand(0), operand(1), op.operand(2))};
-}
-
-// The microscaling formats.
-template <int kShift>
-float DecodeE2M1(int32_t pair) {
-  constexpr float kMagnitudes[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
-  const float magnitude = kMagnitudes[pair >> kShift & 7];
-  return (pair >> kShift & 8) != 0 ? -magnitude : magnitude;
-}
-
-float DecodeE8M0(int32_t bits) {
-  return (bits & 0xff) == 0xff ? NAN : std::ldexp(1.0F, (bits & 0xff) - 127);
 }
 
 // Two values to a byte along `axis`, low half first.

@@ -2,7 +2,7 @@
 //
 // Work runs as it is queued, and each piece keeps the spans of bytes that it touched. A kernel's
 // are read from shadow memory, but only once some work does not follow all that came before it, so
-// a launcher with one stream pays nothing. As within a launch, atomics do not race with each other,
+// one stream costs no such scan. As within a launch, atomics do not race with each other,
 // and neither does a write of what is already there.
 #pragma once
 

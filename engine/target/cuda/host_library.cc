@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "engine/core/paths.h"
 #include "engine/core/source_location.h"
 
 namespace kwitness {
@@ -67,11 +68,9 @@ std::string LineTable(const std::string& places, const std::vector<std::string>&
   std::istringstream lines(places);
   // Each address is followed by its place, and then by the places that inlined it.
   for (std::string line; std::getline(lines, line);) {
-    const auto holds = [&](const std::string& folder) { return line.starts_with(folder); };
     if (line.starts_with("0x")) {
       row = &rows[std::strtoull(line.c_str(), nullptr, 16)];
-    } else if (row->line == 0 && line.starts_with('/') &&
-               std::ranges::none_of(library_folders, holds)) {
+    } else if (row->line == 0 && line.starts_with('/') && !IsUnderAny(line, library_folders)) {
       const size_t colon = line.rfind(':');
       *row = {line.substr(0, colon), std::atoi(line.c_str() + colon + 1)};
     }

@@ -94,6 +94,7 @@ std::optional<LaneValue> ConvertMicroscaling(Computation& op);
 std::string BySign(std::string_view name, Sign sign);
 // A subnormal f32, f16 or bf16 becomes zero if the statement has .ftz.
 LaneValue FlushIfAsked(Computation& op, LaneValue value);
+LaneValue ReluIfAsked(Computation& op, LaneValue value);
 // The comparison that the statement names, such as .ltu.
 LaneValue Compare(Computation& op, LaneValue a, LaneValue b, Sign sign);
 // The nearest value to an integer in the range of another integer type, still of its own type.

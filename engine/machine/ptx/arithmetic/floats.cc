@@ -39,7 +39,7 @@ LaneValue Rounded(Computation& op) {
         FlushIfAsked(op, FloatOp(op.builder, op.variant, FlushedSources(op, kSources), rounding));
   }
   if (op.Takes("sat")) return FloatOp(op.builder, "saturate", {value});
-  return op.Takes("relu") ? FloatOp(op.builder, "max.nan", {value, op.Like(value, 0.0)}) : value;
+  return ReluIfAsked(op, value);
 }
 
 // Plain sums and products of halves work on the registers' bits, in one step.
@@ -136,6 +136,10 @@ LaneValue FlushIfAsked(Computation& op, LaneValue value) {
   if (!IsFloat(value.type) || value.type == kF64 || !op.Takes("ftz")) return value;
   if (value.type == kF16) return op.builder.Map(LaneByLane<FlushHalf>, kF16, {value});
   return Flush(op.builder, value.As(kF32)).As(value.type);
+}
+
+LaneValue ReluIfAsked(Computation& op, LaneValue value) {
+  return op.Takes("relu") ? FloatOp(op.builder, "max.nan", {value, op.Like(value, 0.0)}) : value;
 }
 
 std::span<const Formula> FloatFormulas() { return kFormulas; }

@@ -31,7 +31,7 @@ LaneValue Move(Computation& op) {
 
 // .relu, and .satfinite for a format whose greatest value is `largest`.
 LaneValue Bounded(Computation& op, LaneValue value, double largest) {
-  if (op.Takes("relu")) value = FloatOp(op.builder, "max.nan", {value, op.Like(value, 0.0)});
+  value = ReluIfAsked(op, value);
   if (!op.Takes("satfinite")) return value;
   value = FloatOp(op.builder, "min.nan", {value, op.Like(value, largest)});
   return FloatOp(op.builder, "max.nan", {value, op.Like(value, -largest)});
