@@ -21,10 +21,15 @@ struct Platform {
   int32_t sm_count = 132;
   // Orders the programs of a launch. 0 runs them first to last.
   uint32_t schedule_seed = 0;
+  // The caller makes the inputs and reads the outputs on a non-blocking stream of its own.
+  bool side_stream = false;
+  // A launcher that guards its device is also given inputs on GPU 1, while the current one is 0.
+  bool second_gpu = false;
 
   bool operator==(const Platform&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.tuner_choice, self.cold_tuner, self.sm_count, self.schedule_seed);
+    return std::tie(self.tuner_choice, self.cold_tuner, self.sm_count, self.schedule_seed,
+                    self.side_stream, self.second_gpu);
   }
 };
 
