@@ -1,21 +1,17 @@
 #include "generators/case_space.h"
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <unordered_set>
 #include <utility>
 
 #include "engine/contract/limits.h"
 #include "engine/core/bytes.h"
-#include "generators/dtypes.h"
 #include "generators/materialize.h"
 #include "generators/operands.h"
-#include "generators/platforms.h"
+#include "generators/ordinary.h"
+#include "generators/parts.h"
 #include "generators/shrink.h"
-#include "generators/simplicity.h"
-#include "generators/upstream.h"
-#include "generators/workloads.h"
 
 namespace kwitness::inline generators {
 namespace {

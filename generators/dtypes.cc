@@ -1,7 +1,7 @@
-#include "generators/dtypes.h"
-
 #include <algorithm>
 #include <array>
+
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 

@@ -1,8 +1,8 @@
-#include "generators/layouts.h"
-
 #include <algorithm>
 #include <bit>
 #include <numeric>
+
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

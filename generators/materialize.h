@@ -1,6 +1,8 @@
 // Spells out the input that a case describes.
 #pragma once
 
+#include "engine/contract/admit/domain.h"
+#include "engine/contract/contract.h"
 #include "engine/contract/solve/rules.h"
 #include "engine/core/case.h"
 
@@ -26,5 +28,16 @@ bool HasElements(const Rules& rules, const Case& source, size_t parameter);
 Tensor MakeValues(const Slot& slot, const Operand& operand);
 
 Input MakeInput(const Rules& rules, const Case& source);
+
+// Whether the parameter's elements depend on each other.
+bool IsArranged(const Parameter& parameter);
+
+// False for `unique` floats: Arrange would push equal values apart into neighbours that differ only
+// in their last digit, which nobody can read.
+bool CanBeConstant(const Parameter& parameter, DType type);
+
+// Makes a tensor sorted, unique or a list of offsets, whatever values it starts with. One that is
+// already as the parameter asks stays unchanged.
+void Arrange(const Parameter& parameter, const Domain& domain, Tensor& tensor);
 
 }  // namespace kwitness::inline generators

@@ -28,4 +28,11 @@ void PatchOperand(const Rules& rules, Random& random, size_t parameter, const Nu
 // Whether the operands are ones that these functions, or shrinking, could have made.
 bool AreWellFormed(const Rules& rules, const Case& candidate);
 
+// What a case says about its upstream gradients. `rules` are those of their UpstreamContract, and
+// the result is one of its cases.
+Case UpstreamCase(const Rules& rules, const Case& source);
+
+// Gives `target` fresh upstream gradients, if its contract has any.
+void DrawUpstream(const Contract& contract, Random& random, Case& target);
+
 }  // namespace kwitness::inline generators

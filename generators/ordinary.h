@@ -8,6 +8,7 @@
 #include "engine/contract/solve/rules.h"
 #include "engine/core/case.h"
 #include "generators/materialize.h"
+#include "generators/random.h"
 
 namespace kwitness::inline generators {
 
@@ -28,5 +29,12 @@ Recipe OrdinaryRecipe(const Slot& slot, Floats floats);
 
 // Optional arguments are present.
 Case OrdinaryCase(const Rules& rules, Sizes sizes, Types types, Floats floats);
+
+// Values for the accuracy test: like those of a real workload, and yet such that narrowed state
+// shows. Decays are slow, positions large, and nothing cancels more than it would in a model.
+// The case's sizes and types are allowed, and it is left ordinary.
+void DrawWorkload(const Rules& rules, Random& random, Case& target);
+// Draws one operand of an ordinary case again.
+void MutateWorkload(const Rules& rules, Random& random, Case& target);
 
 }  // namespace kwitness::inline generators

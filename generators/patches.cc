@@ -1,8 +1,8 @@
-#include "generators/patches.h"
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
+
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

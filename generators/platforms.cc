@@ -1,6 +1,5 @@
-#include "generators/platforms.h"
-
 #include "engine/core/input.h"
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

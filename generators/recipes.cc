@@ -1,9 +1,8 @@
-#include "generators/recipes.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "engine/core/float_format.h"
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

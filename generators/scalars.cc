@@ -1,11 +1,10 @@
-#include "generators/scalars.h"
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "engine/core/case.h"
 #include "engine/core/float_format.h"
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {
@@ -87,22 +86,20 @@ Number Small(Random& random, const Domain& domain) {
 }
 
 // A signed magnitude, with each order of magnitude in the range as likely.
-double AnyMagnitude(Random& random, const Domain& domain) {
+Number AnyMagnitude(Random& random, const Domain& domain) {
   const double low = AsDouble(domain.low);
   const double high = AsDouble(domain.high);
   const bool negative = high <= 0 || (low < 0 && random.Chance(0.4));
   const double most = negative ? -low : high;
-  if (most == 0) return 0;
+  if (most == 0) return 0.0;
   const double least =
       std::max(negative ? -high : low, IsFloat(domain.type) ? std::min(most, 1.0) * 0x1p-12 : 1);
   const auto exponent = random.Between(std::ilogb(least), std::ilogb(std::max(least, most)));
   return std::ldexp((negative ? -1 : 1) * (1 + random.Unit()), static_cast<int>(exponent));
 }
 
-Number AnyScale(Random& random, const Domain& domain) { return AnyMagnitude(random, domain); }
-
 Number PowerOfTwo(Random& random, const Domain& domain) {
-  const double any = AnyMagnitude(random, domain);
+  const double any = AsDouble(AnyMagnitude(random, domain));
   if (any == 0) return any;
   const double power = std::copysign(std::ldexp(1.0, std::ilogb(any)), any);
   return IsFloat(domain.type) ? power : power + random.Between(-1, 1);
@@ -110,7 +107,7 @@ Number PowerOfTwo(Random& random, const Domain& domain) {
 
 using Drawer = Number (*)(Random&, const Domain&);
 constexpr Weighted<Drawer> kDrawers[] = {
-    {5, Anywhere}, {4, AnEnd}, {4, Small}, {4, AnyScale}, {3, PowerOfTwo}};
+    {5, Anywhere}, {4, AnEnd}, {4, Small}, {4, AnyMagnitude}, {3, PowerOfTwo}};
 
 void AddSmallerWholes(int64_t whole, int64_t target, std::vector<Number>& values) {
   // The gap between two i64 may not fit in one.

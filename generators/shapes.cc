@@ -8,8 +8,7 @@
 #include "engine/contract/limits.h"
 #include "engine/contract/solve/solver.h"
 #include "engine/core/errors.h"
-#include "generators/scalars.h"
-#include "generators/sizes.h"
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

@@ -4,7 +4,10 @@
 // CaseSpace drops any result that is not allowed, is not simpler or was already offered.
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "engine/contract/solve/rules.h"
@@ -12,6 +15,27 @@
 #include "generators/shapes.h"
 
 namespace kwitness::inline generators {
+
+// A case's place in the order that shrinking follows. The first difference decides: fewer input
+// elements, smaller dims, fewer optional arguments, a plainer platform, plainer layouts, simpler
+// types, and then simpler values in one parameter after another. Cases that give the same input
+// are equivalent.
+class Simplicity {
+ public:
+  // The rules and the case must outlive this object.
+  Simplicity(const Rules& rules, const Case& subject);
+
+  std::weak_ordering Compare(const Simplicity& other) const;
+
+ private:
+  // Computed on demand, since it has to generate the parameter's values.
+  double ValueComplexity(size_t parameter) const;
+
+  const Rules& rules_;
+  const Case& subject_;
+  std::vector<int64_t> structure_;
+  mutable std::vector<std::optional<double>> values_;
+};
 
 // Changes a copy of the case that the pass was given.
 using Edit = std::function<void(Case&)>;
@@ -35,17 +59,11 @@ Edits SimplifyTypes(const Shapes& shapes, const Case& from);
 // shrink_values.cc
 Edits SimplifyScalars(const Shapes& shapes, const Case& from);
 Edits FlattenTensors(const Shapes& shapes, const Case& from);
-
-// shrink_elements.cc
 Edits ClearRuns(const Shapes& shapes, const Case& from, size_t parameter);
 Edits MoveElementsTogether(const Shapes& shapes, const Case& from, size_t parameter);
 Edits SimplifyElements(const Shapes& shapes, const Case& from, size_t parameter);
 
 // Gives an operand these values and no others. The layout stays.
 void SetRecipe(Operand& operand, const Recipe& recipe);
-
-// Attempts 0 and 1 are plain values. Later ones take turns: the same recipes with other seeds,
-// fresh recipes, the same recipes made stronger, and another platform with other scalars.
-void RetryWithOtherValues(const Rules& rules, int attempt, Case& target);
 
 }  // namespace kwitness::inline generators

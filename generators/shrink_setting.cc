@@ -1,7 +1,5 @@
 #include "engine/contract/limits.h"
-#include "generators/dtypes.h"
-#include "generators/layouts.h"
-#include "generators/platforms.h"
+#include "generators/parts.h"
 #include "generators/shrink.h"
 
 namespace kwitness::inline generators {

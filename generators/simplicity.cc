@@ -1,12 +1,8 @@
-#include "generators/simplicity.h"
-
 #include <cmath>
 
-#include "generators/dtypes.h"
-#include "generators/layouts.h"
 #include "generators/materialize.h"
-#include "generators/platforms.h"
-#include "generators/scalars.h"
+#include "generators/parts.h"
+#include "generators/shrink.h"
 
 namespace kwitness::inline generators {
 namespace {

@@ -1,7 +1,7 @@
-#include "generators/sizes.h"
-
 #include <algorithm>
 #include <bit>
+
+#include "generators/parts.h"
 
 namespace kwitness::inline generators {
 namespace {

@@ -17,9 +17,9 @@
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/errors.h"
 #include "engine/tools/corpus/standard_test.h"
-#include "generators/layouts.h"
 #include "generators/materialize.h"
 #include "generators/ordinary.h"
+#include "generators/parts.h"
 #include "generators/shapes.h"
 #include "oracles/judge/allowance.h"
 

@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "engine/core/bytes.h"
-#include "generators/upstream.h"
+#include "generators/operands.h"
 
 namespace kwitness::inline search {
 namespace {

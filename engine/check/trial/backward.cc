@@ -6,7 +6,7 @@
 
 #include "engine/contract/upstream.h"
 #include "generators/materialize.h"
-#include "generators/upstream.h"
+#include "generators/operands.h"
 #include "oracles/judge/judge.h"
 
 namespace kwitness::inline trial {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "generators/dtypes.h"
 #include "generators/materialize.h"
 #include "generators/ordinary.h"
+#include "generators/parts.h"
 #include "generators/shapes.h"
 
 namespace kwitness::inline corpus {
