@@ -25,11 +25,13 @@ struct Platform {
   bool side_stream = false;
   // A launcher that guards its device is also given inputs on GPU 1, while the current one is 0.
   bool second_gpu = false;
+  // Triton's kernels run as the PTX that its compiler emits for these very arguments, not as TTIR.
+  bool ptx = false;
 
   bool operator==(const Platform&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.tuner_choice, self.cold_tuner, self.sm_count, self.schedule_seed,
-                    self.side_stream, self.second_gpu);
+                    self.side_stream, self.second_gpu, self.ptx);
   }
 };
 

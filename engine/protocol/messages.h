@@ -89,6 +89,24 @@ struct Tuning {
   }
 };
 
+// What Triton's real compiler has to build for a case's launches, as hashes with no repeats.
+struct Builds {
+  // A kernel with its types and constants, whichever config its tuner picks.
+  std::vector<uint64_t> variants;
+  // A variant with its config, and with which arguments are 1 or multiples of 16.
+  std::vector<uint64_t> specializations;
+
+  // Under Platform::ptx.
+  int64_t ptx_launches = 0;
+  int32_t other_capability = 0;  // Set if code for an older GPU had to stand in for the real one.
+  std::string skip;              // Why a launch ran as TTIR after all, if one did.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.variants, self.specializations, self.ptx_launches, self.other_capability,
+                    self.skip);
+  }
+};
+
 struct Reply {
   std::optional<Stop> stop;
   Results results;
@@ -98,6 +116,7 @@ struct Reply {
   std::optional<Mark> writer;
   Feedback feedback;
   Tuning tuning;
+  Builds builds;
   int64_t launches = 0;
   ObservedPrecision observed;
   std::vector<SourceLocation> narrowing_lines;  // Under Arithmetic::Mode::kWideLine.
@@ -113,9 +132,9 @@ struct Reply {
 
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
-                    self.writer, self.feedback, self.tuning, self.launches, self.observed,
-                    self.narrowing_lines, self.differentiable, self.sm_count_reads, self.execution,
-                    self.launcher, self.library_folders, self.transcript);
+                    self.writer, self.feedback, self.tuning, self.builds, self.launches,
+                    self.observed, self.narrowing_lines, self.differentiable, self.sm_count_reads,
+                    self.execution, self.launcher, self.library_folders, self.transcript);
   }
 };
 

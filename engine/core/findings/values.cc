@@ -40,6 +40,8 @@ OriginWords WordsFor(const Origin& origin) {
     case Source::kInFlight:
       return {"an asynchronous copy into " + origin.storage + " that nothing waited for",
               "this copy is read before it is waited for", MemoryState::kInFlight};
+    case Source::kRacingRead:
+      return {"a read of " + origin.storage + " that races with a write"};
     case Source::kBetweenElements:
       break;
   }

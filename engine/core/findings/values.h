@@ -28,6 +28,7 @@ enum class Source : uint8_t {
   kUnwrittenScratch,  // Shared or local memory.
   kBetweenElements,
   kInFlight,
+  kRacingRead,
 };
 
 constexpr bool IsPoison(Source source) { return source >= Source::kUnwrittenGlobal; }
