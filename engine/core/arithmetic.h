@@ -12,15 +12,20 @@ namespace kwitness::inline core {
 
 struct Arithmetic {
   enum class Mode : uint8_t {
+    // As the compilers and the GPU do it.
     kAsWritten,
     // Nothing is narrowed to 16 or 8 bits or to tf32, and narrow results come back as f32.
+    // Approximate instructions are accurate.
     kWide,
     // Only `line` narrows nothing. The run also lists the lines that do.
     kWideLine,
     // Two more ways in which a GPU may compute the same code. Approximate instructions give the
-    // next value up or down, products are fused into sums, and reductions take other orders.
+    // next value up or down, reductions take other orders, and under kBelow nothing is fused.
     kAbove,
     kBelow,
+    // For diagnosis: no product is fused into a sum; approximate instructions are accurate.
+    kUnfused,
+    kAccurate,
   };
 
   Mode mode = Mode::kAsWritten;

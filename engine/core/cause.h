@@ -12,10 +12,12 @@ namespace kwitness::inline core {
 enum class Cause : uint8_t {
   kUnknown,            // The evidence does not say.
   kAlignment,          // A wide access at an address that does not allow it.
+  kApproximation,      // The error of an approximate instruction spoils the result.
   kAutotune,           // The launch suits only some configs, or some states of the tuner.
   kBarrierDivergence,  // Threads that must meet at a barrier do not.
   kBlockBoundary,      // State is lost between one block of a loop and the next.
   kCancellation,       // A difference of nearly equal numbers loses its digits.
+  kContraction,        // The compiler fuses a product that the code needs rounded.
   kDtypePromotion,     // A value passes through a type that is too narrow or does not match.
   kIndexOverflow,      // A 32-bit offset or size wraps.
   kIndexing,           // The wrong element is read or written.
@@ -36,10 +38,12 @@ enum class Cause : uint8_t {
 // In the enum's order. Witnesses store these names, so none may change.
 inline constexpr auto kCauseNames = std::to_array<std::string_view>({"",
                                                                      "alignment",
+                                                                     "approximation",
                                                                      "autotune",
                                                                      "barrier_divergence",
                                                                      "block_boundary",
                                                                      "cancellation",
+                                                                     "contraction",
                                                                      "dtype_promotion",
                                                                      "index_overflow",
                                                                      "indexing",
