@@ -23,8 +23,8 @@ Types MutateTypes(Random& random, const Types& from, const Contract& contract) {
 
 int Complexity(DType type) {
   using enum DType;
-  constexpr std::array kOrder = {kF32, kF16, kBF16, kF64, kF8E4M3, kF8E5M2,
-                                 kI32, kI64, kI16,  kI8,  kU8,     kBool};
+  constexpr std::array kOrder = {kF32, kF16, kBF16, kF64, kF8E4M3, kF8E5M2, kI32, kI64,
+                                 kI16, kI8,  kU32,  kU64, kU16,    kU8,     kBool};
   static_assert(kOrder.size() == kAllDTypes.size());
   return static_cast<int>(std::ranges::find(kOrder, type) - kOrder.begin());
 }

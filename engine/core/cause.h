@@ -21,6 +21,7 @@ enum class Cause : uint8_t {
   kDtypePromotion,     // A value passes through a type that is too narrow or does not match.
   kIndexOverflow,      // A 32-bit offset or size wraps.
   kIndexing,           // The wrong element is read or written.
+  kKeptState,          // One call leaves something behind that breaks another.
   kLaunchLimit,        // The launch asks for more than a GPU has.
   kMaskLeak,           // Lanes past the end are used, or padded with the wrong value.
   kMissingGradient,    // The backward pass gives an input no gradient.
@@ -47,6 +48,7 @@ inline constexpr auto kCauseNames = std::to_array<std::string_view>({"",
                                                                      "dtype_promotion",
                                                                      "index_overflow",
                                                                      "indexing",
+                                                                     "kept_state",
                                                                      "launch_limit",
                                                                      "mask_leak",
                                                                      "missing_gradient",

@@ -23,6 +23,9 @@ constexpr std::array<Row, kAllDTypes.size()> kRows = {{
     {"i8", "int8", 1, {INT8_MIN, INT8_MAX}},
     {"u8", "uint8", 1, {0, UINT8_MAX}},
     {"bool", "bool", 1, {0, 1}},
+    {"u16", "uint16", 2, {0, UINT16_MAX}},
+    {"u32", "uint32", 4, {0, UINT32_MAX}},
+    {"u64", "uint64", 8, {0, INT64_MAX}},
 }};
 
 const Row& RowOf(DType type) { return kRows.at(static_cast<size_t>(type)); }

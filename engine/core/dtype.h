@@ -21,11 +21,15 @@ enum class DType : uint8_t {
   kI8,
   kU8,
   kBool,
+  kU16,
+  kU32,
+  kU64,  // A Number holds its bits, so values from 2^63 on read as negative. None is generated.
 };
 
-inline constexpr std::array kAllDTypes = {
-    DType::kF64, DType::kF32, DType::kF16, DType::kBF16, DType::kF8E4M3, DType::kF8E5M2,
-    DType::kI64, DType::kI32, DType::kI16, DType::kI8,   DType::kU8,     DType::kBool};
+inline constexpr std::array kAllDTypes = {DType::kF64,    DType::kF32,    DType::kF16, DType::kBF16,
+                                          DType::kF8E4M3, DType::kF8E5M2, DType::kI64, DType::kI32,
+                                          DType::kI16,    DType::kI8,     DType::kU8,  DType::kBool,
+                                          DType::kU16,    DType::kU32,    DType::kU64};
 
 constexpr bool IsFloat(DType type) { return type <= DType::kF8E5M2; }
 // Of 16 or 8 bits.

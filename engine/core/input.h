@@ -62,6 +62,9 @@ struct Argument {
   static auto Fields(auto& self) { return std::tie(self.name, self.value); }
 };
 
+// The most that an input has of Input::earlier_calls.
+inline constexpr size_t kMostEarlierCalls = 16;
+
 struct Input {
   std::map<std::string, int64_t> dims;
   std::map<std::string, DType> types;  // The type variables, such as T.
@@ -70,8 +73,13 @@ struct Input {
   // The gradient that flows back into each returned result, or None. Empty for a call that has no
   // backward pass.
   std::vector<Argument> upstream;
-  // Calls that come first, on the same platform. The autotuners remember what they chose for them.
+  // Calls that come first, in the same process and on the same platform. They are not judged. With
+  // a `grad` line each has a backward pass, of ones.
   std::vector<Input> earlier_calls;
+  // The earlier calls come between this one's forward and backward passes, and run forward only.
+  bool interleaved = false;
+  // The backward pass runs twice through one graph, and the second is judged.
+  bool second_backward = false;
   // Only the first and last programs run, and only their addresses are checked.
   bool huge = false;
   // The values resemble a real workload's, so the accuracy test applies.
@@ -86,7 +94,8 @@ struct Input {
   bool operator==(const Input&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream,
-                    self.earlier_calls, self.huge, self.ordinary);
+                    self.earlier_calls, self.interleaved, self.second_backward, self.huge,
+                    self.ordinary);
   }
 };
 

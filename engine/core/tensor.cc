@@ -108,7 +108,7 @@ Number Tensor::Get(int64_t flat) const {
   std::memcpy(&bits, bytes.data() + flat * width, width);
   if (IsFloat(type)) return DecodeFloat(type, bits);
   if (type == DType::kBool) return int64_t{bits != 0};
-  if (type == DType::kU8) return static_cast<int64_t>(bits);
+  if (RangeOf(type).min == 0) return static_cast<int64_t>(bits);
   const int unused = 64 - 8 * width;
   return static_cast<int64_t>(bits << unused) >> unused;
 }
@@ -118,7 +118,8 @@ void Tensor::Set(int64_t flat, const Number& value) {
   if (IsFloat(type)) {
     bits = EncodeFloat(type, AsDouble(value));
   } else if (const auto* integer = std::get_if<int64_t>(&value)) {
-    bits = std::clamp(*integer, RangeOf(type).min, RangeOf(type).max);
+    bits =
+        SizeOf(type) == 8 ? *integer : std::clamp(*integer, RangeOf(type).min, RangeOf(type).max);
   } else {
     bits = Saturate(type, std::get<double>(value));
   }

@@ -41,13 +41,15 @@ struct Request {
   std::optional<TraceRequest> trace;  // Asks for Reply::execution.
   bool run_launcher = true;           // If not, only the reference is recorded.
   bool transcribe = false;            // Asks for Reply::transcript.
+  // Set if the input is one of Input::earlier_calls: how many of them have come before it.
+  std::optional<uint32_t> earlier_call;
   Arithmetic arithmetic;
 
   static auto Fields(auto& self) {
     return std::tie(self.input, self.ignore_races, self.inout, self.fill, self.work_limit,
                     self.record_reference, self.pinned_configs, self.locate, self.overwritten,
                     self.check_resources, self.trace, self.run_launcher, self.transcribe,
-                    self.arithmetic);
+                    self.earlier_call, self.arithmetic);
   }
 };
 

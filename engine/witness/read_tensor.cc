@@ -43,6 +43,7 @@ Placement ReadPlacement(const JsonNode& tensor, const Shape& shape) {
 }
 
 Number ReadElement(const JsonNode& node, DType type) {
+  if (type == DType::kU64) return node.AsInteger();
   if (!IsFloat(type)) return node.AsInteger(RangeOf(type).min, RangeOf(type).max);
   const double value = AsDouble(node.AsNumber());
   const double rounded = RoundTo(type, value);

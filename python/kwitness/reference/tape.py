@@ -83,7 +83,9 @@ class Op(IntEnum):
 
 
 # In the order of engine/core/dtype.h.
-_TYPE_NAMES = "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 int64 int32 int16 int8 uint8 bool"
+_TYPE_NAMES = (
+    "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 int64 int32 int16 int8 uint8 bool uint16 uint32 uint64"
+)
 _TYPE_CODES = {getattr(torch, name): code for code, name in enumerate(_TYPE_NAMES.split())}
 
 

@@ -26,7 +26,10 @@ inline constexpr std::array<CudaType, kAllDTypes.size()> kCudaTypes = {
      {"::int16_t"},
      {"::int8_t"},
      {"::uint8_t"},
-     {"bool"}}};
+     {"bool"},
+     {"::uint16_t"},
+     {"::uint32_t"},
+     {"::uint64_t"}}};
 
 inline const CudaType& CudaTypeOf(DType type) { return kCudaTypes.at(static_cast<size_t>(type)); }
 
