@@ -100,11 +100,12 @@ struct Finding {
   bool writes = false;        // For kOutOfBounds: the access is known to be a write.
   bool fails_launch = false;  // For kIndexOverflow: the grid is one that CUDA refuses.
   std::string triton_error;   // For kLaunchError: Triton's own words, if it refused the kernel.
+  std::string actor;          // For the use of a tainted value: the Actor's name.
 
   static auto Fields(auto& self) {
     return std::tie(self.kind, self.message, self.marks, self.tensor, self.index, self.expected,
                     self.actual, self.cause, self.fix, self.warning, self.criterion, self.memory,
-                    self.writes, self.fails_launch, self.triton_error);
+                    self.writes, self.fails_launch, self.triton_error, self.actor);
   }
 };
 

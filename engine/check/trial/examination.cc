@@ -32,7 +32,9 @@ void SecondGuessPoison(Reply& reply, std::byte& fill, const Refill& refill) {
       fill = other_fill;
       return;
     }
-    same_everywhere &= other.stop->finding.message == reply.stop->finding.message;
+    const Finding& first = reply.stop->finding;
+    const Finding& now = other.stop->finding;
+    same_everywhere &= now.actor == first.actor && now.marks == first.marks;
   }
   if (!same_everywhere) throw TooCostly("its data cannot be told from uninitialised memory");
 }

@@ -63,7 +63,8 @@ Finding TaintedUse(const Actor& user, Use use, const Origin& origin) {
                              WordsFor(origin).noun),
       .marks = {{user.where, "the value is used here"}},
       .tensor = origin.storage,
-      .fix = origin.source == Source::kDeadLane ? "give the load an `other` value" : ""};
+      .fix = origin.source == Source::kDeadLane ? "give the load an `other` value" : "",
+      .actor = user.name};
   AddOrigin(finding, origin);
   return finding;
 }
