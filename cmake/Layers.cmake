@@ -1,3 +1,13 @@
+# Every layer shares these headers, compiled once. The linter does without them, so it still notices
+# a missing #include.
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(kwitness_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+target_link_libraries(kwitness_headers PRIVATE fmt::fmt)
+target_precompile_headers(kwitness_headers PRIVATE
+  <algorithm> <array> <bit> <charconv> <chrono> <cmath> <cstring> <deque> <filesystem> <functional> <map>
+  <memory> <numeric> <optional> <set> <span> <sstream> <stdexcept> <string> <unordered_map> <variant>
+  <vector> <fmt/format.h>)
+
 # kwitness_layer(FOLDER [COLD] [NAME name] [USES layer...] [LINKS library...])
 #
 # Makes the static library kwitness_<name>, by default after the last part of FOLDER. A layer's
@@ -32,7 +42,7 @@ function(kwitness_layer folder)
   add_library(kwitness_${name} STATIC ${sources})
   target_include_directories(kwitness_${name} PUBLIC ${include_root})
   list(TRANSFORM ARG_USES PREPEND kwitness_)
-  target_link_libraries(kwitness_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+  target_link_libraries(kwitness_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_LINKS})
   set_target_properties(kwitness_${name} PROPERTIES UNITY_BUILD ${KWITNESS_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH group)
@@ -43,9 +53,9 @@ function(kwitness_layer folder)
   if(ARG_COLD AND NOT KWITNESS_FUZZ)
     target_compile_options(kwitness_${name} PRIVATE -Og)
   endif()
-  if(TARGET kwitness_headers)
-    target_precompile_headers(kwitness_${name} REUSE_FROM kwitness_headers)
-  endif()
+  target_precompile_headers(kwitness_${name} REUSE_FROM kwitness_headers)
+  # Lets ccache see which precompiled header a file uses.
+  target_compile_options(kwitness_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/${folder}/*.cc)
   if(KWITNESS_TESTS AND tests)

@@ -33,12 +33,3 @@ set(diff_FUZZED alignment contrast diff_text divergence history lane_table op_ma
 foreach(layer gpu search diagnose bugs)
   set(${layer}_FUZZED nothing)
 endforeach()
-
-# Every layer shares these headers, compiled once. ccache cannot keep such compiles.
-unset(CMAKE_CXX_COMPILER_LAUNCHER)
-file(CONFIGURE OUTPUT empty.cc CONTENT "")
-add_library(kwitness_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
-target_link_libraries(kwitness_headers PRIVATE fmt::fmt)
-target_precompile_headers(kwitness_headers PRIVATE
-  <algorithm> <array> <bit> <cmath> <cstring> <deque> <filesystem> <functional> <map> <memory> <numeric>
-  <optional> <set> <span> <stdexcept> <string> <unordered_map> <variant> <vector> <fmt/format.h>)

@@ -33,10 +33,10 @@ check() {
 
 # build/ has g++'s flags, which clang rejects. These two folders only give flags, and are never built.
 tidy() {
-  local cmake=(cmake -S . -G Ninja --log-level=WARNING -DKWITNESS_UNITY=OFF -DCMAKE_CXX_COMPILER="clang++-$LLVM")
+  local cmake=(cmake -S . -G Ninja --log-level=WARNING -DKWITNESS_UNITY=OFF -DCMAKE_CXX_COMPILER="clang++-$LLVM"
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON)
   "${cmake[@]}" -B build-lint/main >/dev/null &&
-    "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF \
-      -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null &&
+    "${cmake[@]}" -B build-lint/fuzz -DKWITNESS_FUZZ=ON -DKWITNESS_TESTS=OFF >/dev/null &&
     .venv/bin/python scripts/tidy.py "$TIDY" -p build-lint/main -p build-lint/fuzz "${sources[@]}"
 }
 
