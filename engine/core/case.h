@@ -119,11 +119,12 @@ struct Case {
   std::vector<Operand> upstream;
 
   bool ordinary = false;  // As in Input. Its upstream gradients are ordinary too.
+  bool sampled = false;   // As in Input.
 
   bool operator==(const Case&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.types, self.platform, self.operands, self.upstream_seed,
-                    self.upstream, self.ordinary);
+                    self.upstream, self.ordinary, self.sampled);
   }
 };
 

@@ -95,6 +95,7 @@ struct Finding {
   std::string fix;  // What to try next; may be empty.
 
   bool warning = false;  // Makes the finding a warning, even if its kind is an error.
+  bool error = false;    // Makes it an error, even if its kind is a warning.
   Criterion criterion = Criterion::kInterval;
   MemoryState memory = MemoryState::kOther;
   bool writes = false;        // For kOutOfBounds: the access is known to be a write.
@@ -104,11 +105,13 @@ struct Finding {
 
   static auto Fields(auto& self) {
     return std::tie(self.kind, self.message, self.marks, self.tensor, self.index, self.expected,
-                    self.actual, self.cause, self.fix, self.warning, self.criterion, self.memory,
-                    self.writes, self.fails_launch, self.triton_error, self.actor);
+                    self.actual, self.cause, self.fix, self.warning, self.error, self.criterion,
+                    self.memory, self.writes, self.fails_launch, self.triton_error, self.actor);
   }
 };
 
-inline bool IsWarning(const Finding& finding) { return finding.warning || IsWarning(finding.kind); }
+inline bool IsWarning(const Finding& finding) {
+  return finding.warning || (IsWarning(finding.kind) && !finding.error);
+}
 
 }  // namespace kwitness::inline core

@@ -80,8 +80,10 @@ struct Input {
   bool interleaved = false;
   // The backward pass runs twice through one graph, and the second is judged.
   bool second_backward = false;
-  // Only the first and last programs run, and only their addresses are checked.
+  // Only a few programs run, and only their addresses are checked.
   bool huge = false;
+  // Where a launch or the reference would cost too much, only a sample is run and judged.
+  bool sampled = false;
   // The values resemble a real workload's, so the accuracy test applies.
   bool ordinary = false;
 
@@ -95,7 +97,7 @@ struct Input {
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream,
                     self.earlier_calls, self.interleaved, self.second_backward, self.huge,
-                    self.ordinary);
+                    self.sampled, self.ordinary);
   }
 };
 

@@ -120,6 +120,8 @@ struct Reply {
   Tuning tuning;
   Builds builds;
   int64_t launches = 0;
+  // Under Input::sampled: some programs did not run. What they might have written is all ones.
+  bool partial = false;
   ObservedPrecision observed;
   std::vector<SourceLocation> narrowing_lines;  // Under Arithmetic::Mode::kWideLine.
   // The returned results that can take an upstream gradient. Only with a recording.
@@ -135,8 +137,9 @@ struct Reply {
   static auto Fields(auto& self) {
     return std::tie(self.stop, self.results, self.recording, self.suspicions, self.warnings,
                     self.writer, self.feedback, self.tuning, self.builds, self.launches,
-                    self.observed, self.narrowing_lines, self.differentiable, self.sm_count_reads,
-                    self.execution, self.launcher, self.library_folders, self.transcript);
+                    self.partial, self.observed, self.narrowing_lines, self.differentiable,
+                    self.sm_count_reads, self.execution, self.launcher, self.library_folders,
+                    self.transcript);
   }
 };
 
