@@ -102,10 +102,11 @@ struct Builds {
   int64_t ptx_launches = 0;
   int32_t other_capability = 0;  // Set if code for an older GPU had to stand in for the real one.
   std::string skip;              // Why a launch ran as TTIR after all, if one did.
+  uint64_t work = 0;  // What compiling costs with cold caches, for code that is new to the runner.
 
   static auto Fields(auto& self) {
     return std::tie(self.variants, self.specializations, self.ptx_launches, self.other_capability,
-                    self.skip);
+                    self.skip, self.work);
   }
 };
 
