@@ -4,9 +4,10 @@
 namespace kwitness::inline generators {
 namespace {
 
-// H100, A100, L4 and a MIG slice; and counts so low that a persistent kernel loops on a tiny input.
-constexpr Weighted<int32_t> kSmCounts[] = {{6, 132}, {2, 108}, {1, 58}, {2, 16},
-                                           {2, 4},   {1, 3},   {2, 2},  {2, 1}};
+// The whole GPU, A100, L4 and a MIG slice; and counts so low that a persistent kernel loops on a
+// tiny input.
+constexpr Weighted<int32_t> kSmCounts[] = {{6, kAllSms}, {2, 108}, {1, 58}, {2, 16},
+                                           {2, 4},       {1, 3},   {2, 2},  {2, 1}};
 
 // Most autotuners have a handful of configs, and a few have hundreds.
 uint32_t DrawTunerChoice(Random& random) {

@@ -12,13 +12,16 @@
 
 namespace kwitness::inline core {
 
+inline constexpr int32_t kAllSms = 1 << 16;
+
 // What a real GPU leaves open. A correct kernel is correct under every choice.
 struct Platform {
   // Each autotuner's winner is its config number `tuner_choice`, modulo how many it has.
   uint32_t tuner_choice = 0;
   // A cold tuner first runs every config on the caller's own tensors.
   bool cold_tuner = false;
-  int32_t sm_count = 132;
+  // The launcher sees this many SMs, or all that the GPU of --arch has if those are fewer.
+  int32_t sm_count = kAllSms;
   // Orders the programs of a launch. 0 runs them first to last.
   uint32_t schedule_seed = 0;
   // The caller makes the inputs and reads the outputs on a non-blocking stream of its own.

@@ -31,6 +31,8 @@ struct CudaCall {
 // The files in the folder of a compiled target.
 inline constexpr const char* kCudaLibraryFile = "shim.so";
 inline constexpr const char* kCudaPtxFile = "shim.ptx";
+// What ptxas -v says of the PTX.
+inline constexpr const char* kCudaResourcesFile = "shim.resources";
 inline constexpr const char* kCudaStubsFile = "stubs.so";
 // For a real GPU: the toolkit's libraries that the shim calls, one on each line.
 inline constexpr const char* kCudaLibrariesFile = "shim.libraries";

@@ -7,6 +7,7 @@
 
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/errors.h"
+#include "engine/core/gpu_model.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/witness/arch.h"
@@ -75,11 +76,12 @@ Input ReadCall(const JsonNode& root) {
   return input;
 }
 
-Input ReadInput(const JsonNode& root) {
+Input ReadInput(const JsonNode& root, int capability) {
   Input input = ReadCall(root);
   if (const auto earlier = root.Find("earlier_call")) input.earlier_calls = {ReadCall(*earlier)};
   const JsonNode platform = root["platform"];
-  input.platform.sm_count = platform["sm_count"].AsInteger(1, 1 << 16);
+  const int64_t sm_count = platform["sm_count"].AsInteger(1, kAllSms);
+  if (sm_count < GpuModelOf(capability).sm_count) input.platform.sm_count = sm_count;
   input.platform.schedule_seed = platform["schedule_seed"].AsInteger(0, UINT32_MAX);
   input.platform.cold_tuner = platform["cold_tuner"].AsBool();
   return input;
@@ -131,8 +133,8 @@ Finding ReadFinding(const JsonNode& node, const fs::path& folder) {
   return finding;
 }
 
-Failure ReadFailure(const JsonNode& root, const fs::path& folder) {
-  Failure failure = {.input = ReadInput(root),
+Failure ReadFailure(const JsonNode& root, int capability, const fs::path& folder) {
+  Failure failure = {.input = ReadInput(root, capability),
                      .finding = ReadFinding(root["finding"], folder),
                      .calls = static_cast<int>(root["calls"].AsInteger(1, kMaxCalls)),
                      .confirmed_in = OptionalString(root["finding"], "confirmed_in")};
@@ -206,7 +208,7 @@ Witness ParseWitness(std::string_view text, const fs::path& file) {
           .entry = contract["entry"].AsString(),
           .contract_text = ReadLines(contract["lines"]),
           .capability = arch.capability,
-          .failure = ReadFailure(root, folder),
+          .failure = ReadFailure(root, arch.capability, folder),
           .nvcc = ReadNvccFlags(contract, arch, folder),
           .device = OptionalString(root, "device") == NameOf(DeviceKind::kCuda) ? DeviceKind::kCuda
                                                                                 : DeviceKind::kCpu};

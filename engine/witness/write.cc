@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "engine/core/gpu_model.h"
 #include "engine/core/paths.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_layout.h"
@@ -162,7 +163,7 @@ Json FindingJson(const Failure& failure, const fs::path& folder) {
 Json PlatformJson(const Witness& witness) {
   const Platform& platform = witness.failure.input.platform;
   return {{"arch", ArchName(witness.capability) + witness.nvcc.arch_suffix},
-          {"sm_count", platform.sm_count},
+          {"sm_count", std::min(platform.sm_count, GpuModelOf(witness.capability).sm_count)},
           {"schedule_seed", platform.schedule_seed},
           {"cold_tuner", platform.cold_tuner},
           {"configs", witness.failure.configs}};

@@ -15,6 +15,7 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 
 
 attach = _function("attach", c_int, c_int, c_int, c_int)
+describe_gpu = _function("describe_gpu", c_char_p, c_int)
 set_phase = _function("set_phase", None, c_int)
 set_loaded = _function("set_loaded", None, c_char_p)
 exchange = _function("exchange", c_char_p)

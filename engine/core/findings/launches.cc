@@ -95,6 +95,19 @@ Finding AtLaunch(Finding finding, const SourceLocation& launch) {
   return finding;
 }
 
+Finding WaitForNonResident(const Actor& program, std::string_view noun, int64_t resident,
+                           int64_t all) {
+  return {.kind = Kind::kDeadlock,
+          .message = fmt::format("{} waits for ever: only {} of the grid's {} {}s fit the GPU at "
+                                 "once, and all of those wait",
+                                 program.name, resident, all, noun),
+          .marks = {{program.where, "spins here for ever"}},
+          .cause = Cause::kLaunchLimit,
+          .fix = fmt::format("launch no more {}s than fit at once, and let each loop over the "
+                             "work; or split the kernel at the wait",
+                             noun)};
+}
+
 Finding GridAxisTooLong(const SourceLocation& launch, size_t axis, int64_t size, int64_t most) {
   return {.kind = Kind::kIndexOverflow,
           .message = fmt::format("the grid has {} programs on axis {}, where CUDA allows {}", size,

@@ -21,6 +21,10 @@ Finding TooMuchDynamicShared(uint64_t bytes, int64_t most, int64_t most_with_opt
 Finding CooperativeGridTooLarge(const Dim3& grid, int64_t most);
 Finding AtLaunch(Finding finding, const SourceLocation& launch);
 
+// All that are resident wait, so the rest of the grid never starts. `noun` is as in EndlessWait.
+Finding WaitForNonResident(const Actor& program, std::string_view noun, int64_t resident,
+                           int64_t all);
+
 // Sizes that only a large input leads to.
 Finding GridAxisTooLong(const SourceLocation& launch, size_t axis, int64_t size, int64_t most);
 Finding NegativeGrid(const SourceLocation& launch, size_t axis, int32_t size);

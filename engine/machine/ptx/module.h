@@ -23,7 +23,8 @@ struct LaunchShape {
   Grid grid{1, 1, 1};
   Grid block{1, 1, 1};
   int64_t dynamic_shared_bytes = 0;
-  bool cooperative = false;  // The blocks may wait for each other with grid.sync().
+  bool cooperative = false;             // The blocks may wait for each other with grid.sync().
+  int64_t resident_blocks = INT64_MAX;  // How many fit the GPU at once.
 };
 
 class Module {

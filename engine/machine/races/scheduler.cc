@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/control.h"
+#include "engine/core/findings/launches.h"
 #include "engine/core/hash.h"
 #include "engine/core/input.h"
 
@@ -28,11 +29,14 @@ std::vector<int64_t> OutermostPrograms(const Grid& grid) {
 
 }  // namespace
 
-Scheduler::Scheduler(Machine& machine)
-    : machine_(machine), count_(machine.grid()[0] * machine.grid()[1] * machine.grid()[2]) {
+Scheduler::Scheduler(Machine& machine, int64_t resident)
+    : machine_(machine),
+      count_(machine.grid()[0] * machine.grid()[1] * machine.grid()[2]),
+      resident_(std::max<int64_t>(resident, 1)),
+      first_wave_(std::min(count_, resident_)) {
   if (machine.settings().huge) {
     chosen_ = OutermostPrograms(machine.grid());
-    count_ = std::ssize(chosen_);
+    count_ = resident_ = first_wave_ = std::ssize(chosen_);
     return;
   }
   if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
@@ -40,23 +44,27 @@ Scheduler::Scheduler(Machine& machine)
   if (seed == 0) return;
   // Last to first flips every pair of programs, so it gets a fair share of the seeds.
   if (seed % 4 == 1) {
-    next_ = step_ = count_ - 1;
+    next_ = step_ = first_wave_ - 1;
     return;
   }
-  next_ = static_cast<int64_t>(Mix(seed, 0) % count_);
-  step_ = static_cast<int64_t>(Mix(seed, 1) % count_);
-  while (std::gcd(step_, count_) != 1) ++step_;
+  next_ = static_cast<int64_t>(Mix(seed, 0) % first_wave_);
+  step_ = static_cast<int64_t>(Mix(seed, 1) % first_wave_);
+  while (std::gcd(step_, first_wave_) != 1) ++step_;
+}
+
+Scheduler::Turn Scheduler::StartNext() {
+  int64_t program = started_;
+  if (started_++ < first_wave_) {
+    program = chosen_.empty() ? next_ : chosen_[next_];
+    next_ += step_;
+    if (next_ >= first_wave_) next_ -= first_wave_;
+  }
+  machine_.BeginTurn(program);
+  return {program, false};
 }
 
 std::optional<Scheduler::Turn> Scheduler::Next() {
-  if (started_ < count_) {
-    const int64_t program = chosen_.empty() ? next_ : chosen_[next_];
-    ++started_;
-    next_ += step_;
-    if (next_ >= count_) next_ -= count_;
-    machine_.BeginTurn(program);
-    return Turn{program, false};
-  }
+  if (started_ < count_ && std::ssize(waiting_) < resident_) return StartNext();
   if (waiting_.empty()) return std::nullopt;
   auto waiter = waiting_.upper_bound(last_resumed_);
   for (size_t asked = 0; asked < waiting_.size(); ++asked, ++waiter) {
@@ -77,8 +85,10 @@ void Scheduler::Wait(const Site& site, bool stuck) {
 
 Finding Scheduler::Deadlock() const {
   const auto& [program, waiter] = *waiting_.begin();
-  return findings::EndlessWait({machine_.ProgramName(program), waiter.site->where}, machine_.noun(),
-                               waiting_.size() == 1);
+  const Actor first = {machine_.ProgramName(program), waiter.site->where};
+  if (started_ < count_)
+    return findings::WaitForNonResident(first, machine_.noun(), resident_, count_);
+  return findings::EndlessWait(first, machine_.noun(), waiting_.size() == 1);
 }
 
 }  // namespace kwitness::inline machine

@@ -2,8 +2,10 @@
 //
 // Every program gets a first turn, in the order that the schedule seed gives. Those that waited are
 // then resumed in rounds, lowest first, which resolves a chain of waits on lower programs in one.
-// All programs count as resident at once, so a wait that only deadlocks when the grid is larger
-// than the GPU is missed. In a huge case only the programs at the ends of each axis run.
+// In a huge case only the programs at the ends of each axis run.
+//
+// Only so many programs are resident at once. The seed orders just that first wave, and each later
+// program starts, lowest first, when another has ended. GPUs do the same, and CUB's scan needs it.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +19,9 @@ namespace kwitness::inline machine {
 
 class Scheduler {
  public:
-  // For the launch that the machine has begun. Throws TooCostly.
-  explicit Scheduler(Machine& machine);
+  // For the launch that the machine has begun, of which `resident` programs fit the GPU at once.
+  // Throws TooCostly.
+  explicit Scheduler(Machine& machine, int64_t resident = INT64_MAX);
 
   struct Turn {
     int64_t program = 0;
@@ -39,13 +42,16 @@ class Scheduler {
     std::optional<uint64_t> stuck_at;  // If stuck: Activity::changes at that time.
   };
 
+  Turn StartNext();
   Finding Deadlock() const;
 
   Machine& machine_;
   int64_t count_;
+  int64_t resident_;
+  int64_t first_wave_;
   int64_t started_ = 0;
   int64_t next_ = 0;
-  int64_t step_ = 1;             // Coprime with count_, so that stepping visits every program.
+  int64_t step_ = 1;             // Coprime with first_wave_, so that stepping visits all of it.
   std::vector<int64_t> chosen_;  // If only some programs run. `next_` is then an index into it.
   std::map<int64_t, Waiter> waiting_;
   int64_t last_resumed_ = -1;

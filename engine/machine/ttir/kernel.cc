@@ -76,9 +76,9 @@ Stop RunTurn(Frame& frame, const Code& code) {
   }
 }
 
-void RunPrograms(Frame& frame, const Code& code) {
+void RunPrograms(Frame& frame, const Code& code, int64_t resident) {
   Machine& machine = frame.machine();
-  Scheduler scheduler(machine);
+  Scheduler scheduler(machine, resident);
   std::map<int64_t, Frame::Snapshot> waiting;
   while (const std::optional<Scheduler::Turn> turn = scheduler.Next()) {
     if (turn->resumes) {
@@ -141,7 +141,8 @@ Kernel::Kernel(Machine& machine, std::string_view text, std::string_view library
 
 Kernel::~Kernel() = default;
 
-void Kernel::Launch(const Grid& grid, std::span<const Number> arguments) {
+void Kernel::Launch(const Grid& grid, std::span<const Number> arguments,
+                    int64_t resident_programs) {
   State& state = state_->ForThisCase();
   const auto& [site, parameters, code, traced_kernel, rounder] = state.decoded;
   Frame& frame = state.frame;
@@ -156,7 +157,7 @@ void Kernel::Launch(const Grid& grid, std::span<const Number> arguments) {
   frame.BeginLaunch();
   for (size_t i = 0; i < arguments.size(); ++i) SetParameter(frame, parameters[i], arguments[i]);
   frame.RunUntil(code.program_start);
-  RunPrograms(frame, code);
+  RunPrograms(frame, code, resident_programs);
 }
 
 }  // namespace kwitness::ttir

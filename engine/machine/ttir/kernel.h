@@ -20,7 +20,8 @@ class Kernel {
   // One argument for each parameter of the public function, converted to its type here. A pointer
   // is a host address, in or one past a storage that the machine's memory knows, or null.
   // The grid is within CUDA's limits and not empty. Throws Fault, Unsupported or TooCostly.
-  void Launch(const Grid& grid, std::span<const Number> arguments);
+  void Launch(const Grid& grid, std::span<const Number> arguments,
+              int64_t resident_programs = INT64_MAX);
 
  private:
   struct State;

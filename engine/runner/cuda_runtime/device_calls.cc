@@ -10,52 +10,52 @@ namespace {
 constexpr int kMultiProcessorCount = 16;
 
 // By cudaDeviceAttr. Those that do not limit a launch are an H100's.
-std::map<int, int> AttributesOf(const Gpu& gpu) {
+std::map<int, int> AttributesOf(const GpuModel& gpu) {
   return {
-      {1, kMostThreads},                     // MaxThreadsPerBlock
-      {2, kLargestBlock[0]},                 // MaxBlockDimX
-      {3, kLargestBlock[1]},                 // MaxBlockDimY
-      {4, kLargestBlock[2]},                 // MaxBlockDimZ
-      {5, INT32_MAX},                        // MaxGridDimX
-      {6, 65535},                            // MaxGridDimY
-      {7, 65535},                            // MaxGridDimZ
-      {8, kDefaultSharedBytes},              // MaxSharedMemoryPerBlock
-      {9, 65536},                            // TotalConstantMemory
-      {10, 32},                              // WarpSize
-      {11, INT32_MAX},                       // MaxPitch
-      {12, 65536},                           // MaxRegistersPerBlock
-      {13, 1'980'000},                       // ClockRate
-      {14, 512},                             // TextureAlignment
-      {15, 1},                               // GpuOverlap
-      {17, 0},                               // KernelExecTimeout
-      {18, 0},                               // Integrated
-      {19, 1},                               // CanMapHostMemory
-      {20, 0},                               // ComputeMode
-      {31, 1},                               // ConcurrentKernels
-      {32, 1},                               // EccEnabled
-      {36, 2'619'000},                       // MemoryClockRate
-      {37, 5120},                            // GlobalMemoryBusWidth
-      {38, 50 << 20},                        // L2CacheSize
-      {39, gpu.threads_per_sm},              // MaxThreadsPerMultiProcessor
-      {40, 3},                               // AsyncEngineCount
-      {41, 1},                               // UnifiedAddressing
-      {75, gpu.capability / 10},             // ComputeCapabilityMajor
-      {76, gpu.capability % 10},             // ComputeCapabilityMinor
-      {78, 1},                               // StreamPrioritiesSupported
-      {81, gpu.shared_kib_per_sm << 10},     // MaxSharedMemoryPerMultiprocessor
-      {82, 65536},                           // MaxRegistersPerMultiprocessor
-      {83, 1},                               // ManagedMemory
-      {88, 0},                               // PageableMemoryAccess
-      {89, 1},                               // ConcurrentManagedAccess
-      {95, 1},                               // CooperativeLaunch
-      {97, gpu.shared_kib_per_block << 10},  // MaxSharedMemoryPerBlockOptin
-      {99, 1},                               // HostRegisterSupported
-      {106, gpu.blocks_per_sm},              // MaxBlocksPerMultiprocessor
-      {108, 0},                              // MaxPersistingL2CacheSize
-      {109, 0},                              // MaxAccessPolicyWindowSize
-      {111, gpu.reserved_shared_bytes()},    // ReservedSharedMemoryPerBlock
-      {115, 1},                              // MemoryPoolsSupported
-      {120, 0},                              // ClusterLaunch
+      {1, kMostThreads},                   // MaxThreadsPerBlock
+      {2, kLargestBlock[0]},               // MaxBlockDimX
+      {3, kLargestBlock[1]},               // MaxBlockDimY
+      {4, kLargestBlock[2]},               // MaxBlockDimZ
+      {5, INT32_MAX},                      // MaxGridDimX
+      {6, 65535},                          // MaxGridDimY
+      {7, 65535},                          // MaxGridDimZ
+      {8, kDefaultSharedBytes},            // MaxSharedMemoryPerBlock
+      {9, 65536},                          // TotalConstantMemory
+      {10, 32},                            // WarpSize
+      {11, INT32_MAX},                     // MaxPitch
+      {12, 65536},                         // MaxRegistersPerBlock
+      {13, 1'980'000},                     // ClockRate
+      {14, 512},                           // TextureAlignment
+      {15, 1},                             // GpuOverlap
+      {17, 0},                             // KernelExecTimeout
+      {18, 0},                             // Integrated
+      {19, 1},                             // CanMapHostMemory
+      {20, 0},                             // ComputeMode
+      {31, 1},                             // ConcurrentKernels
+      {32, 1},                             // EccEnabled
+      {36, 2'619'000},                     // MemoryClockRate
+      {37, 5120},                          // GlobalMemoryBusWidth
+      {38, 50 << 20},                      // L2CacheSize
+      {39, gpu.threads_per_sm},            // MaxThreadsPerMultiProcessor
+      {40, 3},                             // AsyncEngineCount
+      {41, 1},                             // UnifiedAddressing
+      {75, gpu.capability / 10},           // ComputeCapabilityMajor
+      {76, gpu.capability % 10},           // ComputeCapabilityMinor
+      {78, 1},                             // StreamPrioritiesSupported
+      {81, gpu.shared_kib_per_sm << 10},   // MaxSharedMemoryPerMultiprocessor
+      {82, 65536},                         // MaxRegistersPerMultiprocessor
+      {83, 1},                             // ManagedMemory
+      {88, 0},                             // PageableMemoryAccess
+      {89, 1},                             // ConcurrentManagedAccess
+      {95, 1},                             // CooperativeLaunch
+      {97, gpu.shared_bytes_per_block()},  // MaxSharedMemoryPerBlockOptin
+      {99, 1},                             // HostRegisterSupported
+      {106, gpu.blocks_per_sm},            // MaxBlocksPerMultiprocessor
+      {108, 0},                            // MaxPersistingL2CacheSize
+      {109, 0},                            // MaxAccessPolicyWindowSize
+      {111, gpu.reserved_shared_bytes()},  // ReservedSharedMemoryPerBlock
+      {115, 1},                            // MemoryPoolsSupported
+      {120, 0},                            // ClusterLaunch
   };
 }
 

@@ -226,8 +226,8 @@ KWITNESS_EXPORT Error cudaFuncSetAttribute(const void* stub, int attribute, int 
   Serve([&](Runtime& runtime) {
     RegisteredKernel& kernel = KernelAt(runtime, stub);
     if (attribute != kMaxDynamicSharedMemorySize) return;
-    const int64_t most = (runtime.gpu.shared_kib_per_block << 10) -
-                         LimitsOf(runtime, kernel).traits.static_shared_bytes;
+    const int64_t most =
+        runtime.gpu.shared_bytes_per_block() - LimitsOf(runtime, kernel).traits.static_shared_bytes;
     CompareWithLimit(runtime, runtime.host.Caller(), "opt-in", value, most);
     if (value >= 0 && value <= most) {
       kernel.dynamic_shared_limit = value;
@@ -248,9 +248,10 @@ KWITNESS_EXPORT Error cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
   return Serve([&](Runtime& runtime) {
     const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
     const bool fits = threads <= limits.threads() && shared_bytes <= limits.dynamic_shared_bytes;
-    *blocks = fits ? static_cast<int>(BlocksPerSm(runtime.gpu, threads,
-                                                  limits.traits.static_shared_bytes + shared_bytes))
-                   : 0;
+    *blocks =
+        fits ? static_cast<int>(BlocksPerSm(
+                   runtime.gpu, {threads, 0, limits.traits.static_shared_bytes + shared_bytes}))
+             : 0;
   });
 }
 

@@ -22,7 +22,8 @@ void StopWatching(Runtime& runtime) {
 }  // namespace
 
 Runtime::Runtime(Device& device, Host& host, int capability)
-    : device(device), host(host), gpu(GpuOf(capability)), heap(device.memory()) {
+    : device(device), host(host), heap(device.memory()) {
+  device.StandFor(capability);
   the_runtime = this;
   is_runner_thread = true;
 }

@@ -60,7 +60,7 @@ struct Runtime {
 
   Device& device;
   Host& host;
-  Gpu gpu;
+  const GpuModel& gpu = device.gpu();
   Heap heap;
   std::optional<Streams> streams;  // Without them, CUDA calls are refused as unsupported.
 };

@@ -6,6 +6,12 @@
 
 namespace kwitness::inline device {
 
+CaseRun& Device::BeginCase(Request request) {
+  int32_t& sm_count = request.input.platform.sm_count;
+  sm_count = std::min(sm_count, gpu_.sm_count);
+  return run_.emplace(machine_, std::move(request));
+}
+
 ttir::Kernel& Device::LoadTtir(std::string_view text, std::string_view library_folder) {
   return kernels_.emplace_back(machine_, text, library_folder);
 }

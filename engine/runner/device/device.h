@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 
+#include "engine/core/gpu_model.h"
 #include "engine/machine/ptx/module.h"
 #include "engine/machine/ttir/kernel.h"
 #include "engine/protocol/channel.h"
@@ -21,11 +22,14 @@ class Device {
   void ReportTo(Channel::Status& status) { status_ = &status; }
   Channel::Status& status() { return *status_; }
 
+  void StandFor(int capability) { gpu_ = GpuModelOf(capability); }
+  const GpuModel& gpu() const { return gpu_; }
+
   Machine& machine() { return machine_; }
   Memory& memory() { return machine_.memory(); }
 
   // Replaces the current case.
-  CaseRun& BeginCase(Request request) { return run_.emplace(machine_, std::move(request)); }
+  CaseRun& BeginCase(Request request);
   bool has_case() const { return run_.has_value(); }
   CaseRun& run() { return run_.value(); }
 
@@ -46,6 +50,7 @@ class Device {
  private:
   Channel::Status unread_status_{};  // Tests run kernels with no engine.
   Channel::Status* status_ = &unread_status_;
+  GpuModel gpu_ = GpuModelOf(90);
   Machine machine_;
   std::deque<ttir::Kernel> kernels_;
   std::deque<ptx::Module> modules_;

@@ -67,10 +67,11 @@ int kw_attach(int doorbell, int memory, int capability) {
   line.status().runner_pid = getpid();
   TheDevice().ReportTo(line.status());
   TheRunner().host.emplace(TheDevice(), line, capability);
-  const int32_t sm_count = line.status().first_sm_count;
-  Begin({.input = {.platform = {.sm_count = sm_count}}});
-  return sm_count;
+  Begin({.input = {.platform = {.sm_count = line.status().first_sm_count}}});
+  return Run().request().input.platform.sm_count;
 }
+
+const char* kw_describe_gpu(int capability) { return Keep(DescribeGpu(GpuModelOf(capability))); }
 
 void kw_set_phase(int phase) { TheDevice().status().phase = static_cast<Phase>(phase); }
 

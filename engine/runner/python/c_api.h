@@ -12,6 +12,7 @@ extern "C" {
 // Talking to the engine. Attaching begins a case that stands for loading the user's code.
 // It returns the SM count to load under.
 int kw_attach(int doorbell, int memory, int capability);
+const char* kw_describe_gpu(int capability);
 void kw_set_phase(int phase);
 void kw_set_loaded(const char* json);
 // Sends the current case's reply, waits for the next case and describes it. Null at the end.

@@ -126,6 +126,18 @@ std::string DescribeCall(const Request& request) {
   return std::move(call).Finish();
 }
 
+std::string DescribeGpu(const GpuModel& gpu) {
+  return Dump({{"multi_processor_count", gpu.sm_count},
+               {"max_threads_per_block", kMostThreads},
+               {"max_threads_per_multi_processor", gpu.threads_per_sm},
+               {"regs_per_multiprocessor", kRegistersPerSm},
+               {"shared_memory_per_block", kDefaultSharedBytes},
+               {"shared_memory_per_block_optin", gpu.shared_bytes_per_block()},
+               {"shared_memory_per_multiprocessor", gpu.shared_bytes_per_sm()},
+               {"total_memory", kDeviceBytes},
+               {"L2_cache_size", kL2CacheBytes}});
+}
+
 std::string DescribeReply(const Reply& reply) {
   json stop;
   if (reply.stop) {

@@ -4,12 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "engine/core/gpu_model.h"
 #include "engine/protocol/messages.h"
 
 namespace kwitness::inline python_host {
 
 // Everything about a request but its tensors' values.
 std::string DescribeCall(const Request& request);
+
+// As `Gpu` in python/kwitness/standin/device.py.
+std::string DescribeGpu(const GpuModel& gpu);
 
 // The stop, warnings and suspicions, for callers that have no engine to send them to.
 std::string DescribeReply(const Reply& reply);

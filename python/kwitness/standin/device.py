@@ -1,15 +1,35 @@
 """What the stand-in GPU is, and what it has chosen for the current case."""
 
+import functools
+import json
 from dataclasses import dataclass, field
 
 import torch
 
+from kwitness import native
 from kwitness.case import Case
 
 CUDA = torch.device("cuda", 0)
 
-# Shared memory for each block, in bytes, by compute capability.
-_SHARED_MEMORY = {70: 98304, 75: 65536, 80: 166912, 87: 166912, 90: 232448, 100: 232448, 103: 232448}
+
+@dataclass(frozen=True)
+class Gpu:
+    """A row of the table in engine/core/gpu_model.h, under the names of torch's device properties."""
+
+    multi_processor_count: int
+    max_threads_per_block: int
+    max_threads_per_multi_processor: int
+    regs_per_multiprocessor: int
+    shared_memory_per_block: int
+    shared_memory_per_block_optin: int
+    shared_memory_per_multiprocessor: int
+    total_memory: int
+    L2_cache_size: int
+
+
+@functools.cache
+def _gpu_of(capability: int) -> Gpu:
+    return Gpu(**json.loads(native.describe_gpu(capability)))
 
 
 def is_on_host(tensor: torch.Tensor) -> bool:
@@ -27,8 +47,12 @@ class Device:
     compiling_for_real: bool = False  # Nothing may be added to the kernel.
 
     @property
+    def gpu(self) -> Gpu:
+        return _gpu_of(self.capability)
+
+    @property
     def shared_memory(self) -> int:
-        return _SHARED_MEMORY.get(self.capability, 101376)
+        return self.gpu.shared_memory_per_block_optin
 
 
 device = Device()

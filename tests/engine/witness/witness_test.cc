@@ -69,7 +69,7 @@ constexpr std::string_view kVersion1 = R"({
   ],
   "platform": {
     "arch": "sm_80",
-    "sm_count": 108,
+    "sm_count": 58,
     "schedule_seed": 5,
     "cold_tuner": true,
     "configs": {"_scale": "BLOCK=32, num_warps=4"}
@@ -101,7 +101,7 @@ TEST(Witness, OpensVersion1) {
   EXPECT_EQ(witness.failure.calls, 2);
   EXPECT_EQ(witness.failure.configs.at("_scale"), "BLOCK=32, num_warps=4");
   const Input& input = witness.failure.input;
-  EXPECT_EQ(input.platform, (Platform{.cold_tuner = true, .sm_count = 108, .schedule_seed = 5}));
+  EXPECT_EQ(input.platform, (Platform{.cold_tuner = true, .sm_count = 58, .schedule_seed = 5}));
 
   const TensorArgument& x = *input.arguments.at(0).tensor();
   EXPECT_EQ(x.placement, (Placement{{1, 2}, 3, 17}));

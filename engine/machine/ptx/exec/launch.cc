@@ -26,7 +26,7 @@ void NoteLinesThatRan(Code& code, Coverage& coverage) {
 void Schedule(Launch& launch) {
   std::map<int64_t, std::unique_ptr<Block>> waiting;
   std::unique_ptr<Block> block;  // One that has ended serves for the next.
-  Scheduler scheduler(launch.machine);
+  Scheduler scheduler(launch.machine, launch.shape.resident_blocks);
   while (const std::optional<Scheduler::Turn> turn = scheduler.Next()) {
     launch.CheckWork();
     if (turn->resumes) {
