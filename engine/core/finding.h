@@ -24,6 +24,7 @@ enum class Kind : uint8_t {
   kUninitialized,
   kUnwrittenOutput,
   kInputModified,
+  kResultModified,
   kWrongSignature,
   kRace,
   kDeadlock,
