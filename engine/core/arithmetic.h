@@ -40,11 +40,12 @@ struct Arithmetic {
 
 // The precision that one call's kernels were seen to use. The oracle allows error to match.
 struct ObservedPrecision {
-  bool ran_dot = false;           // A kernel multiplied matrices.
-  bool ran_tf32 = false;          // Some product had tf32 operands.
-  bool ran_narrow_dot = false;    // Some product had 16-bit or 8-bit float operands.
-  std::optional<DType> made_fp8;  // The 8-bit float that a kernel rounded to, if any.
-  int64_t narrow_adds = 0;        // The most 16-bit atomics that any one element took.
+  bool ran_dot = false;              // A kernel multiplied matrices.
+  bool ran_tf32 = false;             // Some product had tf32 operands.
+  bool ran_narrow_dot = false;       // Some product had 16-bit or 8-bit float operands.
+  std::optional<DType> made_fp8;     // The 8-bit float that a kernel rounded to, if any.
+  int64_t narrow_adds = 0;           // The most 16-bit atomics that any one element took.
+  bool ran_narrow_function = false;  // A 16-bit ex2.approx or tanh.approx, which truncates.
 
   // What to assume of kernels that were not observed: every kind of tensor-core product.
   static ObservedPrecision OfTensorCores() { return {true, true, true}; }
@@ -55,11 +56,12 @@ struct ObservedPrecision {
     ran_narrow_dot |= other.ran_narrow_dot;
     made_fp8 = std::max(made_fp8, other.made_fp8);
     narrow_adds = std::max(narrow_adds, other.narrow_adds);
+    ran_narrow_function |= other.ran_narrow_function;
   }
 
   static auto Fields(auto& self) {
     return std::tie(self.ran_dot, self.ran_tf32, self.ran_narrow_dot, self.made_fp8,
-                    self.narrow_adds);
+                    self.narrow_adds, self.ran_narrow_function);
   }
 };
 
