@@ -30,6 +30,7 @@ void Machine::BeginCase(const CaseSettings& settings) {
   if (settings.huge) *wraps_ = {};
   coverage_.BeginCase();
   order_.Clear();
+  overlap_ = {};
   warnings_.clear();
   work_ = 0;
   if (std::exchange(observed_, {}).narrow_adds > 0) narrow_adds_ = {};
@@ -66,6 +67,8 @@ void Machine::BeginLaunch(const Grid& grid, Site& site, const char* noun) {
                           grid[0] * grid[1] * grid[2] <= kMostInterruptedPrograms;
   interruptions_left_ = interrupts ? kMostInterruptions : 0;
   order_.BeginLaunch(memory_.next_access());
+  overlap_.BeginLaunch(memory_.next_access());
+  race_budget_ = {};
   for (int axis = 0; axis < 3; ++axis) coverage_.HitCount(site, grid[axis], 16 * axis);
 }
 

@@ -17,6 +17,7 @@
 #include "engine/machine/memory/memory.h"
 #include "engine/machine/memory/runs.h"
 #include "engine/machine/races/happens_before.h"
+#include "engine/machine/races/launch_overlap.h"
 #include "engine/machine/trace/coverage.h"
 
 namespace kwitness::inline machine {
@@ -117,9 +118,18 @@ class Machine {
   };
   Activity& activity() { return activity_; }
 
+  // What the running launch may still spend on AccessLists, whose checks can take quadratic time.
+  struct RaceBudget {
+    int64_t pushes = 1 << 16;
+    int64_t visits = 1 << 16;
+    uint32_t warned_of = 0;  // A bit for each findings::Gap: a launch warns of each only once.
+  };
+  RaceBudget& race_budget() { return race_budget_; }
+
   const CaseSettings& settings() const { return settings_; }
   Coverage& coverage() { return coverage_; }
   HappensBefore& order() { return order_; }
+  LaunchOverlap& overlap() { return overlap_; }
   Wraps& wraps() { return *wraps_; }
 
   // Buffers that every kernel shares, so that none is allocated per launch or per access.
@@ -132,6 +142,8 @@ class Machine {
   Memory memory_;
   Coverage coverage_;
   HappensBefore order_;
+  LaunchOverlap overlap_;
+  RaceBudget race_budget_;
   std::unique_ptr<Wraps> wraps_;
   std::vector<Finding> warnings_;
   uint64_t work_ = 0;

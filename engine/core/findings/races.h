@@ -8,6 +8,26 @@ namespace kwitness::findings {
 // An update is an atomic. Only work on a stream can free.
 enum class Touch : uint8_t { kRead, kWrite, kUpdate, kFree };
 
+// What keeps two accesses in one launch from being ordered.
+enum class Gap : uint8_t {
+  kNoOrder,
+  kNarrowScope,
+  kNoAcquire,
+  kVolatile,
+  kNonCoherent,
+  kCopyInFlight,
+  kNoProxyFence,
+  kNoGridWait,  // The earlier access is by the launch before.
+  // The rest are warnings: today's GPUs give the right result.
+  kLockstep,
+  kUncachedRead,
+  kPeek,
+  kSameValue,
+  kProxyOverwrite,
+};
+
+constexpr bool IsWarning(Gap gap) { return gap >= Gap::kLockstep; }
+
 struct Race {
   struct Side {
     Actor by;
@@ -19,6 +39,7 @@ struct Race {
   int64_t position = 0;  // An element of the storage; between streams, a byte.
   std::string storage;   // "x", "a tensor" or "the shared variable `tile`".
   std::string tensor;    // The storage's name, if it has one and is in global memory.
+  Gap gap = Gap::kNoOrder;
 };
 
 // The smallest group that has two threads in it.

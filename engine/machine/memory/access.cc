@@ -43,19 +43,11 @@ bool MayBeTainted(const Memory& memory, const LaneRun& run, int size, const std:
          (run.allocation->storage.fresh && WithElement(size, holds_fill));
 }
 
-bool Acquires(Ordering ordering) {
-  return ordering != Ordering::kRelaxed && ordering != Ordering::kRelease;
-}
-
-bool Releases(Ordering ordering) {
-  return ordering == Ordering::kRelease || ordering == Ordering::kAcquireRelease;
-}
-
 // The reading half of an atomic or volatile access. Returns the point that it read from.
 SyncPoint Synchronize(Machine& machine, const Place& place, Ordering ordering) {
   const Shadow& shadow = place.allocation->shadow;
   const SyncPoint released = shadow.released.At(place.offset >> shadow.shift);
-  if (Acquires(ordering)) {
+  if (Acquires(ordering) || ordering == Ordering::kVolatile) {
     machine.order().Acquire(released);
   } else if (released != 0) {
     machine.order().ReadRelaxed(released);
@@ -67,7 +59,7 @@ void Poll(Machine& machine, const LaneRun& run, Ordering ordering) {
   const Shadow& shadow = run.allocation->shadow;
   for (int64_t i = 0; i < run.count; ++i) {
     Synchronize(machine, run.PlaceOf(i), ordering);
-    if (!Acquires(ordering)) continue;
+    if (ordering == Ordering::kRelaxed) continue;
     const int64_t cell = run.PlaceOf(i).offset >> shadow.shift;
     const AccessId write = shadow.writer.At(cell);
     if (machine.order().earlier_turns().Contains(write)) {

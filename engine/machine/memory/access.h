@@ -9,16 +9,6 @@
 
 namespace kwitness::inline machine {
 
-enum class Ordering : uint8_t {
-  kPlain,
-  // Never races, and acquires the write that it reads, because code uses volatile for flags.
-  kVolatile,
-  kRelaxed,
-  kAcquire,
-  kRelease,
-  kAcquireRelease,
-};
-
 void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* values,
           LazyTaints& taints);
 

@@ -13,7 +13,7 @@ constexpr Address kFirstWindow = Address{1} << 62;  // Above every host address.
 constexpr int64_t kHalfWindow = int64_t{1} << (kWindowBits - 1);
 constexpr size_t kMaxStorages = size_t{1} << 17;
 constexpr size_t kFreedWindowsKept = 4096;
-constexpr size_t kMaxLoggedAccesses = size_t{1} << 24;  // 256 MB.
+constexpr size_t kMaxLoggedAccesses = size_t{1} << 24;  // 320 MB.
 
 size_t WindowOf(Address address) { return (address - kFirstWindow) >> kWindowBits; }
 
@@ -96,6 +96,7 @@ void Memory::Reset(std::byte fill) {
     InWindow(window)->shadow = {};
   }
   log_.clear();
+  modes_.clear();
   origins_.Clear();
 }
 
@@ -233,9 +234,10 @@ void Memory::SetTaint(const Place& place, int size, TaintCode taint) {
               storage.base + place.offset, size);
 }
 
-AccessId Memory::Log(const Site& site, int64_t program) {
+AccessId Memory::Log(const Site& site, int64_t program, AccessMode mode) {
   if (log_.size() == kMaxLoggedAccesses) throw TooCostly("too many memory accesses");
   log_.push_back({&site, program});
+  modes_.push_back(mode);
   return log_.size() * kIdsPerAccess;
 }
 

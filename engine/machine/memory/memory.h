@@ -14,6 +14,7 @@
 #include "engine/core/finding.h"
 #include "engine/core/tensor.h"
 #include "engine/machine/memory/shadow.h"
+#include "engine/machine/races/access_mode.h"
 
 namespace kwitness::inline machine {
 
@@ -112,8 +113,9 @@ class Memory {
   static void SetTaint(const Place& place, int size, TaintCode taint);
 
   // Throws TooCostly when the log is full.
-  AccessId Log(const Site& site, int64_t program);
+  AccessId Log(const Site& site, int64_t program, AccessMode mode = {});
   const LoggedAccess& logged(AccessId id) const { return log_[id / kIdsPerAccess - 1]; }
+  AccessMode mode_of(AccessId id) const { return modes_[id / kIdsPerAccess - 1]; }
   AccessId next_access() const { return (log_.size() + 1) * kIdsPerAccess; }
 
   std::byte fill() const { return fill_; }
@@ -134,6 +136,7 @@ class Memory {
   std::deque<size_t> freed_windows_;
   std::vector<std::pair<uintptr_t, size_t>> by_base_;  // Sorted; host addresses and windows.
   std::vector<LoggedAccess> log_;
+  std::vector<AccessMode> modes_;  // One for each entry of the log.
   TaintOrigins origins_;
 };
 

@@ -99,7 +99,8 @@ void Shadow::Split(int bytes, size_t storage_size) {
   cell_count = (storage_size + bytes - 1) >> shift;
   SplitCells(taint, cell_count, halvings);
   for (auto* plane :
-       {&writer, &reader, &updater, &released, &second_writer, &second_reader, &second_updater}) {
+       {&writer, &reader, &updater, &released, &second_writer, &second_reader, &second_updater,
+        &changer, &copier, &other_readers.heads, &other_updaters.heads}) {
     SplitCells(*plane, cell_count, halvings);
   }
 }

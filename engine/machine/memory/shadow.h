@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "engine/machine/memory/taint.h"
 
@@ -44,6 +45,30 @@ class Plane {
   ZeroedMemory memory_;
 };
 
+// For each cell, the accesses that its planes had no room for, newest first.
+struct AccessLists {
+  struct Node {
+    AccessId id;
+    uint32_t next;
+  };
+
+  void Push(int64_t cell, size_t cell_count, AccessId id) {
+    uint32_t& head = heads.Allocate(cell_count)[cell];
+    nodes.push_back({id, head});
+    head = nodes.size();
+  }
+  void Clear(int64_t cell) const {
+    if (heads.cells() != nullptr) heads.cells()[cell] = 0;
+  }
+  // Stops once `visit` returns false.
+  void ForEach(int64_t cell, auto visit) const {
+    for (uint32_t at = heads.At(cell); at != 0 && visit(nodes[at - 1].id);) at = nodes[at - 1].next;
+  }
+
+  Plane<uint32_t> heads;  // Nodes are numbered from 1.
+  std::vector<Node> nodes;
+};
+
 struct Shadow {
   // Makes the cells no larger than `bytes`, a power of two.
   void Resolve(int bytes, size_t storage_size) {
@@ -63,7 +88,12 @@ struct Shadow {
   Plane<AccessId> second_writer;  // Another thread that wrote the same value.
   Plane<AccessId> second_reader;
   Plane<AccessId> second_updater;
+  Plane<AccessId> changer;  // The last atomic or volatile write that changed the value.
+  Plane<AccessId> copier;   // An asynchronous copy that may still read or write the cell.
   AccessId last_write = 0;  // To any cell, plain or atomic.
+
+  AccessLists other_readers;
+  AccessLists other_updaters;
 
   // By byte, not by cell: what was stored along with a taint. If memory holds something else,
   // the host has overwritten it.
