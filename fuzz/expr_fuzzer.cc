@@ -4,7 +4,7 @@
 #include "engine/contract/syntax/parse.h"
 #include "fuzz/harness.h"
 #include "fuzz/oracle_scene.h"
-#include "oracles/from_formula/expressions.h"
+#include "oracles/front_ends.h"
 
 namespace kwitness {
 namespace {

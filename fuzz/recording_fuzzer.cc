@@ -2,7 +2,7 @@
 // can be judged by.
 #include "fuzz/harness.h"
 #include "fuzz/oracle_scene.h"
-#include "oracles/from_torch/recording.h"
+#include "oracles/front_ends.h"
 
 void kwitness::Fuzz(std::string_view input) {
   JudgeScene(input,

@@ -8,7 +8,7 @@
 #include "engine/core/trace.h"
 #include "fuzz/harness.h"
 #include "fuzz/oracle_scene.h"
-#include "oracles/from_cpp/batches.h"
+#include "oracles/front_ends.h"
 
 namespace kwitness {
 namespace {

@@ -5,7 +5,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "engine/contract/limits.h"
 #include "engine/core/bytes.h"
 #include "generators/materialize.h"
 #include "generators/operands.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/contract/limits.h"
 #include "generators/materialize.h"
 #include "generators/parts.h"
 

@@ -9,7 +9,6 @@
 #include <span>
 
 #include "engine/contract/admit/domain.h"
-#include "engine/contract/limits.h"
 #include "engine/core/float_format.h"
 #include "engine/core/hash.h"
 #include "engine/core/tensor.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/contract/limits.h"
 #include "engine/contract/solve/solver.h"
 #include "engine/core/errors.h"
 #include "generators/parts.h"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/contract/solve/rules.h"
-#include "engine/contract/solve/satisfy.h"
+#include "engine/contract/solve/solver.h"
 #include "generators/random.h"
 
 namespace kwitness::inline generators {

@@ -1,4 +1,3 @@
-#include "engine/contract/limits.h"
 #include "generators/parts.h"
 #include "generators/shrink.h"
 

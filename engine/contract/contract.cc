@@ -1,11 +1,52 @@
 #include "engine/contract/contract.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cmath>
 
+#include "engine/contract/admit/domain.h"
 #include "engine/contract/source_files.h"
 #include "engine/core/errors.h"
 
 namespace kwitness::inline contract {
+namespace {
+
+// A contract's ranges are chosen so that the kernel's own products fit in f16. An upstream gradient
+// multiplies all of them, so by default it is about as large as a normal draw gets.
+constexpr double kMagnitudeBesideF16 = 4;
+
+bool OverflowsEarly(const Tensor* tensor) {
+  return tensor != nullptr && IsFloat(tensor->type) &&
+         (tensor->type == DType::kF16 || SizeOf(tensor->type) == 1);
+}
+
+Range DefaultRange(std::span<const GradientPort> ports, const Input& input) {
+  const auto narrow_argument = [](const Argument& argument) {
+    return argument.tensor() != nullptr && OverflowsEarly(&argument.tensor()->values);
+  };
+  const bool narrow = std::ranges::any_of(ports, OverflowsEarly, &GradientPort::tensor) ||
+                      std::ranges::any_of(input.arguments, narrow_argument);
+  const double magnitude = narrow ? kMagnitudeBesideF16 : kDefaultMagnitude;
+  return {{.value = -magnitude}, {.value = magnitude}};
+}
+
+Parameter Describe(const Tensor& result, Parameter parameter) {
+  if (result.shape.size() > kMaxRank) {
+    throw Unsupported(fmt::format("{} would have more than {} axes", parameter.name, kMaxRank));
+  }
+  const Range& range = parameter.range.value();
+  if (!DomainBetween(result.type, Evaluate(range.low, {}).value(),
+                     Evaluate(range.high, {}).value())) {
+    throw UserError(fmt::format("this range holds no value of {}", NameOf(result.type)),
+                    parameter.where);
+  }
+  parameter.type = {.element = result.type};
+  for (const int64_t size : result.shape) parameter.type.shape.push_back({.value = size});
+  return parameter;
+}
+
+}  // namespace
 
 std::vector<DType> ChoicesOf(const TensorType& type, const Contract& contract) {
   if (const auto* fixed = std::get_if<DType>(&type.element)) return {*fixed};
@@ -37,6 +78,26 @@ Shape ResolveShape(const TensorType& type, const Dims& dims) {
     shape.push_back(static_cast<int64_t>(value));
   }
   return shape;
+}
+
+Contract UpstreamContract(const Contract& contract, std::span<const GradientPort> ports,
+                          const Input& input) {
+  Parameter modifiers = contract.upstream.value_or(Parameter{});
+  if (!modifiers.range) modifiers.range = DefaultRange(ports, input);
+  // Autograd may hand over a broadcast gradient whether or not the kernel writes to it.
+  modifiers.overwritten = false;
+  // A loss need not use every result.
+  modifiers.optional =
+      std::ssize(ports) - std::ranges::count(ports, nullptr, &GradientPort::tensor) > 1;
+
+  Contract upstream{.where = contract.where};
+  for (const GradientPort& port : ports) {
+    modifiers.name = port.name;
+    upstream.parameters.push_back(
+        port.tensor != nullptr ? Describe(*port.tensor, modifiers)
+                               : Parameter{.name = port.name, .form = Parameter::Form::kLiteral});
+  }
+  return upstream;
 }
 
 }  // namespace kwitness::inline contract

@@ -1,7 +1,10 @@
 // A contract: the inputs that a launcher must handle, and what it must give for them.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -11,6 +14,24 @@
 #include "engine/core/input.h"
 
 namespace kwitness::inline contract {
+
+// How large a contract may be. Each limit is far above what a kernel needs, and low enough that
+// reading any file takes a moment and a small stack.
+inline constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+inline constexpr size_t kMaxContractsPerFile = 1000;
+inline constexpr size_t kMaxContractLines = 256;
+inline constexpr size_t kMaxLineBytes = 4096;
+inline constexpr size_t kMaxTermsPerLine = 512;
+inline constexpr int kMaxNesting = 32;
+inline constexpr size_t kMaxChoices = 64;
+
+// These keep an encoded Case small, since libFuzzer stores every case that it keeps.
+inline constexpr size_t kMaxParameters = 48;
+inline constexpr size_t kMaxDims = 32;
+inline constexpr size_t kMaxRank = 8;
+
+// Launchers pass sizes as 32-bit integers.
+inline constexpr int64_t kMaxDimSize = INT32_MAX;
 
 // A function, in a source file or in an importable module.
 struct FunctionName {
@@ -138,5 +159,20 @@ std::optional<size_t> IndexOf(const auto& items, std::string_view name) {
 
 DType ResolveType(const TensorType& type, const std::map<std::string, DType>& types);
 Shape ResolveShape(const TensorType& type, const Dims& dims);
+
+// A returned result. `tensor` has its type and shape, or is null if it takes no gradient.
+struct GradientPort {
+  std::string name;  // Of its gradient, as in "y.grad".
+  const Tensor* tensor = nullptr;
+};
+
+// The upstream gradients of one call, as the inputs of a contract of their own.
+//
+// Their shapes are those of the results, which only a run can tell. Once those are known, whatever
+// draws, shrinks or admits inputs can do the same for upstream gradients.
+//
+// It has one parameter for each port, and no dims. Throws UserError and Unsupported.
+Contract UpstreamContract(const Contract& contract, std::span<const GradientPort> ports,
+                          const Input& input);
 
 }  // namespace kwitness::inline contract

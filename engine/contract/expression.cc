@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "engine/contract/solve/arithmetic.h"
-#include "engine/contract/syntax/precedence.h"
 #include "engine/core/float_format.h"
 
 namespace kwitness::inline contract {

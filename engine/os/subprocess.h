@@ -4,7 +4,9 @@
 #include <sys/socket.h>
 #include <sys/types.h>
 
+#include <filesystem>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,5 +54,18 @@ std::string Exec(const std::vector<std::string>& words);
 // The same, for a program that runs the user's code. It inherits the descriptors in `kept`, ignores
 // Ctrl-C, which is the engine's to handle, and prints to stderr, so that it cannot spoil --json.
 std::string ExecAwayFromTerminal(const std::vector<std::string>& words, std::span<const int> kept);
+
+struct CommandResult {
+  bool succeeded = false;
+  bool killed = false;  // By a signal. Of the program's own children, only its output tells.
+  std::string output;   // Both streams.
+};
+
+// Variables to set, on top of this process's.
+using Environment = std::map<std::string, std::string>;
+
+// Runs a program from the PATH in `folder`, with no shell and with its messages in English.
+CommandResult RunCommand(const std::vector<std::string>& words, const std::filesystem::path& folder,
+                         const Environment& environment = {});
 
 }  // namespace kwitness::inline os

@@ -7,7 +7,6 @@
 #include "engine/report/tally_text.h"
 #include "engine/report/terminal_report.h"
 #include "engine/witness/json_layout.h"
-#include "engine/witness/json_number.h"
 
 namespace kwitness::inline report {
 namespace {

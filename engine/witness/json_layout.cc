@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <cmath>
 
 namespace kwitness::inline witness {
 namespace {
@@ -59,6 +59,14 @@ void Append(const Json& json, size_t indent, std::string& out) {
 }
 
 }  // namespace
+
+Json NumberJson(const std::optional<Number>& number) {
+  if (!number) return nullptr;
+  if (const auto* integer = std::get_if<int64_t>(&*number)) return *integer;
+  const double value = std::get<double>(*number);
+  if (!std::isfinite(value)) return ToText(value);
+  return value;
+}
 
 std::string LayOut(const Json& json) {
   std::string out;

@@ -2,17 +2,22 @@
 // so everything that could make it read out of bounds or judge the wrong values is refused here.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <climits>
+#include <cmath>
+#include <cstdint>
 #include <set>
 
-#include "engine/contract/syntax/parse.h"
+#include "engine/contract/admit/admit.h"
+#include "engine/contract/source_files.h"
 #include "engine/core/errors.h"
+#include "engine/core/float_format.h"
 #include "engine/core/gpu_model.h"
+#include "engine/core/input.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_node.h"
-#include "engine/witness/read_tensor.h"
 #include "engine/witness/witness.h"
 
 namespace kwitness::inline witness {
@@ -23,6 +28,129 @@ namespace fs = std::filesystem;
 // These limits may be raised, but never lowered.
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
 constexpr int kMaxCalls = 16;
+constexpr int64_t kMaxExtent = int64_t{1} << 48;  // For a size, a stride or an offset.
+constexpr size_t kMaxRank = 64;
+// A few bytes can describe an enormous tensor. This is for all the tensors of a call together.
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 30;
+
+Shape ReadAxes(const JsonNode& node) {
+  if (node.Length() > kMaxRank) node.Refuse(fmt::format("has more than {} axes", kMaxRank));
+  Shape axes(node.Length());
+  for (size_t axis = 0; axis < axes.size(); ++axis)
+    axes[axis] = node[axis].AsInteger(0, kMaxExtent);
+  return axes;
+}
+
+// Counts empty axes as 1, so that no product of sizes overflows later either.
+Shape ReadShape(const JsonNode& node) {
+  Shape shape = ReadAxes(node);
+  double bound = 1;
+  for (int64_t size : shape) bound *= std::max<int64_t>(size, 1);
+  if (bound > 0x1p56) node.Refuse("is too large");
+  return shape;
+}
+
+Placement ReadPlacement(const JsonNode& tensor, const Shape& shape) {
+  Placement placement = {ReadAxes(tensor["strides"]), tensor["offset"].AsInteger(0, kMaxExtent),
+                         tensor["storage"].AsInteger(0, kMaxExtent)};
+  if (placement.strides.size() != shape.size()) {
+    tensor["strides"].Refuse("should have one stride for each axis of the shape");
+  }
+  if (ElementCount(shape) == 0) return placement;
+  double last = placement.offset;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    last += static_cast<double>(shape[axis] - 1) * placement.strides[axis];
+  }
+  if (last >= placement.storage_size) {
+    tensor.Refuse(fmt::format("its strides and offset reach element {} of a storage of {}", last,
+                              placement.storage_size));
+  }
+  return placement;
+}
+
+Number ReadElement(const JsonNode& node, DType type) {
+  if (type == DType::kU64) return node.AsInteger();
+  if (!IsFloat(type)) return node.AsInteger(RangeOf(type).min, RangeOf(type).max);
+  const double value = AsDouble(node.AsNumber());
+  const double rounded = RoundTo(type, value);
+  if (std::fpclassify(value) != std::fpclassify(rounded) && !std::isfinite(rounded)) {
+    node.Refuse(fmt::format("{} does not fit {}", ToText(value), NameOf(type)));
+  }
+  return rounded;
+}
+
+void FillWithCopies(std::span<std::byte> bytes, std::span<const std::byte> first) {
+  std::ranges::copy(first, bytes.begin());
+  for (size_t done = first.size(); done < bytes.size(); done *= 2) {
+    std::copy_n(bytes.begin(), std::min(done, bytes.size() - done), bytes.begin() + done);
+  }
+}
+
+Tensor ReadValues(const JsonNode& node, DType type, const Shape& shape) {
+  // The runs are counted before any is spelled out, so that a wrong count is refused at once.
+  Tensor values = Tensor::Zeros(type, {static_cast<int64_t>(node.Length())});
+  std::vector<int32_t> repeats(node.Length());
+  int64_t count = 0;
+  for (size_t i = 0; i < repeats.size(); ++i) {
+    const JsonNode item = node[i];
+    values.Set(i, ReadElement(item.IsObject() ? item["value"] : item, type));
+    count += repeats[i] = item.IsObject() ? item["repeat"].AsInteger(1, INT32_MAX) : 1;
+  }
+  if (count != ElementCount(shape)) {
+    node.Refuse(fmt::format("has {} values, but the shape {} needs {}", count, ToText(shape),
+                            ElementCount(shape)));
+  }
+  Tensor tensor = Tensor::Zeros(type, shape);
+  const size_t width = SizeOf(type);
+  std::byte* next = tensor.bytes.data();
+  for (size_t i = 0; i < repeats.size(); next += repeats[i++] * width) {
+    FillWithCopies({next, repeats[i] * width}, std::span(values.bytes).subspan(i * width, width));
+  }
+  return tensor;
+}
+
+bool SurvivesPlacement(const Tensor& values, const Placement& placement) {
+  if (values.size() == 0 || IsNested(values.shape, placement.strides)) return true;
+  std::vector<std::byte> storage(placement.storage_size * SizeOf(values.type));
+  Scatter(values, placement.strides, storage.data());
+  return Gather(values.type, values.shape, placement.strides, storage.data()) == values;
+}
+
+Tensor ReadUnbacked(const JsonNode& node, DType type, const Shape& shape) {
+  if (node.Length() != 1 || !node[0].IsObject() ||
+      node[0]["repeat"].AsInteger(2) != ElementCount(shape)) {
+    node.Refuse(fmt::format("should be one value, repeated {} times", ElementCount(shape)));
+  }
+  Tensor tensor = Tensor::Zeros(type, {});
+  tensor.Set(0, ReadElement(node[0]["value"], type));
+  tensor.shape = shape;
+  return tensor;
+}
+
+DType ReadDType(const JsonNode& node) {
+  const std::optional<DType> type = DTypeNamed(node.AsString());
+  if (!type) node.Refuse(fmt::format("\"{}\" is not a type", node.AsString()));
+  return *type;
+}
+
+// Takes the tensor's size off `bytes_left`. `huge` is as in Input.
+TensorArgument ReadTensor(const JsonNode& node, bool huge, int64_t& bytes_left) {
+  const DType type = ReadDType(node["dtype"]);
+  const Shape shape = ReadShape(node["shape"]);
+  Placement placement = ReadPlacement(node, shape);
+  if (huge && placement.storage_size > kMostHeldElements) {
+    return {ReadUnbacked(node["values"], type, shape), std::move(placement)};
+  }
+  bytes_left -= std::max(ElementCount(shape), placement.storage_size) * SizeOf(type);
+  if (bytes_left < 0) {
+    node.Refuse(fmt::format("the tensors need more than {} MiB", kMaxTensorBytes >> 20));
+  }
+  Tensor values = ReadValues(node["values"], type, shape);
+  if (!SurvivesPlacement(values, placement)) {
+    node["values"].Refuse("they differ where the strides make elements share memory");
+  }
+  return {std::move(values), std::move(placement)};
+}
 
 std::string OptionalString(const JsonNode& object, const std::string& key) {
   const std::optional<JsonNode> node = object.Find(key);

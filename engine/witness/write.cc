@@ -8,7 +8,6 @@
 #include "engine/core/paths.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_layout.h"
-#include "engine/witness/json_number.h"
 #include "engine/witness/witness.h"
 
 namespace kwitness::inline witness {
@@ -104,16 +103,10 @@ Json ArgumentsJson(const std::vector<Argument>& list) {
   return arguments;
 }
 
-Json TypesJson(const Input& input) {
+Json CallJson(const Input& input) {
   Json types = Json::object();
   for (const auto& [name, type] : input.types) types[name] = NameOf(type);
-  return types;
-}
-
-Json CallJson(const Input& input) {
-  return {{"dims", input.dims},
-          {"types", TypesJson(input)},
-          {"arguments", ArgumentsJson(input.arguments)}};
+  return {{"dims", input.dims}, {"types", types}, {"arguments", ArgumentsJson(input.arguments)}};
 }
 
 Json ContractJson(const Witness& witness, const fs::path& folder) {
@@ -176,10 +169,8 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   Json json = {{"format", kWitnessFormat},
                {"version", kWitnessVersion},
                {"contract", ContractJson(witness, folder)},
-               {"finding", FindingJson(failure, folder)},
-               {"dims", failure.input.dims},
-               {"types", TypesJson(failure.input)},
-               {"arguments", ArgumentsJson(failure.input.arguments)}};
+               {"finding", FindingJson(failure, folder)}};
+  json.update(CallJson(failure.input));
   if (!failure.input.upstream.empty()) json["upstream"] = ArgumentsJson(failure.input.upstream);
   json["platform"] = PlatformJson(witness);
   json["calls"] = failure.calls;

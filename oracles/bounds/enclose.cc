@@ -9,9 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "oracles/bounds/latitude.h"
-#include "oracles/bounds/rules/dot.h"
 #include "oracles/bounds/rules/rule.h"
-#include "oracles/bounds/rules/storage.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -75,7 +73,7 @@ double UnderflowGain(const Input& input) {
 
 class Evaluator {
  public:
-  Evaluator(const Graph& graph, const Input& input, const Rounding& rounding,
+  Evaluator(const Graph& graph, const MeasuredInput& input, const Rounding& rounding,
             std::span<const View> wanted, Perturbation* perturbation)
       : graph_(graph),
         input_(input),
@@ -127,9 +125,9 @@ class Evaluator {
     const Node& node = graph_[id];
     Rounding rounding = latitude_.RoundingAt(id, rounding_);
     // A kernel may apply the upstream gradient last, to what has already underflowed.
-    if (graph_.InBackward(id)) rounding.eta *= upstream_size_;
+    if (graph_.InBackward(id)) rounding.eta *= input_.upstream_size;
     if (node.op == Op::kArgument) {
-      return EncloseArgument(input_.At(node.argument).tensor()->values, rounding_);
+      return EncloseArgument(input_.input.At(node.argument).tensor()->values, rounding_);
     }
     if (node.op == Op::kConstant) return EncloseConstant(node.table, rounding);
     if (node.op == Op::kGather) return Gather(node);
@@ -165,9 +163,9 @@ class Evaluator {
       rule.apply(operands.data(), piece, step);
       if (rule.settles || (finite && Survey(piece).most != kNonFiniteExponent)) continue;
       for (int64_t i = 0; i < piece.size; ++i) {
-        Taint taint;
-        for (size_t k = 0; k < cursors.size(); ++k) taint.Include(operands[k][i]);
-        piece.Set(i, taint.Settle(piece[i]));
+        SpecialOperands special;
+        for (size_t k = 0; k < cursors.size(); ++k) special.Include(operands[k][i]);
+        piece.Set(i, special.Settle(piece[i]));
       }
     }
     return out;
@@ -192,18 +190,18 @@ class Evaluator {
   }
 
   static void SettleRow(Run row, Run out, bool scan) {
-    Taint taint;
-    for (int64_t i = 0; i < row.size && !scan; ++i) taint.Include(row[i]);
+    SpecialOperands special;
+    for (int64_t i = 0; i < row.size && !scan; ++i) special.Include(row[i]);
     for (int64_t i = 0; i < out.size; ++i) {
-      if (scan) taint.Include(row[i]);
-      out.Set(i, taint.Settle(out[i]));
+      if (scan) special.Include(row[i]);
+      out.Set(i, special.Settle(out[i]));
     }
   }
 
   double UnderflowGainAt(NodeId id) {
     if (!rounding_.regroups || !latitude_.ExtendsChain(id)) return 1;
-    if (underflow_gain_ == 0) underflow_gain_ = UnderflowGain(input_);
-    return underflow_gain_;
+    if (!input_.underflow_gain) input_.underflow_gain = UnderflowGain(input_.input);
+    return *input_.underflow_gain;
   }
 
   Enclosure Dot(NodeId id, const Rounding& rounding) {
@@ -329,12 +327,10 @@ class Evaluator {
   }
 
   const Graph& graph_;
-  const Input& input_;
+  const MeasuredInput& input_;
   const Rounding rounding_;
   const Latitude latitude_;
   Perturbation* perturbation_;
-  const double upstream_size_ = LargestFloat(input_.upstream);
-  double underflow_gain_ = 0;     // 0 until it is needed.
   std::vector<NodeId> last_use_;  // -1 for a node that nothing wanted depends on.
   int64_t live_ = 0;
   Enclosed result_;
@@ -342,7 +338,16 @@ class Evaluator {
 
 }  // namespace
 
-Enclosed Enclose(const Graph& graph, const Input& input, const Rounding& rounding,
+std::vector<double> Enclosed::Truths(const View& view) const {
+  Cursor cursor(nodes[view.node], view);
+  const Run run = cursor.Next(view.size());
+  return {run.value, run.value + run.size};
+}
+
+MeasuredInput::MeasuredInput(const Input& input)
+    : input(input), upstream_size(LargestFloat(input.upstream)) {}
+
+Enclosed Enclose(const Graph& graph, const MeasuredInput& input, const Rounding& rounding,
                  std::span<const View> wanted, Perturbation* perturbation) {
   return Evaluator(graph, input, rounding, wanted, perturbation).Evaluate();
 }

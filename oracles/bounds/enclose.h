@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,18 @@ struct Enclosed {
   std::vector<Enclosure> nodes;    // By id. Only the wanted ones are still filled.
   std::vector<uint32_t> features;  // Which ops met which ranges of exponents.
   uint64_t work = 0;
+
+  // The true values that a wanted view shows, in row-major order.
+  std::vector<double> Truths(const View& view) const;
+};
+
+// An input, with the magnitudes that its bounds depend on, so that its enclosures can share them.
+struct MeasuredInput {
+  MeasuredInput(const Input& input);
+
+  const Input& input;
+  double upstream_size;
+  mutable std::optional<double> underflow_gain;  // Empty until an enclosure needs it.
 };
 
 // A hook that perturbs values as Enclose computes them. Simulation injects roundings through it.
@@ -34,7 +47,7 @@ class Perturbation {
 };
 
 // Throws TooCostly.
-Enclosed Enclose(const Graph& graph, const Input& input, const Rounding& rounding,
+Enclosed Enclose(const Graph& graph, const MeasuredInput& input, const Rounding& rounding,
                  std::span<const View> wanted, Perturbation* perturbation = nullptr);
 
 }  // namespace kwitness::inline oracles

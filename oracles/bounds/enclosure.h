@@ -1,11 +1,12 @@
 // The estimates of a whole node, and a way to read them through a view.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
 #include "oracles/bounds/estimate.h"
-#include "oracles/graph/view.h"
+#include "oracles/graph/graph.h"
 
 // Promises that a loop's stores do not feed its loads, which the compiler cannot prove of a Run.
 #ifdef __clang__
@@ -77,5 +78,28 @@ class Cursor {
   int64_t position_;
   Enclosure copy_;
 };
+
+// Reduces a row several elements at a time. One running total would wait for each step in turn.
+// `join` must be associative and commutative. A short row is still taken from first to last.
+inline double Fold(int64_t count, double neutral, auto element, auto join) {
+  constexpr int kLanes = 8;
+  double total = neutral;
+  int64_t i = 0;
+  if (count >= 2 * kLanes) {
+    std::array<double, kLanes> lanes;
+    lanes.fill(neutral);
+    for (; i + kLanes <= count; i += kLanes) {
+      for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = join(lanes[lane], element(i + lane));
+    }
+    for (const double lane : lanes) total = join(total, lane);
+  }
+  for (; i < count; ++i) total = join(total, element(i));
+  return total;
+}
+
+inline double Fold(const double* row, int64_t count, double neutral, auto join) {
+  return Fold(
+      count, neutral, [row](int64_t i) { return row[i]; }, join);
+}
 
 }  // namespace kwitness::inline oracles

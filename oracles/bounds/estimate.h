@@ -48,7 +48,7 @@ inline Estimate WithMargin(Estimate x) {
 
 // Notes NaN, unknown, infinite and zero operands of one result. Rules ignore these special cases,
 // and Settle() then corrects their result.
-class Taint {
+class SpecialOperands {
  public:
   void Include(Estimate x) {
     nan_ |= x.is_nan();
@@ -58,7 +58,7 @@ class Taint {
     zero_ |= x.is_point() && x.lo == 0;
   }
 
-  void Include(const Taint& other) {
+  void Include(const SpecialOperands& other) {
     nan_ |= other.nan_;
     unknown_ |= other.unknown_;
     inexact_ |= other.inexact_;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "oracles/bounds/rounding.h"
-#include "oracles/bounds/rules/dot.h"
+#include "oracles/bounds/rules/rule.h"
 #include "oracles/graph/graph.h"
 
 namespace kwitness::inline oracles {

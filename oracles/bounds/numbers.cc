@@ -24,9 +24,9 @@ Estimate FoldNumbers(Op op, std::span<const Estimate> operands) {
   std::ranges::copy(operands, cells.begin());
   const Rule& rule = RuleFor(op);
   rule.apply(runs.data(), runs.back(), {Rounding::Of(DType::kF32)});
-  Taint taint;
-  for (const Estimate& operand : operands) taint.Include(operand);
-  return rule.settles ? cells.back() : taint.Settle(cells.back());
+  SpecialOperands special;
+  for (const Estimate& operand : operands) special.Include(operand);
+  return rule.settles ? cells.back() : special.Settle(cells.back());
 }
 
 bool IsPlainNumber(Estimate number) {

@@ -32,7 +32,7 @@ double ShareOfBound(const Node& node) {
 
 }  // namespace
 
-Simulation::Simulation(const Graph& graph, const Input& input, const Rounding& stored,
+Simulation::Simulation(const Graph& graph, const MeasuredInput& input, const Rounding& stored,
                        const Rounding& allowed, std::span<const View> results)
     : graph_(graph),
       input_(input),

@@ -22,7 +22,7 @@ class Simulation : private Perturbation {
   };
 
   // `stored` is Rounding::OfCall, and `allowed` is that with the kernels' methods.
-  Simulation(const Graph& graph, const Input& input, const Rounding& stored,
+  Simulation(const Graph& graph, const MeasuredInput& input, const Rounding& stored,
              const Rounding& allowed, std::span<const View> results);
 
   // False if the result depends on a step that has only an error bound, such as an op with no rule.
@@ -49,7 +49,7 @@ class Simulation : private Perturbation {
   double Sign(double value) const;
 
   const Graph& graph_;
-  const Input& input_;
+  const MeasuredInput& input_;
   const Rounding allowed_;
   const bool has_tf32_;
   const std::vector<View> results_;

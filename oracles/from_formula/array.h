@@ -1,7 +1,7 @@
 // A tensor in a formula, and the views of one (expand, permute, slice) that compute nothing.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cstdint>
 #include <memory>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "oracles/bounds/estimate.h"
-#include "oracles/graph/view.h"
+#include "oracles/graph/graph.h"
 
 namespace kwitness::expr {
 
@@ -45,7 +45,8 @@ struct Array {
 
 using Arrays = std::vector<Array>;
 
-// Throws std::invalid_argument, which the evaluator gives a place in the contract.
+// Throws std::invalid_argument, which the evaluator gives a place in the contract. A shape among
+// the arguments is written as "[2, 3]".
 [[noreturn]] void Refuse(fmt::string_view format, fmt::format_args arguments);
 void Require(bool holds, fmt::string_view format, const auto&... arguments) {
   if (!holds) Refuse(format, fmt::make_format_args(arguments...));

@@ -1,11 +1,9 @@
-#include "oracles/from_formula/elementwise.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "oracles/bounds/numbers.h"
-#include "oracles/from_formula/integers.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {

@@ -1,17 +1,16 @@
-#include "oracles/from_formula/evaluate.h"
-
+// Walks an expression's syntax tree.
 #include <algorithm>
 #include <array>
 #include <numbers>
 #include <stdexcept>
 #include <utility>
 
-#include "engine/contract/syntax/parse_declaration.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/item.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {
@@ -106,7 +105,7 @@ void MarkStored(const Item& result) {
 }
 
 Item Invoke(const Signature& signature, std::vector<Item> items) {
-  Item result = signature.function->call({signature, std::move(items)});
+  Item result = signature.function->body.call({signature, std::move(items)});
   MarkStored(result);
   return result;
 }

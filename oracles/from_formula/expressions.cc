@@ -1,18 +1,15 @@
-#include "oracles/from_formula/expressions.h"
-
+// Turns a contract's `= EXPR` references into the graph that the oracle judges by.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <stdexcept>
-#include <utility>
 
 #include "engine/core/errors.h"
-#include "oracles/from_formula/elementwise.h"
-#include "oracles/from_formula/evaluate.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
+#include "oracles/from_formula/item.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
+#include "oracles/front_ends.h"
 
 namespace kwitness::expr {
 namespace {
@@ -143,8 +140,7 @@ class Builder {
       names_tensor |= array != nullptr && array->rank() > 0;
     });
     Require(value.rank() == 0 && !names_tensor,
-            "the expression has the shape {}, but its line says {}", ToText(value.shape()),
-            ToText(declared));
+            "the expression has the shape {}, but its line says {}", value.shape(), declared);
     return Expand(value, declared);
   }
 
@@ -169,28 +165,17 @@ class Builder {
   std::map<std::string, Item> known_;
 };
 
-void ForEachExpression(const Contract& contract, const auto& visit) {
-  for (const Parameter& parameter : contract.parameters) {
-    if (parameter.reference) visit(*parameter.reference);
-  }
-  for (const Output& output : contract.outputs) {
-    if (output.reference) visit(*output.reference);
-  }
-}
-
 }  // namespace
 }  // namespace kwitness::expr
 
 namespace kwitness::inline oracles {
 
-bool HasExpressions(const Contract& contract) {
-  bool any = false;
-  expr::ForEachExpression(contract, [&](const Expression& /*expression*/) { any = true; });
-  return any;
-}
-
 void CheckExpressions(const Contract& contract) {
-  expr::ForEachExpression(contract, expr::CheckSpelling);
+  const auto check = [](const auto& line) {
+    if (line.reference) expr::CheckSpelling(*line.reference);
+  };
+  std::ranges::for_each(contract.parameters, check);
+  std::ranges::for_each(contract.outputs, check);
 }
 
 uint64_t AddTranscript(const Contract& contract, const Input& input,
@@ -199,7 +184,11 @@ uint64_t AddTranscript(const Contract& contract, const Input& input,
 }
 
 uint64_t AddExpressions(const Contract& contract, const Input& input, Reference& reference) {
-  if (!HasExpressions(contract)) return 0;
+  const auto has_formula = [](const auto& line) { return line.reference.has_value(); };
+  if (std::ranges::none_of(contract.parameters, has_formula) &&
+      std::ranges::none_of(contract.outputs, has_formula)) {
+    return 0;
+  }
   try {
     return expr::Builder(contract, input, reference).Build();
   } catch (const UserError& error) {

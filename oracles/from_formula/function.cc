@@ -7,8 +7,7 @@
 
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
-#include "oracles/from_formula/elementwise.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -61,7 +60,9 @@ std::optional<size_t> SlotOfKeyword(const Signature& signature, const Expression
 }
 
 [[noreturn]] void RefuseUnknown(const Expression& call) {
-  const std::optional<std::string> likely = LikelySpelling(call.text, FunctionNames());
+  std::vector<std::string> names;
+  for (const auto& entry : Table()) names.emplace_back(entry.first);
+  const std::optional<std::string> likely = LikelySpelling(call.text, names);
   throw UserError(
       fmt::format("unknown function '{}'; {}", call.text,
                   likely ? fmt::format("did you mean '{}'?", *likely)
@@ -74,12 +75,6 @@ std::optional<size_t> SlotOfKeyword(const Signature& signature, const Expression
 const Signature* FindFunction(std::string_view name) {
   const auto found = Table().find(name);
   return found == Table().end() ? nullptr : &found->second;
-}
-
-std::vector<std::string> FunctionNames() {
-  std::vector<std::string> names;
-  for (const auto& entry : Table()) names.emplace_back(entry.first);
-  return names;
 }
 
 Binding Bind(const Expression& call) {

@@ -14,12 +14,22 @@ namespace kwitness::expr {
 
 class Arguments;
 
+// Computes a function. Unlike a plain pointer, it can be made of a lambda that returns an Array.
+struct Body {
+  constexpr Body(Item (*function)(const Arguments&)) : call(function) {}
+  template <typename Lambda>
+  constexpr Body(Lambda /*lambda*/)
+      : call([](const Arguments& a) -> Item { return Lambda()(a); }) {}
+
+  Item (*call)(const Arguments&);
+};
+
 struct Function {
   std::string_view names;  // Separated by spaces, as are `parameters`.
   // PyTorch's parameter names, in order. One that ends in ? may be left out, and one that ends in *
   // takes all the remaining operands, or one tuple of them.
   std::string_view parameters;
-  Item (*call)(const Arguments&);
+  Body body;
 };
 
 std::span<const Function> ArithmeticFunctions();
@@ -43,7 +53,6 @@ struct Signature {
 
 // Null if there is no such function.
 const Signature* FindFunction(std::string_view name);
-std::vector<std::string> FunctionNames();
 
 struct Binding {
   const Signature& signature;

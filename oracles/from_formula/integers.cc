@@ -1,10 +1,11 @@
-#include "oracles/from_formula/integers.h"
-
+// Integers that come from floats, such as comparisons and argmax, stay in the graph where they can,
+// so that a near tie allows both outcomes. The graph holds doubles, so whatever it cannot compute
+// exactly is pinned to its true value, and judged only where rounding could not change that.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "oracles/from_formula/elementwise.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {

@@ -1,12 +1,14 @@
 // Whatever a part of an expression can stand for.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "engine/contract/expression.h"
 #include "oracles/from_formula/array.h"
 
 namespace kwitness::expr {
@@ -49,5 +51,14 @@ Array Stacked(const Item& item);
 
 // x[subscripts], by PyTorch's rules.
 Item Subscript(const Item& x, const std::vector<Item>& subscripts);
+
+// The value of one of the contract's own names; empty for any other.
+using Scope = std::function<std::optional<Item>(const std::string&)>;
+
+// Needs a Tape. Throws UserError, placed at the part that is wrong, and TooCostly.
+Item ValueOf(const Expression& expression, const Scope& scope);
+
+// Throws UserError for the mistakes that show without any values, in branches not taken too.
+void CheckSpelling(const Expression& expression);
 
 }  // namespace kwitness::expr

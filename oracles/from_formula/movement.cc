@@ -1,10 +1,7 @@
-#include "oracles/from_formula/movement.h"
-
 #include <algorithm>
 #include <utility>
 
-#include "oracles/from_formula/elementwise.h"
-#include "oracles/from_formula/integers.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {
@@ -33,9 +30,7 @@ bool IsDense(View view) {
 }  // namespace
 
 Array Reshape(const Array& x, const Shape& shape) {
-  if (CheckedSize(shape) != x.size()) {
-    Require(false, "shape {} cannot become {}", ToText(x.shape()), ToText(shape));
-  }
+  Require(CheckedSize(shape) == x.size(), "shape {} cannot become {}", x.shape(), shape);
   Array result = x;
   std::optional<Shape> strides = x.number ? Shape(shape.size()) : StridesFor(x.view, shape);
   if (!strides && !IsDense(x.view)) {
@@ -71,8 +66,7 @@ Array Concatenate(const Arrays& parts, int axis) {
   int64_t length = 0;
   for (const Array& part : parts) {
     if (part.rank() == parts[0].rank()) length += shape[axis] = part.shape()[axis];
-    if (part.shape() == shape) continue;
-    Require(false, "shapes {} and {} do not join", ToText(parts[0].shape()), ToText(part.shape()));
+    Require(part.shape() == shape, "shapes {} and {} do not join", parts[0].shape(), part.shape());
   }
   shape[axis] = length;
   Integers positions(CheckedSize(shape));
@@ -149,9 +143,7 @@ Array GatheredPositions(const Shape& shape, int axis, const Array& index) {
   Array starts = Numbered(shape);
   bool fits = index.rank() == starts.rank();
   for (int k = 0; fits && k < index.rank(); ++k) fits = k == axis || index.shape()[k] <= shape[k];
-  if (!fits) {
-    Require(false, "an index of shape {} does not fit {}", ToText(index.shape()), ToText(shape));
-  }
+  Require(fits, "an index of shape {} does not fit {}", index.shape(), shape);
   const Array steps = CheckedIndex(index, shape[axis]);
   const int64_t stride = std::exchange(starts.view.strides[axis], 0);
   starts.view.shape = index.shape();

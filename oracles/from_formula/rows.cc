@@ -1,14 +1,10 @@
-#include "oracles/from_formula/rows.h"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <span>
 #include <utility>
 
-#include "oracles/from_formula/elementwise.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {
@@ -150,8 +146,7 @@ Array LogSoftmax(const Array& x, int axis) {
 Array MatMul(const Array& a, const Array& b) {
   const bool fit =
       a.rank() > 0 && b.rank() > 0 && a.shape().back() == b.shape()[std::max(b.rank() - 2, 0)];
-  if (!fit)
-    Require(false, "shapes {} and {} do not multiply", ToText(a.shape()), ToText(b.shape()));
+  Require(fit, "shapes {} and {} do not multiply", a.shape(), b.shape());
   Array product =
       Multiply(a.rank() == 1 ? Unsqueeze(a, 0) : a, b.rank() == 1 ? Unsqueeze(b, 1) : b);
   if (a.rank() == 1) product = Select(product, product.rank() - 2, 0);

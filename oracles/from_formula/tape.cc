@@ -104,9 +104,8 @@ std::vector<double> Tape::Truth(const Array& x) {
   const View view = Lower(x, x.type);
   const Enclosed enclosed = Enclose(graph_, input_, Rounding::Of(DType::kF32), {&view, 1});
   work_ += enclosed.work;
-  Cursor cursor(enclosed.nodes[view.node], view);
-  const Run run = cursor.Next(CheckedSize(view.shape));
-  return {run.value, run.value + run.size};
+  CheckedSize(view.shape);
+  return enclosed.Truths(view);
 }
 
 void Tape::Assume(const Array& condition) {

@@ -1,5 +1,4 @@
-#include "oracles/from_torch/recording.h"
-
+// Reads what python/kwitness/reference/tape.py writes.
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -8,6 +7,7 @@
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
 #include "engine/core/sound_tensor.h"
+#include "oracles/front_ends.h"
 
 namespace kwitness::inline oracles {
 namespace {

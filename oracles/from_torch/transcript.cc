@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "engine/contract/syntax/parse_expression.h"
-#include "oracles/from_formula/evaluate.h"
-#include "oracles/from_formula/expressions.h"
+#include "engine/contract/syntax/grammar.h"
+#include "oracles/from_formula/item.h"
+#include "oracles/front_ends.h"
 #include "oracles/judge/allowance.h"
 
 namespace kwitness::inline oracles {

@@ -12,9 +12,38 @@
 #include <vector>
 
 #include "engine/core/tensor.h"
-#include "oracles/graph/view.h"
 
 namespace kwitness::inline oracles {
+
+using NodeId = int32_t;
+
+// A strided window on one node's values. Slicing, transposing and broadcasting cost no node.
+struct View {
+  NodeId node = 0;
+  int64_t offset = 0;
+  Shape shape;
+  Shape strides;
+
+  static View Whole(NodeId node, const Shape& shape);
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const { return ElementCount(shape); }
+
+  // Where the view's element number `flat` is among the node's values.
+  int64_t PositionOf(int64_t flat) const;
+
+  // Whether it reaches only positions from 0 to `count` - 1.
+  bool FitsIn(int64_t count) const;
+};
+
+// Whether two views show the same values in the same places.
+bool SameElements(const View& a, const View& b);
+
+// These follow PyTorch's rules, and throw std::invalid_argument where it would raise.
+Shape BroadcastShapes(const Shape& a, const Shape& b);
+View BroadcastTo(View view, const Shape& shape);
+
+View MoveAxisLast(View view, int axis);
 
 // python/kwitness/reference/tape.py lists these in the same order.
 enum class Op : uint8_t {
@@ -145,6 +174,7 @@ class Graph {
   void MarkStored(NodeId id) { nodes_.at(id).stored = true; }
 
   NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
+  const std::vector<Node>& nodes() const { return nodes_; }
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   const Node& Under(const View& view) const { return nodes_[view.node]; }
 
@@ -184,5 +214,13 @@ struct Reference {
     return result < updated.size() ? updated[result] : gradients.at(result - updated.size());
   }
 };
+
+// Finds softmax where a reference spells it out, so that its spelling does not loosen the budget.
+// Turns each of these into one kSoftmax, where e = exp(x) or exp(x - anything constant in a row):
+//
+//   e / sum(e)        e * (1 / sum(e))        exp(x - logsumexp(x))
+//
+// Other spellings stay as they are, which is sound but may hide small errors.
+void RestateSoftmax(Graph& graph);
 
 }  // namespace kwitness::inline oracles

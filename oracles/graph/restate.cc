@@ -1,6 +1,7 @@
-#include "oracles/graph/restate.h"
-
+// RestateSoftmax: the spellings of softmax that are recognised in a graph.
 #include <optional>
+
+#include "oracles/graph/graph.h"
 
 namespace kwitness::inline oracles {
 namespace {

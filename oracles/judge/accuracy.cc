@@ -1,10 +1,9 @@
-#include "oracles/judge/accuracy.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "engine/core/findings/results.h"
+#include "oracles/judge/compare.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -106,7 +105,7 @@ findings::WrongElement WorstElement(const ResultPair& pair, const Sample& sample
 
 }  // namespace
 
-AccuracyTest::AccuracyTest(const Graph& graph, const Input& input, const Rounding& stored,
+AccuracyTest::AccuracyTest(const Graph& graph, const MeasuredInput& input, const Rounding& stored,
                            const Rounding& allowed, std::span<const View> results)
     : simulation_(graph, input, stored, allowed, results), stored_(stored), allowed_(allowed) {}
 

@@ -1,5 +1,7 @@
 #include "oracles/judge/allowance.h"
 
+#include <algorithm>
+
 namespace kwitness::inline oracles {
 namespace {
 
@@ -38,14 +40,10 @@ Role RoleOf(const Results& results, ResultNumber number) {
   return number < results.size() - results.gradients.size() ? Role::kUpdated : Role::kGradient;
 }
 
-bool AddsFloats(const Graph& graph) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Op op = graph[id].op;
-    const bool adds = op == Op::kAdd || op == Op::kSub || op == Op::kDot || op == Op::kAccumulate ||
-                      IsAlongAxis(op);
-    if (adds && IsFloat(graph[id].type)) return true;
-  }
-  return false;
+bool AddsFloats(const Node& node) {
+  const Op op = node.op;
+  return IsFloat(node.type) &&
+         (op == Op::kAdd || op == Op::kSub || op == Op::kDot || IsAlongAxis(op));
 }
 
 }  // namespace
@@ -56,9 +54,10 @@ std::vector<AllowedResult> AllowedResults(const Contract& contract, const Input&
   uint64_t work = 0;
   Reference reference = ReadReference(contract, input, recording, seen,
                                       observed.value_or(ObservedPrecision::OfTensorCores()), work);
-  if (!observed)
-    observed =
-        AddsFloats(reference.graph) ? ObservedPrecision::OfTensorCores() : ObservedPrecision{};
+  if (!observed) {
+    const bool adds = std::ranges::any_of(reference.graph.nodes(), AddsFloats);
+    observed = adds ? ObservedPrecision::OfTensorCores() : ObservedPrecision{};
+  }
   const Results model = ModelOf(contract, input, reference, seen);
   std::vector<std::vector<Allowance>> allowances(model.size());
   JudgeAndList(contract, input, std::move(reference), model, Precision::kFloat64, {*observed},

@@ -2,15 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/results.h"
+#include "engine/core/float_format.h"
 #include "engine/core/vectorize.h"
-#include "oracles/bounds/rules/fold.h"
-#include "oracles/bounds/rules/storage.h"
+#include "oracles/bounds/enclosure.h"
+#include "oracles/bounds/rules/rule.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -211,6 +213,8 @@ class Comparer {
   Agreement agreement_;
 };
 
+constexpr double kAllcloseAtol = 1e-8;
+
 }  // namespace
 
 std::string ElementName(const ResultPair& pair, int64_t flat) {
@@ -233,6 +237,26 @@ Agreement Compare(const ResultPair& pair, const Enclosed& enclosed, PreciseTruth
     return std::move(comparer).CompareIntegers();
   }
   return std::move(comparer).CompareEstimates(EncloseArgument(*expected.computed, {}).run());
+}
+
+void AddPlainError(const ResultPair& pair, const Enclosed& enclosed, PlainError& error) {
+  const std::vector<double> actual = pair.actual.ToDoubles();
+  const Expected& expected = pair.expected;
+  const std::vector<double> truths =
+      expected.view ? enclosed.Truths(*expected.view) : expected.computed->ToDoubles();
+  for (size_t i = 0; i < actual.size(); ++i) {
+    // A test rounds its reference to the result's type before it compares.
+    const double stored =
+        IsFloat(pair.actual.type) ? RoundTo(pair.actual.type, truths[i]) : std::rint(truths[i]);
+    if (!std::isfinite(actual[i]) || !std::isfinite(stored)) {
+      const bool matched = actual[i] == stored || (std::isnan(actual[i]) && std::isnan(stored));
+      if (!matched) error = {INFINITY, INFINITY};
+      continue;
+    }
+    error.absolute = std::max(error.absolute, std::fabs(actual[i] - truths[i]));
+    const double excess = std::fabs(actual[i] - stored) - kAllcloseAtol;
+    if (excess > 0) error.relative = std::max(error.relative, excess / std::fabs(stored));
+  }
 }
 
 }  // namespace kwitness::inline oracles

@@ -1,4 +1,5 @@
-// Checks one result against its intervals, element by element, and describes a mismatch.
+// The oracle's three tests of one result: against its intervals, of its wide run, and of its
+// accuracy. Each describes the mismatch that it finds.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +9,8 @@
 #include "engine/core/finding.h"
 #include "oracles/bounds/enclose.h"
 #include "oracles/bounds/precise.h"
+#include "oracles/bounds/simulation.h"
+#include "oracles/graph/graph.h"
 #include "oracles/judge/allowance.h"
 #include "oracles/judge/judge.h"
 #include "oracles/judge/tolerance.h"
@@ -42,7 +45,80 @@ bool IsRoundedResult(const ResultPair& pair);
 // if the graph and PyTorch disagree on the reference's value.
 Agreement Compare(const ResultPair& pair, const Enclosed& enclosed, PreciseTruth* precise);
 
-// Raises `error` to that of this result, where that is greater.
+// The error as an ordinary test measures it, which never decides a verdict. Raises `error` to that
+// of this result, where that is greater.
 void AddPlainError(const ResultPair& pair, const Enclosed& enclosed, PlainError& error);
+
+// For `ties`: the argmax or sort that `indices` come from. Throws Unsupported if there is none.
+const Node& RankingBehind(const Graph& graph, const ResultPair& indices);
+
+// `enclosed` must hold the ranking's operand. Throws Unsupported if the reference's own indices are
+// not those of the ranking.
+Agreement CompareTies(const ResultPair& indices, const Node& ranking, const Enclosed& enclosed);
+
+// Is the formula right? Holds a wide run's result to the intervals of a kernel that narrows
+// nothing.
+//
+// An element is wrong only if the real run has it wrong too, on the same side and by more than
+// storing it explains. So an approximation too small for the result's type to show is accepted, and
+// so is an error that only the wide run has.
+class WideComparison {
+ public:
+  // IsRoundedResult(pair) must hold, and `tight` must be enclosed with Rounding::Wide().
+  WideComparison(const ResultPair& pair, const Enclosed& tight, const Rounding& rounding);
+
+  // Whether an element of the real run is outside `tight`. If none is, no wide run is needed.
+  bool Strays() const { return !strays_.empty(); }
+  double sharpness() const { return sharpness_; }
+
+  // Gives only a finding and a ratio.
+  Agreement Compare(const Tensor& wide, PreciseTruth* precise) const;
+
+ private:
+  struct Stray {
+    int64_t position;
+    Estimate truth;
+  };
+
+  // The limit on one side of the truth, plus `ulps` units in the result's last place.
+  double Limit(Estimate truth, bool above, double ulps) const;
+  double Ratio(Estimate truth, double actual, double wide) const;
+
+  const ResultPair& pair_;
+  const FloatFormat& format_;
+  Limits limits_;
+  std::vector<Stray> strays_;
+  double sharpness_ = kInfinity;
+};
+
+struct Accuracy : Agreement {
+  int bias = 0;  // For a finding that the result is too large or too small as a whole: 1 or -1.
+};
+
+// Is the rounding acceptable? Compares the error of a whole result with that of the reference as it
+// is written, on ordinary values. docs/internals/oracle.md gives the limits and their reasons.
+//
+// One measurement may fail by chance, so engine/check/trial/resampling.h repeats it on other
+// values.
+class AccuracyTest {
+ public:
+  // The arguments are those of Simulation's constructor.
+  AccuracyTest(const Graph& graph, const MeasuredInput& input, const Rounding& stored,
+               const Rounding& allowed, std::span<const View> results);
+
+  // Fills in only the finding, ratio, sharpness and bias. `enclosed` must use `allowed`.
+  Accuracy Measure(const ResultPair& pair, const Enclosed& enclosed);
+
+  uint64_t work() const { return work_; }
+
+ private:
+  const Enclosed& Simulated(size_t run);
+
+  Simulation simulation_;
+  Rounding stored_;
+  Rounding allowed_;
+  std::vector<Enclosed> runs_;
+  uint64_t work_ = 0;
+};
 
 }  // namespace kwitness::inline oracles

@@ -1,5 +1,5 @@
 // Pairs a call's results with the reference's, and sums up how they fare in
-// oracles/judge/comparator.h.
+// oracles/judge/result_comparator.h.
 
 #include "oracles/judge/judge.h"
 
@@ -10,13 +10,9 @@
 #include "engine/core/errors.h"
 #include "engine/core/findings/results.h"
 #include "engine/core/hash.h"
-#include "oracles/from_cpp/batches.h"
-#include "oracles/from_formula/expressions.h"
-#include "oracles/from_torch/recording.h"
-#include "oracles/graph/restate.h"
+#include "oracles/front_ends.h"
 #include "oracles/judge/allowance.h"
 #include "oracles/judge/result_comparator.h"
-#include "oracles/judge/signature.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -184,9 +180,8 @@ Judgement JudgeAndList(const Contract& contract, const Input& input, Reference r
   }
   comparator.Finish(judgement);
 
-  const Graph& graph = reference.graph;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].loose_op.empty()) judgement.loose_ops.push_back(graph[id].loose_op);
+  for (const Node& node : reference.graph.nodes()) {
+    if (!node.loose_op.empty()) judgement.loose_ops.push_back(node.loose_op);
   }
   SortDistinct(judgement.features);
   SortDistinct(judgement.loose_ops);

@@ -88,4 +88,12 @@ Judgement Judge(const Contract& contract, const Input& input, std::span<const st
 Judgement Judge(const Contract& contract, const Input& input, Reference reference,
                 const Results& results, Precision precision, const Evidence& evidence = {});
 
+// A judgement with a wrong_signature finding, if the results have one. Throws UserError if the
+// reference itself contradicts the contract's `out` lines.
+std::optional<Judgement> CheckSignature(const Contract& contract, const Input& input,
+                                        const Reference& reference, const Results& results);
+
+// The `inout` parameter that a result after the returned ones stands for.
+const Parameter& UpdatedParameter(const Contract& contract, size_t updated);
+
 }  // namespace kwitness::inline oracles

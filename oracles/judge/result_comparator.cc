@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "engine/core/append.h"
-#include "oracles/judge/compare.h"
-#include "oracles/judge/ties.h"
-#include "oracles/judge/wide_comparison.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -16,12 +13,7 @@ bool Holds(const Enclosed& enclosed, const View& assumption) {
   return std::all_of(run.lo, run.lo + run.size, [](double lo) { return lo > 0; });
 }
 
-bool AnyNode(const Graph& graph, auto holds) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (holds(graph[id].type)) return true;
-  }
-  return false;
-}
+bool IsFp8(DType type) { return IsFloat(type) && SizeOf(type) == 1; }
 
 }  // namespace
 
@@ -37,16 +29,16 @@ ResultComparator::ResultComparator(const Contract& contract, const Input& input,
   Rounding& rounding = loose_.rounding;
   rounding.any_tie_wins = std::ranges::any_of(contract.outputs, &Output::ties);
   // A kernel may not turn to 8 bits of its own accord.
-  if (!AnyNode(reference.graph, [](DType type) { return IsFloat(type) && SizeOf(type) == 1; })) {
+  if (std::ranges::none_of(reference.graph.nodes(), IsFp8, &Node::type))
     rounding.fp8_factors.reset();
-  }
   if (precision == Precision::kMultiprecision) precise_.emplace(reference.graph, input);
 }
 
 void ResultComparator::Expect(std::span<const ResultPair> pairs) {
   const Graph& graph = reference_.graph;
   wanted_ = reference_.assumptions;
-  bool narrow = rounding().w > rounding().u || AnyNode(graph, IsNarrowFloat);
+  bool narrow =
+      rounding().w > rounding().u || std::ranges::any_of(graph.nodes(), IsNarrowFloat, &Node::type);
   for (const ResultPair& pair : pairs) {
     if (pair.expected.view) wanted_.push_back(*pair.expected.view);
     if (HasTies(pair)) wanted_.push_back(RankingBehind(graph, pair).operands[0]);

@@ -9,7 +9,6 @@
 #include <optional>
 #include <span>
 
-#include "oracles/judge/accuracy.h"
 #include "oracles/judge/compare.h"
 #include "oracles/judge/judge.h"
 
@@ -47,7 +46,7 @@ class ResultComparator {
   bool HasTies(const ResultPair& pair) const;
 
   const Contract& contract_;
-  const Input& input_;
+  const MeasuredInput input_;
   const Reference& reference_;
   const Evidence& evidence_;
   const Rounding stored_;

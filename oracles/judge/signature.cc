@@ -1,5 +1,4 @@
-#include "oracles/judge/signature.h"
-
+// The count, names, shapes and types of a call's results.
 #include <fmt/core.h>
 
 #include <stdexcept>
@@ -7,6 +6,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/results.h"
+#include "oracles/judge/judge.h"
 
 namespace kwitness::inline oracles {
 namespace {

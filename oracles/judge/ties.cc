@@ -1,5 +1,8 @@
-#include "oracles/judge/ties.h"
-
+// Judges indices that come from argmax, top-k or a sort, when the contract accepts any valid
+// answer.
+//
+// An answer is valid if no row repeats an index, and each index points at a key that could hold its
+// rank, given ties and the keys' own rounding.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +10,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/results.h"
+#include "oracles/judge/compare.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -70,14 +74,6 @@ class Row {
   bool ordered_ = true;  // No key is NaN or unknown.
 };
 
-std::vector<double> TrueIndices(const Expected& expected, const Enclosed& enclosed) {
-  if (expected.computed) return expected.computed->ToDoubles();
-  const View& view = expected.view.value();
-  Cursor cursor(enclosed.nodes[view.node], view);
-  const Run run = cursor.Next(view.size());
-  return {run.value, run.value + run.size};
-}
-
 Finding Describe(const ResultPair& indices, int64_t flat, const Row& row, double truth,
                  bool repeat) {
   const double actual = AsDouble(indices.actual.Get(flat));
@@ -110,7 +106,9 @@ Agreement CompareTies(const ResultPair& indices, const Node& ranking, const Encl
   const int64_t count = indices.actual.size() / rows;
   const int64_t inner =
       ElementCount(Shape(keys.shape.begin() + ranking.axis + 1, keys.shape.end()));
-  const std::vector<double> truths = TrueIndices(indices.expected, enclosed);
+  const Expected& expected = indices.expected;
+  const std::vector<double> truths =
+      expected.computed ? expected.computed->ToDoubles() : enclosed.Truths(expected.view.value());
   const std::vector<double> actuals = indices.actual.ToDoubles();
   if (indices.allowances != nullptr) indices.allowances->resize(truths.size());
 

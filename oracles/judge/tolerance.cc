@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "engine/core/vectorize.h"
-#include "oracles/bounds/rules/fold.h"
 
 namespace kwitness::inline oracles {
 namespace {

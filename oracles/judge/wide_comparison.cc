@@ -1,8 +1,7 @@
-#include "oracles/judge/wide_comparison.h"
-
 #include <cmath>
 
 #include "engine/core/findings/results.h"
+#include "oracles/judge/compare.h"
 
 namespace kwitness::inline oracles {
 namespace {

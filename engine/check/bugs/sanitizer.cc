@@ -9,8 +9,8 @@
 
 #include "engine/check/runner_client/cuda/toolkit.h"
 #include "engine/gpu/sanitized.h"
-#include "engine/os/command.h"
 #include "engine/os/files.h"
+#include "engine/os/subprocess.h"
 
 namespace kwitness::inline bugs {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/contract/syntax/parse_expression.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/source_lines.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/contract/upstream.h"
+#include "engine/contract/contract.h"
 #include "generators/materialize.h"
 #include "generators/operands.h"
 #include "oracles/judge/judge.h"

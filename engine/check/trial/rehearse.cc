@@ -2,7 +2,7 @@
 
 #include "engine/core/errors.h"
 #include "generators/case_space.h"
-#include "oracles/from_formula/expressions.h"
+#include "oracles/front_ends.h"
 
 namespace kwitness::inline trial {
 namespace {

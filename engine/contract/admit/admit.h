@@ -13,4 +13,7 @@ namespace kwitness::inline contract {
 // contract excludes the input, as in "N is 9000, but the contract says N <= 8192", if it does.
 std::optional<std::string> Admit(const Contract& contract, Input& input);
 
+// Whether each axis steps over all that the finer ones span, which rules out any overlap.
+bool IsNested(const Shape& shape, const Shape& strides);
+
 }  // namespace kwitness::inline contract

@@ -35,21 +35,46 @@ constexpr Spelling kSpellings[] = {
 
 bool IsTrue(const Number& number) { return AsDouble(number) != 0; }
 
+using Wide = __int128;  // Holds any sum or product of two i64.
+
+std::optional<Number> UnlessOverflowed(double value) { return value; }
+std::optional<Number> UnlessOverflowed(Wide value) {
+  if (value < INT64_MIN || value > INT64_MAX) return std::nullopt;
+  return static_cast<int64_t>(value);
+}
+
+// The operations that mean the same for integers and for reals. Empty for any other.
 template <typename T>
-bool Compare(Operation operation, T a, T b) {
+std::optional<Number> OnEither(Operation operation, T a, T b) {
   switch (operation) {
+    case kAdd:
+      return UnlessOverflowed(a + b);
+    case kSubtract:
+      return UnlessOverflowed(a - b);
+    case kMultiply:
+      return UnlessOverflowed(a * b);
+    case kMin:
+      return UnlessOverflowed(std::min(a, b));
+    case kMax:
+      return UnlessOverflowed(std::max(a, b));
+    case kNegate:
+      return UnlessOverflowed(-a);
+    case kAbs:
+      return UnlessOverflowed(a > 0 ? a : 0 - a);
     case kLess:
-      return a < b;
+      return int64_t{a < b};
     case kLessEqual:
-      return a <= b;
+      return int64_t{a <= b};
     case kGreater:
-      return a > b;
+      return int64_t{a > b};
     case kGreaterEqual:
-      return a >= b;
+      return int64_t{a >= b};
     case kEqual:
-      return a == b;
+      return int64_t{a == b};
+    case kNotEqual:
+      return int64_t{a != b};
     default:
-      return a != b;
+      return std::nullopt;
   }
 }
 
@@ -76,12 +101,6 @@ std::optional<Number> OnReals(Operation operation, double a, double b) {
     return b == 0 ? std::nullopt : std::optional<Number>(value);
   };
   switch (operation) {
-    case kAdd:
-      return a + b;
-    case kSubtract:
-      return a - b;
-    case kMultiply:
-      return a * b;
     case kDivide:
       return unless_by_zero(a / b);
     case kFloorDivide:
@@ -92,56 +111,33 @@ std::optional<Number> OnReals(Operation operation, double a, double b) {
       return unless_by_zero(a - b * std::floor(a / b));
     case kPower:
       return std::pow(a, b);
-    case kMin:
-      return std::min(a, b);
-    case kMax:
-      return std::max(a, b);
-    case kNegate:
-      return -a;
-    case kAbs:
-      return std::fabs(a);
     default:
-      return std::nullopt;
+      return OnEither(operation, a, b);
   }
 }
 
 std::optional<Number> OnIntegers(Operation operation, int64_t a, int64_t b) {
-  int64_t result = 0;
-  const auto unless = [&result](bool overflowed) {
-    return overflowed ? std::nullopt : std::optional<Number>(result);
-  };
   switch (operation) {
-    case kAdd:
-      return unless(__builtin_add_overflow(a, b, &result));
-    case kSubtract:
-      return unless(__builtin_sub_overflow(a, b, &result));
-    case kMultiply:
-      return unless(__builtin_mul_overflow(a, b, &result));
-    case kNegate:
-      return unless(__builtin_sub_overflow(0, a, &result));
-    case kAbs:
-      return a < 0 ? OnIntegers(kNegate, a, a) : a;
+    case kDivide:
+      return OnReals(operation, static_cast<double>(a), static_cast<double>(b));
+    case kPower:
+      return b >= 0 ? Power(a, b) : std::pow(static_cast<double>(a), static_cast<double>(b));
     case kFloorDivide:
     case kCeilDivide:
     case kRemainder:
       return Divide(operation, a, b);
     case kShiftLeft:
-      return unless(b < 0 || b > 62 || __builtin_mul_overflow(a, int64_t{1} << b, &result));
+      return b < 0 || b > 62 ? std::nullopt : UnlessOverflowed(Wide{a} << b);
     case kShiftRight:
-      return b < 0 ? unless(true) : a >> std::min<int64_t>(b, 63);
+      return b < 0 ? std::nullopt : std::optional<Number>(a >> std::min<int64_t>(b, 63));
     case kBitAnd:
       return a & b;
     case kBitOr:
       return a | b;
     case kBitXor:
       return a ^ b;
-    case kMin:
-      return std::min(a, b);
-    case kMax:
-      return std::max(a, b);
     default:
-      if (operation == kPower && b >= 0) return Power(a, b);
-      return OnReals(operation, static_cast<double>(a), static_cast<double>(b));
+      return OnEither<Wide>(operation, a, b);
   }
 }
 
@@ -166,13 +162,8 @@ std::optional<Number> Apply(Operation operation, const Number& left, const Numbe
   if (operation == kAnd || operation == kOr) return Decides(operation, left) ? left : right;
   const auto* a = std::get_if<int64_t>(&left);
   const auto* b = std::get_if<int64_t>(&right);
-  const bool integers = a != nullptr && b != nullptr;
-  if (IsComparison(operation)) {
-    return int64_t{integers ? Compare(operation, *a, *b)
-                            : Compare(operation, AsDouble(left), AsDouble(right))};
-  }
-  return integers ? OnIntegers(operation, *a, *b)
-                  : OnReals(operation, AsDouble(left), AsDouble(right));
+  return a != nullptr && b != nullptr ? OnIntegers(operation, *a, *b)
+                                      : OnReals(operation, AsDouble(left), AsDouble(right));
 }
 
 }  // namespace kwitness::inline contract

@@ -53,4 +53,20 @@ class Formula {
   DimSet dims_ = 0;
 };
 
+// Both ends included. Doubles are exact for every size, and saturate where integers would wrap.
+struct Interval {
+  double low;
+  double high;
+
+  bool Single() const { return low == high; }
+  bool operator==(const Interval&) const = default;
+};
+
+// An interval for each dim.
+using Box = std::vector<Interval>;
+
+// Rules out sizes for which the formula cannot be true. Returns false if that is all of the box,
+// which is then left in no useful state.
+bool Narrow(const Formula& formula, Box& box);
+
 }  // namespace kwitness::inline contract

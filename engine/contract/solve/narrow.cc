@@ -1,9 +1,13 @@
-#include "engine/contract/solve/narrow.h"
-
+// Interval propagation: rules out sizes for which a formula cannot be true.
+//
+// One pass up the formula bounds every node, and one pass down pushes "the root is true" back onto
+// the dims. It never rules out a solution, but it may leave sizes that are not one.
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
+#include "engine/contract/solve/formula.h"
 #include "engine/core/float_format.h"
 
 namespace kwitness::inline contract {
@@ -95,20 +99,12 @@ Interval Divisors(int64_t number, Interval range) {
 }
 
 Operation Opposite(Operation comparison) {
-  switch (comparison) {
-    case kLess:
-      return kGreaterEqual;
-    case kLessEqual:
-      return kGreater;
-    case kGreater:
-      return kLessEqual;
-    case kGreaterEqual:
-      return kLess;
-    case kEqual:
-      return kNotEqual;
-    default:
-      return kEqual;
+  constexpr std::pair<Operation, Operation> kOpposites[] = {
+      {kLess, kGreaterEqual}, {kLessEqual, kGreater}, {kEqual, kNotEqual}};
+  for (const auto& [one, other] : kOpposites) {
+    if (comparison == one || comparison == other) return comparison == one ? other : one;
   }
+  return comparison;
 }
 
 class Narrower {

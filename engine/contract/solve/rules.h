@@ -65,8 +65,4 @@ class Rules {
   std::vector<Condition> conditions_;
 };
 
-// The constraints and choices, and then what the other lines imply: every axis has a whole size,
-// every range holds a value, unique elements fit in their range, and offsets reach their total.
-std::vector<Condition> ConditionsOf(const Contract& contract);
-
 }  // namespace kwitness::inline contract

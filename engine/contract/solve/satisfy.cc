@@ -1,10 +1,8 @@
-#include "engine/contract/solve/satisfy.h"
-
+// Whether a contract allows any input at all.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "engine/contract/limits.h"
 #include "engine/contract/solve/solver.h"
 #include "engine/core/errors.h"
 

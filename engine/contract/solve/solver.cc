@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/contract/limits.h"
-
 namespace kwitness::inline contract {
 namespace {
 

@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/contract/solve/narrow.h"
+#include "engine/contract/solve/formula.h"
 #include "engine/contract/solve/rules.h"
 
 namespace kwitness::inline contract {
@@ -41,5 +41,17 @@ Box BoxOf(const Contract& contract);
 bool Propagate(std::span<const Condition> conditions, Box& box);
 
 Solution Solve(const Rules& rules, std::span<const Condition> conditions, const Query& query);
+
+struct Example {
+  Sizes sizes;
+  Types types;
+};
+
+// Small sizes, and types, that the contract allows.
+std::optional<Example> FindExample(const Rules& rules);
+
+// Sets each dim's `min` and `max`. If the contract allows nothing, throws a UserError that names
+// the fewest lines that contradict each other.
+void BoundDims(Contract& contract);
 
 }  // namespace kwitness::inline contract

@@ -1,15 +1,10 @@
 #include "engine/contract/syntax/draft.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <span>
 #include <utility>
 
-#include "engine/contract/limits.h"
-#include "engine/contract/syntax/function_name.h"
-#include "engine/contract/syntax/parse_declaration.h"
-#include "engine/contract/syntax/parse_expression.h"
+#include "engine/contract/solve/arithmetic.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 
@@ -46,8 +41,7 @@ Line Verbatim(Statement statement, TokenStream& tokens, std::string_view what) {
 
 void RefuseSecond(std::string_view keyword, const auto& first, const SourceLocation& where) {
   if (!first) return;
-  throw UserError(fmt::format("there is already a '{}' on line {}", keyword, first->where.line),
-                  where);
+  FailAt(where, "there is already a '{}' on line {}", keyword, first->where.line);
 }
 
 void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
@@ -58,16 +52,14 @@ void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
   Contract& contract = draft.contract;
   if (direction == Direction::kOut) {
     if (type_where.line == 0 && contract.host == HostLanguage::kCuda) {
-      throw UserError("a CUDA buffer needs a type and a shape, also if it is ignored",
-                      parameter.where);
+      FailAt(parameter.where, "a CUDA buffer needs a type and a shape, also if it is ignored");
     }
     contract.outputs.push_back({parameter.name, parameter.type, parameter.within,
                                 parameter.reference, parameter.where, ties, ignored});
   } else if (contract.parameters.size() < kMaxParameters) {
     contract.parameters.push_back(std::move(parameter));
   } else {
-    throw UserError(fmt::format("a contract may have at most {} inputs", kMaxParameters),
-                    parameter.where);
+    FailAt(parameter.where, "a contract may have at most {} inputs", kMaxParameters);
   }
 }
 
@@ -120,7 +112,7 @@ void AddChoices(TokenStream& tokens, Draft& draft) {
   if (!closer.empty()) tokens.Take();
   do {
     if (line.items.size() == kMaxChoices) {
-      throw UserError(fmt::format("a list may have at most {} items", kMaxChoices), tokens.Where());
+      FailAt(tokens.Where(), "a list may have at most {} items", kMaxChoices);
     }
     line.items.push_back(ParseListItem(tokens));
     tokens.Accept(",");
@@ -130,11 +122,9 @@ void AddChoices(TokenStream& tokens, Draft& draft) {
 }
 
 bool IsCondition(const Expression& expression) {
-  const std::string& op = expression.text;
-  if (expression.form == Expression::Form::kUnary) return op == "not";
-  return expression.form == Expression::Form::kBinary &&
-         (op == "and" || op == "or" || op == "<" || op == "<=" || op == ">" || op == ">=" ||
-          op == "==" || op == "!=");
+  const std::optional<Operation> operation = OperationOf(expression);
+  return operation && (IsComparison(*operation) || operation == Operation::kAnd ||
+                       operation == Operation::kOr || operation == Operation::kNot);
 }
 
 void AddConstraints(TokenStream& tokens, Contract& contract) {
@@ -144,7 +134,7 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
     if (tokens.Peek().Is("=")) {
       const Token& next = tokens.Peek(1);
       const std::string meant = next.Is("<") ? "<=" : next.Is(">") ? ">=" : "==";
-      throw UserError(fmt::format("unknown comparison; did you mean '{}'?", meant), tokens.Where());
+      FailAt(tokens.Where(), "unknown comparison; did you mean '{}'?", meant);
     }
     if (!IsCondition(constraint)) tokens.FailExpecting("a comparison, as in N <= 8192");
     constraint.where = where;
@@ -164,8 +154,7 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
     throw UserError(UnknownWord("keyword", word, {std::string(keyword)}), tokens.Where());
   }
   if (tokens.Peek(1).Is(":")) {
-    throw UserError(fmt::format("expected 'in', 'inout' or 'out' before '{}'", word),
-                    tokens.Where());
+    FailAt(tokens.Where(), "expected 'in', 'inout' or 'out' before '{}'", word);
   }
   std::string message = UnknownWord("keyword", word, keywords);
   if (!LikelySpelling(word, keywords)) message += " (a remark inside a contract starts with #)";

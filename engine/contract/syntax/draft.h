@@ -1,13 +1,25 @@
-// A contract as written, before its names are looked up.
+// The steps from a file to its contracts: blocks of lines, then drafts, whose names are not yet
+// looked up, and then contracts.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/contract/contract.h"
-#include "engine/contract/syntax/blocks.h"
+#include "engine/contract/syntax/source_lines.h"
+#include "engine/contract/syntax/tokens.h"
 
 namespace kwitness::inline contract {
+
+struct Block {
+  SourceLocation where;     // Of `kwitness:`.
+  Line launcher;            // What follows the colon.
+  std::vector<Line> lines;  // Without trailing comments; none is empty.
+};
+
+// Finds where each contract begins and ends. Throws UserError.
+std::vector<Block> FindBlocks(std::string_view text, Syntax syntax, const std::string& file);
 
 struct Mention {
   std::string name;
@@ -33,9 +45,5 @@ Draft ParseBlock(const Block& block, Syntax syntax);
 // Fills in dims, type variables and gradients. Throws UserError for a name that stands for nothing,
 // for two things, or for something that cannot be used where it is.
 Contract ResolveNames(Draft draft);
-
-// Throws UserError if something has no reference to be judged by, or if a modifier does not suit
-// its tensor.
-void Validate(const Contract& contract);
 
 }  // namespace kwitness::inline contract

@@ -1,11 +1,9 @@
-#include "engine/contract/syntax/function_name.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/source_lines.h"
-#include "engine/core/errors.h"
 
 namespace kwitness::inline contract {
 namespace {
@@ -54,11 +52,10 @@ FunctionName ParseFunctionName(const Line& line, const FunctionName& home) {
       CheckQualifiedName({place, line.where}, false, "a .py file, a .cu file or a module");
       function.module = place;
     } else {
-      throw UserError("expected a file that ends in .py or .cu", line.where);
+      FailAt(line.where, "expected a file that ends in .py or .cu");
     }
   } else if (home.file.empty() && home.module.empty()) {
-    throw UserError("say where the launcher is: FILE.py:NAME, FILE.cu:NAME or MODULE:NAME",
-                    line.where);
+    FailAt(line.where, "say where the launcher is: FILE.py:NAME, FILE.cu:NAME or MODULE:NAME");
   }
   function.name = name;
   CheckQualifiedName({function.name, line.At(name.data() - line.text.data())},

@@ -1,13 +1,9 @@
-#include "engine/contract/syntax/parse_declaration.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 #include <utility>
 
-#include "engine/contract/limits.h"
-#include "engine/contract/syntax/parse_expression.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 
@@ -21,7 +17,7 @@ Arguments ParseList(TokenStream& tokens, std::string_view opener, std::string_vi
   Arguments items;
   while (!tokens.Accept(closer)) {
     if (items.size() == kMaxChoices) {
-      throw UserError(fmt::format("a list may have at most {} items", kMaxChoices), tokens.Where());
+      FailAt(tokens.Where(), "a list may have at most {} items", kMaxChoices);
     }
     items.push_back(ParseExpression(tokens));
     if (!tokens.Accept(",") && !tokens.Peek().Is(closer)) {
@@ -44,7 +40,7 @@ void SetAllowed(Declaration& declaration, Arguments& arguments) {
   for (Expression& argument : arguments) {
     RespellConstants(argument);
     const std::optional<Number> value = Evaluate(argument, {});
-    if (!value) throw UserError("expected a number, nan, inf or -inf", argument.where);
+    if (!value) FailAt(argument.where, "expected a number, nan, inf or -inf");
     declaration.parameter.allowed.push_back(*value);
   }
 }
@@ -119,21 +115,18 @@ void ParseModifiers(TokenStream& tokens, const NamedPlace& line, Declaration& de
     const Modifier& modifier = FindModifier(tokens.Take().text, where);
     if (place == Modifier::kInOut &&
         (modifier.name == "overwritten" || modifier.name == "ignored")) {
-      throw UserError("an 'inout' is always compared; one that is not is 'in ... overwritten'",
-                      where);
+      FailAt(where, "an 'inout' is always compared; one that is not is 'in ... overwritten'");
     }
     if ((modifier.places & place) == 0) {
-      throw UserError(fmt::format("'{}' does not apply to {}", modifier.name, place_name), where);
+      FailAt(where, "'{}' does not apply to {}", modifier.name, place_name);
     }
-    if (!seen.insert(modifier.name).second) {
-      throw UserError(fmt::format("'{}' is given twice", modifier.name), where);
-    }
+    if (!seen.insert(modifier.name).second) FailAt(where, "'{}' is given twice", modifier.name);
     Arguments arguments;
     if (modifier.arguments != 0) {
       if (tokens.Peek().Is("(")) arguments = ParseList(tokens, "(", ")");
       if (arguments.empty() || (modifier.arguments != Modifier::kAnyNumber &&
                                 std::ssize(arguments) != modifier.arguments)) {
-        throw UserError(fmt::format("write this as {}", modifier.usage), where);
+        FailAt(where, "write this as {}", modifier.usage);
       }
     }
     modifier.apply(declaration, arguments);
@@ -149,27 +142,25 @@ Parameter::Form ScalarForm(const std::string& name, const SourceLocation& where)
   if (!ElementTypeNamed(name) && LikelySpelling(name, scalars)) {
     throw UserError(UnknownWord("type", name, scalars), where);
   }
-  throw UserError(
-      fmt::format("a tensor needs a shape, as in {0}[N] or {0}[]; a scalar is int, float or bool",
-                  name),
-      where);
+  FailAt(where, "a tensor needs a shape, as in {0}[N] or {0}[]; a scalar is int, float or bool",
+         name);
 }
 
 void ParseType(TokenStream& tokens, Direction direction, Declaration& declaration) {
   Parameter& parameter = declaration.parameter;
   const SourceLocation& where = declaration.type_where = tokens.Where();
-  const std::string name = TakeTypeName(tokens);
+  if (tokens.Accept("torch")) tokens.Expect(".");
+  const std::string name = tokens.ExpectName("a type");
   if (!tokens.Peek().Is("[")) {
     parameter.form = ScalarForm(name, where);
     if (direction == Direction::kIn) return;
-    throw UserError("only a tensor can be written to; one with a single value is f32[]", where);
+    FailAt(where, "only a tensor can be written to; one with a single value is f32[]");
   }
   parameter.type.element = name;
   if (const std::optional<DType> type = ElementTypeNamed(name)) parameter.type.element = *type;
   parameter.type.shape = ParseList(tokens, "[", "]");
   if (parameter.type.shape.size() > kMaxRank) {
-    throw UserError(fmt::format("a tensor may have at most {} axes", kMaxRank),
-                    parameter.type.shape[kMaxRank].where);
+    FailAt(parameter.type.shape[kMaxRank].where, "a tensor may have at most {} axes", kMaxRank);
   }
 }
 
@@ -224,17 +215,10 @@ std::vector<std::string> ElementTypeNames() {
 void RefuseTolerance(std::string_view word, const SourceLocation& where) {
   const std::string lower = Lowercase(word);
   if (lower != "atol" && lower != "rtol" && lower != "tol" && lower != "tolerance") return;
-  throw UserError(
-      fmt::format(
-          "a contract needs no '{}': the bound is derived from the reference; to allow more, "
-          "put within(1e-3) on an 'out' line",
-          word),
-      where);
-}
-
-std::string TakeTypeName(TokenStream& tokens) {
-  if (tokens.Accept("torch")) tokens.Expect(".");
-  return tokens.ExpectName("a type");
+  FailAt(where,
+         "a contract needs no '{}': the bound is derived from the reference; to allow more, "
+         "put within(1e-3) on an 'out' line",
+         word);
 }
 
 Declaration ParseDeclaration(TokenStream& tokens, Direction direction) {
@@ -256,10 +240,8 @@ Declaration ParseDeclaration(TokenStream& tokens, Direction direction) {
       parameter.reference = ParseExpression(tokens);
       ParseModifiers(tokens, PlaceOf(parameter.form, direction), declaration);
     } else if (tokens.Peek().Is("=")) {
-      throw UserError(
-          fmt::format("an input has no '= EXPR'; a fixed one is written 'in {} = VALUE'",
-                      parameter.name),
-          tokens.Where());
+      FailAt(tokens.Where(), "an input has no '= EXPR'; a fixed one is written 'in {} = VALUE'",
+             parameter.name);
     }
   }
   tokens.ExpectEnd();

@@ -1,14 +1,12 @@
-#include "engine/contract/syntax/parse_expression.h"
-
 #include <fmt/core.h>
 
 #include <charconv>
 #include <utility>
 
-#include "engine/contract/limits.h"
-#include "engine/contract/syntax/precedence.h"
+#include "engine/contract/contract.h"
+#include "engine/contract/expression.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/spelling.h"
-#include "engine/core/errors.h"
 
 namespace kwitness::inline contract {
 namespace {
@@ -26,10 +24,8 @@ Number ReadNumber(std::string_view token, const SourceLocation& where) {
           ? std::from_chars(digits.data() + (hexadecimal ? 2 : 0), end, value.emplace<int64_t>(),
                             hexadecimal ? 16 : 10)
           : std::from_chars(digits.data(), end, value.emplace<double>());
-  if (result.ptr != end) throw UserError(fmt::format("'{}' is not a number", token), where);
-  if (result.ec != std::errc()) {
-    throw UserError(fmt::format("{} does not fit in 64 bits", token), where);
-  }
+  if (result.ptr != end) FailAt(where, "'{}' is not a number", token);
+  if (result.ec != std::errc()) FailAt(where, "{} does not fit in 64 bits", token);
   return value;
 }
 
@@ -60,7 +56,7 @@ void RefuseXorAsPower(const Expression& node) {
   }
   if (base.form != Form::kNumber || exponent->form != Form::kNumber) return;
   if (AsDouble(base.value) != 2 && AsDouble(base.value) != 10) return;
-  throw UserError("^ is exclusive or, as in Python; a power is written with **", node.where);
+  FailAt(node.where, "^ is exclusive or, as in Python; a power is written with **");
 }
 
 class Parser {
@@ -101,15 +97,13 @@ class Parser {
 
  private:
   [[noreturn]] void FailTooDeep() const {
-    throw UserError(fmt::format("an expression may nest at most {} deep", kMaxNesting),
-                    tokens_.Where());
+    FailAt(tokens_.Where(), "an expression may nest at most {} deep", kMaxNesting);
   }
 
   void Count(size_t terms) {
     terms_ += terms;
     if (terms_ <= kMaxTermsPerLine) return;
-    throw UserError(fmt::format("an expression may have at most {} terms", kMaxTermsPerLine),
-                    tokens_.Where());
+    FailAt(tokens_.Where(), "an expression may have at most {} terms", kMaxTermsPerLine);
   }
 
   Expression Node(Form form, std::string text = {}) {
@@ -173,7 +167,7 @@ class Parser {
         if (tokens_.Peek().Is("(")) ParseArguments(node);
       } else {
         ParseBracketed("]", [&] { node.operands.push_back(ParseSubscript()); });
-        if (node.operands.size() == 1) throw UserError("expected an index inside []", node.where);
+        if (node.operands.size() == 1) FailAt(node.where, "expected an index inside []");
       }
       value = std::move(node);
     }

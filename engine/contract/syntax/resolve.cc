@@ -6,10 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "engine/contract/limits.h"
 #include "engine/contract/solve/arithmetic.h"
 #include "engine/contract/syntax/draft.h"
-#include "engine/contract/syntax/parse_declaration.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 
@@ -75,12 +74,11 @@ class Resolver {
  private:
   void Declare(const std::string& name, const SourceLocation& where) {
     if (ConstantNamed(name) || name == "None") {
-      throw UserError(fmt::format("'{}' is a constant, and cannot be a name", name), where);
+      FailAt(where, "'{}' is a constant, and cannot be a name", name);
     }
     const auto [earlier, added] = declared_.emplace(name, where.line);
     if (added) return;
-    throw UserError(fmt::format("'{}' is already declared on line {}", name, earlier->second),
-                    where);
+    FailAt(where, "'{}' is already declared on line {}", name, earlier->second);
   }
 
   void ResolveModules() {
@@ -101,9 +99,8 @@ class Resolver {
     for (const ChoiceLine& line : draft_.choices) {
       if (line.subject.name != name) continue;
       if (found != nullptr) {
-        throw UserError(
-            fmt::format("'{}' already has choices on line {}", name, found->subject.where.line),
-            line.subject.where);
+        FailAt(line.subject.where, "'{}' already has choices on line {}", name,
+               found->subject.where.line);
       }
       found = &line;
     }
@@ -131,10 +128,8 @@ class Resolver {
       throw UserError(UnknownWord("type", use.name, variables), use.where);
     }
     if (use.name.size() > 2) throw UserError(UnknownType(use.name), use.where);
-    throw UserError(
-        fmt::format("unknown type '{0}'; give its choices in a line such as '{0} in f16 f32'",
-                    use.name),
-        use.where);
+    FailAt(use.where, "unknown type '{0}'; give its choices in a line such as '{0} in f16 f32'",
+           use.name);
   }
 
   void AddDim(const std::string& name, const SourceLocation& where) {
@@ -145,16 +140,16 @@ class Resolver {
       const bool whole =
           scalar.form == Parameter::Form::kInt || scalar.form == Parameter::Form::kBool;
       if (!whole || scalar.optional || !scalar.allowed.empty()) {
-        throw UserError(fmt::format("'{}' cannot be used here: only dims can, and int or bool "
-                                    "scalars without 'optional' and 'allow'",
-                                    name),
-                        where);
+        FailAt(where,
+               "'{}' cannot be used here: only dims can, and int or bool "
+               "scalars without 'optional' and 'allow'",
+               name);
       }
     } else {
       Declare(name, where);
     }
     if (contract_.dims.size() == kMaxDims) {
-      throw UserError(fmt::format("a contract may have at most {} dims", kMaxDims), where);
+      FailAt(where, "a contract may have at most {} dims", kMaxDims);
     }
     contract_.dims.push_back(std::move(dim));
   }
@@ -162,7 +157,7 @@ class Resolver {
   void AddDimsOf(const TensorType& type) {
     for (const Expression& axis : type.shape) {
       if (axis.text == "..." && axis.form == Form::kName) {
-        throw UserError("a shape lists every axis; write one contract for each rank", axis.where);
+        FailAt(axis.where, "a shape lists every axis; write one contract for each rank");
       }
       ForEachName(axis, [&](const Expression& name) { AddDim(name.text, name.where); });
       CheckArithmetic(axis);
@@ -205,7 +200,7 @@ class Resolver {
   size_t FindDim(const std::string& name, const SourceLocation& where) {
     if (IndexOf(contract_.parameters, name)) AddDim(name, where);
     if (const std::optional<size_t> index = IndexOf(contract_.dims, name)) return *index;
-    if (declared_.contains(name)) throw UserError(fmt::format("'{}' is not a dim", name), where);
+    if (declared_.contains(name)) FailAt(where, "'{}' is not a dim", name);
     const Names dims = NamesOf(contract_.dims);
     std::string message = UnknownWord("dim", name, dims);
     if (!LikelySpelling(name, dims)) message += fmt::format(" (no tensor's shape uses {})", name);
@@ -230,13 +225,12 @@ class Resolver {
     ForEachNode(expression, [](const Expression& node) {
       if (node.form == Form::kNumber || node.form == Form::kName || OperationOf(node)) return;
       const Names functions = {"min", "max", "cdiv", "abs"};
-      if (node.form != Form::kCall) throw UserError("expected arithmetic over dims", node.where);
+      if (node.form != Form::kCall) FailAt(node.where, "expected arithmetic over dims");
       if (std::ranges::count(functions, node.text) == 0) {
         throw UserError(UnknownWord("function", node.text, functions), node.where);
       }
-      throw UserError(fmt::format("{} takes {}", node.text,
-                                  node.text == "abs" ? "one argument" : "two arguments"),
-                      node.where);
+      FailAt(node.where, "{} takes {}", node.text,
+             node.text == "abs" ? "one argument" : "two arguments");
     });
   }
 
@@ -270,8 +264,7 @@ class Resolver {
       return;
     }
     if (IndexOf(contract_.outputs, text)) {
-      throw UserError(fmt::format("'{}' has no value yet: only earlier outputs can be used", text),
-                      name.where);
+      FailAt(name.where, "'{}' has no value yet: only earlier outputs can be used", text);
     }
     throw UserError(UnknownWord("name", text, known), name.where);
   }
@@ -282,9 +275,7 @@ class Resolver {
       const std::optional<size_t> index = IndexOf(contract_.parameters, name);
       if (!index && !built_.contains(name)) Declare(name, build.where);
       if (index && contract_.parameters[*index].inout) {
-        throw UserError(
-            fmt::format("'{}' is compared after the call, so it cannot be replaced", name),
-            build.where);
+        FailAt(build.where, "'{}' is compared after the call, so it cannot be replaced", name);
       }
       built_.insert(name);
     }
@@ -304,7 +295,7 @@ class Resolver {
     const Parameter& parameter = contract_.parameters[*index];
     if (parameter.form != Parameter::Form::kTensor ||
         !std::ranges::all_of(ChoicesOf(parameter.type, contract_), IsFloat)) {
-      throw UserError(fmt::format("'{}' has no gradient: it is not a float tensor", name), where);
+      FailAt(where, "'{}' has no gradient: it is not a float tensor", name);
     }
   }
 

@@ -1,11 +1,8 @@
 #include "engine/contract/syntax/tokens.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "engine/contract/syntax/spelling.h"
-#include "engine/core/errors.h"
 
 namespace kwitness::inline contract {
 namespace {
@@ -155,7 +152,7 @@ std::string TokenStream::ExpectName(std::string_view what) {
 }
 
 void TokenStream::FailExpecting(std::string_view what) const {
-  throw UserError(fmt::format("expected {}, but found {}", what, Describe(Peek())), Where());
+  FailAt(Where(), "expected {}, but found {}", what, Describe(Peek()));
 }
 
 }  // namespace kwitness::inline contract

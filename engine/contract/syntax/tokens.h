@@ -1,15 +1,26 @@
 // The words, numbers and symbols of a contract's lines.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "engine/core/errors.h"
 #include "engine/core/source_location.h"
 
 namespace kwitness::inline contract {
+
+// Throws a UserError about a place in a contract.
+template <typename... Args>
+[[noreturn]] void FailAt(const SourceLocation& where, fmt::format_string<Args...> format,
+                         Args&&... args) {
+  throw UserError(fmt::format(format, std::forward<Args>(args)...), where);
+}
 
 // A line of a contract, without comment marks.
 struct Line {

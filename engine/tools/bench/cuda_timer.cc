@@ -10,7 +10,7 @@
 #include "engine/check/runner_client/cuda/call_text.h"
 #include "engine/check/runner_client/cuda/nvcc.h"
 #include "engine/check/runner_client/cuda/shim.h"
-#include "engine/os/command.h"
+#include "engine/os/subprocess.h"
 #include "engine/tools/bench/cuda_program.h"
 
 namespace kwitness::inline bench {

@@ -4,7 +4,6 @@
 #include "engine/report/json_text.h"
 #include "engine/tools/bench/reports.h"
 #include "engine/witness/json_layout.h"
-#include "engine/witness/json_number.h"
 
 namespace kwitness::inline bench {
 namespace {

@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "engine/contract/limits.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 #include "generators/materialize.h"

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "engine/check/runner_client/fork_server.h"
-#include "engine/contract/syntax/function_name.h"
+#include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/parse.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"

@@ -16,9 +16,7 @@ Estimate Abs(Estimate a, const Step& /*step*/) {
   return {std::fabs(a.value), Greater(Greater(a.lo, -a.hi), 0.0), Greater(-a.lo, a.hi)};
 }
 
-Estimate Max(Estimate a, Estimate b, const Step& /*step*/) {
-  return {GreaterOrNan(a.value, b.value), Greater(a.lo, b.lo), Greater(a.hi, b.hi)};
-}
+Estimate Max(Estimate a, Estimate b, const Step& /*step*/) { return Larger(a, b); }
 
 Estimate Min(Estimate a, Estimate b, const Step& step) {
   return Neg(Max(Neg(a, step), Neg(b, step), step), step);

@@ -42,11 +42,6 @@ Estimate IsNan(Estimate a, const Step& /*step*/) {
   return Decided(std::isnan(a.value), a.is_nan(), a.lo <= a.hi);
 }
 
-double Floor(double x) { return std::floor(x); }
-double Ceil(double x) { return std::ceil(x); }
-double Trunc(double x) { return std::trunc(x); }
-double Round(double x) { return std::nearbyint(x); }
-
 template <double (*kFunction)(double)>
 Estimate Staircase(Estimate a, const Step& /*step*/) {
   a = WithMargin(a);
@@ -92,10 +87,10 @@ constexpr auto kDecisionRules = std::to_array<Rule>({
     {.op = Op::kLessEqual, .apply = Binary<LessEqual>, .whole = Whole::kAlways, .settles = true},
     {.op = Op::kEqual, .apply = Binary<Equal>, .whole = Whole::kAlways, .settles = true},
     {.op = Op::kIsNan, .apply = Unary<IsNan>, .whole = Whole::kAlways, .settles = true},
-    {Op::kFloor, Unary<Staircase<Floor>>, Whole::kAlways},
-    {Op::kCeil, Unary<Staircase<Ceil>>, Whole::kAlways},
-    {Op::kTrunc, Unary<Staircase<Trunc>>, Whole::kAlways},
-    {Op::kRound, Unary<Staircase<Round>>, Whole::kAlways},
+    {Op::kFloor, Unary<Staircase<std::floor>>, Whole::kAlways},
+    {Op::kCeil, Unary<Staircase<std::ceil>>, Whole::kAlways},
+    {Op::kTrunc, Unary<Staircase<std::trunc>>, Whole::kAlways},
+    {Op::kRound, Unary<Staircase<std::nearbyint>>, Whole::kAlways},
     {.op = Op::kError, .apply = Unary<Error>, .settles = true},
     {.op = Op::kGuard, .apply = Binary<Guard>, .whole = Whole::kIfOperandsAre, .settles = true},
     {.op = Op::kEither, .apply = Binary<Either>, .settles = true},

@@ -5,9 +5,6 @@
 //   radius = |mid_a| * (rad_b + g * mag_b) + rad_a * (1 + g) * mag_b,    g = (K + 2) u
 //
 // where mag = |mid| + rad. The terms in g are the accumulator's roundings, in any order.
-
-#include "oracles/bounds/rules/dot.h"
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -72,15 +69,15 @@ struct Ball {
 }
 
 void Settle(const Matrix& left, const Matrix& right, Run out) {
-  std::vector<Taint> columns(right.columns);
+  std::vector<SpecialOperands> columns(right.columns);
   for (int64_t i = 0; i < right.elements.size; ++i) {
     columns[i % right.columns].Include(right.elements[i]);
   }
   for (int64_t i = 0; i < left.rows; ++i) {
-    Taint row;
+    SpecialOperands row;
     for (int64_t k = 0; k < left.columns; ++k) row.Include(left.elements[i * left.columns + k]);
     for (int64_t j = 0; j < right.columns; ++j) {
-      Taint both = row;
+      SpecialOperands both = row;
       both.Include(columns[j]);
       out.Set(i * right.columns + j, both.Settle(out[i * right.columns + j]));
     }

@@ -19,20 +19,7 @@ struct Accuracy {
 
 using Function = double (*)(double);
 
-double Sqrt(double x) { return std::sqrt(x); }
-double Exp(double x) { return std::exp(x); }
-double Exp2(double x) { return std::exp2(x); }
-double Expm1(double x) { return std::expm1(x); }
-double Log(double x) { return std::log(x); }
-double Log2(double x) { return std::log2(x); }
-double Log1p(double x) { return std::log1p(x); }
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-double Tanh(double x) { return std::tanh(x); }
-double Erf(double x) { return std::erf(x); }
-double Asin(double x) { return std::asin(x); }
-double Atan(double x) { return std::atan(x); }
-double Sin(double x) { return std::sin(x); }
-double Cos(double x) { return std::cos(x); }
 
 Estimate Widen(Estimate a, double relative) {
   return {a.value, a.lo - relative * FiniteSize(a.lo), a.hi + relative * FiniteSize(a.hi)};
@@ -76,23 +63,24 @@ constexpr Rule Elementary(Op op, decltype(Rule::apply) apply) {
 }
 
 constexpr auto kElementaryRules = std::to_array<Rule>({
-    Elementary(Op::kSqrt, Unary<Increasing<Sqrt, Accuracy{}>>),
+    Elementary(Op::kSqrt, Unary<Increasing<std::sqrt, Accuracy{}>>),
     Elementary(Op::kRsqrt, Unary<Rsqrt>),
-    Elementary(Op::kExp, Unary<Exponential<Exp>>),
-    Elementary(Op::kExp2, Unary<Exponential<Exp2>>),
-    Elementary(Op::kExpm1, Unary<Increasing<Expm1, Accuracy{.argument = 2}>>),
-    Elementary(Op::kExpMinusOne, Unary<Increasing<Expm1, Accuracy{.argument = 2, .absolute = 8}>>),
-    Elementary(Op::kLog, Unary<Increasing<Log, Accuracy{.absolute = 8}>>),
-    Elementary(Op::kLog2, Unary<Increasing<Log2, Accuracy{.absolute = 8}>>),
-    Elementary(Op::kLog1p, Unary<Increasing<Log1p, Accuracy{}>>),
-    Elementary(Op::kLogOfOnePlus, Unary<Increasing<Log1p, Accuracy{.absolute = 8}>>),
+    Elementary(Op::kExp, Unary<Exponential<std::exp>>),
+    Elementary(Op::kExp2, Unary<Exponential<std::exp2>>),
+    Elementary(Op::kExpm1, Unary<Increasing<std::expm1, Accuracy{.argument = 2}>>),
+    Elementary(Op::kExpMinusOne,
+               Unary<Increasing<std::expm1, Accuracy{.argument = 2, .absolute = 8}>>),
+    Elementary(Op::kLog, Unary<Increasing<std::log, Accuracy{.absolute = 8}>>),
+    Elementary(Op::kLog2, Unary<Increasing<std::log2, Accuracy{.absolute = 8}>>),
+    Elementary(Op::kLog1p, Unary<Increasing<std::log1p, Accuracy{}>>),
+    Elementary(Op::kLogOfOnePlus, Unary<Increasing<std::log1p, Accuracy{.absolute = 8}>>),
     Elementary(Op::kSigmoid, Unary<Increasing<Sigmoid, Accuracy{.argument = 2, .absolute = 8}>>),
-    Elementary(Op::kTanh, Unary<Increasing<Tanh, Accuracy{.absolute = 16}>>),
-    Elementary(Op::kErf, Unary<Increasing<Erf, Accuracy{.absolute = 16}>>),
-    Elementary(Op::kAsin, Unary<Increasing<Asin, Accuracy{.absolute = 8}>>),
-    Elementary(Op::kAtan, Unary<Increasing<Atan, Accuracy{.absolute = 8}>>),
-    Elementary(Op::kSin, Unary<Wave<Sin>>),
-    Elementary(Op::kCos, Unary<Wave<Cos>>),
+    Elementary(Op::kTanh, Unary<Increasing<std::tanh, Accuracy{.absolute = 16}>>),
+    Elementary(Op::kErf, Unary<Increasing<std::erf, Accuracy{.absolute = 16}>>),
+    Elementary(Op::kAsin, Unary<Increasing<std::asin, Accuracy{.absolute = 8}>>),
+    Elementary(Op::kAtan, Unary<Increasing<std::atan, Accuracy{.absolute = 8}>>),
+    Elementary(Op::kSin, Unary<Wave<std::sin>>),
+    Elementary(Op::kCos, Unary<Wave<std::cos>>),
 });
 
 }  // namespace

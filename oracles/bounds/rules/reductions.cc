@@ -7,7 +7,7 @@
 #include <cmath>
 #include <functional>
 
-#include "oracles/bounds/rules/fold.h"
+#include "oracles/bounds/enclosure.h"
 #include "oracles/bounds/rules/rule.h"
 
 namespace kwitness::inline oracles {
@@ -84,10 +84,6 @@ void Cumprod(const Run* row, Run out, Step step) {
     const auto factors = static_cast<double>(i + 1);
     out.Set(i, step.Charge(product, ((factors + 12) * logarithms + 8 * factors + 8) * step.u));
   }
-}
-
-Estimate Larger(Estimate a, Estimate b) {
-  return {GreaterOrNan(a.value, b.value), Greater(a.lo, b.lo), Greater(a.hi, b.hi)};
 }
 
 void Amax(const Run* row, Run out, Step /*step*/) { out.Set(0, Largest(*row)); }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/core/tensor.h"
 #include "engine/core/vectorize.h"
 #include "oracles/bounds/enclosure.h"
 #include "oracles/bounds/rounding.h"
@@ -29,7 +30,7 @@ struct Rule {
   void (*apply)(const Run* operands, Run out, Step step);
   Whole whole = Whole::kNever;
   int cost = 3;  // Per element, in the steps of Feedback::work.
-  // The rule handles NaN and unknown operands itself, so Taint::Settle() is skipped.
+  // The rule handles NaN and unknown operands itself, so SpecialOperands::Settle() is skipped.
   bool settles = false;
 };
 
@@ -40,7 +41,17 @@ std::span<const Rule> ReductionRules();
 std::span<const Rule> SoftmaxRules();
 
 // For the ops that are elementwise or along an axis.
-const Rule& RuleFor(Op op);
+inline const Rule& RuleFor(Op op) {
+  static const std::array<const Rule*, kOpCount> kByOp = [] {
+    std::array<const Rule*, kOpCount> by_op{};
+    for (const auto family : {ArithmeticRules(), ElementaryRules(), DecisionRules(),
+                              ReductionRules(), SoftmaxRules()}) {
+      for (const Rule& rule : family) by_op[static_cast<size_t>(rule.op)] = &rule;
+    }
+    return by_op;
+  }();
+  return *kByOp[static_cast<size_t>(op)];
+}
 
 // These turn a function of single estimates into a rule.
 template <Estimate (*kRule)(Estimate, const Step&)>
@@ -61,6 +72,10 @@ template <Estimate (*kRule)(Estimate, Estimate, const Step&)>
 // As PyTorch's maximum: NaN wins.
 inline double GreaterOrNan(double a, double b) { return b > a || std::isnan(b) ? b : a; }
 
+inline Estimate Larger(Estimate a, Estimate b) {
+  return {GreaterOrNan(a.value, b.value), Greater(a.lo, b.lo), Greater(a.hi, b.hi)};
+}
+
 // The maximum of a row.
 Estimate Largest(Run row);
 
@@ -74,5 +89,37 @@ inline Estimate Spanning(double value, double a, double b, double c, double d) {
 inline Estimate ExactProduct(Estimate a, Estimate b) {
   return Spanning(a.value * b.value, a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi);
 }
+
+// What a kernel may do to a matrix before multiplying by it, such as cutting it to tf32.
+struct OperandError {
+  double relative = 0;
+  double absolute = 0;
+  double of_largest = 0;  // Error as a share of the largest element, if the matrix is scaled by it.
+};
+
+struct Matrix {
+  Run elements;  // Row-major.
+  int64_t rows = 0;
+  int64_t columns = 0;
+  OperandError error;
+  bool finite = false;
+};
+
+// The rule for matrix products.
+void EncloseProduct(const Matrix& left, const Matrix& right, Run out, const Rounding& rounding);
+
+// The rules for values that enter the graph, and for values that meet a type's limits.
+
+// Exact, except that a kernel may flush subnormals to zero.
+Enclosure EncloseArgument(const Tensor& values, const Rounding& rounding);
+
+// Exact only where the narrow format holds the value.
+Enclosure EncloseConstant(const Tensor& values, const Rounding& rounding);
+
+// Widens the estimates that overflow `type`: a cast may saturate, or give infinity or NaN.
+void AllowOverflow(DType type, Run run);
+
+// Moves the ends inward to whole numbers.
+void KeepWhole(Run run);
 
 }  // namespace kwitness::inline oracles

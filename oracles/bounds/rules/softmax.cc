@@ -9,7 +9,7 @@
 #include <functional>
 #include <utility>
 
-#include "oracles/bounds/rules/fold.h"
+#include "oracles/bounds/enclosure.h"
 #include "oracles/bounds/rules/rule.h"
 #include "oracles/bounds/rules/vector_math.h"
 

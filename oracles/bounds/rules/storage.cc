@@ -1,7 +1,5 @@
-#include "oracles/bounds/rules/storage.h"
-
+// Arguments, constants and casts: where values enter the graph, or meet a type's limits.
 #include <cmath>
-#include <vector>
 
 #include "oracles/bounds/rules/rule.h"
 

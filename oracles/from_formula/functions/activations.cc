@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -45,28 +45,24 @@ Item Glu(const Arguments& a) {
 }
 
 constexpr auto kActivationFunctions = std::to_array<Function>({
-    {"relu", "input", [](const Arguments& a) -> Item { return Maximum(a[0], 0); }},
-    {"relu6", "input", [](const Arguments& a) -> Item { return Clamp(a[0], 0, 6); }},
+    {"relu", "input", [](auto& a) { return Maximum(a[0], 0); }},
+    {"relu6", "input", [](auto& a) { return Clamp(a[0], 0, 6); }},
     {"leaky_relu", "input negative_slope?",
-     [](const Arguments& a) -> Item { return Where(Less(0, a[0]), a[0], a[0] * a.Or(1, 0.01)); }},
-    {"silu", "input",
-     [](const Arguments& a) -> Item { return a[0] * Apply(Op::kSigmoid, {a[0]}); }},
+     [](auto& a) { return Where(Less(0, a[0]), a[0], a[0] * a.Or(1, 0.01)); }},
+    {"silu", "input", [](auto& a) { return a[0] * Apply(Op::kSigmoid, {a[0]}); }},
     {"gelu", "input approximate?", Gelu},
     {"glu", "input dim?", Glu},
-    {"elu", "input alpha?", [](const Arguments& a) -> Item { return Elu(a[0], a.Or(1, 1), 1); }},
-    {"selu", "input",
-     [](const Arguments& a) -> Item { return Elu(a[0], 1.6732632423543772, 1.0507009873554805); }},
+    {"elu", "input alpha?", [](auto& a) { return Elu(a[0], a.Or(1, 1), 1); }},
+    {"selu", "input", [](auto& a) { return Elu(a[0], 1.6732632423543772, 1.0507009873554805); }},
     {"softplus", "input beta? threshold?",
-     [](const Arguments& a) -> Item { return Softplus(a[0], a.Or(1, 1), a.Or(2, 20)); }},
-    {"mish", "input",
-     [](const Arguments& a) -> Item { return a[0] * Apply(Op::kTanh, {Softplus(a[0], 1, 20)}); }},
-    {"logsigmoid", "input", [](const Arguments& a) -> Item { return -LogOnePlusExp(-a[0]); }},
-    {"softsign", "input", [](const Arguments& a) -> Item { return a[0] / (Abs(a[0]) + 1); }},
+     [](auto& a) { return Softplus(a[0], a.Or(1, 1), a.Or(2, 20)); }},
+    {"mish", "input", [](auto& a) { return a[0] * Apply(Op::kTanh, {Softplus(a[0], 1, 20)}); }},
+    {"logsigmoid", "input", [](auto& a) { return -LogOnePlusExp(-a[0]); }},
+    {"softsign", "input", [](auto& a) { return a[0] / (Abs(a[0]) + 1); }},
     {"hardtanh", "input min_val? max_val?",
-     [](const Arguments& a) -> Item { return Clamp(a[0], a.Or(1, -1), a.Or(2, 1)); }},
-    {"hardsigmoid", "input", [](const Arguments& a) -> Item { return Clamp(a[0] + 3, 0, 6) / 6; }},
-    {"hardswish", "input",
-     [](const Arguments& a) -> Item { return a[0] * Clamp(a[0] + 3, 0, 6) / 6; }},
+     [](auto& a) { return Clamp(a[0], a.Or(1, -1), a.Or(2, 1)); }},
+    {"hardsigmoid", "input", [](auto& a) { return Clamp(a[0] + 3, 0, 6) / 6; }},
+    {"hardswish", "input", [](auto& a) { return a[0] * Clamp(a[0] + 3, 0, 6) / 6; }},
 });
 
 }  // namespace

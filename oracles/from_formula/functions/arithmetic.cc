@@ -4,9 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -82,27 +81,21 @@ Item Xlogy(const Arguments& a) {
 }
 
 constexpr auto kArithmeticFunctions = std::to_array<Function>({
-    {"add", "input other alpha?",
-     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1], a.Or(2, 1)); }},
-    {"sub subtract", "input other alpha?",
-     [](const Arguments& a) -> Item { return a[0] - Scaled(a[1], a.Or(2, 1)); }},
-    {"mul multiply", "input other", [](const Arguments& a) -> Item { return a[0] * a[1]; }},
+    {"add", "input other alpha?", [](auto& a) { return a[0] + Scaled(a[1], a.Or(2, 1)); }},
+    {"sub subtract", "input other alpha?", [](auto& a) { return a[0] - Scaled(a[1], a.Or(2, 1)); }},
+    {"mul multiply", "input other", [](auto& a) { return a[0] * a[1]; }},
     {"div divide true_divide", "input other rounding_mode?", Divide},
-    {"floor_divide", "input other",
-     [](const Arguments& a) -> Item { return Quotient(a[0], a[1], Op::kFloor); }},
-    {"cdiv", "input other",
-     [](const Arguments& a) -> Item { return -Quotient(-a[0], a[1], Op::kFloor); }},
-    {"remainder", "input other",
-     [](const Arguments& a) -> Item { return Remainder(a[0], a[1], Op::kFloor); }},
-    {"fmod", "input other",
-     [](const Arguments& a) -> Item { return Remainder(a[0], a[1], Op::kTrunc); }},
-    {"pow", "input exponent", [](const Arguments& a) -> Item { return Power(a[0], a[1]); }},
-    {"square", "input", [](const Arguments& a) -> Item { return a[0] * a[0]; }},
-    {"reciprocal", "input", [](const Arguments& a) -> Item { return 1 / a[0]; }},
+    {"floor_divide", "input other", [](auto& a) { return Quotient(a[0], a[1], Op::kFloor); }},
+    {"cdiv", "input other", [](auto& a) { return -Quotient(-a[0], a[1], Op::kFloor); }},
+    {"remainder", "input other", [](auto& a) { return Remainder(a[0], a[1], Op::kFloor); }},
+    {"fmod", "input other", [](auto& a) { return Remainder(a[0], a[1], Op::kTrunc); }},
+    {"pow", "input exponent", [](auto& a) { return Power(a[0], a[1]); }},
+    {"square", "input", [](auto& a) { return a[0] * a[0]; }},
+    {"reciprocal", "input", [](auto& a) { return 1 / a[0]; }},
     {"addcmul", "input tensor1 tensor2 value?",
-     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1] * a[2], a.Or(3, 1)); }},
+     [](auto& a) { return a[0] + Scaled(a[1] * a[2], a.Or(3, 1)); }},
     {"addcdiv", "input tensor1 tensor2 value?",
-     [](const Arguments& a) -> Item { return a[0] + Scaled(a[1] / a[2], a.Or(3, 1)); }},
+     [](auto& a) { return a[0] + Scaled(a[1] / a[2], a.Or(3, 1)); }},
     {"lerp", "input end weight", Lerp},
     {"neg negative", "input", Primitive<Op::kNeg>},
     {"abs absolute fabs", "input", Primitive<Op::kAbs>},
@@ -125,15 +118,13 @@ constexpr auto kArithmeticFunctions = std::to_array<Function>({
     {"ceil", "input", Primitive<Op::kCeil>},
     {"trunc", "input", Primitive<Op::kTrunc>},
     {"round", "input decimals?", Round},
-    {"frac", "input", [](const Arguments& a) -> Item { return a[0] - Apply(Op::kTrunc, {a[0]}); }},
-    {"log10", "input",
-     [](const Arguments& a) -> Item { return Apply(Op::kLog, {a[0]}) / std::numbers::ln10; }},
-    {"erfc", "input", [](const Arguments& a) -> Item { return 1 - Apply(Op::kErf, {a[0]}); }},
+    {"frac", "input", [](auto& a) { return a[0] - Apply(Op::kTrunc, {a[0]}); }},
+    {"log10", "input", [](auto& a) { return Apply(Op::kLog, {a[0]}) / std::numbers::ln10; }},
+    {"erfc", "input", [](auto& a) { return 1 - Apply(Op::kErf, {a[0]}); }},
     {"acos arccos", "input",
-     [](const Arguments& a) -> Item { return std::numbers::pi / 2 - Apply(Op::kAsin, {a[0]}); }},
+     [](auto& a) { return std::numbers::pi / 2 - Apply(Op::kAsin, {a[0]}); }},
     {"atan2 arctan2", "input other", Atan2},
-    {"tan", "input",
-     [](const Arguments& a) -> Item { return Apply(Op::kSin, {a[0]}) / Apply(Op::kCos, {a[0]}); }},
+    {"tan", "input", [](auto& a) { return Apply(Op::kSin, {a[0]}) / Apply(Op::kCos, {a[0]}); }},
     {"sinh", "input", OddPart<Op::kExpMinusOne>},
     {"cosh", "input", Cosh},
     {"atanh", "input", OddPart<Op::kLogOfOnePlus>},

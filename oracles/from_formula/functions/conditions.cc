@@ -1,11 +1,9 @@
 // Comparisons, logic, bits, selection and conversion.
 
-#include <algorithm>
 #include <array>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -75,46 +73,39 @@ Item Limits(const Arguments& a) {
 }
 
 constexpr auto kConditionFunctions = std::to_array<Function>({
-    {"lt", "input other", [](const Arguments& a) -> Item { return Less(a[0], a[1]); }},
-    {"le", "input other", [](const Arguments& a) -> Item { return LessEqual(a[0], a[1]); }},
-    {"gt", "input other", [](const Arguments& a) -> Item { return Less(a[1], a[0]); }},
-    {"ge", "input other", [](const Arguments& a) -> Item { return LessEqual(a[1], a[0]); }},
-    {"eq", "input other", [](const Arguments& a) -> Item { return Equal(a[0], a[1]); }},
-    {"ne", "input other", [](const Arguments& a) -> Item { return Not(Equal(a[0], a[1])); }},
-    {"isnan", "input", [](const Arguments& a) -> Item { return IsNan(a[0]); }},
-    {"isinf", "input", [](const Arguments& a) -> Item { return IsInfinite(a[0]); }},
-    {"isposinf", "input", [](const Arguments& a) -> Item { return Equal(a[0], kInfinity); }},
-    {"isneginf", "input", [](const Arguments& a) -> Item { return Equal(a[0], -kInfinity); }},
-    {"isfinite", "input", [](const Arguments& a) -> Item { return Less(Abs(a[0]), kInfinity); }},
-    {"logical_not", "input", [](const Arguments& a) -> Item { return Not(a[0]); }},
-    {"logical_and", "input other",
-     [](const Arguments& a) -> Item { return Minimum(NonZero(a[0]), NonZero(a[1])); }},
-    {"logical_or", "input other",
-     [](const Arguments& a) -> Item { return Maximum(NonZero(a[0]), NonZero(a[1])); }},
-    {"logical_xor", "input other", [](const Arguments& a) -> Item { return Differ(a[0], a[1]); }},
+    {"lt", "input other", [](auto& a) { return Less(a[0], a[1]); }},
+    {"le", "input other", [](auto& a) { return LessEqual(a[0], a[1]); }},
+    {"gt", "input other", [](auto& a) { return Less(a[1], a[0]); }},
+    {"ge", "input other", [](auto& a) { return LessEqual(a[1], a[0]); }},
+    {"eq", "input other", [](auto& a) { return Equal(a[0], a[1]); }},
+    {"ne", "input other", [](auto& a) { return Not(Equal(a[0], a[1])); }},
+    {"isnan", "input", [](auto& a) { return IsNan(a[0]); }},
+    {"isinf", "input", [](auto& a) { return IsInfinite(a[0]); }},
+    {"isposinf", "input", [](auto& a) { return Equal(a[0], kInfinity); }},
+    {"isneginf", "input", [](auto& a) { return Equal(a[0], -kInfinity); }},
+    {"isfinite", "input", [](auto& a) { return Less(Abs(a[0]), kInfinity); }},
+    {"logical_not", "input", [](auto& a) { return Not(a[0]); }},
+    {"logical_and", "input other", [](auto& a) { return Minimum(NonZero(a[0]), NonZero(a[1])); }},
+    {"logical_or", "input other", [](auto& a) { return Maximum(NonZero(a[0]), NonZero(a[1])); }},
+    {"logical_xor", "input other", [](auto& a) { return Differ(a[0], a[1]); }},
     {"bitwise_not", "input", Invert},
     {"bitwise_and", "input other", Bitwise<Minimum, And>},
     {"bitwise_or", "input other", Bitwise<Maximum, Or>},
     {"bitwise_xor", "input other", Bitwise<Differ, Xor>},
-    {"bitwise_left_shift", "input other",
-     [](const Arguments& a) -> Item { return Combine(ShiftLeft, a[0], a[1]); }},
-    {"bitwise_right_shift", "input other",
-     [](const Arguments& a) -> Item { return Combine(ShiftRight, a[0], a[1]); }},
-    {"where", "condition input other",
-     [](const Arguments& a) -> Item { return Where(a[0], a[1], a[2]); }},
-    {"masked_fill", "input mask value",
-     [](const Arguments& a) -> Item { return Where(a[1], a[2], a[0]); }},
-    {"maximum", "input other", [](const Arguments& a) -> Item { return Maximum(a[0], a[1]); }},
-    {"minimum", "input other", [](const Arguments& a) -> Item { return Minimum(a[0], a[1]); }},
+    {"bitwise_left_shift", "input other", [](auto& a) { return Combine(ShiftLeft, a[0], a[1]); }},
+    {"bitwise_right_shift", "input other", [](auto& a) { return Combine(ShiftRight, a[0], a[1]); }},
+    {"where", "condition input other", [](auto& a) { return Where(a[0], a[1], a[2]); }},
+    {"masked_fill", "input mask value", [](auto& a) { return Where(a[1], a[2], a[0]); }},
+    {"maximum", "input other", [](auto& a) { return Maximum(a[0], a[1]); }},
+    {"minimum", "input other", [](auto& a) { return Minimum(a[0], a[1]); }},
     {"fmax", "input other", IgnoringNan<Op::kMax>},
     {"fmin", "input other", IgnoringNan<Op::kMin>},
     {"clamp clip", "input min? max?", ClampBetween},
-    {"clamp_min", "input min", [](const Arguments& a) -> Item { return Maximum(a[0], a[1]); }},
-    {"clamp_max", "input max", [](const Arguments& a) -> Item { return Minimum(a[0], a[1]); }},
+    {"clamp_min", "input min", [](auto& a) { return Maximum(a[0], a[1]); }},
+    {"clamp_max", "input max", [](auto& a) { return Minimum(a[0], a[1]); }},
     {"sign sgn", "input", Sign},
     {"nan_to_num", "input nan? posinf? neginf?", NanToNum},
-    {"to type type_as astype", "input dtype",
-     [](const Arguments& a) -> Item { return a.Typed(1); }},
+    {"to type type_as astype", "input dtype", [](auto& a) { return a.Typed(1); }},
     {"double", "input", Convert<DType::kF64>},
     {"float", "input", Convert<DType::kF32>},
     {"half", "input", Convert<DType::kF16>},

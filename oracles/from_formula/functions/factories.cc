@@ -5,10 +5,8 @@
 #include <array>
 #include <cmath>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -68,24 +66,18 @@ Item OneHot(const Arguments& a) {
 }
 
 constexpr auto kFactoryFunctions = std::to_array<Function>({
-    {"zeros", "size* dtype?", [](const Arguments& a) -> Item { return Sized(a, 0, 1); }},
-    {"ones", "size* dtype?", [](const Arguments& a) -> Item { return Sized(a, 1, 1); }},
-    {"full", "size fill_value dtype?",
-     [](const Arguments& a) -> Item { return Sized(a, a[1], 2); }},
-    {"zeros_like", "input dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a[0].shape(), 0, 1); }},
-    {"ones_like", "input dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a[0].shape(), 1, 1); }},
+    {"zeros", "size* dtype?", [](auto& a) { return Sized(a, 0, 1); }},
+    {"ones", "size* dtype?", [](auto& a) { return Sized(a, 1, 1); }},
+    {"full", "size fill_value dtype?", [](auto& a) { return Sized(a, a[1], 2); }},
+    {"zeros_like", "input dtype?", [](auto& a) { return Like(a, a[0].shape(), 0, 1); }},
+    {"ones_like", "input dtype?", [](auto& a) { return Like(a, a[0].shape(), 1, 1); }},
     {"full_like", "input fill_value dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a[0].shape(), a[1], 2); }},
-    {"new_zeros", "input size* dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a.IntegerList(1), 0, 2); }},
-    {"new_ones", "input size* dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a.IntegerList(1), 1, 2); }},
+     [](auto& a) { return Like(a, a[0].shape(), a[1], 2); }},
+    {"new_zeros", "input size* dtype?", [](auto& a) { return Like(a, a.IntegerList(1), 0, 2); }},
+    {"new_ones", "input size* dtype?", [](auto& a) { return Like(a, a.IntegerList(1), 1, 2); }},
     {"new_full", "input size fill_value dtype?",
-     [](const Arguments& a) -> Item { return Like(a, a.IntegerList(1), a[2], 3); }},
-    {"tensor as_tensor", "data dtype?",
-     [](const Arguments& a) -> Item { return InType(Stacked(a.item(0)), a, 1); }},
+     [](auto& a) { return Like(a, a.IntegerList(1), a[2], 3); }},
+    {"tensor as_tensor", "data dtype?", [](auto& a) { return InType(Stacked(a.item(0)), a, 1); }},
     {"arange", "start? end? step? dtype?", Arange},
     {"linspace", "start end steps dtype?", Linspace},
     {"eye", "n m? dtype?", Eye},

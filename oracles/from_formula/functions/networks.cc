@@ -4,11 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -30,9 +27,8 @@ Array Standardized(const Array& x, const Axes& axes, const Array& eps) {
 Axes NormalizedAxes(const Arguments& a) {
   const Shape& shape = a[0].shape();
   const Shape last = a.IntegerList(1);
-  if (last.size() > shape.size() || !std::equal(last.rbegin(), last.rend(), shape.rbegin())) {
-    Require(false, "shape {} does not end in {}", ToText(shape), ToText(last));
-  }
+  Require(last.size() <= shape.size() && std::equal(last.rbegin(), last.rend(), shape.rbegin()),
+          "shape {} does not end in {}", shape, last);
   return AxesFrom(static_cast<int>(shape.size() - last.size()), a[0].rank());
 }
 
@@ -82,11 +78,10 @@ Item Convolution(const Arguments& a) {
   const Array x = batched ? a[0] : Unsqueeze(a[0], 0);
   const Shape& filter = a[1].shape();
   const int64_t groups = a.Integer(6, 1);
-  if (x.rank() != kRank + 2 || a[1].rank() != kRank + 2 || groups <= 0 || filter[0] % groups != 0 ||
-      x.shape()[1] % groups != 0 || x.shape()[1] / groups != filter[1]) {
-    Require(false, "a weight of shape {} does not fit an input of shape {}", ToText(filter),
-            ToText(a[0].shape()));
-  }
+  Require(x.rank() == kRank + 2 && a[1].rank() == kRank + 2 && groups > 0 &&
+              filter[0] % groups == 0 && x.shape()[1] % groups == 0 &&
+              x.shape()[1] / groups == filter[1],
+          "a weight of shape {} does not fit an input of shape {}", filter, a[0].shape());
   const bool named = a.item(4).As<std::string>() != nullptr;
   const Integers padding = named ? Integers(kRank) : a.PerAxis(4, kRank, 0);
   Sliding sliding{{filter.begin() + 2, filter.end()},
@@ -187,9 +182,7 @@ constexpr std::string_view kAveragePool = "input kernel_size stride? padding?";
 
 constexpr auto kNetworkFunctions = std::to_array<Function>({
     {"layer_norm", "input normalized_shape weight? bias? eps?",
-     [](const Arguments& a) -> Item {
-       return Affine(Standardized(a[0], NormalizedAxes(a), a.Or(4, 1e-5)), a, 2);
-     }},
+     [](auto& a) { return Affine(Standardized(a[0], NormalizedAxes(a), a.Or(4, 1e-5)), a, 2); }},
     {"rms_norm", "input normalized_shape weight? eps?", RmsNorm},
     {"group_norm", "input num_groups weight? bias? eps?", GroupNorm},
     {"conv1d", kConvolution, Convolution<1>},
@@ -203,9 +196,8 @@ constexpr auto kNetworkFunctions = std::to_array<Function>({
      "query key value attn_mask? dropout_p? is_causal? scale? enable_gqa?", Attention},
     {"cross_entropy", "input target reduction? ignore_index?", CrossEntropy},
     {"mse_loss", "input target reduction?",
-     [](const Arguments& a) -> Item { return Reduced((a[0] - a[1]) * (a[0] - a[1]), a, 2); }},
-    {"l1_loss", "input target reduction?",
-     [](const Arguments& a) -> Item { return Reduced(Abs(a[0] - a[1]), a, 2); }},
+     [](auto& a) { return Reduced((a[0] - a[1]) * (a[0] - a[1]), a, 2); }},
+    {"l1_loss", "input target reduction?", [](auto& a) { return Reduced(Abs(a[0] - a[1]), a, 2); }},
 });
 
 }  // namespace

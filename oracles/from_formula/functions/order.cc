@@ -5,11 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 #include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {
@@ -144,20 +141,18 @@ constexpr auto kOrderFunctions = std::to_array<Function>({
     {"min", "input dim? keepdim?", MaxOrMin<End::kLeast>},
     {"cummax", "input dim", RunningExtreme<End::kLargest>},
     {"cummin", "input dim", RunningExtreme<End::kLeast>},
-    {"sort", "input dim? descending? stable?", [](const Arguments& a) -> Item { return Sort(a); }},
-    {"argsort", "input dim? descending? stable?",
-     [](const Arguments& a) -> Item { return Sort(a).items[1]; }},
+    {"sort", "input dim? descending? stable?", [](auto& a) { return Sort(a); }},
+    {"argsort", "input dim? descending? stable?", [](auto& a) { return Sort(a).items[1]; }},
     {"topk", "input k dim? largest? sorted?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Ranked(Keys(a[0]), a.Axis(2, -1), a.Flag(3, true), a.Integer(1), false);
      }},
     {"median", "input dim? keepdim?", Median},
     {"searchsorted", "sorted_sequence values right? side?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Bucket(a[0], a[1], a.Flag(2) || a.Choice(3, {"left", "right"}) == "right");
      }},
-    {"bucketize", "input boundaries right?",
-     [](const Arguments& a) -> Item { return Bucket(a[1], a[0], a.Flag(2)); }},
+    {"bucketize", "input boundaries right?", [](auto& a) { return Bucket(a[1], a[0], a.Flag(2)); }},
 });
 
 }  // namespace

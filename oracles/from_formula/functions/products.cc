@@ -5,10 +5,8 @@
 #include <cctype>
 #include <string>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -155,8 +153,7 @@ Item Outer(const Arguments& a) {
 }
 
 constexpr auto kProductFunctions = std::to_array<Function>({
-    {"matmul mm bmm mv dot", "input other",
-     [](const Arguments& a) -> Item { return MatMul(a[0], a[1]); }},
+    {"matmul mm bmm mv dot", "input other", [](auto& a) { return MatMul(a[0], a[1]); }},
     {"addmm addmv baddbmm", "input mat1 mat2 beta? alpha?", AddProduct},
     {"linear", "input weight bias?", Linear},
     {"outer", "input vec2", Outer},

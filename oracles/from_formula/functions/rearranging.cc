@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -146,27 +144,22 @@ constexpr auto kRearrangingFunctions = std::to_array<Function>({
     {"roll", "input shifts dims?", Roll},
     {"pad", "input pad mode? value?", PadEdges},
     {"tril", "input diagonal?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Where(LessEqual(Diagonals(a[0]), a.Integer(1, 0)), a[0], ZeroLike(a[0]));
      }},
     {"triu", "input diagonal?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Where(LessEqual(a.Integer(1, 0), Diagonals(a[0])), a[0], ZeroLike(a[0]));
      }},
     {"diag_embed", "input", DiagonalMatrix},
-    {"gather", "input dim index",
-     [](const Arguments& a) -> Item { return GatherAlong(a[0], a.Axis(1), a[2]); }},
+    {"gather", "input dim index", [](auto& a) { return GatherAlong(a[0], a.Axis(1), a[2]); }},
     {"take_along_dim", "input indices dim", TakeAlong},
     {"take", "input index",
-     [](const Arguments& a) -> Item {
-       return Take({a[0]}, CheckedIndex(a[1], a[0].size(), true));
-     }},
+     [](auto& a) { return Take({a[0]}, CheckedIndex(a[1], a[0].size(), true)); }},
     {"index_select", "input dim index",
-     [](const Arguments& a) -> Item {
-       return IndexSelect(a[0], a.Axis(1), Reshape(a[2], {a[2].size()}));
-     }},
+     [](auto& a) { return IndexSelect(a[0], a.Axis(1), Reshape(a[2], {a[2].size()})); }},
     {"embedding", "input weight",
-     [](const Arguments& a) -> Item { return IndexSelect(a[1], AxisOf(0, a[1].rank()), a[0]); }},
+     [](auto& a) { return IndexSelect(a[1], AxisOf(0, a[1].rank()), a[0]); }},
     {"masked_select", "input mask", MaskedSelect},
     {"nonzero", "input as_tuple?", PlacesOfNonZeros},
 });

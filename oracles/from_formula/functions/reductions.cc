@@ -1,12 +1,9 @@
 // Sums, means, norms and scans.
 
 #include <array>
-#include <cmath>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -95,29 +92,24 @@ constexpr auto kReductionFunctions = std::to_array<Function>({
     {"mean", "input dim? keepdim? dtype?", Reduction<Op::kMean>},
     {"logsumexp", "input dim? keepdim? dtype?", Reduction<Op::kLogsumexp>},
     {"nansum", "input dim? keepdim?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Reduce(Op::kSum, Where(Equal(a[0], a[0]), a[0], 0), a.SortedAxes(1), a.Flag(2));
      }},
     {"prod", "input dim? keepdim? dtype?", Product},
-    {"count_nonzero", "input dim? keepdim?",
-     [](const Arguments& a) -> Item { return Count(a[0], a); }},
-    {"any", "input dim? keepdim?",
-     [](const Arguments& a) -> Item { return NonZero(Count(a[0], a)); }},
-    {"all", "input dim? keepdim?",
-     [](const Arguments& a) -> Item { return Not(Count(Not(a[0]), a)); }},
-    {"var", "input dim? unbiased? keepdim? correction?",
-     [](const Arguments& a) -> Item { return Variance(a); }},
+    {"count_nonzero", "input dim? keepdim?", [](auto& a) { return Count(a[0], a); }},
+    {"any", "input dim? keepdim?", [](auto& a) { return NonZero(Count(a[0], a)); }},
+    {"all", "input dim? keepdim?", [](auto& a) { return Not(Count(Not(a[0]), a)); }},
+    {"var", "input dim? unbiased? keepdim? correction?", [](auto& a) { return Variance(a); }},
     {"std", "input dim? unbiased? keepdim? correction?",
-     [](const Arguments& a) -> Item { return Apply(Op::kSqrt, {Variance(a)}); }},
+     [](auto& a) { return Apply(Op::kSqrt, {Variance(a)}); }},
     {"norm", "input p? dim? keepdim? ord?", VectorNorm},
     {"vector_norm", "input ord? dim? keepdim?",
-     [](const Arguments& a) -> Item { return Norm(a[0], a.item(1), a.SortedAxes(2), a.Flag(3)); }},
+     [](auto& a) { return Norm(a[0], a.item(1), a.SortedAxes(2), a.Flag(3)); }},
     {"normalize", "input p? dim? eps?", Normalize},
     {"cumsum", "input dim dtype?", Scan<Op::kCumsum>},
     {"cumprod", "input dim dtype?", Scan<Op::kCumprod>},
     {"softmax", "input dim dtype?", Scan<Op::kSoftmax>},
-    {"log_softmax", "input dim dtype?",
-     [](const Arguments& a) -> Item { return LogSoftmax(a.Typed(2), a.Axis(1)); }},
+    {"log_softmax", "input dim dtype?", [](auto& a) { return LogSoftmax(a.Typed(2), a.Axis(1)); }},
     {"logaddexp", "input other", LogAddExp},
     {"diff", "input n? dim? prepend? append?", Difference},
 });

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "oracles/from_formula/elementwise.h"
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/integers.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -72,10 +69,8 @@ Array Merged(const Array& base, const Array& places, const Array& given, Op op =
 // These take `input dim index source`.
 Array SliceTargets(const Arguments& a) {
   Array targets = IndexSelect(Numbered(a[0].shape()), a.Axis(1), Reshape(a[2], {a[2].size()}));
-  if (a[3].rank() > 0 && a[3].shape() != targets.shape()) {
-    Require(false, "the source has the shape {}, but the index asks for {}", ToText(a[3].shape()),
-            ToText(targets.shape()));
-  }
+  Require(a[3].rank() == 0 || a[3].shape() == targets.shape(),
+          "the source has the shape {}, but the index asks for {}", a[3].shape(), targets.shape());
   return targets;
 }
 
@@ -126,22 +121,18 @@ Item Bincount(const Arguments& a) {
 
 constexpr auto kScatterFunctions = std::to_array<Function>({
     {"index_copy", "input dim index source",
-     [](const Arguments& a) -> Item { return Overwritten(a[0], SliceTargets(a), a[3]); }},
+     [](auto& a) { return Overwritten(a[0], SliceTargets(a), a[3]); }},
     {"index_fill", "input dim index value",
-     [](const Arguments& a) -> Item { return Overwritten(a[0], SliceTargets(a), a[3]); }},
+     [](auto& a) { return Overwritten(a[0], SliceTargets(a), a[3]); }},
     {"index_add", "input dim index source alpha?",
-     [](const Arguments& a) -> Item {
-       return Merged(a[0], SliceTargets(a), Scaled(a[3], a.Or(4, 1)));
-     }},
+     [](auto& a) { return Merged(a[0], SliceTargets(a), Scaled(a[3], a.Or(4, 1))); }},
     {"index_put", "input indices values accumulate?", IndexPut},
     {"scatter", "input dim index src? value?",
-     [](const Arguments& a) -> Item {
+     [](auto& a) {
        return Overwritten(a[0], ElementTargets(a), Cropped(a[a.Has(4) ? 4 : 3], a[2]));
      }},
     {"scatter_add", "input dim index src",
-     [](const Arguments& a) -> Item {
-       return Merged(a[0], ElementTargets(a), Cropped(a[3], a[2]));
-     }},
+     [](auto& a) { return Merged(a[0], ElementTargets(a), Cropped(a[3], a[2])); }},
     {"scatter_reduce", "input dim index src reduce include_self?", ScatterReduce},
     {"bincount", "input weights? minlength?", Bincount},
 });

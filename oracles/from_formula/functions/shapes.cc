@@ -4,8 +4,7 @@
 #include <array>
 
 #include "oracles/from_formula/function.h"
-#include "oracles/from_formula/movement.h"
-#include "oracles/from_formula/rows.h"
+#include "oracles/from_formula/operations.h"
 
 namespace kwitness::expr {
 namespace {
@@ -147,44 +146,34 @@ Item MatrixTranspose(const Arguments& a) {
 
 constexpr auto kShapeFunctions = std::to_array<Function>({
     {"reshape view", "input shape*",
-     [](const Arguments& a) -> Item {
-       return Reshape(a[0], Inferred(a.IntegerList(1), a[0].size()));
-     }},
-    {"reshape_as view_as", "input other",
-     [](const Arguments& a) -> Item { return Reshape(a[0], a[1].shape()); }},
+     [](auto& a) { return Reshape(a[0], Inferred(a.IntegerList(1), a[0].size())); }},
+    {"reshape_as view_as", "input other", [](auto& a) { return Reshape(a[0], a[1].shape()); }},
     {"flatten ravel", "input start_dim? end_dim?", Flatten},
     {"unflatten", "input dim sizes", Unflatten},
     {"squeeze", "input dim?", Squeeze},
     {"unsqueeze", "input dim",
-     [](const Arguments& a) -> Item {
-       return Unsqueeze(a[0], AxisOf(a.Integer(1), a[0].rank() + 1));
-     }},
+     [](auto& a) { return Unsqueeze(a[0], AxisOf(a.Integer(1), a[0].rank() + 1)); }},
     {"transpose swapaxes swapdims", "input dim0 dim1",
-     [](const Arguments& a) -> Item { return Transpose(a[0], a.Axis(1), a.Axis(2)); }},
+     [](auto& a) { return Transpose(a[0], a.Axis(1), a.Axis(2)); }},
     {"t", "input", MatrixTranspose},
     {"permute", "input dims*", Reorder},
     {"movedim moveaxis", "input source destination",
-     [](const Arguments& a) -> Item { return MoveAxis(a[0], a.Axis(1), a.Axis(2)); }},
+     [](auto& a) { return MoveAxis(a[0], a.Axis(1), a.Axis(2)); }},
     {"expand broadcast_to", "input size*", Broadcast},
-    {"expand_as", "input other",
-     [](const Arguments& a) -> Item { return Expand(a[0], a[1].shape()); }},
+    {"expand_as", "input other", [](auto& a) { return Expand(a[0], a[1].shape()); }},
     {"narrow", "input dim start length", Part},
-    {"select", "input dim index",
-     [](const Arguments& a) -> Item { return Select(a[0], a.Axis(1), a.Integer(2)); }},
+    {"select", "input dim index", [](auto& a) { return Select(a[0], a.Axis(1), a.Integer(2)); }},
     {"flip", "input dims*", Flip},
     {"chunk", "input chunks dim?", Chunk},
     {"split", "input split_size_or_sections dim?", Split},
     {"diagonal", "input offset? dim1? dim2?", Diagonal},
     {"unfold", "input dimension size step",
-     [](const Arguments& a) -> Item {
-       return Windows(a[0], a.Axis(1), a.Integer(2), a.Integer(3));
-     }},
-    {"contiguous clone detach", "input", [](const Arguments& a) -> Item { return a[0]; }},
-    {"item", "input", [](const Arguments& a) -> Item { return Reshape(a[0], {}); }},
+     [](auto& a) { return Windows(a[0], a.Axis(1), a.Integer(2), a.Integer(3)); }},
+    {"contiguous clone detach", "input", [](auto& a) { return a[0]; }},
+    {"item", "input", [](auto& a) { return Reshape(a[0], {}); }},
     {"size", "input dim?", Size},
-    {"numel", "input", [](const Arguments& a) -> Item { return Array(a[0].size()); }},
-    {"len", "input",
-     [](const Arguments& a) -> Item { return Array(a[0].shape()[AxisOf(0, a[0].rank())]); }},
+    {"numel", "input", [](auto& a) { return Array(a[0].size()); }},
+    {"len", "input", [](auto& a) { return Array(a[0].shape()[AxisOf(0, a[0].rank())]); }},
 });
 
 }  // namespace

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .errors import Unsupported
 from .operation import Operation
+from .tape import Unsupported
 
 
 def _parts(z: Any) -> tuple[Any, Any]:

@@ -10,10 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .dtypes import is_narrow, promoted
-from .errors import Unsupported
 from .kinks import Kinks
-from .storage_nodes import StorageNodes
+from .storage_nodes import StorageNodes, is_narrow, promoted
+from .tape import Unsupported
 
 Handler = Callable[..., Any]
 

@@ -12,11 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .errors import Unsupported
 from .operation import Operation, tensors_in
 from .rules import Pinned
 from .storage_nodes import StorageNodes
-from .tape import Op
+from .tape import Op, Unsupported
 from .term import Term, constant
 
 _SAFETY = 4.0

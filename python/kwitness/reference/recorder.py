@@ -2,7 +2,7 @@
 
 An op is handled in the first of these ways that applies:
 
-1. A view needs nothing (storages.py).
+1. A view needs nothing (storage_nodes.py).
 2. An op on untouched integers, or a factory, just runs.
 3. A rule states it in primitives (rules/).
 4. PyTorch's own decomposition states it in simpler ops, which come back here.
@@ -22,15 +22,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from . import loose
 from .complex_numbers import in_pairs
 from .decays import widen_decays
-from .dtypes import holds, is_narrow, promoted
-from .errors import TooCostly, Unsupported
 from .functions import Functions, math_on_items
 from .kinks import WATCHED
-from .operation import Operation, tensors_in
+from .operation import Operation, tensors_in, untracked_size
 from .results import flatten
-from .rules import EXACT, Pinned, rule_for, untracked_size
-from .storage_nodes import StorageNodes
-from .tape import Op, encode_tensor, type_code
+from .rules import EXACT, Pinned, rule_for
+from .storage_nodes import StorageNodes, holds, is_narrow, promoted
+from .tape import Op, TooCostly, Unsupported, encode_tensor, type_code
 from .term import Term, constant
 
 Arguments = Sequence[Any]

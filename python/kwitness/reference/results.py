@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import torch
 
-from .errors import Unsupported
+from .tape import Unsupported
 
 
 def flatten(value: object, ignored: Sequence[bool] = ()) -> list[torch.Tensor | None]:

@@ -1,4 +1,4 @@
-"""Which node each tensor's storage holds.
+"""Which node each tensor's storage holds, and which type it stands for while all floats are really float64.
 
 Tracking storages, not tensors, makes every view op free: a tensor is its own offset, shape and strides over its
 storage's node. Writing through a view gives the storage a new node. A storage with no node holds values that no
@@ -6,18 +6,41 @@ rounding has touched, such as indices, masks and `torch.ones`; it becomes a cons
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import torch
 
-from .dtypes import holds
-from .errors import Unsupported
-from .tape import Op, Tape
+from .tape import Op, Tape, Unsupported
 from .term import Term, constant
 
 # Below this, looking for a single repeated value costs more than sending them all.
 _WORTH_COMPRESSING = 1024
+
+
+def holds(wide: torch.dtype, narrow: torch.dtype) -> bool:
+    """Whether converting between these float types changes no value."""
+    return wide is narrow or wide.itemsize > narrow.itemsize
+
+
+def is_narrow(value: object) -> bool:
+    """Whether it is a float tensor that the recording did not make, such as a module's weights."""
+    return isinstance(value, torch.Tensor) and value.dtype is not torch.float64 and value.dtype.is_floating_point
+
+
+def promoted(dtype_of: Callable[[torch.Tensor], torch.dtype], tensors: Iterable[torch.Tensor]) -> torch.dtype | None:
+    """PyTorch's promotion among the floats, in which rank 0 yields to any other. None if there are no floats."""
+    result, has_axes = None, False
+    for tensor in tensors:
+        dtype = dtype_of(tensor)
+        if not dtype.is_floating_point or (has_axes and not tensor.dim()):
+            continue
+        if result is None or (tensor.dim() and not has_axes) or holds(dtype, result):
+            result = dtype
+        elif not holds(result, dtype):
+            result = torch.float32
+        has_axes = has_axes or tensor.dim() > 0
+    return result
 
 
 class Entry(NamedTuple):

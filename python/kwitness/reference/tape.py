@@ -10,14 +10,20 @@ from math import prod
 
 import torch
 
-from .errors import TooCostly, Unsupported
-
 MAX_RESULT_ELEMENTS = 1 << 22
 MAX_TOTAL_ELEMENTS = 1 << 25
 MAX_MULTIPLY_ADDS = 1 << 28
 MAX_NODES = 1 << 16  # A few seconds of Python.
 
 Shape = tuple[int, ...]
+
+
+class Unsupported(Exception):
+    """The reference does something that the oracle does not model."""
+
+
+class TooCostly(Exception):
+    """This input makes the reference too large for one case."""
 
 
 class Op(IntEnum):

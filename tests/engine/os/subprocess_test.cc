@@ -5,8 +5,6 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "engine/os/command.h"
-
 namespace kwitness {
 namespace {
 

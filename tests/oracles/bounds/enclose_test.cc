@@ -7,7 +7,7 @@
 
 #include "engine/core/errors.h"
 #include "oracles/bounds/precise.h"
-#include "oracles/graph/restate.h"
+#include "oracles/graph/graph.h"
 #include "tests/oracles/scene.h"
 
 namespace kwitness {

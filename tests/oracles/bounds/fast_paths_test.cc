@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "oracles/bounds/rules/fold.h"
+#include "oracles/bounds/enclosure.h"
 #include "oracles/judge/allowance.h"
 #include "tests/oracles/scene.h"
 

@@ -6,7 +6,7 @@
 
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
-#include "oracles/from_cpp/batches.h"
+#include "oracles/front_ends.h"
 #include "tests/oracles/scene.h"
 
 namespace kwitness::trace {

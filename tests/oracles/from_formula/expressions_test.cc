@@ -1,6 +1,4 @@
 // What `= EXPR` does beyond PyTorch. tests/python/reference/test_expressions.py covers the rest.
-#include "oracles/from_formula/expressions.h"
-
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,6 +6,7 @@
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/bytes.h"
 #include "engine/core/errors.h"
+#include "oracles/front_ends.h"
 #include "tests/oracles/scene.h"
 
 namespace kwitness {

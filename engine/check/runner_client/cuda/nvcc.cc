@@ -18,7 +18,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
-#include "engine/os/command.h"
+#include "engine/os/subprocess.h"
 #include "engine/protocol/cuda_call.h"
 
 namespace kwitness::inline runner_client {

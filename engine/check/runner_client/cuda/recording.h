@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "engine/check/runner_client/cuda/lookups.h"
-#include "engine/os/command.h"
 #include "engine/os/descriptor.h"
+#include "engine/os/subprocess.h"
 
 namespace kwitness::inline runner_client {
 

@@ -2,7 +2,6 @@
 
 from . import activations, arithmetic, conditions, gradients, linear, movement, networks, reductions, scatters  # noqa: F401
 from .movement import EXACT
-from .sizes import untracked_size
 from .table import Pinned, rule_for
 
-__all__ = ["EXACT", "Pinned", "rule_for", "untracked_size"]
+__all__ = ["EXACT", "Pinned", "rule_for"]

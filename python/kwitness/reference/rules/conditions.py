@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..dtypes import holds
-from ..storage_nodes import StorageNodes
+from ..storage_nodes import StorageNodes, holds
 from ..tape import Op
 from ..term import Operand, Term
 from .table import Pinned, rule, tensor_rule

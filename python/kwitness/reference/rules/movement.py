@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..operation import untracked_size
 from ..storage_nodes import StorageNodes
 from ..tape import check_size
 from ..term import Term, constant, gather
-from .sizes import untracked_size
 from .table import tensor_rule
 
 # The places of the arguments that hold values. The others say where those go.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -65,39 +66,35 @@ def _pooled(rank: int, x: Term, size: Sequence[int], stride: Any, padding: Any, 
     return windows(numbered(x), size, stride or size, padding, dilation).flatten(-rank)
 
 
+def _max_pool(
+    rank: int, x: Term, size: Any, stride: Any = (), padding: Any = (0,), dilation: Any = (1,), ceil: Any = False
+) -> Any:
+    if ceil:
+        return NotImplemented
+    pools = gather([x.lift(-math.inf), x], _pooled(rank, x, size, stride, padding, dilation))
+    return pools.reduce(Op.AMAX, -1, keep=False), Pinned(pools.reduce(Op.ARGMAX, -1, keep=False).is_exact())
+
+
+def _average_pool(
+    rank: int,
+    x: Term,
+    size: Any,
+    stride: Any = (),
+    padding: Any = (0,),
+    ceil: bool = False,
+    count_padding: bool = True,
+    divisor: int | None = None,
+) -> Any:
+    if ceil:
+        return NotImplemented
+    numbers = _pooled(rank, x, size, stride, padding, (1,))
+    totals = gather([x.lift(0), x], numbers).reduce(Op.SUM, -1, keep=False)
+    return totals / (divisor or (numbers.shape[-1] if count_padding else constant(x.tape, (numbers > 0).sum(-1))))
+
+
 for _rank in (2, 3):
-
-    @rule(f"max_pool{_rank}d_with_indices")
-    def max_pool(
-        x: Term,
-        size: Any,
-        stride: Any = (),
-        padding: Any = (0,),
-        dilation: Any = (1,),
-        ceil: Any = False,
-        rank: int = _rank,
-    ) -> Any:
-        if ceil:
-            return NotImplemented
-        pools = gather([x.lift(-math.inf), x], _pooled(rank, x, size, stride, padding, dilation))
-        return pools.reduce(Op.AMAX, -1, keep=False), Pinned(pools.reduce(Op.ARGMAX, -1, keep=False).is_exact())
-
-    @rule(f"avg_pool{_rank}d")
-    def average_pool(
-        x: Term,
-        size: Any,
-        stride: Any = (),
-        padding: Any = (0,),
-        ceil: bool = False,
-        count_padding: bool = True,
-        divisor: int | None = None,
-        rank: int = _rank,
-    ) -> Any:
-        if ceil:
-            return NotImplemented
-        numbers = _pooled(rank, x, size, stride, padding, (1,))
-        totals = gather([x.lift(0), x], numbers).reduce(Op.SUM, -1, keep=False)
-        return totals / (divisor or (numbers.shape[-1] if count_padding else constant(x.tape, (numbers > 0).sum(-1))))
+    rule(f"max_pool{_rank}d_with_indices")(partial(_max_pool, _rank))
+    rule(f"avg_pool{_rank}d")(partial(_average_pool, _rank))
 
 
 def _reduced(losses: Term, reduction: int = _MEAN) -> Term:

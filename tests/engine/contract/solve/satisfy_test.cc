@@ -1,4 +1,3 @@
-#include "engine/contract/solve/satisfy.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "engine/contract/syntax/parse_expression.h"
+#include "engine/contract/syntax/grammar.h"
 
 namespace kwitness {
 namespace {

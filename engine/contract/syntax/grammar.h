@@ -1,4 +1,4 @@
-// Reads `in`, `inout` and `out` lines, from the name onwards.
+// Reads the parts of a contract's lines.
 #pragma once
 
 #include <optional>
@@ -7,9 +7,21 @@
 #include <vector>
 
 #include "engine/contract/contract.h"
+#include "engine/contract/expression.h"
+#include "engine/contract/source_files.h"
 #include "engine/contract/syntax/tokens.h"
 
 namespace kwitness::inline contract {
+
+// parse_expression.cc: expressions, with Python's syntax and precedence.
+
+// Each stops at the first token that cannot continue the expression, and throws UserError.
+Expression ParseExpression(TokenStream& tokens);
+
+// One of several items that only spaces separate: `1 -1` is two, and `N - 1` is one.
+Expression ParseListItem(TokenStream& tokens);
+
+// parse_declaration.cc: `in`, `inout` and `out` lines, from the name onwards.
 
 // A line as read, with the place of its element type for errors found later.
 struct Declaration {
@@ -34,7 +46,10 @@ void RefuseTolerance(std::string_view word, const SourceLocation& where);
 std::optional<DType> ElementTypeNamed(std::string_view name);
 std::vector<std::string> ElementTypeNames();
 
-// Takes the name of a type, without any `torch.` before it.
-std::string TakeTypeName(TokenStream& tokens);
+// function_name.cc: what follows `kwitness:` and `ref`.
+
+// Reads FILE:NAME, with FILE relative to the file that `line` is in, or MODULE:NAME, or a bare
+// NAME, which lives where `home` does. Throws UserError.
+FunctionName ParseFunctionName(const Line& line, const FunctionName& home);
 
 }  // namespace kwitness::inline contract

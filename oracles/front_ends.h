@@ -1,6 +1,7 @@
-// Turns a contract's `= EXPR` references into the graph that the oracle judges by.
+// The three ways to write a reference. Each gives the graph that the oracle judges by.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -10,7 +11,13 @@
 
 namespace kwitness::inline oracles {
 
-bool HasExpressions(const Contract& contract);
+// from_torch: a PyTorch function, as the Python recorder saw it run.
+
+// The bytes come from a process that runs the user's code, so nothing in them is trusted: a
+// recording that makes no sense for `input` throws Unsupported.
+Reference ReadRecording(std::span<const std::byte> recording, const Input& input);
+
+// from_formula: `= EXPR`.
 
 // Throws UserError for an unknown function, keyword or attribute, or a wrong number of arguments.
 void CheckExpressions(const Contract& contract);
@@ -22,5 +29,11 @@ uint64_t AddExpressions(const Contract& contract, const Input& input, Reference&
 // Like AddExpressions, for a Transcript's lines, which give all that the `ref` function returns.
 uint64_t AddTranscript(const Contract& contract, const Input& input,
                        std::span<const Expression> lines, Reference& reference);
+
+// from_cpp: a C++ function template, as a trace of its steps.
+
+// `recording` holds a trace::Trace. Throws Unsupported if it does not, and TooCostly.
+Reference ReadTrace(const Contract& contract, const Input& input, const Results& results,
+                    std::span<const std::byte> recording, bool ran_dot);
 
 }  // namespace kwitness::inline oracles
