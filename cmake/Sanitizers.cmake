@@ -29,7 +29,7 @@ add_compile_options(-fsanitize-address-outline-instrumentation -fsanitize-addres
 set(runner_client_FUZZED killed_runners memory_watch read_reply runner_process runner_client)
 set(report_FUZZED excerpt printable tally_text)
 set(diff_FUZZED alignment contrast diff_text divergence history lane_table op_match pointees read_trace
-                occurrence subsequence trace_diff zstd_file)
+                occurrence)
 foreach(layer gpu search diagnose bugs)
   set(${layer}_FUZZED nothing)
 endforeach()

@@ -6,8 +6,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/os/descriptor.h"
-#include "engine/tools/diff/diff_text.h"
 #include "engine/tools/diff/trace_file.h"
+#include "engine/tools/diff/views.h"
 #include "fuzz/harness.h"
 
 namespace kwitness {

@@ -26,7 +26,9 @@ def sample(seed: int, count: int) -> list[Mutant]:
 
 def outcome_of(result: Json) -> str:
     findings = result["findings"]
-    if result["verdict"] == "error" or (findings and "does not compile" in findings[0]["message"]):
+    # nvcc's errors end the check. Triton compiles at each launch, so its errors are findings.
+    refused = findings and findings[0]["kind"] == "launch_error" and ".py:" in result["target"]
+    if result["verdict"] == "error" or refused:
         return "does not compile"
     if findings or result["warnings"]:
         return "rejected" if findings else "warned of"

@@ -7,18 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/cli/bench_command.h"
-#include "engine/cli/check_command.h"
-#include "engine/cli/conform_command.h"
-#include "engine/cli/corpus_command.h"
-#include "engine/cli/diagnose_command.h"
-#include "engine/cli/diff_command.h"
-#include "engine/cli/fuzz_command.h"
-#include "engine/cli/init_command.h"
 #include "engine/cli/printer.h"
-#include "engine/cli/replay_command.h"
-#include "engine/cli/report_command.h"
-#include "engine/cli/serve.h"
 #include "engine/core/errors.h"
 
 namespace kwitness::inline cli {
@@ -32,23 +21,20 @@ struct CommandRow {
 
 std::vector<CommandRow> AllCommands() {
   std::vector<CommandRow> rows;
-  const auto add = [&](const char* name, auto command, const char* help) {
+  const auto add = [&](const char* name, std::unique_ptr<Command> command, const char* help) {
     rows.push_back({name, help, std::move(command)});
   };
-  add("check", std::make_unique<CheckCommand>(),
-      "Search for a failing input, shrink it and save it");
-  add("replay", std::make_unique<ReplayCommand>(), "Run saved witnesses against today's source");
-  add("fuzz", std::make_unique<FuzzCommand>(),
-      "Run a long campaign that goes on after findings, and resumes");
-  add("report", std::make_unique<ReportCommand>(),
+  add("check", MakeCheckCommand(), "Search for a failing input, shrink it and save it");
+  add("replay", MakeReplayCommand(), "Run saved witnesses against today's source");
+  add("fuzz", MakeFuzzCommand(), "Run a long campaign that goes on after findings, and resumes");
+  add("report", MakeReportCommand(),
       "Write witnesses up as a page, as Markdown or as a reproducer");
-  add("bench", std::make_unique<BenchCommand>(),
-      "Check a kernel, then time it on the GPU beside PyTorch");
-  add("diff", std::make_unique<DiffCommand>(), "Trace two runs and show where they first diverge");
-  add("diagnose", std::make_unique<DiagnoseCommand>(), "Say where and why a witness fails");
-  add("init", std::make_unique<InitCommand>(), "Draft a contract, or scaffold a new operator");
-  add("conform", std::make_unique<ConformCommand>(), "Compare the interpreters with a real GPU");
-  add("corpus", std::make_unique<CorpusCommand>(), "List, verify, merge or export a corpus");
+  add("bench", MakeBenchCommand(), "Check a kernel, then time it on the GPU beside PyTorch");
+  add("diff", MakeDiffCommand(), "Trace two runs and show where they first diverge");
+  add("diagnose", MakeDiagnoseCommand(), "Say where and why a witness fails");
+  add("init", MakeInitCommand(), "Draft a contract, or scaffold a new operator");
+  add("conform", MakeConformCommand(), "Compare the interpreters with a real GPU");
+  add("corpus", MakeCorpusCommand(), "List, verify, merge or export a corpus");
   return rows;
 }
 

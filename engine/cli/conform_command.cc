@@ -1,16 +1,14 @@
-#include "engine/cli/conform_command.h"
-
 #include <fmt/core.h>
 
 #include <cstdio>
 
 #include "engine/check/driver/conform.h"
+#include "engine/cli/command.h"
 #include "engine/cli/printer.h"
-#include "engine/cli/shared_options.h"
 #include "engine/cli/targets.h"
 #include "engine/report/json_text.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -55,43 +53,51 @@ std::string ToText(const Result& result, const Conformance& found) {
   return text;
 }
 
+class ConformCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    DeclareTargets(options);
+    search_.cases = 200;
+    options.Value("--cases", "N", "Cases per target (200)",
+                  [this](Word word) { search_.cases = ReadCount(word, INT32_MAX); });
+    options.Value("--seed", "N", "Chooses the cases (0)",
+                  [this](Word word) { search_.seed = ReadSeed(word); });
+    DeclareNvccOptions(options);
+    DeclarePython(options);
+    DeclareJson(options);
+  }
+
+  int Run() override {
+    search_.nvcc = run_.nvcc;
+    ForkServer server(python_);
+    std::vector<Result> results;
+    Json rows = Json::array();
+    for (const Task& task : ResolveTargets(operands_)) {
+      const auto* contract = std::get_if<Contract>(&task);
+      Result& result =
+          results.emplace_back(contract == nullptr ? std::get<Result>(task) : Result{});
+      Conformance found;
+      if (contract != nullptr) {
+        result.target = TargetName(*contract);
+        CatchInto(result,
+                  [&] { GiveVerdict(found = Conform(*contract, search_, server), result); });
+      }
+      rows.push_back(ToJson(result, found));
+      if (json_) continue;
+      if (result.reason.empty()) {
+        std::fputs(ToText(result, found).c_str(), stdout);
+      } else {
+        Printer({}).Add(result);
+      }
+    }
+    const Json report = {{"version", 1}, {"results", rows}};
+    if (json_) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+    return static_cast<int>(OverallVerdict(results));
+  }
+};
+
 }  // namespace
 
-void ConformCommand::Declare(Options& options) {
-  options.Positionals("TARGET", "A .py, .cu or .kw file, FILE:ENTRY, or a folder", targets_,
-                      Options::Need::kRequired);
-  options.Value("--cases", "N", "Cases per target (200)",
-                [this](Word word) { options_.cases = ReadCount(word, INT32_MAX); });
-  options.Value("--seed", "N", "Chooses the cases (0)",
-                [this](Word word) { options_.seed = ReadSeed(word); });
-  DeclareNvccOptions(options, options_.nvcc);
-  DeclarePython(options, python_);
-  DeclareJson(options, json_);
-}
-
-int ConformCommand::Run() {
-  ForkServer server(python_);
-  std::vector<Result> results;
-  Json rows = Json::array();
-  for (const Task& task : ResolveTargets(targets_)) {
-    const auto* contract = std::get_if<Contract>(&task);
-    Result& result = results.emplace_back(contract == nullptr ? std::get<Result>(task) : Result{});
-    Conformance found;
-    if (contract != nullptr) {
-      result.target = TargetName(contract->where.file, contract->launcher.name);
-      CatchInto(result, [&] { GiveVerdict(found = Conform(*contract, options_, server), result); });
-    }
-    rows.push_back(ToJson(result, found));
-    if (json_) continue;
-    if (result.reason.empty()) {
-      std::fputs(ToText(result, found).c_str(), stdout);
-    } else {
-      Printer({}).Add(result);
-    }
-  }
-  const Json report = {{"version", 1}, {"results", rows}};
-  if (json_) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
-  return static_cast<int>(OverallVerdict(results));
-}
+std::unique_ptr<Command> MakeConformCommand() { return std::make_unique<ConformCommand>(); }
 
 }  // namespace kwitness::inline cli

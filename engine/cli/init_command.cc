@@ -1,14 +1,13 @@
-#include "engine/cli/init_command.h"
-
 #include <algorithm>
 
-#include "engine/cli/shared_options.h"
-#include "engine/cli/written.h"
+#include "engine/cli/command.h"
+#include "engine/cli/printer.h"
 #include "engine/contract/source_files.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
+#include "engine/tools/init/init.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -27,59 +26,67 @@ Written Describe(const std::vector<NewFile>& files) {
   return written;
 }
 
+class InitCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options.Positionals("LAUNCHER",
+                        "FILE:ENTRY or MODULE:ENTRY; then, after --, arguments for --observe",
+                        operands_, Options::Need::kOptional);
+    options.Value("--observe", "SCRIPT",
+                  "Take shapes and types from the calls in this script or test",
+                  [this](Word word) { init_.observed = {ReadPath(word)}; });
+    options.List("--reference", "EXPR",
+                 "What it should compute, as in 'torch.abs(x)', or a function's name",
+                 [this](Word word) { init_.references.push_back(word); });
+    options.Value("--op", "NAME", "Scaffold an elementwise operator in NAME.py",
+                  [this](Word word) { init_.op = word; });
+    options.Value("--body", "EXPR", "For --op: one element in Triton, as in 'tl.abs(x)'",
+                  [this](Word word) { init_.body = word; });
+    options.Value("-o", "DIR", "Where the new files go (.)",
+                  [this](Word word) { init_.folder = ReadPath(word); });
+    options.Value("--arch", "sm_NN", "The GPU that your code sees (sm_90)",
+                  [this](Word word) { init_.capability = ReadArch(word).capability; });
+    DeclarePython(options);
+    DeclareJson(options);
+  }
+
+  void TakeForeignWords(std::vector<std::string>& words) override {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes == words.end()) return;
+    for_script_.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+
+  void Validate() override {
+    if (operands_.empty() == init_.op.empty())
+      throw UserError("give either FILE:ENTRY or --op NAME");
+    if (operands_.empty()) {
+      if (init_.references.size() != 1 || init_.body.empty() || !init_.observed.empty()) {
+        throw UserError("--op takes one --reference and a --body, and no --observe");
+      }
+      return;
+    }
+    if (!init_.body.empty()) throw UserError("--body goes with --op");
+    if (operands_.size() > 1 || (!for_script_.empty() && init_.observed.empty())) {
+      throw UserError("init takes one launcher; arguments for --observe's script go after --");
+    }
+    init_.target = operands_[0];
+    init_.observed.insert(init_.observed.end(), for_script_.begin(), for_script_.end());
+  }
+
+  int Run() override {
+    Written written;
+    const auto error = ErrorOf("", [&] { written = Describe(Init(init_, python_)); });
+    return PrintWritten(std::move(written), error, json_);
+  }
+
+ private:
+  InitOptions init_;
+  std::vector<std::string> for_script_;
+};
+
 }  // namespace
 
-void InitCommand::Declare(Options& options) {
-  options.Positionals("LAUNCHER",
-                      "FILE:ENTRY or MODULE:ENTRY; then, after --, arguments for --observe",
-                      launchers_, Options::Need::kOptional);
-  options.Value("--observe", "SCRIPT",
-                "Take shapes and types from the calls in this script or test",
-                [this](Word word) { init_.observed = {ReadPath(word)}; });
-  options.List("--reference", "EXPR",
-               "What it should compute, as in 'torch.abs(x)', or a function's name",
-               [this](Word word) { init_.references.push_back(word); });
-  options.Value("--op", "NAME", "Scaffold an elementwise operator in NAME.py",
-                [this](Word word) { init_.op = word; });
-  options.Value("--body", "EXPR", "For --op: one element in Triton, as in 'tl.abs(x)'",
-                [this](Word word) { init_.body = word; });
-  options.Value("-o", "DIR", "Where the new files go (.)",
-                [this](Word word) { init_.folder = ReadPath(word); });
-  options.Value("--arch", "sm_NN", "The GPU that your code sees (sm_90)",
-                [this](Word word) { init_.capability = ReadArch(word).capability; });
-  DeclarePython(options, python_);
-  DeclareJson(options, json_);
-}
-
-void InitCommand::TakeForeignWords(std::vector<std::string>& words) {
-  const auto dashes = std::ranges::find(words, "--");
-  if (dashes == words.end()) return;
-  for_script_.assign(dashes + 1, words.end());
-  words.erase(dashes, words.end());
-}
-
-void InitCommand::Validate() {
-  if (launchers_.empty() == init_.op.empty())
-    throw UserError("give either FILE:ENTRY or --op NAME");
-  if (launchers_.empty()) {
-    if (init_.references.size() != 1 || init_.body.empty() || !init_.observed.empty()) {
-      throw UserError("--op takes one --reference and a --body, and no --observe");
-    }
-    return;
-  }
-  if (!init_.body.empty()) throw UserError("--body goes with --op");
-  if (launchers_.size() > 1 || (!for_script_.empty() && init_.observed.empty())) {
-    throw UserError("init takes one launcher; arguments for --observe's script go after --");
-  }
-  init_.target = launchers_[0];
-  init_.observed.insert(init_.observed.end(), for_script_.begin(), for_script_.end());
-}
-
-int InitCommand::Run() {
-  Written written;
-  Result outcome = {.verdict = Verdict::kAccept};
-  CatchInto(outcome, [&] { written = Describe(Init(init_, python_)); });
-  return PrintWritten(std::move(written), outcome, json_);
-}
+std::unique_ptr<Command> MakeInitCommand() { return std::make_unique<InitCommand>(); }
 
 }  // namespace kwitness::inline cli

@@ -5,7 +5,10 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
+#include "engine/core/paths.h"
+#include "engine/core/text_file.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -99,6 +102,10 @@ bool ReadChoice(Word text, std::string_view first, std::string_view second) {
   return text == first;
 }
 
+DeviceKind ReadDevice(Word text) {
+  return ReadChoice(text, "cpu", "cuda") ? DeviceKind::kCpu : DeviceKind::kCuda;
+}
+
 Arch ReadArch(Word text) {
   const std::optional<Arch> arch = ArchNamed(text);
   if (!arch) throw UserError("should be an architecture such as sm_80, sm_90 or sm_90a");
@@ -108,6 +115,18 @@ Arch ReadArch(Word text) {
 std::filesystem::path ReadPath(Word text) {
   if (text.empty()) throw UserError("should be a path");
   return text;
+}
+
+// Files that a command writes because an option names them.
+void RequireReplaceable(const std::filesystem::path& output, std::string_view extension,
+                        std::string_view opening) {
+  const Destination destination = DestinationOf(output);
+  if (destination.descriptor) return;
+  if (Lowercase(destination.file.extension().native()) == Lowercase(extension)) return;
+  const std::vector<std::string> start = ReadFirstLines(destination.file, 1);
+  if (start.empty() || (!opening.empty() && start[0].starts_with(opening))) return;
+  throw UserError(fmt::format(
+      "would replace a file of another type; it should name a new file or an old {}", extension));
 }
 
 }  // namespace kwitness::inline cli

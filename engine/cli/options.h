@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/core/target_options.h"
 #include "engine/witness/arch.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -58,7 +59,14 @@ uint64_t ReadSeed(Word text);
 double ReadSeconds(Word text);
 // Whether it is the first of the two.
 bool ReadChoice(Word text, std::string_view first, std::string_view second);
+DeviceKind ReadDevice(Word text);
 Arch ReadArch(Word text);
 std::filesystem::path ReadPath(Word text);
+
+// A slip such as `--junit *.cu` must not cost the user a kernel. So a file that holds anything is
+// replaced only if, with links followed, it has this extension or begins with `opening`.
+// Throws UserError, worded for a ValueReader.
+void RequireReplaceable(const std::filesystem::path& output, std::string_view extension,
+                        std::string_view opening = {});
 
 }  // namespace kwitness::inline cli

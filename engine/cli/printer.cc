@@ -5,15 +5,17 @@
 
 #include "engine/cli/terminal.h"
 #include "engine/core/text_file.h"
-#include "engine/report/json_report.h"
-#include "engine/report/junit_report.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline cli {
 
+void PrintError(const Result& error) {
+  std::fputs(TerminalReport(error, {PaletteFor(stderr)}).c_str(), stderr);
+}
+
 void Printer::Add(Result result) {
   if (result.verdict == Verdict::kError) {
-    std::fputs(TerminalReport(result, {PaletteFor(stderr)}).c_str(), stderr);
+    PrintError(result);
   } else if (!options_.json) {
     Print(TerminalReport(result, {PaletteFor(stdout), options_.next_command, options_.diagnoses}));
   }
@@ -30,22 +32,35 @@ void Printer::Print(const std::string& report) {
   printed_block_ = block;
 }
 
-void Printer::WriteJunit() {
-  Result result = {.target = options_.junit, .verdict = Verdict::kAccept};
-  CatchInto(result, [&] { WriteTextFile(options_.junit, JunitReport(results_)); });
-  if (result.verdict != Verdict::kAccept) Add(std::move(result));
-}
-
 int Printer::Finish() {
   if (!options_.json && results_.size() > 1) {
     Print(Summary(results_, options_.counted));
   }
-  if (!options_.junit.empty()) WriteJunit();
+  if (!options_.junit.empty()) {
+    const auto write = [&] { WriteTextFile(options_.junit, JunitReport(results_)); };
+    if (const std::optional<Result> error = ErrorOf(options_.junit, write)) Add(*error);
+  }
   if (options_.json) Print(JsonReport(results_));
   if (std::ferror(stdout) != 0) {
     Add({.verdict = Verdict::kError, .reason = "cannot write the report to stdout"});
   }
   return static_cast<int>(OverallVerdict(results_));
+}
+
+int PrintWritten(Written written, const std::optional<Result>& cut_short, bool json) {
+  if (cut_short) written.results.push_back(*cut_short);
+  Verdict verdict = cut_short ? cut_short->verdict : Verdict::kAccept;
+  for (const Result& result : written.results) {
+    if (result.verdict != Verdict::kError) continue;
+    PrintError(result);
+    verdict = Verdict::kError;
+  }
+  if (cut_short && cut_short->verdict == Verdict::kUnknown) {
+    written.text += TerminalReport(*cut_short, {PaletteFor(stdout)});
+  }
+  const std::string text = json ? JsonReport(written.results, written.files) : written.text;
+  const bool printed = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+  return static_cast<int>(printed ? verdict : Verdict::kError);
 }
 
 }  // namespace kwitness::inline cli

@@ -9,6 +9,9 @@
 
 namespace kwitness::inline cli {
 
+// To stderr.
+void PrintError(const Result& error);
+
 struct PrintOptions {
   bool json = false;
   std::filesystem::path junit;
@@ -28,12 +31,21 @@ class Printer {
 
  private:
   void Print(const std::string& report);
-  void WriteJunit();
 
   PrintOptions options_;
   std::vector<Result> results_;
   bool printed_ = false;
   bool printed_block_ = false;  // Whether the last report had several lines.
 };
+
+// The end of a command whose job is to write files.
+struct Written {
+  std::vector<std::filesystem::path> files;
+  std::string text;             // For the terminal.
+  std::vector<Result> results;  // Of what it ran on the way. Only errors bear on the exit status.
+};
+
+// `cut_short` is what stopped the command, if anything did. Returns the exit status.
+int PrintWritten(Written written, const std::optional<Result>& cut_short, bool json);
 
 }  // namespace kwitness::inline cli

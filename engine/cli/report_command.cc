@@ -1,25 +1,21 @@
-#include "engine/cli/report_command.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "engine/check/bugs/witness_files.h"
-#include "engine/cli/output_file.h"
-#include "engine/cli/progress_line.h"
-#include "engine/cli/shared_options.h"
-#include "engine/cli/written.h"
+#include "engine/cli/command.h"
+#include "engine/cli/options.h"
+#include "engine/cli/printer.h"
+#include "engine/cli/terminal.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
-#include "engine/report/documents/hardware_plan.h"
-#include "engine/report/documents/html_report.h"
-#include "engine/report/documents/markdown_report.h"
+#include "engine/report/documents/pages.h"
+#include "engine/report/documents/report_data.h"
 #include "engine/report/documents/reproducer.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -34,102 +30,114 @@ void RequireReproducerOrNothing(const fs::path& file) {
   }
 }
 
+class ReportCommand : public Command {
+ public:
+  void Declare(Options& options) override {
+    options.Positionals("PATH",
+                        "Witness files, folders of them, or the saved --json of check or fuzz",
+                        operands_, Options::Need::kRequired);
+    options.Value(
+        "-o", "FILE", "A page (.html), Markdown (.md), or one witness's reproducer (.py, .cu)",
+        [this](Word word) {
+          output_ = ReadPath(word);
+          extension_ = Lowercase(output_.extension().string());
+          if (extension_ != ".html" && extension_ != ".md" && !IsReproducer()) {
+            throw UserError("should end in .html, .md, .py or .cu");
+          }
+          if (!IsReproducer()) RequireReplaceable(output_, extension_);
+        },
+        Options::Need::kRequired);
+    DeclareRunOptions(options, "each witness's own");
+    DeclarePython(options);
+    DeclareJson(options);
+  }
+
+  void Validate() override {
+    if (run_.device == DeviceKind::kCuda) {
+      throw UserError("a report needs the interpreter's coverage; its reproducers run on a GPU");
+    }
+    run_.diagnose = !IsReproducer();
+  }
+
+  int Run() override {
+    ForkServer server(python_);
+    Written written;
+    const std::optional<Result> error = ErrorOf("", [&] {
+      std::vector<SearchRecord> searches;
+      std::vector<ReportData> all_data;
+      for (const fs::path& file : Witnesses(searches)) {
+        ProgressLine line;
+        line.Show("replaying", DisplayPath(file));
+        written.results.push_back(all_data.emplace_back(MakeReportData(file, run_, server)).replay);
+      }
+      if (IsReproducer() && all_data[0].replay.verdict == Verdict::kError) return;
+      written.text = IsReproducer() ? WriteReproducer(all_data[0]) : WritePage(all_data, searches);
+      written.files = {output_};
+    });
+    return PrintWritten(std::move(written), error, json_);
+  }
+
+ private:
+  bool IsReproducer() const { return extension_ == ".py" || extension_ == ".cu"; }
+
+  std::vector<std::filesystem::path> Witnesses(std::vector<SearchRecord>& searches) const {
+    std::vector<fs::path> files;
+    std::set<fs::path> seen;
+    const auto add = [&](const std::vector<fs::path>& more) {
+      for (const fs::path& file : more) {
+        if (seen.insert(AbsolutePath(file)).second) files.push_back(file);
+      }
+    };
+    for (const std::string& path : operands_) {
+      if (!HoldsSearchRecords(path)) {
+        add(FindWitnesses(path));
+        continue;
+      }
+      for (SearchRecord& search : ReadSearchRecords(path)) {
+        add(searches.emplace_back(std::move(search)).witnesses);
+      }
+    }
+    if (!IsReproducer()) return files;
+    if (files.empty()) throw UserError("a reproducer needs a witness, and this run found none");
+    if (files.size() > 1) {
+      throw UserError(
+          fmt::format("a reproducer is for one witness, and there are {}; name one, as {}",
+                      files.size(), DisplayPath(files[0])));
+    }
+    RequireReproducerOrNothing(output_);
+    return files;
+  }
+
+  // Both return the rows to print.
+  std::string WritePage(std::span<const ReportData> all_data,
+                        std::span<const SearchRecord> searches) const {
+    WriteTextFile(output_, (extension_ == ".md" ? MarkdownReport : HtmlReport)(all_data, searches));
+    return Row("wrote", DisplayPath(output_) + "   " + StatusSummary(all_data));
+  }
+
+  std::string WriteReproducer(const ReportData& data) const {
+    if (!data.contract) throw Unsupported("no reproducer was written: " + data.replay.reason);
+    const bool is_cuda = data.contract->host == HostLanguage::kCuda;
+    if (is_cuda != (extension_ == ".cu")) {
+      throw UserError(fmt::format("its launcher is in {}, so -o should name a {} file",
+                                  is_cuda ? "CUDA C++" : "Python", is_cuda ? ".cu" : ".py"),
+                      {data.replay.replayed});
+    }
+    WriteTextFile(output_,
+                  is_cuda ? CudaReproducer(data, output_) : PythonReproducer(data, output_));
+    const std::string file = DisplayPath(output_);
+    const std::string blind = PlanFor(data).blind;
+    return Row("wrote", file) + (blind.empty() ? "" : Row("note", "it never passes, as " + blind)) +
+           Row("next", is_cuda ? CudaReproducerCommand(data, output_, ".")
+                               : "python " + ShellWord(file.starts_with('-') ? "./" + file : file));
+  }
+
+  std::filesystem::path output_;
+  std::string extension_;
+};
+
 }  // namespace
 
-void ReportCommand::Declare(Options& options) {
-  options.Positionals("PATH",
-                      "Witness files, folders of them, or the saved --json of check or fuzz",
-                      paths_, Options::Need::kRequired);
-  options.Value(
-      "-o", "FILE", "A page (.html), Markdown (.md), or one witness's reproducer (.py, .cu)",
-      [this](Word word) {
-        output_ = ReadPath(word);
-        extension_ = Lowercase(output_.extension().string());
-        if (extension_ != ".html" && extension_ != ".md" && !IsReproducer()) {
-          throw UserError("should end in .html, .md, .py or .cu");
-        }
-        if (!IsReproducer()) RequireReplaceable(output_, extension_);
-      },
-      Options::Need::kRequired);
-  DeclareRunOptions(options, run_, "each witness's own");
-  DeclarePython(options, python_);
-  DeclareJson(options, json_);
-}
-
-void ReportCommand::Validate() {
-  if (run_.device == DeviceKind::kCuda) {
-    throw UserError("a report needs the interpreter's coverage; its reproducers run on a GPU");
-  }
-  run_.diagnose = !IsReproducer();
-}
-
-std::vector<fs::path> ReportCommand::Witnesses(std::vector<SearchRecord>& searches) const {
-  std::vector<fs::path> files;
-  std::set<fs::path> seen;
-  const auto add = [&](const std::vector<fs::path>& more) {
-    for (const fs::path& file : more) {
-      if (seen.insert(AbsolutePath(file)).second) files.push_back(file);
-    }
-  };
-  for (const std::string& path : paths_) {
-    if (!HoldsSearchRecords(path)) {
-      add(FindWitnesses(path));
-      continue;
-    }
-    for (SearchRecord& search : ReadSearchRecords(path)) {
-      add(searches.emplace_back(std::move(search)).witnesses);
-    }
-  }
-  if (!IsReproducer()) return files;
-  if (files.empty()) throw UserError("a reproducer needs a witness, and this run found none");
-  if (files.size() > 1) {
-    throw UserError(
-        fmt::format("a reproducer is for one witness, and there are {}; name one, as {}",
-                    files.size(), DisplayPath(files[0])));
-  }
-  RequireReproducerOrNothing(output_);
-  return files;
-}
-
-std::string ReportCommand::WritePage(std::span<const ReportData> all_data,
-                                     std::span<const SearchRecord> searches) const {
-  WriteTextFile(output_, (extension_ == ".md" ? MarkdownReport : HtmlReport)(all_data, searches));
-  return Row("wrote", DisplayPath(output_) + "   " + StatusSummary(all_data));
-}
-
-std::string ReportCommand::WriteReproducer(const ReportData& data) const {
-  if (!data.contract) throw Unsupported("no reproducer was written: " + data.replay.reason);
-  const bool is_cuda = data.contract->host == HostLanguage::kCuda;
-  if (is_cuda != (extension_ == ".cu")) {
-    throw UserError(fmt::format("its launcher is in {}, so -o should name a {} file",
-                                is_cuda ? "CUDA C++" : "Python", is_cuda ? ".cu" : ".py"),
-                    {data.replay.replayed});
-  }
-  WriteTextFile(output_, is_cuda ? CudaReproducer(data, output_) : PythonReproducer(data, output_));
-  const std::string file = DisplayPath(output_);
-  const std::string blind = PlanFor(data).blind;
-  return Row("wrote", file) + (blind.empty() ? "" : Row("note", "it never passes, as " + blind)) +
-         Row("next", is_cuda ? CudaReproducerCommand(data, output_, ".")
-                             : "python " + ShellWord(file.starts_with('-') ? "./" + file : file));
-}
-
-int ReportCommand::Run() {
-  ForkServer server(python_);
-  Written written;
-  Result outcome = {.verdict = Verdict::kAccept};
-  CatchInto(outcome, [&] {
-    std::vector<SearchRecord> searches;
-    std::vector<ReportData> all_data;
-    for (const fs::path& file : Witnesses(searches)) {
-      ProgressLine line;
-      line.Show("replaying", DisplayPath(file));
-      written.results.push_back(all_data.emplace_back(MakeReportData(file, run_, server)).replay);
-    }
-    if (IsReproducer() && all_data[0].replay.verdict == Verdict::kError) return;
-    written.text = IsReproducer() ? WriteReproducer(all_data[0]) : WritePage(all_data, searches);
-    written.files = {output_};
-  });
-  return PrintWritten(std::move(written), outcome, json_);
-}
+std::unique_ptr<Command> MakeReportCommand() { return std::make_unique<ReportCommand>(); }
 
 }  // namespace kwitness::inline cli

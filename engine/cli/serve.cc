@@ -1,4 +1,11 @@
-#include "engine/cli/serve.h"
+// `kwitness serve`, the Python API's way in: it answers requests until stdin ends, and imports
+// torch only once for all of them. It is private to python/kwitness/session.py.
+//
+// A message, in either direction, is a count and then that many fields, each ended by a NUL.
+//
+//   check ... or replay ...   the exit status, the JSON report, and each result's terminal report
+//   contracts FILE            the entry and line of each; or one empty pair if FILE has an error
+//   witnesses FOLDER          each one's file
 
 #include <iostream>
 #include <map>
@@ -8,8 +15,7 @@
 #include "engine/cli/targets.h"
 #include "engine/cli/verdict_command.h"
 #include "engine/core/errors.h"
-#include "engine/report/json_report.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -34,19 +40,17 @@ void Send(const Fields& fields) {
 
 Fields ListContracts(const std::string& file) {
   Fields fields;
-  Result listed = {.verdict = Verdict::kAccept};
-  CatchInto(listed, [&] {
+  const std::optional<Result> error = ErrorOf(file, [&] {
     for (const Contract& contract : ContractsIfAny(file)) {
       fields.insert(fields.end(), {contract.launcher.name, std::to_string(contract.where.line)});
     }
   });
-  return listed.verdict == Verdict::kAccept ? fields : Fields(2);
+  return error ? Fields(2) : fields;
 }
 
 Fields ListWitnesses(const std::string& folder) {
   std::vector<std::filesystem::path> files;
-  Result none_is_no_error;
-  CatchInto(none_is_no_error, [&] { files = FindWitnesses(folder); });
+  ErrorOf("", [&] { files = FindWitnesses(folder); });
   return {files.begin(), files.end()};
 }
 

@@ -58,10 +58,9 @@ class TaskList {
 
  private:
   void Attempt(const std::string& name, const std::function<void()>& work) {
-    Result result = {.target = name, .verdict = Verdict::kAccept};
-    CatchInto(result, work);
-    if (result.verdict == Verdict::kAccept) return;
-    tasks_.emplace_back(std::move(result));
+    std::optional<Result> error = ErrorOf(name, work);
+    if (!error) return;
+    tasks_.emplace_back(*std::move(error));
     ++met_;
   }
 

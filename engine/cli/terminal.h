@@ -1,24 +1,35 @@
-// What a stream can show.
+// What a stream can show, and the line that shows progress.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdio>
-#include <cstdlib>
-#include <string_view>
+#include <string>
 
-#include "engine/report/palette.h"
+#include "engine/check/driver/check.h"
+#include "engine/report/printable.h"
 
 namespace kwitness::inline cli {
 
-inline bool TakesEscapes(std::FILE* stream) {
-  const char* term = std::getenv("TERM");
-  return isatty(fileno(stream)) != 0 && (term == nullptr || std::string_view(term) != "dumb");
-}
+bool TakesEscapes(std::FILE* stream);
+Palette PaletteFor(std::FILE* stream);
 
-inline Palette PaletteFor(std::FILE* stream) {
-  const char* no_color = std::getenv("NO_COLOR");
-  return {.colour = TakesEscapes(stream) && (no_color == nullptr || *no_color == '\0')};
-}
+// "searching  1.2 s, 412 cases, 96 features"
+std::string ProgressText(const Progress& progress);
+
+// One line on stderr that shows work going on. It is silent unless stderr is a terminal.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  // Erases the line.
+  ~ProgressLine();
+
+  void Show(const std::string& activity, const std::string& subject);
+
+ private:
+  std::string shown_;
+};
+
+// For a command that ends while a ProgressLine is alive.
+void EraseProgressLine();
 
 }  // namespace kwitness::inline cli

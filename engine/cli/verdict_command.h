@@ -6,7 +6,6 @@
 #include <functional>
 #include <mutex>
 
-#include "engine/check/bugs/replay.h"
 #include "engine/check/driver/known.h"
 #include "engine/cli/command.h"
 #include "engine/cli/printer.h"
@@ -22,9 +21,7 @@ class VerdictCommand : public Command {
   // Hands over each result as it comes, and prints no report.
   void Collect(ForkServer& server, const ResultSink& add);
 
-  const std::filesystem::path& python() const { return python_; }
   const PrintOptions& print_options() const { return print_; }
-  const ReplayOptions& run_options() const { return run_; }
 
  protected:
   virtual void Judge(const std::vector<Listing>& listings, ForkServer& server,
@@ -39,11 +36,9 @@ class VerdictCommand : public Command {
   void SuggestReplay(const std::string& corpus);
   Result ReplayFile(const std::filesystem::path& file, ForkServer& server) const;
 
-  ReplayOptions run_;
   PrintOptions print_;
 
  private:
-  std::filesystem::path python_;
   std::filesystem::path known_;
   std::mutex printing_;  // An interrupt prints from another thread.
   std::deque<Result> expected_;

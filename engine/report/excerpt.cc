@@ -1,11 +1,10 @@
-#include "engine/report/excerpt.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
 
 namespace kwitness::inline report {

@@ -1,9 +1,9 @@
-#include "engine/report/input_text.h"
-
+// A witness's input, short enough to read.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
 
 namespace kwitness::inline report {

@@ -1,11 +1,9 @@
-#include "engine/report/json_report.h"
-
 #include <cmath>
 
 #include "engine/core/paths.h"
 #include "engine/report/json_text.h"
-#include "engine/report/tally_text.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/paragraphs.h"
+#include "engine/report/reports.h"
 #include "engine/witness/json_layout.h"
 
 namespace kwitness::inline report {
@@ -22,13 +20,10 @@ Json PlaceJson(const SourceLocation& where) {
           {"column", KnownOrNull(where.column)}};
 }
 
-Json MarksJson(const std::vector<Mark>& marks) {
-  Json list = Json::array();
-  for (const Mark& mark : marks) {
-    list.push_back(PlaceJson(mark.where));
-    list.back()["label"] = TextOrNull(mark.label);
-  }
-  return list;
+Json MarkJson(const Mark& mark) {
+  Json json = PlaceJson(mark.where);
+  json["label"] = TextOrNull(mark.label);
+  return json;
 }
 
 Json DiagnosisJson(const Diagnosis& diagnosis) {
@@ -37,7 +32,7 @@ Json DiagnosisJson(const Diagnosis& diagnosis) {
     tried.push_back({{"change", experiment.change}, {"outcome", experiment.OutcomeText()}});
   }
   return {{"cause", TextOrNull(NameOf(diagnosis.cause))},
-          {"where", MarksJson(diagnosis.where)},
+          {"where", ListOf(diagnosis.where, MarkJson)},
           {"who", TextOrNull(diagnosis.who)},
           {"what", TextOrNull(diagnosis.what)},
           {"why", TextOrNull(diagnosis.why)},
@@ -65,14 +60,8 @@ Json FindingJson(const SavedFailure& saved) {
           {"criterion",
            IsWrongNumber(finding.kind) && finding.index ? Json(NameOf(finding.criterion)) : Json()},
           {"confirmed_in", TextOrNull(failure.confirmed_in)},
-          {"marks", MarksJson(finding.marks)},
+          {"marks", ListOf(finding.marks, MarkJson)},
           {"diagnosis", DiagnosisJson(saved.diagnosis)}};
-}
-
-Json FindingsJson(const std::vector<SavedFailure>& findings) {
-  Json list = Json::array();
-  for (const SavedFailure& saved : findings) list.push_back(FindingJson(saved));
-  return list;
 }
 
 Json TallyJson(const Tally& tally) {
@@ -110,17 +99,16 @@ Json TallyJson(const Tally& tally) {
 
 Json ResultJson(const Result& result) {
   const bool searched = result.replayed.empty() && result.tally.cases > 0;
-  Json fixed = Json::array();
-  for (const std::string& file : result.fixed) fixed.push_back(DisplayPath(file));
+
   Json json = {{"target", TextOrNull(result.target)},
                {"verdict", NameOf(result.verdict)},
                {"reason", TextOrNull(LocatedReason(result))},
                {"cases", result.tally.cases},
                {"seconds", std::round(result.seconds * 1000) / 1000},
-               {"findings", FindingsJson(result.findings)},
-               {"warnings", FindingsJson(result.warnings)},
-               {"known", FindingsJson(result.known)},
-               {"fixed", fixed},
+               {"findings", ListOf(result.findings, FindingJson)},
+               {"warnings", ListOf(result.warnings, FindingJson)},
+               {"known", ListOf(result.known, FindingJson)},
+               {"fixed", ListOf(result.fixed, DisplayPath)},
                {"seed", searched ? Json(result.seed) : Json()},
                {"replayed", PathOrNull(result.replayed)},
                {"tally", TallyJson(result.tally)}};
@@ -133,9 +121,7 @@ Json ResultJson(const Result& result) {
 }
 
 Json ReportJson(std::span<const Result> results) {
-  Json list = Json::array();
-  for (const Result& result : results) list.push_back(ResultJson(result));
-  return {{"version", kReportVersion}, {"results", list}};
+  return {{"version", kReportVersion}, {"results", ListOf(results, ResultJson)}};
 }
 
 }  // namespace
@@ -145,8 +131,7 @@ std::string JsonReport(std::span<const Result> results) { return LayOut(ReportJs
 std::string JsonReport(std::span<const Result> results,
                        std::span<const std::filesystem::path> files) {
   Json report = ReportJson(results);
-  report["files"] = Json::array();
-  for (const std::filesystem::path& file : files) report["files"].push_back(DisplayPath(file));
+  report["files"] = ListOf(files, DisplayPath);
   return LayOut(report);
 }
 

@@ -1,10 +1,10 @@
-#include "engine/report/junit_report.h"
+// The report for CI dashboards: a test case for each result.
 
 #include <fmt/core.h>
 
 #include "engine/core/paths.h"
 #include "engine/report/printable.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline report {
 namespace {

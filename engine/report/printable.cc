@@ -87,6 +87,22 @@ size_t Width(std::string_view text) {
   return width;
 }
 
+std::vector<std::string> InColumns(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths;
+  for (const std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
+  }
+  std::vector<std::string> lines;
+  for (const std::vector<std::string>& row : rows) {
+    std::string text;
+    for (size_t i = 0; i < row.size(); ++i)
+      text += row[i] + std::string(widths[i] + 2 - Width(row[i]), ' ');
+    lines.push_back(text.substr(0, text.find_last_not_of(' ') + 1));
+  }
+  return lines;
+}
+
 std::string CutToColumns(std::string_view text, size_t columns) {
   // No character has more columns than bytes.
   size_t end = std::min(text.size(), columns);

@@ -1,11 +1,11 @@
-#include "engine/report/tally_text.h"
+// What stands behind an `accept`: how much was judged, and what was never reached.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/core/paths.h"
-#include "engine/report/excerpt.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
 
 namespace kwitness::inline report {

@@ -1,15 +1,11 @@
-#include "engine/report/terminal_report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/core/paths.h"
-#include "engine/report/diagnosis_text.h"
-#include "engine/report/excerpt.h"
-#include "engine/report/input_text.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline report {
 namespace {
@@ -97,6 +93,21 @@ std::string ListedRows(const Result& result) {
   }
   for (const std::string& file : result.fixed) {
     out += Row("fixed", DisplayPath(file) + " passes now; take it off the list of known failures");
+  }
+  return out;
+}
+
+// What `kwitness diagnose` adds to a finding's report.
+std::string DiagnosisText(const Diagnosis& diagnosis) {
+  std::string out = Row("cause", diagnosis.cause == Cause::kUnknown ? "the evidence does not say"
+                                                                    : NameOf(diagnosis.cause));
+  if (!diagnosis.who.empty()) out += Row("who", diagnosis.who);
+  if (!diagnosis.what.empty()) out += Row("what", diagnosis.what);
+  if (!diagnosis.why.empty()) out += Row("why", diagnosis.why);
+  const char* label = "tried";
+  for (const Experiment& tried : diagnosis.tried) {
+    out += Row(label, std::string(tried.change).append(": ").append(tried.OutcomeText()));
+    label = "";
   }
   return out;
 }

@@ -1,4 +1,4 @@
-"""Drives the `kwitness` command, by the protocol in engine/cli/serve.h. Every decision is the command's."""
+"""Drives the `kwitness` command, by the protocol in engine/cli/serve.cc. Every decision is the command's."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "engine/check/bugs/discovery.h"
 #include "engine/check/bugs/gpu_replay.h"
@@ -21,6 +22,19 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kStartUpElements = 512;
+// A harmless edit can move a wrong number's last bits, but not a hundredth of its error.
+constexpr double kSameErrorShare = 0.01;
+
+bool SameWrongNumber(const Finding& saved, const Finding& today) {
+  if (!saved.actual || !saved.expected || !today.actual) return !saved.actual == !today.actual;
+  const double before = AsDouble(*saved.actual);
+  const double now = AsDouble(*today.actual);
+  if (!std::isfinite(before) || !std::isfinite(now)) {
+    return before == now || (std::isnan(before) && std::isnan(now));
+  }
+  const double error = std::abs(before - AsDouble(*saved.expected));
+  return !std::isfinite(error) || std::abs(now - before) <= kSameErrorShare * error;
+}
 
 // The runs of one witness. They add up in `result`, which starts as an accept.
 class Rerun {
@@ -111,6 +125,19 @@ class Rerun {
 
 }  // namespace
 
+// An edit elsewhere in the file moves the line, and a release may reword the message, so either
+// one is enough. The message serves only as a fingerprint: a witness records nothing else that
+// tells one exception from another.
+bool FailsAsSaved(const Finding& saved, const Finding& today) {
+  if (saved.kind != today.kind) return false;
+  if (saved.index || today.index) {
+    return saved.tensor == today.tensor && saved.index == today.index &&
+           SameWrongNumber(saved, today);
+  }
+  return saved.message == today.message || (!saved.marks.empty() && !today.marks.empty() &&
+                                            saved.marks[0].where.line == today.marks[0].where.line);
+}
+
 std::vector<SavedFailure> FailuresToday(const Contract& contract, Trial& trial,
                                         const Failure& saved) {
   Result result;
@@ -152,8 +179,7 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
         const Finding& today = saved.failure.finding;
         const Finding& recorded = witness.failure.finding;
         std::optional<Diagnosis> known;
-        if (options.trusts_record && today.kind == recorded.kind &&
-            today.message == recorded.message) {
+        if (options.trusts_record && FailsAsSaved(recorded, today)) {
           known = {.cause = recorded.cause,
                    .where = today.marks,
                    .what = today.message,

@@ -32,6 +32,9 @@ using ReplayInspector =
 Result Replay(const std::filesystem::path& file, const ReplayOptions& options, ForkServer& server,
               const ReplayInspector& inspect = {});
 
+// Whether today's finding, on a witness's own input, is the one that the witness records.
+bool FailsAsSaved(const Finding& saved, const Finding& today);
+
 // Replays a stored failure that the contract admits. Gives today's findings and warnings.
 std::vector<SavedFailure> FailuresToday(const Contract& contract, Trial& trial,
                                         const Failure& saved);

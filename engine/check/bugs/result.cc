@@ -34,6 +34,10 @@ std::string TargetName(const std::filesystem::path& contract_file, const std::st
   return DisplayPath(contract_file) + ":" + entry;
 }
 
+std::string TargetName(const Contract& contract) {
+  return TargetName(contract.where.file, contract.launcher.name);
+}
+
 void CatchInto(Result& result, const std::function<void()>& work) {
   const auto settle = [&](Verdict verdict, std::string reason) {
     result.verdict = verdict;
@@ -54,6 +58,13 @@ void CatchInto(Result& result, const std::function<void()>& work) {
   } catch (const std::exception& error) {
     settle(Verdict::kUnknown, std::string("a fault in kwitness itself: ") + error.what());
   }
+}
+
+std::optional<Result> ErrorOf(std::string target, const std::function<void()>& work) {
+  Result result = {.target = std::move(target), .verdict = Verdict::kAccept};
+  CatchInto(result, work);
+  if (result.verdict == Verdict::kAccept) return std::nullopt;
+  return result;
 }
 
 }  // namespace kwitness::inline bugs

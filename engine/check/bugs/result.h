@@ -71,8 +71,11 @@ Verdict OverallVerdict(std::span<const Result> results);
 
 // "softmax.py:run"
 std::string TargetName(const std::filesystem::path& contract_file, const std::string& entry);
+std::string TargetName(const Contract& contract);
 
 // Calls `work`, and turns whatever it throws into the result's verdict and reason.
 void CatchInto(Result& result, const std::function<void()>& work);
+// The same as a new result for `target`. Empty if `work` throws nothing.
+std::optional<Result> ErrorOf(std::string target, const std::function<void()>& work);
 
 }  // namespace kwitness::inline bugs

@@ -1,12 +1,10 @@
 #include "engine/check/campaign/campaign.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <random>
 
+#include "engine/check/driver/check.h"
 #include "engine/check/driver/job.h"
-#include "engine/check/driver/verdict.h"
 #include "engine/os/clock.h"
 
 namespace kwitness::inline campaign {
@@ -15,7 +13,7 @@ namespace {
 using Stage = SearchStatus::Stage;
 
 // A slice on another machine starts a Python of its own, which a short one would not repay.
-constexpr double kFirstRemoteTurnSeconds = 8;
+constexpr double kFirstRemoteSliceSeconds = 8;
 
 // A slice repeats exactly, so one that stops at the same case every time is not being unlucky.
 constexpr int64_t kMostStopsAtOneCase = 3;
@@ -30,7 +28,7 @@ constexpr double kSecondsBetweenLooks = 1;
 
 Budget BudgetOf(const CheckOptions& options, const Cluster* cluster) {
   Budget budget = {options.seconds, options.cases, options.jobs};
-  if (cluster != nullptr) budget.first_turn_seconds = kFirstRemoteTurnSeconds;
+  if (cluster != nullptr) budget.first_slice_seconds = kFirstRemoteSliceSeconds;
   return budget;
 }
 
@@ -41,7 +39,7 @@ std::string_view ActivityOf(Stage stage) {
 
 }  // namespace
 
-Campaign::Campaign(const std::vector<Contract>& contracts, const TurnContext& context,
+Campaign::Campaign(const std::vector<Contract>& contracts, const SliceContext& context,
                    const Cluster* cluster, Hooks hooks)
     : context_(context),
       cluster_(cluster),
@@ -61,17 +59,14 @@ Campaign::Campaign(const std::vector<Contract>& contracts, const TurnContext& co
 }
 
 void Campaign::Fill(size_t slot, const std::function<Contract()>& read) {
-  std::shared_ptr<CampaignTarget> subject;
-  Result error;
-  CatchInto(error, [&] {
+  slots_[slot].target.reset();
+  slots_[slot].error = ErrorOf("", [&] {
     Contract contract = read();
     slots_[slot].sources.AddNamedBy(contract);
-    subject = std::make_shared<CampaignTarget>(std::move(contract), context_, hooks_.replay, run_,
-                                               hooks_.log);
+    slots_[slot].target = std::make_shared<CampaignTarget>(std::move(contract), context_,
+                                                           hooks_.replay, run_, hooks_.log);
   });
-  slots_[slot].subject = subject;
-  slots_[slot].error = subject ? std::nullopt : std::optional(error);
-  if (!subject) Stop(slot, error.reason);
+  if (slots_[slot].error) Stop(slot, slots_[slot].error->reason);
 }
 
 void Campaign::Stop(size_t slot, const std::string& cause) {
@@ -83,7 +78,7 @@ void Campaign::Stop(size_t slot, const std::string& cause) {
 bool Campaign::Refresh(size_t position) {
   TargetSlot& slot = slots_[position];
   if (!slot.sources.LookForChanges()) return true;
-  if (slot.subject) slot.subject->bug_store().Save(true);
+  if (slot.target) slot.target->bug_store().Save(true);
   hooks_.log("changed", slot.name + " starts over on its new source");
   slot.edited_at = Clock::now();
   schedule_.Restart(position);
@@ -118,31 +113,30 @@ bool Campaign::AwaitsMending() const {
 
 bool Campaign::StartSlice() {
   const auto is_ready = [this](size_t slot) {
-    CampaignTarget* subject = slots_[slot].subject.get();
-    return subject != nullptr && !subject->IsHopeless() && !subject->bug_store().IsReplaying();
+    CampaignTarget* target = slots_[slot].target.get();
+    return target != nullptr && !target->IsHopeless() && !target->bug_store().IsReplaying();
   };
   std::optional<size_t> slot = schedule_.Next(is_ready);
   for (size_t other = 0; other < slots_.size(); ++other) {
-    if (is_ready(other) && slots_[other].subject->bug_store().AwaitsReplayToSave()) slot = other;
+    if (is_ready(other) && slots_[other].target->bug_store().AwaitsReplayToSave()) slot = other;
   }
   if (!slot) return false;
   if (!Refresh(*slot)) return true;
-  const std::shared_ptr<CampaignTarget>& subject = slots_[*slot].subject;
-  turns_.push_back({*slot, subject,
-                    subject->bug_store().Scan()
-                        ? subject->RequestReplay()
-                        : subject->RequestSearch(schedule_.Grant(*slot, SecondsUnderWay()))});
-  Launch(turns_.back());
+  const std::shared_ptr<CampaignTarget>& target = slots_[*slot].target;
+  slices_.push_back({*slot, target,
+                     target->bug_store().Scan()
+                         ? target->RequestReplay()
+                         : target->RequestSearch(schedule_.Grant(*slot, SecondsUnderWay()))});
+  Launch(slices_.back());
   return true;
 }
 
 void Campaign::Launch(SearchSlice& slice) {
-  const Contract& contract = slice.subject->contract();
+  const Contract& contract = slice.target->contract();
   if (cluster_ == nullptr && contract.host == HostLanguage::kPython) {
     // All slices share this server. If it does not start, the slice meets the same error and
     // reports it.
-    Result ignored;
-    CatchInto(ignored, [&] { context_.server.Start(context_.options.device); });
+    ErrorOf("", [&] { context_.server.Start(context_.options.device); });
   }
   slice.searching_since.reset();
   slice.began = ChangeTime::clock::now();
@@ -158,7 +152,7 @@ bool Campaign::Finish(SearchSlice& slice, bool may_retry) {
   SearchReport& search = report.search;
   TargetSlot& slot = slots_[slice.slot];
   for (const std::string& file : report.sources) slot.sources.Add(file);
-  if (slot.subject != slice.subject || !Refresh(slice.slot)) {
+  if (slot.target != slice.target || !Refresh(slice.slot)) {
     schedule_.Settle(slice.slot, slice.request.limits, {});
     return true;
   }
@@ -180,17 +174,17 @@ bool Campaign::Finish(SearchSlice& slice, bool may_retry) {
     }
   }
   const std::string cause = search.error ? search.error->label : search.doubt;
-  const bool was_hopeless = slice.subject->IsHopeless();
+  const bool was_hopeless = slice.target->IsHopeless();
   schedule_.Settle(slice.slot, slice.request.limits,
-                   slice.subject->Absorb(slice.request, std::move(report)));
-  if (slice.subject->IsHopeless() && !was_hopeless) Stop(slice.slot, cause);
+                   slice.target->Absorb(slice.request, std::move(report)));
+  if (slice.target->IsHopeless() && !was_hopeless) Stop(slice.slot, cause);
   return true;
 }
 
 // A slice that is still loading has nothing to lose.
 void Campaign::WindUp() {
-  for (SearchSlice& slice : turns_) slice.job->status().cancelled = true;
-  turns_.remove_if([](const SearchSlice& slice) {
+  for (SearchSlice& slice : slices_) slice.job->status().cancelled = true;
+  slices_.remove_if([](const SearchSlice& slice) {
     return slice.job->status().stage == Stage::kLoading && !slice.job->HasEnded();
   });
 }
@@ -203,24 +197,24 @@ std::vector<Result> Campaign::Run(Interrupts& interrupts) {
       if (!std::exchange(interrupted, true))
         hooks_.log("stop", "interrupted; saving what is in hand");
       WindUp();
-      if (turns_.empty() || request == Interrupts::Request::kAbandon) break;
+      if (slices_.empty() || request == Interrupts::Request::kAbandon) break;
     } else {
       RefreshStopped();
-      if (std::ssize(turns_) < context_.options.jobs && StartSlice()) continue;
-      if (turns_.empty() && !AwaitsMending() && RefreshAll()) break;
+      if (std::ssize(slices_) < context_.options.jobs && StartSlice()) continue;
+      if (slices_.empty() && !AwaitsMending() && RefreshAll()) break;
     }
     hooks_.show(Status());
     std::vector<Job*> jobs;
-    for (const SearchSlice& slice : turns_) jobs.push_back(slice.job.get());
+    for (const SearchSlice& slice : slices_) jobs.push_back(slice.job.get());
     Job::AwaitAny(jobs, kTickMilliseconds);
-    turns_.remove_if(
+    slices_.remove_if(
         [&](SearchSlice& slice) { return slice.job->HasEnded() && Finish(slice, !interrupted); });
   }
-  turns_.clear();
+  slices_.clear();
 
   std::vector<Result> results;
   for (const TargetSlot& slot : slots_) {
-    results.push_back(slot.error ? *slot.error : slot.subject->Conclude(interrupted));
+    results.push_back(slot.error ? *slot.error : slot.target->Conclude(interrupted));
     results.back().target = slot.name;
   }
   return results;
@@ -228,7 +222,7 @@ std::vector<Result> Campaign::Run(Interrupts& interrupts) {
 
 double Campaign::SecondsUnderWay() {
   double seconds = 0;
-  for (SearchSlice& slice : turns_) {
+  for (SearchSlice& slice : slices_) {
     if (slice.job->status().stage == Stage::kLoading) continue;
     if (!slice.searching_since) slice.searching_since = Clock::now();
     seconds +=
@@ -241,14 +235,14 @@ CampaignStatus Campaign::Status() {
   CampaignStatus status = {SecondsSince(start_), schedule_.SecondsLeft(SecondsUnderWay())};
   for (const TargetSlot& slot : slots_) {
     TargetStatus& row = status.targets.emplace_back(TargetStatus{slot.name});
-    if (!slot.subject) continue;
-    row.cases = slot.subject->cases();
-    row.features = slot.subject->features();
-    for (const BugStore::Entry& entry : slot.subject->bug_store().entries()) {
+    if (!slot.target) continue;
+    row.cases = slot.target->cases();
+    row.features = slot.target->features();
+    for (const BugStore::Entry& entry : slot.target->bug_store().entries()) {
       ++(Rejects(entry.shown.failure, context_.options) ? row.findings : row.warnings);
     }
   }
-  for (const SearchSlice& slice : turns_) {
+  for (const SearchSlice& slice : slices_) {
     const SearchStatus& live = slice.job->status();
     TargetStatus& row = status.targets[slice.slot];
     row.activity = slice.request.stored.empty() ? ActivityOf(live.stage) : "replaying";

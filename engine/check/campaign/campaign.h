@@ -2,14 +2,35 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <list>
 #include <memory>
+#include <optional>
 
 #include "engine/check/campaign/campaign_target.h"
 #include "engine/check/campaign/cluster.h"
-#include "engine/check/driver/interrupts.h"
 
 namespace kwitness::inline campaign {
+
+// While it lives, SIGINT and SIGTERM end nothing, here or in the processes started meanwhile. A
+// terminal or a batch system sends them to all of those, and only the engine should act on them.
+class Interrupts {
+ public:
+  enum class Request : uint8_t { kNone, kWindUp, kAbandon };
+
+  Interrupts();
+  Interrupts(const Interrupts&) = delete;
+  ~Interrupts();
+
+  // The first signal asks to wind up. A later one, or a wait that grows long, abandons that.
+  Request Poll();
+
+ private:
+  sigset_t caught_{};
+  sigset_t before_{};
+  std::optional<std::chrono::steady_clock::time_point> first_;
+  bool abandoned_ = false;
+};
 
 struct TargetStatus {
   std::string name;
@@ -35,7 +56,7 @@ class Campaign {
   };
 
   // Slices run on the cluster if there is one. The context and the cluster must outlive it.
-  Campaign(const std::vector<Contract>& contracts, const TurnContext& context,
+  Campaign(const std::vector<Contract>& contracts, const SliceContext& context,
            const Cluster* cluster, Hooks hooks);
 
   // A result for each contract, in order. Errors come back as verdicts.
@@ -54,16 +75,16 @@ class Campaign {
     size_t ordinal = 0;
 
     SourceWatch sources;
-    std::shared_ptr<CampaignTarget> subject;  // Replaced when its source changes.
-    std::optional<Result> error;              // Set instead if no subject could be made.
+    std::shared_ptr<CampaignTarget> target;  // Replaced when its source changes.
+    std::optional<Result> error;             // Set instead if no target could be made.
     std::optional<Clock::time_point> edited_at;
 
-    bool IsStopped() const { return !subject || subject->IsHopeless(); }
+    bool IsStopped() const { return !target || target->IsHopeless(); }
   };
 
   struct SearchSlice {
     size_t slot = 0;
-    std::shared_ptr<CampaignTarget> subject;
+    std::shared_ptr<CampaignTarget> target;
     SliceRequest request;
     std::unique_ptr<Job> job;
     std::optional<Clock::time_point> searching_since;
@@ -84,7 +105,7 @@ class Campaign {
   bool Finish(SearchSlice& slice, bool may_retry);
   void WindUp();
 
-  const TurnContext& context_;
+  const SliceContext& context_;
   const Cluster* cluster_;
   Hooks hooks_;
   uint64_t run_;
@@ -92,7 +113,7 @@ class Campaign {
   Clock::time_point stopped_refreshed_at_ = start_;
   Schedule schedule_;
   std::vector<TargetSlot> slots_;
-  std::list<SearchSlice> turns_;
+  std::list<SearchSlice> slices_;
 };
 
 }  // namespace kwitness::inline campaign

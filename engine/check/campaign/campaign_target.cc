@@ -7,14 +7,14 @@
 
 #include "engine/check/bugs/folder_lock.h"
 #include "engine/check/bugs/witness_files.h"
-#include "engine/check/driver/verdict.h"
+#include "engine/check/driver/check.h"
 #include "engine/contract/syntax/parse.h"
 
 namespace kwitness::inline campaign {
 
 using Ending = SearchReport::Ending;
 
-CampaignTarget::CampaignTarget(Contract contract, const TurnContext& context,
+CampaignTarget::CampaignTarget(Contract contract, const SliceContext& context,
                                const Replayer& replay, uint64_t run, const Log& log)
     : contract_(std::move(contract)),
       context_(context),
@@ -49,7 +49,7 @@ std::optional<SearchState> CampaignTarget::StoredState() {
   try {
     return ReadState(file, context_.options.corpus);
   } catch (const UserError& error) {
-    if (turns_ == 0) log_("skipped", Located(error) + "; this target's search starts afresh");
+    if (slices_ == 0) log_("skipped", Located(error) + "; this target's search starts afresh");
     return std::nullopt;
   }
 }
@@ -66,8 +66,7 @@ void CampaignTarget::Resume() {
   earlier_cases_ = state->Cases();
   cases_by_run_ = std::move(state->cases_by_run);
   memory_ = {std::move(state->kept), std::move(state->unchecked)};
-  log_("resumed", fmt::format("{} after {} cases, of which {} are kept{}",
-                              TargetName(contract_.where.file, contract_.launcher.name),
+  log_("resumed", fmt::format("{} after {} cases, of which {} are kept{}", TargetName(contract_),
                               earlier_cases_, memory_.kept.size() + memory_.unchecked.size(),
                               unchanged ? "" : "; the source has changed, so they run again"));
 }
@@ -86,12 +85,12 @@ SliceRequest CampaignTarget::RequestReplay() {
   return request;
 }
 
-SliceRequest CampaignTarget::RequestSearch(const TurnLimits& limits) {
+SliceRequest CampaignTarget::RequestSearch(const SliceLimits& limits) {
   SliceRequest request = Request();
   request.limits = limits;
-  request.is_first = turns_ == 0;
+  request.is_first = slices_ == 0;
   // A run that resumes with the same seed must not repeat the one before it.
-  request.seed = Mix(Mix(context_.options.seed, context_.shard), Mix(earlier_cases_, turns_++));
+  request.seed = Mix(Mix(context_.options.seed, context_.shard), Mix(earlier_cases_, slices_++));
   request.history.memory = memory_;
   bool rejected = false;
   for (const BugStore::Entry& entry : bug_store_.entries()) {

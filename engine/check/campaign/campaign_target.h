@@ -11,7 +11,7 @@ namespace kwitness::inline campaign {
 class CampaignTarget {
  public:
   // Resumes from the corpus. `run` is the campaign's own number. Throws UserError.
-  CampaignTarget(Contract contract, const TurnContext& context, const Replayer& replay,
+  CampaignTarget(Contract contract, const SliceContext& context, const Replayer& replay,
                  uint64_t run, const Log& log);
   CampaignTarget(const CampaignTarget&) = delete;
 
@@ -24,7 +24,7 @@ class CampaignTarget {
   bool IsHopeless() const { return hopeless_; }
 
   SliceRequest RequestReplay();
-  SliceRequest RequestSearch(const TurnLimits& limits);
+  SliceRequest RequestSearch(const SliceLimits& limits);
 
   // Takes in a slice's report, and saves what is new.
   Schedule::Use Absorb(const SliceRequest& request, SliceReport report);
@@ -40,7 +40,7 @@ class CampaignTarget {
   void SaveState();
 
   Contract contract_;
-  const TurnContext& context_;
+  const SliceContext& context_;
   uint64_t run_;
   Log log_;
   size_t ordinal_;
@@ -53,7 +53,7 @@ class CampaignTarget {
   SearchMemory memory_;
   std::map<uint64_t, int64_t> cases_by_run_;
   int64_t earlier_cases_ = 0;
-  uint64_t turns_ = 0;
+  uint64_t slices_ = 0;
   bool huge_is_due_ = true;
   bool hopeless_ = false;
   std::string state_trouble_;

@@ -70,7 +70,7 @@ void Cluster::Relay(const SliceRequest& request, SearchStatus& status,
   SendAndExit(socket, Encode(ReportOfReply(reply)));
 }
 
-void ServeSlice(const TurnContext& context) {
+void ServeSlice(const SliceContext& context) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const std::string message = ReadToEnd(Descriptor(dup(STDIN_FILENO)), -1);
   Job job([&](SearchStatus& status, const Descriptor& socket) {

@@ -39,6 +39,6 @@ class Cluster {
 };
 
 // The worker's side.
-void ServeSlice(const TurnContext& context);
+void ServeSlice(const SliceContext& context);
 
 }  // namespace kwitness::inline campaign

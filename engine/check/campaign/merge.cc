@@ -84,12 +84,8 @@ class Merger {
   }
 
  private:
-  bool Attempt(const fs::path& path, const std::function<void()>& work) {
-    Result result = {.target = DisplayPath(path), .verdict = Verdict::kAccept};
-    CatchInto(result, work);
-    if (result.verdict == Verdict::kAccept) return true;
-    merged_.errors.push_back(std::move(result));
-    return false;
+  void Attempt(const fs::path& path, const std::function<void()>& work) {
+    if (const auto error = ErrorOf(DisplayPath(path), work)) merged_.errors.push_back(*error);
   }
 
   void Gather(const fs::path& folder) {

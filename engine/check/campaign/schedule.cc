@@ -8,7 +8,7 @@ namespace kwitness::inline campaign {
 namespace {
 
 // Slices double in length, so that starting them costs little, up to what a kill may lose.
-constexpr double kLongestTurnSeconds = 32;
+constexpr double kLongestSliceSeconds = 32;
 constexpr double kStepsPerSecond = 1e9;
 
 // A target gets at least this part of an even share, even if its coverage has stopped growing.
@@ -56,12 +56,12 @@ std::optional<size_t> Schedule::Next(const std::function<bool(size_t)>& ready) c
   return next;
 }
 
-TurnLimits Schedule::Grant(size_t target, double under_way) {
+SliceLimits Schedule::Grant(size_t target, double under_way) {
   Account& account = accounts_[target];
   const int jobs_each = std::max<int>(1, budget_.jobs / static_cast<int>(accounts_.size()));
   const double length = std::min(
-      std::ldexp(budget_.first_turn_seconds, account.slices++ / jobs_each), kLongestTurnSeconds);
-  TurnLimits limits;
+      std::ldexp(budget_.first_slice_seconds, account.slices++ / jobs_each), kLongestSliceSeconds);
+  SliceLimits limits;
   if (budget_.cases) {
     const int64_t left = *budget_.cases - account.used.cases;
     limits.cases = std::min(left - account.granted.cases, (left + jobs_each - 1) / jobs_each);
@@ -71,7 +71,7 @@ TurnLimits Schedule::Grant(size_t target, double under_way) {
     // Slices stay short enough to be shared out, and for the jobs to end together.
     double most = *SecondsLeft(under_way);
     if (accounts_.size() > 1) most = std::min(most, Share() / jobs_each / 4);
-    most = std::max(most, std::min(budget_.first_turn_seconds, *budget_.seconds));
+    most = std::max(most, std::min(budget_.first_slice_seconds, *budget_.seconds));
     limits.seconds = std::min({length, most, SecondsFor(account)});
   } else {
     limits.seconds = length;
@@ -82,7 +82,7 @@ TurnLimits Schedule::Grant(size_t target, double under_way) {
   return limits;
 }
 
-void Schedule::Settle(size_t target, const TurnLimits& limits, const Use& use) {
+void Schedule::Settle(size_t target, const SliceLimits& limits, const Use& use) {
   Account& account = accounts_[target];
   account.granted.cases -= limits.cases.value_or(0);
   account.granted.seconds -= limits.seconds.value_or(0);

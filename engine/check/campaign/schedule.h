@@ -5,6 +5,7 @@
 // that a seeded run repeats.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -17,11 +18,11 @@ struct Budget {
   std::optional<double> seconds;  // For each target and job, on average.
   std::optional<int64_t> cases;   // For each target.
   int jobs = 1;
-  double first_turn_seconds = 1;
+  double first_slice_seconds = 1;
 };
 
 // The limits of one slice.
-struct TurnLimits {
+struct SliceLimits {
   std::optional<double> seconds;
   std::optional<int64_t> cases;
   std::optional<uint64_t> work;
@@ -43,8 +44,8 @@ class Schedule {
   std::optional<size_t> Next(const std::function<bool(size_t)>& ready) const;
 
   // `under_way` are the seconds that the running slices have used so far.
-  TurnLimits Grant(size_t target, double under_way);
-  void Settle(size_t target, const TurnLimits& limits, const Use& use);
+  SliceLimits Grant(size_t target, double under_way);
+  void Settle(size_t target, const SliceLimits& limits, const Use& use);
 
   // The target gets no more slices, and its unused share is dropped.
   void Retire(size_t target);
@@ -73,6 +74,17 @@ class Schedule {
   std::vector<Account> accounts_;
   double pool_ = 0;  // Seconds that are not yet used, granted ones included.
   double granted_ = 0;
+};
+
+// One of several campaigns that divide the same targets among them, with no word between them.
+struct Shard {
+  size_t index = 0;  // From 0.
+  size_t count = 1;
+
+  // Targets are dealt out in turn. With more shards than targets, several search the same one.
+  bool Has(size_t target, size_t targets) const {
+    return targets >= count ? target % count == index : index % targets == target;
+  }
 };
 
 }  // namespace kwitness::inline campaign

@@ -17,7 +17,7 @@ Discovery Study(Discovery discovery, const Contract& contract, const Backend& ba
   return discovery;
 }
 
-SliceReport ReplayStored(const Contract& contract, const TurnContext& context,
+SliceReport ReplayStored(const Contract& contract, const SliceContext& context,
                          const SliceRequest& request, Trial& trial, SearchStatus& status) {
   status.stage = SearchStatus::Stage::kConfirming;
   const Backend& backend = trial.runner().backend();
@@ -36,7 +36,7 @@ SliceReport ReplayStored(const Contract& contract, const TurnContext& context,
   return report;
 }
 
-SearchOptions SearchOptionsFor(const TurnContext& context, const SliceRequest& request) {
+SearchOptions SearchOptionsFor(const SliceContext& context, const SliceRequest& request) {
   const auto is_listed = [&](const Input& input, const Finding& finding) {
     return IsListed(context.listings, request.listed, input, finding);
   };
@@ -58,7 +58,7 @@ SearchOptions SearchOptionsFor(const TurnContext& context, const SliceRequest& r
 
 }  // namespace
 
-void RunSlice(const Contract& contract, const TurnContext& context, const SliceRequest& request,
+void RunSlice(const Contract& contract, const SliceContext& context, const SliceRequest& request,
               SearchStatus& status, const Descriptor& socket) {
   const auto send = [&](SliceReport report) {
     report.sources = LoggedSources();

@@ -16,7 +16,7 @@
 namespace kwitness::inline campaign {
 
 // What all slices of a campaign share.
-struct TurnContext {
+struct SliceContext {
   const CheckOptions& options;
   const std::vector<Listing>& listings;
   ForkServer& server;
@@ -31,10 +31,9 @@ struct SliceRequest {
   SourceHashes sources;
 
   std::vector<PresentBug> listed;
-  std::vector<StoredWitness>
-      stored;  // If there are any, the slice replays them and does not search.
+  std::vector<StoredWitness> stored;  // If any, the slice replays them and does not search.
 
-  TurnLimits limits;
+  SliceLimits limits;
   uint64_t seed = 0;
   bool is_first = false;
   bool probes_huge = false;
@@ -56,7 +55,7 @@ struct SliceReport {
 };
 
 // A Job's work. It sends back a SliceReport.
-[[noreturn]] void RunSlice(const Contract& contract, const TurnContext& context,
+[[noreturn]] void RunSlice(const Contract& contract, const SliceContext& context,
                            const SliceRequest& request, SearchStatus& status,
                            const Descriptor& socket);
 

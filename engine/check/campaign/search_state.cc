@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/check/driver/codec.h"
+#include "engine/check/driver/job.h"
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/paths.h"

@@ -1,9 +1,9 @@
-#include "engine/check/diagnose/blocks.h"
-
+// Whether a failure needs a block that is only partly filled.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
+
+#include "engine/check/diagnose/rules.h"
 
 namespace kwitness::diagnose {
 namespace {
@@ -37,14 +37,14 @@ const Attempt& TrySizes(Experiments& experiments, const Dims& sizes) {
     return experiments.Try(SizesText(sizes) + ", values repeated",
                            experiments.variants.Repeated(sizes));
   }
-  return experiments.Try(SizesText(sizes), experiments.variants.Mild(sizes));
+  return experiments.TryMild(sizes);
 }
 
 bool NeedsPartialBlock(Experiments& experiments, const Dims& whole, Ragged demand) {
   if (whole.empty() || !TrySizes(experiments, whole).passes) return false;
   if (demand == Ragged::kMayPass) return true;
   // Repeated values can stand in for each other.
-  if (experiments.Try(SizesText(whole), experiments.variants.Mild(whole)).finding) return false;
+  if (experiments.TryMild(whole).finding) return false;
   for (const int sign : {1, -1}) {
     Dims ragged = whole;
     for (auto& [name, size] : ragged) {

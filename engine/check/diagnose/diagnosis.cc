@@ -6,6 +6,7 @@
 
 #include "engine/check/diagnose/rules.h"
 #include "engine/check/runner_client/python_backend.h"
+#include "engine/core/append.h"
 #include "engine/os/subprocess.h"
 
 namespace kwitness::inline diagnosis {
@@ -72,10 +73,22 @@ Diagnosis Completed(Diagnosis diagnosis, const Finding& finding) {
   return diagnosis;
 }
 
+std::vector<diagnose::Rule> RankedRules() {
+  std::vector<diagnose::Rule> rules;
+  for (const auto family :
+       {BoundsRules, CompileErrorRules, ConstantRules, CoverageRules, ExponentialRules, FaultRules,
+        LoadRules, NarrowingRules, OperationRules, PaddingRules, PrecisionRules, SizeRules,
+        StartValueRules, StrideRules, UnsetMemoryRules}) {
+    Append(rules, family());
+  }
+  std::ranges::stable_sort(rules, {}, &diagnose::Rule::rank);
+  return rules;
+}
+
 Diagnosis ApplyRules(const Contract& contract, const Backend& backend, const Failure& failure) {
   Experiments experiments(contract, backend, failure);
   diagnose::Answer best;
-  for (const diagnose::Rule& rule : diagnose::kRules) {
+  for (const diagnose::Rule& rule : RankedRules()) {
     if (best && !best->where.empty() && rule.proof == Proof::kCircumstantial) continue;
     diagnose::Answer answer = rule.apply(experiments);
     if (!answer) continue;

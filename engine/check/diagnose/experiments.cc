@@ -1,7 +1,5 @@
 #include "engine/check/diagnose/experiments.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -147,14 +145,13 @@ std::deque<Experiments>& Experiments::relatives() {
 }
 
 std::vector<TracedRun*> Experiments::RunsForRemedies() {
-  std::vector<TracedRun*> scenes = {&witness()};
+  std::vector<TracedRun*> runs = {&witness()};
   size_t unlike = 0;
-  const auto add = [&](TracedRun& traced_run, bool is_unlike) {
-    const bool is_usable =
-        traced_run.finding
-            ? traced_run.slice() != nullptr && traced_run.slice()->size() <= kMostNodesRemedied
-            : !traced_run.execution.events.empty() && traced_run.has_sample();
-    if (is_usable) scenes.push_back(&traced_run);
+  const auto add = [&](TracedRun& run, bool is_unlike) {
+    const bool is_usable = run.finding
+                               ? run.slice() != nullptr && run.slice()->size() <= kMostNodesRemedied
+                               : !run.execution.events.empty() && run.has_sample();
+    if (is_usable) runs.push_back(&run);
     unlike += is_usable && is_unlike ? 1 : 0;
   };
   add(Watch("other values", variants.Mild({}, 1)), true);
@@ -162,8 +159,8 @@ std::vector<TracedRun*> Experiments::RunsForRemedies() {
   add(WatchSizes(variants.UnequalSizes()), true);
   for (size_t i = 0; i < relatives().size(); ++i)
     add(relatives()[i].witness(), i < drawn_relatives_);
-  if (unlike < kLeastUnlike) scenes.clear();
-  return scenes;
+  if (unlike < kLeastUnlike) runs.clear();
+  return runs;
 }
 
 Outcome Experiments::Run(const std::string& change, const Input& input, bool traced) {
@@ -206,15 +203,15 @@ TracedRun& Experiments::WatchSizes(const Dims& sizes) {
 }
 
 TracedRun& Experiments::Watch(const std::string& change, const std::optional<Input>& input) {
-  std::unique_ptr<TracedRun>& traced_run = scenes_[change];
-  if (!traced_run) {
+  std::unique_ptr<TracedRun>& run = runs_[change];
+  if (!run) {
     const Outcome outcome = input ? Run(change, *input, true) : Outcome{};
-    Input run = input.value_or(Input{});
-    if (run.upstream.empty()) run.upstream = outcome.upstream;
-    traced_run = std::make_unique<TracedRun>(std::move(run), attempts_[change].finding, outcome,
-                                             [this](const Input& same) { return LimitsFor(same); });
+    Input whole = input.value_or(Input{});
+    if (whole.upstream.empty()) whole.upstream = outcome.upstream;
+    run = std::make_unique<TracedRun>(std::move(whole), attempts_[change].finding, outcome,
+                                      [this](const Input& same) { return LimitsFor(same); });
   }
-  return *traced_run;
+  return *run;
 }
 
 }  // namespace kwitness::diagnose

@@ -23,7 +23,7 @@ class Experiments {
  public:
   // The arguments must outlive it.
   Experiments(const Contract& contract, const Backend& backend, const Failure& failure);
-  // A lab for a "relative": another failing input. It has a smaller budget, and no relatives.
+  // For a "relative": another failing input. It has a smaller budget, and no relatives.
   Experiments(Experiments& parent, const Failure& failure);
 
   const Contract& contract;
@@ -35,9 +35,14 @@ class Experiments {
 
   // `change` says how the input differs from the witness. Each change is run once.
   const Attempt& Try(const std::string& change, const std::optional<Input>& input);
+  // Tries these sizes, on the values of Variants::Mild.
+  const Attempt& TryMild(const Dims& sizes) { return Try(SizesText(sizes), variants.Mild(sizes)); }
+
   // Like Try, with a trace. The run goes on past races, to show what they hide.
   TracedRun& Watch(const std::string& change, const std::optional<Input>& input);
   TracedRun& witness() { return Watch("", failure.input); }
+  // Whether the finding is a wrong number, and the trace shows how it was computed.
+  bool HasSlicedWrongNumber() { return IsWrongNumber(finding.kind) && witness().slice(); }
 
   // A run with nothing narrowed on this line. It is outside the budget.
   Outcome WithWideLine(const Input& input, const SourceLocation& line);
@@ -73,7 +78,7 @@ class Experiments {
   size_t drawn_relatives_ = 0;  // How many relatives were drawn afresh. The rest vary the witness.
   std::unique_ptr<std::deque<Experiments>> relatives_;
   std::map<std::string, Attempt> attempts_;
-  std::map<std::string, std::unique_ptr<TracedRun>> scenes_;
+  std::map<std::string, std::unique_ptr<TracedRun>> runs_;
   std::vector<Experiment> tried_;
 };
 

@@ -3,79 +3,15 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "engine/check/diagnose/experiments.h"
+#include "engine/check/diagnose/traced_run.h"
+#include "engine/core/finding.h"
 
 namespace kwitness::diagnose {
 
 using Answer = std::optional<Diagnosis>;
-
-// rules/faults.cc: what the kind of a finding says by itself.
-Answer NamedByTheChecker(Experiments& experiments);
-Answer StateLeftByLastCall(Experiments& experiments);
-Answer Misalignment(Experiments& experiments);
-Answer UndefinedPadding(Experiments& experiments);
-Answer UnorderedAccesses(Experiments& experiments);
-
-// rules/compile_errors.cc
-Answer CompileError(Experiments& experiments);
-
-// rules/strides.cc
-Answer AssumedLayout(Experiments& experiments);
-Answer WrongRowLength(Experiments& experiments);
-
-// rules/bounds.cc
-Answer LanesPastTheEnd(Experiments& experiments);
-Answer MarkerUsedAsIndex(Experiments& experiments);
-
-// rules/unset_memory.cc
-Answer ReadBeforeWrite(Experiments& experiments);
-Answer UnsetAccumulator(Experiments& experiments);
-
-// rules/padding.cc
-Answer PaddingInReduction(Experiments& experiments);
-Answer FailsOnlyWithPartialBlock(Experiments& experiments);
-
-// rules/start_values.cc
-Answer WrongStartValue(Experiments& experiments);
-Answer StartValueSurvives(Experiments& experiments);
-Answer AccumulatorNotReset(Experiments& experiments);
-
-// rules/exponentials.cc
-Answer ExponentialOverflows(Experiments& experiments);
-Answer ExponentialLosesItsRange(Experiments& experiments);
-
-// rules/precision.cc
-Answer NarrowType(Experiments& experiments);
-Answer Cancellation(Experiments& experiments);
-Answer PassesInWiderType(Experiments& experiments);
-
-// rules/narrowing.cc
-Answer NarrowingLine(Experiments& experiments);
-// Always answers for an accuracy finding, since the other rules examine single elements.
-Answer Inaccuracy(Experiments& experiments);
-
-// rules/constants.cc
-Answer WrongConstant(Experiments& experiments);
-
-// rules/operations.cc
-Answer WrongOperation(Experiments& experiments);
-// Where the wrong element got its value, behind the stores, loads and casts that only move it.
-std::vector<Mark> MarkWrongValue(Experiments& experiments);
-
-// rules/loads.cc
-Answer WrongElementLoaded(Experiments& experiments);
-
-// rules/coverage.cc
-Answer EmptyGrid(Experiments& experiments);
-Answer OutputNeverWritten(Experiments& experiments);
-Answer InputNeverRead(Experiments& experiments);
-
-// rules/sizes.cc
-Answer OneSizeOnly(Experiments& experiments);
-Answer SecondTripGoesWrong(Experiments& experiments);
-Answer SpecialValue(Experiments& experiments);
-Answer NeedsLargeValues(Experiments& experiments);
 
 enum class Proof : uint8_t {
   // From the witness alone, so the cause stands only if other failing inputs show it too.
@@ -87,48 +23,55 @@ enum class Proof : uint8_t {
 };
 
 struct Rule {
+  // Rules are tried from the lowest rank up, and the first whose cause stands decides. From 100:
+  // what the finding says by itself. From 200: one op in the witness's own trace, whose change
+  // mends the wrong element. From 300: other inputs, which cost more.
+  int rank;
   Answer (*apply)(Experiments&);
   Proof proof = Proof::kOneInput;
 };
 
-// They are tried in this order. The first whose cause stands decides.
-inline constexpr Rule kRules[] = {
-    {Inaccuracy, Proof::kConclusive},
-    {EmptyGrid},
-    {CompileError, Proof::kConclusive},
-    {NamedByTheChecker, Proof::kConclusive},
-    {StateLeftByLastCall, Proof::kConclusive},
-    {Misalignment, Proof::kConclusive},
-    {UndefinedPadding, Proof::kConclusive},
-    {AssumedLayout},
-    // One op in the witness's own trace, whose change mends the wrong element.
-    {WrongStartValue},
-    {PaddingInReduction},
-    {AccumulatorNotReset},
-    {ExponentialOverflows},
-    {NarrowType},
-    {Cancellation},
-    {ExponentialLosesItsRange},
-    {ReadBeforeWrite, Proof::kConclusive},
-    {UnsetAccumulator},
-    // Other inputs, which cost more.
-    {WrongRowLength},
-    {MarkerUsedAsIndex},
-    {LanesPastTheEnd},
-    {UnorderedAccesses, Proof::kConclusive},
-    {StartValueSurvives},
-    {InputNeverRead},
-    {OneSizeOnly, Proof::kCircumstantial},
-    {OutputNeverWritten},
-    {SpecialValue, Proof::kCircumstantial},
-    {WrongConstant, Proof::kConclusive},
-    {WrongOperation, Proof::kConclusive},
-    {WrongElementLoaded, Proof::kConclusive},
-    {FailsOnlyWithPartialBlock},
-    {SecondTripGoesWrong, Proof::kCircumstantial},
-    {NarrowingLine},
-    {PassesInWiderType},
-    {NeedsLargeValues},
-};
+// Each file in rules/ ends with the list of its own.
+std::vector<Rule> BoundsRules();
+std::vector<Rule> CompileErrorRules();
+std::vector<Rule> ConstantRules();
+std::vector<Rule> CoverageRules();
+std::vector<Rule> ExponentialRules();
+std::vector<Rule> FaultRules();
+std::vector<Rule> LoadRules();
+std::vector<Rule> NarrowingRules();
+std::vector<Rule> OperationRules();
+std::vector<Rule> PaddingRules();
+std::vector<Rule> PrecisionRules();
+std::vector<Rule> SizeRules();
+std::vector<Rule> StartValueRules();
+std::vector<Rule> StrideRules();
+std::vector<Rule> UnsetMemoryRules();
+
+// A rule that another builds on.
+Answer FailsOnlyWithPartialBlock(Experiments& experiments);
+
+// Where the wrong element got its value, behind the stores, loads and casts that only move it.
+std::vector<Mark> MarkWrongValue(Experiments& experiments);
+
+// Whether a nearby size with a partial block must fail. It must unless the trace already blames the
+// padding, since a larger input may pass only because it dilutes the error.
+enum class Ragged : uint8_t { kMustFail, kMayPass };
+
+// Sizes that fill whole blocks and pass. Empty if none were found.
+std::optional<Dims> FindWholeBlocks(Experiments& experiments, Ragged ragged = Ragged::kMustFail);
+
+// "it passes with N = 256, which leaves no block partly filled"
+std::string WholeBlocksText(const Dims& sizes);
+
+// The lines that compute the launch's grid, if its own line does not.
+std::vector<Mark> LinesBehindGrid(const SourceLocation& launch);
+
+// The lines that allocate or fill memory that the launch is given. The nearest comes first.
+std::vector<Mark> LinesBehindMemory(const SourceLocation& launch);
+
+// The lines that may set an accumulator's start value: those with code but no op, just above the
+// op's loop, or above the op if it is in none. The nearest comes first.
+std::vector<Mark> FoldedLinesAbove(const Execution& execution, const TracedOp& op);
 
 }  // namespace kwitness::diagnose

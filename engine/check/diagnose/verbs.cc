@@ -1,9 +1,8 @@
-#include "engine/check/diagnose/verbs.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "engine/check/diagnose/slice.h"
 #include "engine/core/float_format.h"
 
 namespace kwitness::diagnose {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "engine/check/bugs/result.h"
+#include "engine/check/search/searcher.h"
 
 namespace kwitness::inline driver {
 
@@ -27,7 +28,7 @@ struct CheckOptions {
 };
 
 struct Progress {
-  enum class Stage : uint8_t { kLoading, kSearching, kShrinking, kConfirming };
+  using Stage = SearchStatus::Stage;
 
   Stage stage = Stage::kLoading;
   double seconds = 0;
@@ -40,5 +41,12 @@ struct Progress {
 // verdict. The result's `target` is left for the caller to fill.
 Result Check(const Contract& contract, const CheckOptions& options, ForkServer& server,
              const std::function<void(const Progress&)>& show);
+
+// Whether the failure makes the verdict `reject`, rather than being only a warning.
+bool Rejects(const Failure& failure, const CheckOptions& options);
+
+// Sets the verdict, and any reason for it, of a result that has its findings.
+void GiveVerdict(const Contract& contract, const CheckOptions& options, const SearchReport& report,
+                 Result& result);
 
 }  // namespace kwitness::inline driver

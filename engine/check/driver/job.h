@@ -2,13 +2,33 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 
-#include "engine/check/driver/codec.h"
 #include "engine/check/search/searcher.h"
+#include "engine/core/bytes.h"
 #include "engine/os/subprocess.h"
 
 namespace kwitness::inline driver {
+
+// The messages between the engine and its jobs, as bytes.
+template <typename Message>
+std::string Encode(const Message& message) {
+  const Bytes bytes = ToBytes(message);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Empty unless the bytes are one whole message.
+template <typename Message>
+std::optional<Message> Decode(std::string_view bytes) {
+  try {
+    return FromBytes<Message>(std::as_bytes(std::span(bytes)));
+  } catch (const MalformedBytes&) {
+    return std::nullopt;
+  }
+}
 
 // How long to wait for a job before looking at anything else.
 inline constexpr int kTickMilliseconds = 100;

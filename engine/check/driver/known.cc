@@ -1,9 +1,6 @@
 #include "engine/check/driver/known.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "engine/contract/syntax/grammar.h"
 #include "engine/contract/syntax/source_lines.h"
@@ -18,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMostListBytes = 1 << 20;
-// A harmless edit can move a wrong number's last bits, but not a hundredth of its error.
-constexpr double kSameErrorShare = 0.01;
 
 // What a condition can name. Types are numbered, so that `T == f16` is arithmetic too.
 Dims NamesIn(const Input& input) {
@@ -79,29 +74,6 @@ Listing ReadListing(const Line& line) {
   if (!rest.empty())
     ReadCondition({std::string(rest), line.At(rest.data() - text.data())}, listing);
   return listing;
-}
-
-bool SameWrongNumber(const Finding& saved, const Finding& today) {
-  if (!saved.actual || !saved.expected || !today.actual) return !saved.actual == !today.actual;
-  const double before = AsDouble(*saved.actual);
-  const double now = AsDouble(*today.actual);
-  if (!std::isfinite(before) || !std::isfinite(now)) {
-    return before == now || (std::isnan(before) && std::isnan(now));
-  }
-  const double error = std::abs(before - AsDouble(*saved.expected));
-  return !std::isfinite(error) || std::abs(now - before) <= kSameErrorShare * error;
-}
-
-// On the same input. An edit elsewhere in the file moves the line, and a release may reword the
-// message, so either one is enough.
-bool FailsAsSaved(const Finding& saved, const Finding& today) {
-  if (saved.kind != today.kind) return false;
-  if (saved.index || today.index) {
-    return saved.tensor == today.tensor && saved.index == today.index &&
-           SameWrongNumber(saved, today);
-  }
-  return saved.message == today.message || (!saved.marks.empty() && !today.marks.empty() &&
-                                            saved.marks[0].where.line == today.marks[0].where.line);
 }
 
 void ApplyListing(const Listing& listing, Result& replayed) {

@@ -21,8 +21,7 @@ constexpr size_t kMostDiagnosed = 20;
 
 // The jobs share one server. Whatever goes wrong here goes wrong in the job too, which reports it.
 void StartServerFor(const fs::path& file, DeviceKind device, ForkServer& server) {
-  Result ignored;
-  CatchInto(ignored, [&] {
+  ErrorOf("", [&] {
     const std::vector<Contract> contracts = ReadContracts(ReadWitness(file).contract_file);
     if (std::ranges::count(contracts, HostLanguage::kPython, &Contract::host) > 0) {
       server.Start(device);

@@ -1,5 +1,4 @@
-#include "engine/report/documents/annotated_source.h"
-
+// The user's source as an HTML table, with what ran and what a finding points at.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,8 +7,9 @@
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
+#include "engine/report/documents/pages.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
 
 namespace kwitness::inline report {
 namespace {

@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "engine/check/runner_client/cuda/call_text.h"
 #include "engine/check/runner_client/cuda/cuda_types.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
-#include "engine/report/documents/hardware_plan.h"
-#include "engine/report/documents/literals.h"
 #include "engine/report/documents/reproducer.h"
 #include "engine/report/documents/template_text.h"
 #include "engine/report/printable.h"

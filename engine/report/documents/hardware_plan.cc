@@ -1,9 +1,8 @@
-#include "engine/report/documents/hardware_plan.h"
-
 #include <algorithm>
 
 #include "engine/check/trial/describe.h"
-#include "engine/report/documents/element_text.h"
+#include "engine/report/documents/report_data.h"
+#include "engine/report/documents/reproducer.h"
 
 namespace kwitness::inline report {
 namespace {

@@ -1,12 +1,16 @@
-#include "engine/report/documents/heat_maps.h"
-
+// A witness's tensors as HTML tables of coloured cells.
+//
+// The last axis that is longer than 1 runs across, and the others down. Where a tensor has too many
+// elements, a cell stands for a block of them and shows the one that is furthest out, so none that
+// is wrong hides.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
-#include "engine/report/documents/element_text.h"
+#include "engine/report/documents/pages.h"
+#include "engine/report/documents/report_data.h"
 #include "engine/report/printable.h"
 
 namespace kwitness::inline report {

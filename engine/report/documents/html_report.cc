@@ -1,17 +1,13 @@
-#include "engine/report/documents/html_report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/core/paths.h"
-#include "engine/report/documents/annotated_source.h"
-#include "engine/report/documents/heat_maps.h"
+#include "engine/report/documents/pages.h"
 #include "engine/report/documents/template_text.h"
-#include "engine/report/input_text.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline report {
 namespace {

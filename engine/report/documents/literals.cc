@@ -1,8 +1,8 @@
-#include "engine/report/documents/literals.h"
-
+// Values and users' text, as literals in a reproducer's source.
 #include <fmt/core.h>
 
 #include "engine/core/paths.h"
+#include "engine/report/documents/reproducer.h"
 #include "engine/report/printable.h"
 
 namespace kwitness::inline report {

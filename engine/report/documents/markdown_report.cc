@@ -1,15 +1,14 @@
-#include "engine/report/documents/markdown_report.h"
-
+// The report to paste into a pull request.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/core/paths.h"
-#include "engine/report/documents/element_text.h"
-#include "engine/report/excerpt.h"
-#include "engine/report/input_text.h"
+#include "engine/report/documents/pages.h"
+#include "engine/report/documents/report_data.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 
 namespace kwitness::inline report {
 namespace {

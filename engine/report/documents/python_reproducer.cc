@@ -7,8 +7,6 @@
 #include <set>
 
 #include "engine/core/paths.h"
-#include "engine/report/documents/hardware_plan.h"
-#include "engine/report/documents/literals.h"
 #include "engine/report/documents/reproducer.h"
 #include "engine/report/documents/template_text.h"
 #include "engine/report/printable.h"

@@ -125,8 +125,8 @@ ReportData MakeReportData(const std::filesystem::path& witness, const ReplayOpti
   };
   data.replay = Replay(witness, options, server, inspect);
   if (!data.saved) {
-    Result unread;  // The replay has said why.
-    CatchInto(unread, [&] { data.saved = {ReadWitness(witness).failure, witness}; });
+    // If this fails too, the replay has said why.
+    ErrorOf(witness, [&] { data.saved = {ReadWitness(witness).failure, witness}; });
   }
   return data;
 }

@@ -1,10 +1,10 @@
-#include "engine/report/documents/search_record.h"
-
+// What a check or a campaign did, read back from its saved --json.
 #include <fmt/core.h>
 
 #include "engine/check/bugs/folder_walk.h"
 #include "engine/core/text_file.h"
-#include "engine/report/tally_text.h"
+#include "engine/report/documents/pages.h"
+#include "engine/report/paragraphs.h"
 #include "engine/witness/json_node.h"
 #include "engine/witness/witness.h"
 

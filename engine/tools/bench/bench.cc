@@ -1,10 +1,14 @@
+// `kwitness bench` for one contract that has passed its check.
 #include "engine/tools/bench/bench.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <span>
 
 #include "engine/core/errors.h"
-#include "engine/tools/bench/cuda_timer.h"
-#include "engine/tools/bench/python_timer.h"
+#include "engine/tools/bench/timers.h"
+#include "generators/materialize.h"
 
 namespace kwitness::inline bench {
 namespace {
@@ -41,6 +45,26 @@ void AddCudaBaselines(const Contract& contract, const Staging& staging,
 }
 
 }  // namespace
+
+int64_t BytesOf(DType type, const Shape& shape) { return SizeOf(type) * ElementCount(shape); }
+
+Staging::Staging() : file_(Checked(memfd_create("kwitness-bench", 0), "memfd_create")) {}
+
+StagedInput Staging::Add(const Rules& rules, const Case& source) {
+  StagedInput staged{MakeInput(rules, source)};
+  for (Argument& argument : staged.input.arguments) {
+    staged.offsets.push_back(size_);
+    auto* tensor = std::get_if<TensorArgument>(&argument.value);
+    if (tensor == nullptr) continue;
+    const std::vector<std::byte> bytes = std::exchange(tensor->values.bytes, {});
+    for (std::span left(bytes); !left.empty();) {
+      const ssize_t written = Checked(write(file_.get(), left.data(), left.size()), "write");
+      left = left.subspan(written);
+      size_ += written;
+    }
+  }
+  return staged;
+}
 
 void Bench(const Rules& rules, const BenchPlan& plan, const NvccFlags& flags,
            const std::filesystem::path& python, Benchmark& benchmark) {

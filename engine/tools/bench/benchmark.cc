@@ -1,9 +1,10 @@
-#include "engine/tools/bench/benchmark.h"
-
+// What `kwitness bench` measures for one target.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "engine/tools/bench/bench.h"
 
 namespace kwitness::inline bench {
 namespace {

@@ -1,5 +1,3 @@
-#include "engine/tools/bench/cuda_timer.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "engine/check/runner_client/cuda/shim.h"
 #include "engine/os/subprocess.h"
 #include "engine/tools/bench/cuda_program.h"
+#include "engine/tools/bench/timers.h"
 
 namespace kwitness::inline bench {
 namespace {

@@ -1,14 +1,24 @@
-// Which cases to time.
+// Which cases to time, from the value of `--dims`.
 #pragma once
 
 #include <span>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/contract/solve/rules.h"
 #include "engine/core/case.h"
-#include "engine/tools/bench/settings.h"
 
 namespace kwitness::inline bench {
+
+// Names of dims, type variables and scalars, each with the text of its value.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+inline constexpr size_t kMostBenchSizes = 64;
+
+// "M=64,N=128,256" gives M=64,N=128 and M=64,N=256. Throws UserError.
+std::vector<Settings> ParseSettings(std::string_view text);
 
 struct BenchPlan {
   std::vector<Case> timed;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/report/printable.h"
-#include "engine/tools/bench/reports.h"
+#include "engine/tools/bench/bench.h"
 
 namespace kwitness::inline bench {
 namespace {

@@ -1,10 +1,10 @@
-#include "engine/tools/bench/python_timer.h"
-
+// Has python/kwitness/bench time a Python launcher, and the baselines of any target.
 #include <nlohmann/json.hpp>
 
 #include "engine/check/runner_client/fork_server.h"
 #include "engine/check/runner_client/python_backend.h"
 #include "engine/core/errors.h"
+#include "engine/tools/bench/timers.h"
 
 namespace kwitness::inline bench {
 namespace {

@@ -1,5 +1,4 @@
-#include "engine/tools/corpus/entry.h"
-
+// What a corpus holds. It is a folder of witnesses, or of kernels with a labels.json and witnesses.
 #include <algorithm>
 
 #include "engine/check/bugs/folder_walk.h"
@@ -8,6 +7,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
+#include "engine/tools/corpus/corpus.h"
 #include "engine/witness/json_node.h"
 
 namespace kwitness::inline corpus {
@@ -71,8 +71,7 @@ std::vector<fs::path> WitnessesIfAny(const fs::path& folder) {
 void AddWitnesses(const fs::path& folder, Corpus& corpus) {
   std::vector<CorpusEntry> unlabelled;
   for (const fs::path& file : WitnessesIfAny(folder)) {
-    Result opening = {.target = DisplayPath(file), .verdict = Verdict::kAccept};
-    CatchInto(opening, [&] {
+    const std::optional<Result> error = ErrorOf(DisplayPath(file), [&] {
       Witness witness = ReadWitness(file);
       const fs::path source = ContractPath(witness.contract_file);
       CorpusEntry* entry = EntryOf(corpus.entries, source);
@@ -82,7 +81,7 @@ void AddWitnesses(const fs::path& folder, Corpus& corpus) {
       }
       entry->witnesses.push_back({file, std::move(witness)});
     });
-    if (opening.verdict != Verdict::kAccept) corpus.damaged.push_back(std::move(opening));
+    if (error) corpus.damaged.push_back(*error);
   }
   std::ranges::move(unlabelled, std::back_inserter(corpus.entries));
 }

@@ -1,5 +1,3 @@
-#include "engine/tools/corpus/export.h"
-
 #include <cmath>
 
 #include "engine/contract/syntax/parse.h"
@@ -7,16 +5,13 @@
 #include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/report/json_text.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
+#include "engine/tools/corpus/corpus.h"
 
 namespace kwitness::inline corpus {
 namespace {
 
 constexpr size_t kMostSourceBytes = 16 << 20;
-
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 template <typename T>
 Json OrNull(const std::optional<T>& value) {
@@ -110,16 +105,15 @@ ExportRow MeasureRow(const CorpusEntry& entry, const CheckOptions& search, const
     MeasureLoaded(contract, backend, today.findings.empty() ? nullptr : &saved, row);
   };
   row.verification = Verifier(search, run, server, inspect).Verify(entry);
-  Result measuring = {.verdict = Verdict::kAccept};
-  CatchInto(measuring, [&] {
+  const std::optional<Result> error = ErrorOf("", [&] {
     if (!row.test && row.verification.verdict != Verdict::kError)
       LoadAndMeasure(search, server, row);
     const SavedFailure* saved = row.verification.failure();
     if (saved != nullptr && !saved->witness.empty()) row.witness_inputs = InputsOf(saved->witness);
   });
-  if (measuring.verdict != Verdict::kAccept && row.verification.verdict == Verdict::kAccept) {
-    row.verification.verdict = measuring.verdict;
-    row.verification.reason = "the standard test does not run: " + LocatedReason(measuring);
+  if (error && row.verification.verdict == Verdict::kAccept) {
+    row.verification.verdict = error->verdict;
+    row.verification.reason = "the standard test does not run: " + LocatedReason(*error);
   }
   return row;
 }

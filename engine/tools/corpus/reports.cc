@@ -1,4 +1,4 @@
-#include "engine/tools/corpus/reports.h"
+#include "engine/report/reports.h"
 
 #include <fmt/format.h>
 
@@ -6,16 +6,16 @@
 #include <array>
 
 #include "engine/core/paths.h"
-#include "engine/report/json_report.h"
 #include "engine/report/json_text.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
+#include "engine/tools/corpus/corpus.h"
 #include "engine/witness/json_layout.h"
 
 namespace kwitness::inline corpus {
 namespace {
 
-using Cells = std::array<std::string, 5>;
+using Cells = std::vector<std::string>;
 
 std::string FailureBrief(const Failure& failure) {
   std::string text = fmt::format("{}, {}", NameOf(failure.finding.kind),
@@ -28,7 +28,7 @@ std::string FailureBrief(const Failure& failure) {
 }
 
 Cells CellsOf(const CorpusEntry& entry) {
-  Cells cells = {entry.name, entry.family, LanguageOf(entry), entry.bug_class};
+  Cells cells = {entry.name, entry.family, LanguageOf(entry), entry.bug_class, ""};
   if (!entry.witnesses.empty()) cells.back() = FailureBrief(entry.witnesses[0].witness.failure);
   if (entry.witnesses.size() > 1) {
     cells.back() += fmt::format(", and {} more", entry.witnesses.size() - 1);
@@ -71,26 +71,15 @@ std::string EvidenceText(const CorpusEntry& entry, const Verification& verificat
 std::string ListTable(std::span<const CorpusEntry> entries) {
   std::vector<Cells> rows = {{"name", "family", "language", "bug class", "witness"}};
   std::ranges::transform(entries, std::back_inserter(rows), CellsOf);
-  std::array<size_t, std::tuple_size_v<Cells>> widths{};
-  for (const Cells& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
-  }
-  std::string text;
-  for (const Cells& row : rows) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) {
-      text += row[i] + std::string(widths[i] - Width(row[i]) + 2, ' ');
-    }
-    text += row.back() + "\n";
-  }
-  return fmt::format("{}\n{} in all: {} correct, {} broken\n", text, entries.size(),
-                     std::ranges::count(entries, true, &CorpusEntry::correct),
+
+  return fmt::format("{}\n\n{} in all: {} correct, {} broken\n", fmt::join(InColumns(rows), "\n"),
+                     entries.size(), std::ranges::count(entries, true, &CorpusEntry::correct),
                      std::ranges::count_if(entries, &CorpusEntry::ShouldFail));
 }
 
 std::string CorpusJson(std::span<const Result> results, std::span<const CorpusEntry> entries) {
   Json report = Json::parse(JsonReport(results));
-  report["entries"] = Json::array();
-  for (const CorpusEntry& entry : entries) report["entries"].push_back(EntryJson(entry));
+  report["entries"] = ListOf(entries, EntryJson);
   return LayOut(report);
 }
 

@@ -1,7 +1,5 @@
 #include "engine/tools/corpus/standard_test.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "generators/materialize.h"

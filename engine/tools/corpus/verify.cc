@@ -1,12 +1,11 @@
-#include "engine/tools/corpus/verify.h"
-
 #include <fmt/core.h>
 
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
-#include "engine/report/tally_text.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/paragraphs.h"
+#include "engine/report/reports.h"
+#include "engine/tools/corpus/corpus.h"
 
 namespace kwitness::inline corpus {
 namespace {
@@ -89,12 +88,9 @@ Verification Verifier::VerifyBroken(const CorpusEntry& entry) const {
   }
   const fs::path file = result.findings.at(0).witness;
   if (file.empty()) return {result, Verdict::kError, result.reason};
-  Result opening;
-  CatchInto(opening, [&] {
-    verification = VerifyWitness(entry, {file, ReadWitness(file)});
-    opening.verdict = Verdict::kAccept;
-  });
-  return opening.verdict == Verdict::kAccept ? verification : Undecided(opening);
+  const auto verify = [&] { verification = VerifyWitness(entry, {file, ReadWitness(file)}); };
+  const std::optional<Result> error = ErrorOf("", verify);
+  return error ? Undecided(*error) : verification;
 }
 
 Verification Verifier::VerifyWitness(const CorpusEntry& entry,

@@ -5,11 +5,48 @@
 // the runs fall into step again after a loop or a branch, however differently they went through it.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
+#include <span>
+#include <vector>
 
-#include "engine/tools/diff/op_match.h"
+#include "engine/tools/diff/traced_run.h"
 
 namespace kwitness::inline diff {
+
+// Numbers the stretches of two sequences along a longest common subsequence. An item that both
+// have is a stretch of its own, with an odd number; what lies between two of those shares the even
+// number between theirs. A middle that is too long to search is left as one stretch.
+Sides<std::vector<uint32_t>> NumberStretches(std::span<const uint64_t> a,
+                                             std::span<const uint64_t> b);
+
+constexpr bool IsCommon(uint32_t stretch) { return stretch % 2 == 1; }
+
+// Pairs the k-th item of `a` that has some key with the k-th of `b` that has it, and calls
+// `pair(index in a, index in b)`. Items with the key 0 are left out.
+void PairByKey(std::span<const uint64_t> a, std::span<const uint64_t> b,
+               const std::function<void(uint32_t, uint32_t)>& pair);
+
+// Which ops of two compiled kernels stand for each other. The kernels may be two specialisations of
+// one source, or two versions of it.
+//
+// Lines are matched by their text, as `diff` does, so that moving them changes nothing. Ops are
+// then matched within a common line, or within a run of edited lines, by ever looser likeness.
+class OpMatch {
+ public:
+  OpMatch(const Sides<TracedRun>& runs, Sides<uint32_t> kernels);
+
+  // A number that an op shares with its match and with no other op. 0 if it has no match.
+  uint32_t KeyOf(int side, uint32_t op) const { return keys_[side][op - first_[side]]; }
+  // Whether the op has no match, and the other run has no code from such a line.
+  bool IsAdded(int side, uint32_t op) const { return added_[side][op - first_[side]]; }
+
+ private:
+  Sides<uint32_t> first_{};
+  Sides<std::vector<uint32_t>> keys_;
+  Sides<std::vector<bool>> added_;
+};
 
 // "softmax_kernel", for a mangled name too.
 std::string KernelName(const Execution& execution, uint32_t kernel);

@@ -1,4 +1,4 @@
-#include "engine/tools/diff/browser.h"
+// `diff --tui`: a list of the sites that diverge, above the detail of one.
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/report/printable.h"
-#include "engine/tools/diff/diff_text.h"
+#include "engine/tools/diff/views.h"
 
 // Last, and without the macros that would take names such as `move` and `erase`.
 #define NCURSES_NOMACROS
@@ -110,66 +110,23 @@ class Browser {
 
   // Handles a key. Returns false to quit.
   bool Press(int key) {
-    switch (key) {
-      case 'j':
-      case KEY_DOWN:
-        GoToSite(focus_.site + 1);
-        break;
-      case 'k':
-      case KEY_UP:
-        GoToSite(static_cast<int64_t>(focus_.site) - 1);
-        break;
-      case 'g':
-      case KEY_HOME:
-        GoToSite(0);
-        break;
-      case 'G':
-      case KEY_END:
-        GoToSite(sites_.size());
-        break;
-      case 'n':
-        StepStrand(1);
-        break;
-      case 'p':
-        StepStrand(-1);
-        break;
-      case 'l':
-      case KEY_RIGHT:
-        StepLane(1, false);
-        break;
-      case 'h':
-      case KEY_LEFT:
-        StepLane(-1, false);
-        break;
-      case 'd':
-        StepLane(1, true);
-        break;
-      case '+':
-        ++focus_.depth;
-        break;
-      case '-':
-        focus_.depth = std::max<size_t>(focus_.depth, 1) - 1;
-        break;
-      case 'i':
-        shows_inputs_ = !shows_inputs_;
-        break;
-      case ' ':
-      case KEY_NPAGE:
-        top_ += page_;
-        break;
-      case 'b':
-      case KEY_PPAGE:
-        top_ -= page_;
-        break;
-      case '>':
-        shift_ = std::min(shift_ + kSideways, 64 * kSideways);
-        break;
-      case '<':
-        shift_ = std::max(shift_ - kSideways, 0);
-        break;
-      default:
-        break;
-    }
+    const auto is = [key](auto... keys) { return ((key == keys) || ...); };
+    if (is('j', KEY_DOWN)) GoToSite(focus_.site + 1);
+    if (is('k', KEY_UP)) GoToSite(static_cast<int64_t>(focus_.site) - 1);
+    if (is('g', KEY_HOME)) GoToSite(0);
+    if (is('G', KEY_END)) GoToSite(sites_.size());
+    if (is('n')) StepStrand(1);
+    if (is('p')) StepStrand(-1);
+    if (is('l', KEY_RIGHT)) StepLane(1, false);
+    if (is('h', KEY_LEFT)) StepLane(-1, false);
+    if (is('d')) StepLane(1, true);
+    if (is('+')) ++focus_.depth;
+    if (is('-')) focus_.depth = std::max<size_t>(focus_.depth, 1) - 1;
+    if (is('i')) shows_inputs_ = !shows_inputs_;
+    if (is(' ', KEY_NPAGE)) top_ += page_;
+    if (is('b', KEY_PPAGE)) top_ -= page_;
+    if (is('>')) shift_ = std::min(shift_ + kSideways, 64 * kSideways);
+    if (is('<')) shift_ = std::max(shift_ - kSideways, 0);
     // ERR is the end of input, as when the terminal has gone.
     return key != 'q' && key != ERR;
   }

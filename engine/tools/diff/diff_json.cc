@@ -1,8 +1,7 @@
-#include "engine/tools/diff/diff_json.h"
-
 #include "engine/core/paths.h"
 #include "engine/report/json_text.h"
-#include "engine/tools/diff/lane_table.h"
+#include "engine/tools/diff/contrast.h"
+#include "engine/tools/diff/views.h"
 #include "engine/witness/json_layout.h"
 
 namespace kwitness::inline diff {
@@ -107,15 +106,14 @@ Json SiteJson(const TraceDiff& diff, const Divergence& site) {
 }  // namespace
 
 std::string DiffJson(const TraceDiff& diff) {
-  Json sites = Json::array();
-  for (const Divergence& site : diff.divergences) sites.push_back(SiteJson(diff, site));
+  const auto site_json = [&](const Divergence& site) { return SiteJson(diff, site); };
   return LayOut({{"version", kDiffVersion},
                  {"verdict", NameOf(diff.answer())},
                  {"a", RunJson(diff.pair.runs[0])},
                  {"b", RunJson(diff.pair.runs[1])},
                  {"matched_events", diff.pair.alignment.matched()},
                  {"notes", diff.Caveats()},
-                 {"divergences", sites}});
+                 {"divergences", ListOf(diff.divergences, site_json)}});
 }
 
 }  // namespace kwitness::inline diff

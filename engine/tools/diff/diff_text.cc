@@ -1,14 +1,13 @@
-#include "engine/tools/diff/diff_text.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "engine/core/append.h"
 #include "engine/core/paths.h"
+#include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
-#include "engine/report/tally_text.h"
-#include "engine/tools/diff/lane_table.h"
+#include "engine/tools/diff/contrast.h"
+#include "engine/tools/diff/views.h"
 
 namespace kwitness::inline diff {
 namespace {
@@ -19,19 +18,9 @@ constexpr int64_t kReportRows = 8;
 constexpr size_t kReportSites = 8;
 constexpr size_t kNamedStrands = 4;
 
-InkedLines InColumns(const std::vector<Cells>& rows) {
-  std::vector<size_t> widths;
-  for (const Cells& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
-  }
+InkedLines Tabulated(const std::vector<Cells>& rows) {
   InkedLines lines;
-  for (const Cells& row : rows) {
-    std::string text;
-    for (size_t i = 0; i < row.size(); ++i)
-      text += row[i] + std::string(widths[i] + 2 - Width(row[i]), ' ');
-    lines.push_back({text.substr(0, text.find_last_not_of(' ') + 1)});
-  }
+  for (std::string& text : InColumns(rows)) lines.push_back({std::move(text)});
   return lines;
 }
 
@@ -61,7 +50,7 @@ InkedLines SourceLines(const TraceDiff& diff, const Sides<SourceLocation>& where
   }
   if (rows.empty()) return {};
   if (where[0].line != 0 && rows.size() == 1) rows[0].erase(rows[0].begin());
-  InkedLines lines = InColumns(rows);
+  InkedLines lines = Tabulated(rows);
   const size_t margin = Width(lines.back().text) - Width(rows.back().back());
   lines.push_back({std::string(margin + caret, ' ') + "^", Ink::kRed});
   return lines;
@@ -121,7 +110,7 @@ InkedLines TableLines(const LaneTable& table, const std::string& focus) {
       Append(rows[i + 1], cells);
     }
   }
-  InkedLines lines = InColumns(rows);
+  InkedLines lines = Tabulated(rows);
   lines[0].ink = Ink::kFaint;
   for (size_t i = 0; i < table.rows.size(); ++i) {
     if (table.rows[i].differs) lines[i + 1].ink = Ink::kYellow;
@@ -159,7 +148,7 @@ InkedLines HistoryLines(const TraceDiff& diff, const std::vector<HistoryStep>& s
       row.push_back(fmt::format("from {} {}", OpText(diff.pair[1], step.lanes[1]->event),
                                 ShortPlace(other.where)));
   }
-  InkedLines lines = InColumns(rows);
+  InkedLines lines = Tabulated(rows);
   lines[0].ink = Ink::kFaint;
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].differs) lines[i + 1].ink = Ink::kYellow;
@@ -188,7 +177,7 @@ InkedLines SiteLines(const TraceDiff& diff, size_t first, size_t most) {
                     site.firsts.empty() ? "" : AffectedText(diff, site),
                     Printable(diff.MessageOf(site))});
   }
-  return InColumns(rows);
+  return Tabulated(rows);
 }
 
 InkedLines DetailLines(const TraceDiff& diff, const DiffFocus& focus, int64_t rows) {

@@ -1,6 +1,6 @@
-#include "engine/tools/diff/history.h"
-
 #include <algorithm>
+
+#include "engine/tools/diff/trace_diff.h"
 
 namespace kwitness::inline diff {
 namespace {

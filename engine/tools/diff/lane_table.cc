@@ -1,8 +1,7 @@
-#include "engine/tools/diff/lane_table.h"
-
 #include <algorithm>
 
 #include "engine/report/printable.h"
+#include "engine/tools/diff/contrast.h"
 
 namespace kwitness::inline diff {
 namespace {

@@ -1,5 +1,3 @@
-#include "engine/tools/diff/neighbours.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 
 #include "engine/contract/admit/admit.h"
 #include "engine/core/errors.h"
-#include "engine/tools/diff/resize.h"
+#include "engine/tools/diff/other_inputs.h"
 
 namespace kwitness::inline diff {
 namespace {

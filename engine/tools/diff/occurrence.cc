@@ -1,8 +1,8 @@
-#include "engine/tools/diff/occurrence.h"
-
+// One time that a site diverged, in words.
 #include <fmt/format.h>
 
-#include "engine/report/tally_text.h"
+#include "engine/report/paragraphs.h"
+#include "engine/tools/diff/trace_diff.h"
 
 namespace kwitness::inline diff {
 namespace {

@@ -1,10 +1,8 @@
-#include "engine/tools/diff/op_match.h"
-
 #include <algorithm>
 #include <set>
 
 #include "engine/core/hash.h"
-#include "engine/tools/diff/subsequence.h"
+#include "engine/tools/diff/alignment.h"
 
 namespace kwitness::inline diff {
 namespace {

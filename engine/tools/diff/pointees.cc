@@ -1,9 +1,9 @@
-#include "engine/tools/diff/pointees.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "engine/tools/diff/contrast.h"
 
 namespace kwitness::inline diff {
 

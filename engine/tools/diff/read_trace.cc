@@ -1,16 +1,87 @@
 #include <fmt/core.h>
+#include <zstd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "engine/core/errors.h"
 #include "engine/report/printable.h"
 #include "engine/tools/diff/trace_file.h"
-#include "engine/tools/diff/zstd_file.h"
 #include "engine/witness/json_node.h"
 
 namespace kwitness::inline diff {
 namespace {
+
+// Reads a file that is one zstd frame, a piece at a time. Throws UserError.
+class ZstdReader {
+ public:
+  explicit ZstdReader(std::filesystem::path file)
+      : file_(std::move(file)),
+        stream_(file_, std::ios::binary),
+        context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {}
+
+  // Without its line break.
+  std::string ReadLine(size_t max_bytes) {
+    std::string line;
+    for (std::byte next{}; Read({&next, 1}), next != std::byte{'\n'};) {
+      if (line.size() == max_bytes)
+        Refuse(fmt::format("its first line is longer than {} bytes", max_bytes));
+      line += static_cast<char>(next);
+    }
+    return line;
+  }
+
+  void Read(std::span<std::byte> into) {
+    while (!into.empty()) {
+      const size_t got = ReadSome(into);
+      if (got == 0) Refuse("it ends too soon");
+      into = into.subspan(got);
+    }
+  }
+
+  // Requires the frame to end here, which also tests its checksum.
+  void Finish() {
+    std::byte more{};
+    if (ReadSome({&more, 1}) != 0) Refuse("it goes on past its end");
+  }
+
+ private:
+  // Gives how many bytes it got. 0 means that the frame has ended.
+  size_t ReadSome(std::span<std::byte> into) {
+    ZSTD_outBuffer out = {into.data(), into.size(), 0};
+    while (!ended_) {
+      ZSTD_inBuffer in = {buffer_.data(), buffer_.size(), position_};
+      const size_t left = ZSTD_decompressStream(context_.get(), &out, &in);
+      if (ZSTD_isError(left) != 0) Refuse(ZSTD_getErrorName(left));
+      position_ = in.pos;
+      ended_ = left == 0;
+      if (out.pos > 0 || ended_) break;
+      if (position_ < buffer_.size()) continue;
+      buffer_.resize(ZSTD_DStreamInSize());
+      buffer_.resize(stream_.read(buffer_.data(), buffer_.size()).gcount());
+      position_ = 0;
+      if (buffer_.empty()) Refuse("it ends too soon");
+    }
+    return out.pos;
+  }
+
+  [[noreturn]] void Refuse(const std::string& cause) const {
+    throw UserError("it is damaged, or is no trace: " + cause, {file_});
+  }
+
+  std::filesystem::path file_;
+  std::ifstream stream_;
+  std::shared_ptr<ZSTD_DCtx> context_;
+  std::vector<char> buffer_;
+  size_t position_ = 0;  // In the buffer.
+  bool ended_ = false;
+};
 
 constexpr size_t kMostHeaderBytes = size_t{64} << 20;
 constexpr int64_t kMostBodyBytes = int64_t{256} << 20;
@@ -238,6 +309,13 @@ class TraceReader {
 };
 
 }  // namespace
+
+bool IsZstdFile(const std::filesystem::path& file) {
+  uint32_t magic = 0;
+  if (!std::filesystem::is_regular_file(file)) return false;
+  std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&magic), sizeof magic);
+  return magic == ZSTD_MAGICNUMBER;
+}
 
 TracedRun ReadTrace(const std::filesystem::path& file) { return TraceReader(file).Read(); }
 

@@ -1,11 +1,10 @@
-#include "engine/tools/diff/resize.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "engine/contract/admit/admit.h"
 #include "engine/core/errors.h"
+#include "engine/tools/diff/other_inputs.h"
 
 namespace kwitness::inline diff {
 namespace {

@@ -1,12 +1,12 @@
-#include "engine/tools/diff/settings.h"
-
+// An input of the user's own, given as changes to a witness's. All throw UserError.
 #include <fmt/core.h>
 
 #include "engine/contract/admit/admit.h"
+#include "engine/contract/syntax/source_lines.h"
 #include "engine/core/errors.h"
 #include "engine/core/text_file.h"
 #include "engine/report/json_text.h"
-#include "engine/tools/diff/resize.h"
+#include "engine/tools/diff/other_inputs.h"
 #include "engine/witness/json_node.h"
 
 namespace kwitness::inline diff {
@@ -117,18 +117,15 @@ void ForEachSetting(const std::vector<Setting>& settings,
 Setting ParseSetting(const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) throw UserError("should be NAME=VALUE");
-  const auto trimmed = [](const std::string& part) {
-    const size_t first = std::min(part.find_first_not_of(" \t"), part.size());
-    return part.substr(first, part.find_last_not_of(" \t") + 1 - first);
-  };
-  Setting setting = {trimmed(text.substr(0, equals)), trimmed(text.substr(equals + 1))};
+  Setting setting = {std::string(Trim(text.substr(0, equals))),
+                     std::string(Trim(text.substr(equals + 1)))};
   for (const auto& [python, json] : kPythonWords) {
     if (setting.json == python) setting.json = json;
   }
   if (Json::accept(setting.json)) return setting;
   if (setting.json.starts_with('['))
     throw UserError("should be a JSON list, with \"nan\" and \"inf\" in quotes");
-  setting.json = Json(setting.json).dump(-1, ' ', false, Json::error_handler_t::replace);
+  setting.json = Dump(setting.json);
   return setting;
 }
 

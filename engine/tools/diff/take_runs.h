@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/check/bugs/replay.h"
-#include "engine/tools/diff/settings.h"
+#include "engine/tools/diff/other_inputs.h"
 #include "engine/tools/diff/traced_run.h"
 
 namespace kwitness::inline diff {

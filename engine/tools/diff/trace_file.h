@@ -19,6 +19,8 @@ inline constexpr std::array<std::string_view, 3> kScopeNames = {"device", "block
 static_assert(kOpClassNames.size() == static_cast<size_t>(TracedOp::Class::kOpaque) + 1);
 static_assert(sizeof(Event) == 8 * sizeof(uint32_t), "a file holds events as they lie in memory");
 
+bool IsZstdFile(const std::filesystem::path& file);
+
 void WriteTrace(const std::filesystem::path& file, const TracedRun& run, int zstd_level);
 // Whatever it gives is safe to walk: every number that points to something is in range.
 TracedRun ReadTrace(const std::filesystem::path& file);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/core/execution.h"
-#include "engine/report/excerpt.h"
+#include "engine/report/paragraphs.h"
 
 namespace kwitness::inline diff {
 

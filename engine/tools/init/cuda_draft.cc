@@ -9,7 +9,6 @@
 #include "engine/contract/syntax/source_lines.h"
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
-#include "engine/tools/init/cuda_signature.h"
 
 namespace kwitness::inline init {
 namespace {

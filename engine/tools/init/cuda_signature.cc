@@ -1,5 +1,3 @@
-#include "engine/tools/init/cuda_signature.h"
-
 #include <algorithm>
 #include <set>
 #include <span>
@@ -8,6 +6,7 @@
 #include "engine/contract/syntax/spelling.h"
 #include "engine/core/errors.h"
 #include "engine/core/text_file.h"
+#include "engine/tools/init/cuda_draft.h"
 
 namespace kwitness::inline init {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/cli/check_command.h"
-#include "engine/cli/replay_command.h"
 #include "engine/core/errors.h"
 
 namespace kwitness {
@@ -13,14 +11,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
-template <typename T>
-std::unique_ptr<T> Parse(const Words& words) {
-  return std::unique_ptr<T>(&dynamic_cast<T&>(*ParseCommandLine(words).release()));
-}
-
-std::unique_ptr<CheckCommand> CheckWith(Words options) {
+std::unique_ptr<Command> CheckWith(Words options) {
   options.insert(options.begin(), {"check", "a.py"});
-  return Parse<CheckCommand>(options);
+  return ParseCommandLine(options);
 }
 
 TEST(CommandLine, CheckHasDefaults) {
@@ -43,7 +36,7 @@ TEST(CommandLine, OptionsMayStandAmongTargets) {
   const auto check =
       CheckWith({"--seed=010", "-I", "include", "b.py", "-DN=4", "-D", "M", "-Iother", "--search",
                  "random", "--arch", "sm_80", "--strict", "--device", "cuda", "c.kw"});
-  EXPECT_THAT(check->targets(), ElementsAre("a.py", "b.py", "c.kw"));
+  EXPECT_THAT(check->operands(), ElementsAre("a.py", "b.py", "c.kw"));
   EXPECT_EQ(check->search_options().seed, 10);
   EXPECT_EQ(check->search_options().capability, 80);
   EXPECT_TRUE(!check->search_options().guided && check->search_options().strict);
@@ -51,12 +44,12 @@ TEST(CommandLine, OptionsMayStandAmongTargets) {
 }
 
 TEST(CommandLine, TargetsMayBeNamedLikeCommands) {
-  EXPECT_THAT(CheckWith({"replay", "check"})->targets(), ElementsAre("a.py", "replay", "check"));
+  EXPECT_THAT(CheckWith({"replay", "check"})->operands(), ElementsAre("a.py", "replay", "check"));
 }
 
 TEST(CommandLine, ReplayDefaultsToTheDefaultCorpusAndEachWitnessesArch) {
-  const auto replay = Parse<ReplayCommand>({"replay"});
-  EXPECT_THAT(replay->paths(), ElementsAre("witnesses"));
+  const auto replay = ParseCommandLine({"replay"});
+  EXPECT_THAT(replay->operands(), ElementsAre("witnesses"));
   EXPECT_EQ(replay->run_options().capability, std::nullopt);
 }
 

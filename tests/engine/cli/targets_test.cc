@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/core/text_file.h"
-#include "engine/report/terminal_report.h"
+#include "engine/report/reports.h"
 #include "tests/engine/witness/scratch_folder.h"
 
 namespace kwitness {

@@ -1,8 +1,8 @@
-#include "engine/report/input_text.h"
-
 #include <gmock/gmock.h>
 
 #include <numeric>
+
+#include "engine/report/paragraphs.h"
 
 namespace kwitness {
 namespace {

@@ -1,11 +1,10 @@
 // Golden reports: one set of results in each of the three forms.
+#include "engine/report/reports.h"
+
 #include <gmock/gmock.h>
 
 #include "engine/core/float_format.h"
 #include "engine/core/text_file.h"
-#include "engine/report/json_report.h"
-#include "engine/report/junit_report.h"
-#include "engine/report/terminal_report.h"
 #include "tests/engine/witness/scratch_folder.h"
 
 namespace kwitness {

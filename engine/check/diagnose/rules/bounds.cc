@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "engine/check/diagnose/blocks.h"
 #include "engine/check/diagnose/rules.h"
 
 namespace kwitness::diagnose {
@@ -16,13 +15,13 @@ constexpr int kMostBranches = 8;
 constexpr size_t kMostTests = 32;
 
 // The comparisons that let a lane through to an access.
-std::vector<LaneRef> GuardsOf(TracedRun& traced_run, LaneRef access) {
-  const Execution& execution = traced_run.execution;
+std::vector<LaneRef> GuardsOf(TracedRun& run, LaneRef access) {
+  const Execution& execution = run.execution;
   std::vector<LaneRef> open;
-  for (const LaneSource& source : traced_run.lineage.SourcesOf(access)) {
+  for (const LaneSource& source : run.lineage.SourcesOf(access)) {
     if (source.role == LaneSource::Role::kCondition) open.push_back(source.at);
   }
-  const bool is_thread = traced_run.LaunchOf(access).language() == KernelLanguage::kPtx;
+  const bool is_thread = run.LaunchOf(access).language() == KernelLanguage::kPtx;
   int branches = 0;
   for (EventId event = access.event; event-- > 0 && branches < kMostBranches;) {
     const LaneRef at = {event, is_thread ? access.lane : 0};
@@ -38,18 +37,17 @@ std::vector<LaneRef> GuardsOf(TracedRun& traced_run, LaneRef access) {
       guards.push_back(open[i]);
       continue;
     }
-    for (const LaneSource& source : traced_run.lineage.SourcesOf(open[i]))
-      open.push_back(source.at);
+    for (const LaneSource& source : run.lineage.SourcesOf(open[i])) open.push_back(source.at);
   }
   return guards;
 }
 
 // A guard that lets the stray lane through with an index that equals a size.
-std::optional<LaneRef> FindInclusiveGuard(TracedRun& traced_run) {
-  const std::optional<LaneRef> stray = traced_run.StrayLane();
+std::optional<LaneRef> FindInclusiveGuard(TracedRun& run) {
+  const std::optional<LaneRef> stray = run.StrayLane();
   if (!stray) return std::nullopt;
-  for (const LaneRef guard : GuardsOf(traced_run, *stray)) {
-    const Slice slice(traced_run.execution, traced_run.lineage, guard);
+  for (const LaneRef guard : GuardsOf(run, *stray)) {
+    const Slice slice(run.execution, run.lineage, guard);
     const Node& test = slice[slice.root()];
     if (test.operands.size() != 2) continue;
     const double bound = slice[test.operands[0]].value;
@@ -60,7 +58,7 @@ std::optional<LaneRef> FindInclusiveGuard(TracedRun& traced_run) {
                                             : relation == kLessEqual || relation == kGreater;
     const auto is_bound = [&](const auto& dim) { return static_cast<double>(dim.second) == bound; };
     if (is_inclusive && bound == slice[test.operands[1]].value &&
-        std::ranges::any_of(traced_run.input.dims, is_bound)) {
+        std::ranges::any_of(run.input.dims, is_bound)) {
       return guard;
     }
   }
@@ -68,9 +66,8 @@ std::optional<LaneRef> FindInclusiveGuard(TracedRun& traced_run) {
 }
 
 // Where a thread's index, or an index from memory, first goes into an address.
-Mark MarkIndex(TracedRun& traced_run, LaneRef access, Verb source) {
-  const Slice slice(traced_run.execution, traced_run.lineage,
-                    traced_run.execution.OperandAt(access, 0).value());
+Mark MarkIndex(TracedRun& run, LaneRef access, Verb source) {
+  const Slice slice(run.execution, run.lineage, run.execution.OperandAt(access, 0).value());
   for (NodeId id = 0; id < slice.size(); ++id) {
     if (slice[id].verb == source) return {slice[id].op->where, "the index comes from here"};
   }
@@ -83,8 +80,7 @@ Answer RowsAreBlocksApart(Experiments& experiments, const Dims& whole) {
   for (const auto& [name, size] : experiments.failure.input.dims) {
     if (size > 1 && !whole.contains(name)) one_row[name] = 1;
   }
-  if (one_row.empty() ||
-      !experiments.Try(SizesText(one_row), experiments.variants.Mild(one_row)).passes) {
+  if (one_row.empty() || !experiments.TryMild(one_row).passes) {
     return std::nullopt;
   }
   return Diagnosis{
@@ -93,27 +89,24 @@ Answer RowsAreBlocksApart(Experiments& experiments, const Dims& whole) {
       .fix = "step between rows by their stride, not by the block's size"};
 }
 
-}  // namespace
-
 Answer LanesPastTheEnd(Experiments& experiments) {
   const Kind kind = experiments.finding.kind;
   if (kind != Kind::kOutOfBounds && kind != Kind::kRace && kind != Kind::kUninitialized) return {};
   // Lanes that run into the next row, or into a gap, leave the tensor after its last row.
-  TracedRun& traced_run = kind == Kind::kUninitialized
-                              ? experiments.WatchSizes(experiments.failure.input.dims)
-                              : experiments.witness();
-  if (!traced_run.finding || traced_run.finding->kind != Kind::kOutOfBounds) return std::nullopt;
-  const std::optional<LaneRef> stray = traced_run.StrayLane();
+  TracedRun& run = kind == Kind::kUninitialized
+                       ? experiments.WatchSizes(experiments.failure.input.dims)
+                       : experiments.witness();
+  if (!run.finding || run.finding->kind != Kind::kOutOfBounds) return std::nullopt;
+  const std::optional<LaneRef> stray = run.StrayLane();
   Diagnosis diagnosis = {.cause = Cause::kMaskLeak,
-                         .where = traced_run.finding->marks,
-                         .who = stray ? traced_run.NameOf(*stray) : ""};
+                         .where = run.finding->marks,
+                         .who = stray ? run.NameOf(*stray) : ""};
 
-  const std::optional<LaneRef> guard = FindInclusiveGuard(traced_run);
+  const std::optional<LaneRef> guard = FindInclusiveGuard(run);
   const Dims others = experiments.variants.UnequalSizes();
   if (guard && (others.empty() || FindInclusiveGuard(experiments.WatchSizes(others)))) {
-    diagnosis.where.insert(
-        diagnosis.where.begin(),
-        {traced_run.PlaceOf(*guard), "this lets an index equal to the size through"});
+    diagnosis.where.insert(diagnosis.where.begin(),
+                           {run.PlaceOf(*guard), "this lets an index equal to the size through"});
     diagnosis.why = "the stray lane's index equals the size that it is compared with";
     diagnosis.fix = "make the bound strict: index < size";
     return diagnosis;
@@ -129,15 +122,14 @@ Answer LanesPastTheEnd(Experiments& experiments) {
                       ? "keep the threads that are past " + axes + " from this access"
                       : "mask the lanes that are past " + axes;
   if (!stray) return diagnosis;
-  for (const LaneRef test : GuardsOf(traced_run, *stray)) {
-    const Slice slice(traced_run.execution, traced_run.lineage, test);
+  for (const LaneRef test : GuardsOf(run, *stray)) {
+    const Slice slice(run.execution, run.lineage, test);
     bool tests_an_index = false;
     for (NodeId id = 0; id < slice.size(); ++id) tests_an_index |= slice[id].verb == Verb::kIndex;
     if (!tests_an_index) continue;
-    diagnosis.where.push_back({traced_run.PlaceOf(test), "this lets the stray lane through"});
+    diagnosis.where.push_back({run.PlaceOf(test), "this lets the stray lane through"});
   }
-  if (experiments.is_in_ptx())
-    diagnosis.where.push_back(MarkIndex(traced_run, *stray, Verb::kIndex));
+  if (experiments.is_in_ptx()) diagnosis.where.push_back(MarkIndex(run, *stray, Verb::kIndex));
   return diagnosis;
 }
 
@@ -155,5 +147,9 @@ Answer MarkerUsedAsIndex(Experiments& experiments) {
       .why = "it stays in bounds without the values that the contract's `allow` lets in",
       .fix = "skip the access where the index is such a marker"};
 }
+
+}  // namespace
+
+std::vector<Rule> BoundsRules() { return {{310, MarkerUsedAsIndex}, {320, LanesPastTheEnd}}; }
 
 }  // namespace kwitness::diagnose

@@ -63,8 +63,6 @@ constexpr Explanation kExplanations[] = {
      "write tl.cast(n, ...) in place of n.to(...), or list it in do_not_specialize"},
 };
 
-}  // namespace
-
 Answer CompileError(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kLaunchError || experiments.is_in_ptx())
     return std::nullopt;
@@ -74,5 +72,9 @@ Answer CompileError(Experiments& experiments) {
   }
   return Diagnosis{};
 }
+
+}  // namespace
+
+std::vector<Rule> CompileErrorRules() { return {{120, CompileError, Proof::kConclusive}}; }
 
 }  // namespace kwitness::diagnose

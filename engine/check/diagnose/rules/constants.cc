@@ -5,7 +5,6 @@
 #include <cmath>
 #include <set>
 
-#include "engine/check/diagnose/blocks.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/core/float_format.h"
 
@@ -48,9 +47,9 @@ Remedy Setting(const Node& constant, double value) {
   };
 }
 
-std::optional<double> Solve(TracedRun& traced_run, const Node& constant) {
-  const Slice& slice = *traced_run.slice();
-  const double expected = AsDouble(*traced_run.finding->expected);
+std::optional<double> Solve(TracedRun& run, const Node& constant) {
+  const Slice& slice = *run.slice();
+  const double expected = AsDouble(*run.finding->expected);
   double last = constant.value;
   double last_error = slice[slice.root()].value - expected;
   double guess = constant.value * 0.95;
@@ -68,21 +67,18 @@ std::optional<double> Solve(TracedRun& traced_run, const Node& constant) {
   return guess;
 }
 
-// The number with the fewest digits that makes every scene pass.
-std::optional<double> FindValue(const std::vector<TracedRun*>& scenes, const Node& constant) {
-  if (std::ranges::count_if(scenes, [](TracedRun* traced_run) {
-        return traced_run->finding.has_value();
-      }) < kLeastFailingInputs) {
+// The number with the fewest digits that makes every run pass.
+std::optional<double> FindValue(const std::vector<TracedRun*>& runs, const Node& constant) {
+  if (std::ranges::count_if(runs, [](TracedRun* run) { return run->finding.has_value(); }) <
+      kLeastFailingInputs) {
     return std::nullopt;
   }
   const auto passes = [&](double value) {
-    return std::ranges::all_of(scenes, [&](TracedRun* traced_run) {
-      return traced_run->PassesWith(Setting(constant, value));
-    });
+    return std::ranges::all_of(
+        runs, [&](TracedRun* run) { return run->PassesWith(Setting(constant, value)); });
   };
-  for (TracedRun* traced_run : scenes) {
-    const std::optional<double> solved =
-        traced_run->finding ? Solve(*traced_run, constant) : std::nullopt;
+  for (TracedRun* run : runs) {
+    const std::optional<double> solved = run->finding ? Solve(*run, constant) : std::nullopt;
     if (!solved || !passes(*solved)) continue;
     const double slack = kRoundingShare * std::fabs(*solved - constant.value);
     if (std::fabs(*solved) <= slack && passes(0)) return 0;
@@ -95,7 +91,7 @@ std::optional<double> FindValue(const std::vector<TracedRun*>& scenes, const Nod
   return std::nullopt;
 }
 
-std::vector<Mark> MarkConstant(const TracedRun& traced_run, const Slice& slice, NodeId id,
+std::vector<Mark> MarkConstant(const TracedRun& run, const Slice& slice, NodeId id,
                                const std::string& what) {
   std::vector<Mark> marks;
   const auto is_it = [&](NodeId operand) {
@@ -107,7 +103,7 @@ std::vector<Mark> MarkConstant(const TracedRun& traced_run, const Slice& slice, 
     }
   }
   if (slice.OriginOf(id).verb == Verb::kParameter) {
-    marks.push_back({traced_run.LaunchOf(slice[id].at).where, "it is passed here"});
+    marks.push_back({run.LaunchOf(slice[id].at).where, "it is passed here"});
   }
   return marks;
 }
@@ -127,14 +123,13 @@ struct NewConstant {
 };
 
 std::optional<NewConstant> FindNewConstant(Experiments& experiments, const Slice& slice) {
-  const std::vector<TracedRun*> scenes = experiments.RunsForRemedies();
+  const std::vector<TracedRun*> runs = experiments.RunsForRemedies();
   std::optional<NewConstant> best;
   const auto is_passed = [&](NodeId id) { return slice.OriginOf(id).verb == Verb::kParameter; };
-  const auto has_other_sizes = [&](const TracedRun* traced_run) {
-    return traced_run->finding &&
+  const auto has_other_sizes = [&](const TracedRun* run) {
+    return run->finding &&
            std::ranges::none_of(experiments.variants.UnequalSizes(), [&](const auto& dim) {
-             return traced_run->input.dims.at(dim.first) ==
-                    experiments.failure.input.dims.at(dim.first);
+             return run->input.dims.at(dim.first) == experiments.failure.input.dims.at(dim.first);
            });
   };
   const auto rank = [&](const NewConstant& found) {
@@ -145,34 +140,30 @@ std::optional<NewConstant> FindNewConstant(Experiments& experiments, const Slice
   for (NodeId id = 0; id < slice.size() && tried.size() < kMostConstants; ++id) {
     const Node& constant = slice[id];
     if (!IsFixed(slice, id) || !tried.emplace(constant.value, constant.op->where).second) continue;
-    std::vector<TracedRun*> alike = scenes;
-    std::erase_if(alike, [&](TracedRun* traced_run) {
-      return traced_run->finding && !Uses(*traced_run->slice(), constant);
-    });
+    std::vector<TracedRun*> alike = runs;
+    std::erase_if(alike,
+                  [&](TracedRun* run) { return run->finding && !Uses(*run->slice(), constant); });
     std::optional<double> value = FindValue(alike, constant);
     if (!value && IsBlockSize(experiments.witness().execution, constant.value)) {
       // It may stand where the size of the data should.
-      std::erase_if(alike, [&](TracedRun* traced_run) {
-        return traced_run->input.dims != experiments.failure.input.dims;
-      });
+      std::erase_if(
+          alike, [&](TracedRun* run) { return run->input.dims != experiments.failure.input.dims; });
       value = FindValue(alike, constant);
     }
     if (!value) continue;
     // The launcher may compute what it passes from the sizes.
     const bool is_constant = !is_passed(id) || std::ranges::any_of(alike, has_other_sizes);
-    const NewConstant found = {id, *value, is_constant && alike.size() == scenes.size()};
+    const NewConstant found = {id, *value, is_constant && alike.size() == runs.size()};
     if (!best || rank(found) < rank(*best)) best = found;
   }
   return best;
 }
 
-}  // namespace
-
 Answer WrongConstant(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kMismatch || experiments.witness().slice() == nullptr)
     return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   const std::optional<NewConstant> found = FindNewConstant(experiments, slice);
   if (!found) return std::nullopt;
 
@@ -180,13 +171,12 @@ Answer WrongConstant(Experiments& experiments) {
   const std::string value = ToText(RoundTo(DType::kF32, found->value), DType::kF32);
   if (value == ValueText(constant)) return std::nullopt;
   const std::string what = fmt::format("{} should be about {}", ValueText(constant), value);
-  Diagnosis diagnosis = {.where = MarkConstant(traced_run, slice, found->id, what),
+  Diagnosis diagnosis = {.where = MarkConstant(run, slice, found->id, what),
                          .what = what,
                          .why = "that one change mends three inputs or more"};
   // A mean over the block, in place of the data, counts the padding.
-  if (const auto whole = IsBlockSize(traced_run.execution, constant.value)
-                             ? FindWholeBlocks(experiments)
-                             : std::nullopt) {
+  if (const auto whole = IsBlockSize(run.execution, constant.value) ? FindWholeBlocks(experiments)
+                                                                    : std::nullopt) {
     diagnosis.cause = Cause::kMaskLeak;
     diagnosis.why += ", and " + WholeBlocksText(*whole);
     diagnosis.fix = "count the live lanes, not the whole block";
@@ -198,5 +188,9 @@ Answer WrongConstant(Experiments& experiments) {
   }
   return diagnosis;
 }
+
+}  // namespace
+
+std::vector<Rule> ConstantRules() { return {{390, WrongConstant, Proof::kConclusive}}; }
 
 }  // namespace kwitness::diagnose

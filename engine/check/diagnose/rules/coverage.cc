@@ -6,8 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "engine/check/diagnose/blocks.h"
-#include "engine/check/diagnose/host_lines.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/core/append.h"
 
@@ -21,39 +19,35 @@ constexpr const char* kRoundUp = "round the count of blocks and trips up, and ma
 constexpr int64_t kLongAxis = 515;
 
 // The last read or write of the storage, or of any storage if it is null.
-std::optional<LaneRef> LastAccess(const TracedRun& traced_run, const TracedStorage* storage,
-                                  bool writes) {
+std::optional<LaneRef> LastAccess(const TracedRun& run, const TracedStorage* storage, bool writes) {
   std::optional<LaneRef> last;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
-    const bool is_write = traced_run.execution.OpOf(at.event).kind != Class::kLoad;
-    if (is_write == writes && (storage == nullptr || traced_run.StorageOf(at) == storage))
-      last = at;
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    const bool is_write = run.execution.OpOf(at.event).kind != Class::kLoad;
+    if (is_write == writes && (storage == nullptr || run.StorageOf(at) == storage)) last = at;
   });
   return last;
 }
 
 // An access to a storage, the loop around it and its launch: together they set what is covered.
-std::vector<Mark> MarkCoverage(const TracedRun& traced_run, const TracedStorage* storage,
-                               bool writes) {
-  const std::optional<LaneRef> last = LastAccess(traced_run, storage, writes);
+std::vector<Mark> MarkCoverage(const TracedRun& run, const TracedStorage* storage, bool writes) {
+  const std::optional<LaneRef> last = LastAccess(run, storage, writes);
   if (!last) return {};
-  const TracedOp& op = traced_run.execution.OpOf(last->event);
+  const TracedOp& op = run.execution.OpOf(last->event);
   std::vector<Mark> marks = {{op.where, writes ? "this store misses it" : "this load misses it"}};
-  if (op.loop != kAbsent)
-    marks.push_back({traced_run.execution.ops[op.loop].where, "in this loop"});
-  const TracedLaunch& launch = traced_run.LaunchOf(*last);
+  if (op.loop != kAbsent) marks.push_back({run.execution.ops[op.loop].where, "in this loop"});
+  const TracedLaunch& launch = run.LaunchOf(*last);
   marks.push_back({launch.where, "in this launch"});
   Append(marks, LinesBehindGrid(launch.where));
   return marks;
 }
 
 // The row-major positions of the elements that no access reaches.
-std::vector<int64_t> Untouched(const TracedRun& traced_run, const std::optional<TracedView>& view) {
-  if (!view || traced_run.execution.truncated) return {};
+std::vector<int64_t> Untouched(const TracedRun& run, const std::optional<TracedView>& view) {
+  if (!view || run.execution.truncated) return {};
   std::unordered_set<uint64_t> touched;
   const int size = SizeOf(view->type);
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t address) {
-    const int width = SizeOf(traced_run.execution.OpOf(at.event).type);
+  run.ForEachAccess([&](LaneRef at, uint64_t address) {
+    const int width = SizeOf(run.execution.OpOf(at.event).type);
     for (int byte = 0; byte < width; byte += size) touched.insert(address + byte);
   });
   std::vector<int64_t> untouched;
@@ -91,7 +85,7 @@ std::optional<Dims> FindCutThatPasses(Experiments& experiments, int64_t length,
   for (const auto& [name, size] : experiments.failure.input.dims) {
     Dims cut = {{name, first_missed}};
     if (size != length || first_missed <= 1) continue;
-    if (experiments.Try(SizesText(cut), experiments.variants.Mild(cut)).passes) return cut;
+    if (experiments.TryMild(cut).passes) return cut;
   }
   return std::nullopt;
 }
@@ -121,34 +115,30 @@ bool PassesIfNeutral(Experiments& experiments, size_t tensor,
   });
 }
 
-std::optional<LaneRef> FindSecondWrite(const TracedRun& traced_run, const TracedStorage* storage) {
+std::optional<LaneRef> FindSecondWrite(const TracedRun& run, const TracedStorage* storage) {
   std::unordered_map<uint64_t, uint32_t> writers;
   std::optional<LaneRef> second;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t address) {
-    if (traced_run.execution.OpOf(at.event).kind != Class::kStore ||
-        traced_run.StorageOf(at) != storage)
-      return;
-    const uint32_t op = traced_run.execution.events[at.event].op;
+  run.ForEachAccess([&](LaneRef at, uint64_t address) {
+    if (run.execution.OpOf(at.event).kind != Class::kStore || run.StorageOf(at) != storage) return;
+    const uint32_t op = run.execution.events[at.event].op;
     const auto [writer, is_first] = writers.emplace(address, op);
-    const bool is_thread = traced_run.LaunchOf(at).language() == KernelLanguage::kPtx;
+    const bool is_thread = run.LaunchOf(at).language() == KernelLanguage::kPtx;
     if (!is_first && writer->second == op && !is_thread && !second) second = at;
   });
   return second;
 }
-
-}  // namespace
 
 Answer EmptyGrid(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kLaunchError || !experiments.is_in_ptx())
     return std::nullopt;
   for (const auto& [name, size] : experiments.failure.input.dims) {
     const Dims ragged = {{name, 4096 + size}};
-    const Attempt& attempt = experiments.Try(SizesText(ragged), experiments.variants.Mild(ragged));
+    const Attempt& attempt = experiments.TryMild(ragged);
     if (!attempt.finding || attempt.finding->kind == Kind::kLaunchError) continue;
     const Kind kind = attempt.finding->kind;
     if (kind != Kind::kUnwrittenOutput && kind != Kind::kMismatch) continue;
     const Dims whole = {{name, 4096}};
-    if (!experiments.Try(SizesText(whole), experiments.variants.Mild(whole)).passes) continue;
+    if (!experiments.TryMild(whole).passes) continue;
     std::vector<Mark> marks = experiments.finding.marks;
     Append(marks, LinesBehindGrid(marks.at(0).where));
     return Diagnosis{.cause = Cause::kUncoveredTail,
@@ -162,19 +152,19 @@ Answer EmptyGrid(Experiments& experiments) {
 Answer OutputNeverWritten(Experiments& experiments) {
   const bool is_unwritten = experiments.finding.kind == Kind::kUnwrittenOutput;
   if (!is_unwritten && !IsWrongNumber(experiments.finding.kind)) return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
+  TracedRun& run = experiments.witness();
   const TracedStorage* storage = nullptr;
   // If it is in the unwritten tail of an axis: that axis's length, and where the tail starts.
   int64_t length = 0;
   int64_t first_missed = 0;
-  for (const std::optional<TracedView>& view : traced_run.execution.results) {
+  for (const std::optional<TracedView>& view : run.execution.results) {
     if (!view || view->shape.size() != experiments.finding.index->size()) continue;
-    const std::vector<int64_t> untouched = Untouched(traced_run, view);
+    const std::vector<int64_t> untouched = Untouched(run, view);
     for (const int64_t element : untouched) {
       const bool is_it = is_unwritten ? Unflatten(element, view->shape) == experiments.finding.index
-                                      : AddressIn(*view, element) == traced_run.wrong_address();
+                                      : AddressIn(*view, element) == run.wrong_address();
       if (!is_it) continue;
-      storage = traced_run.StorageOf(view);
+      storage = run.StorageOf(view);
       if (const auto tail = TailOf(untouched, view->shape)) {
         length = view->shape[tail->first];
         first_missed = tail->second;
@@ -182,26 +172,24 @@ Answer OutputNeverWritten(Experiments& experiments) {
     }
   }
   if (!is_unwritten) {
-    if (storage == nullptr || HasUnseenAccesses(traced_run.execution)) return std::nullopt;
+    if (storage == nullptr || HasUnseenAccesses(run.execution)) return std::nullopt;
     // Host code may have made a result that no kernel writes at all.
-    if (!LastAccess(traced_run, storage, true) && LastAccess(traced_run, nullptr, true))
-      return std::nullopt;
-    if (traced_run.execution.launches.empty() && !FindWholeBlocks(experiments)) return std::nullopt;
+    if (!LastAccess(run, storage, true) && LastAccess(run, nullptr, true)) return std::nullopt;
+    if (run.execution.launches.empty() && !FindWholeBlocks(experiments)) return std::nullopt;
   }
 
   const std::string what =
       experiments.finding.tensor + ToText(*experiments.finding.index) + " is never written";
-  if (const auto second =
-          storage == nullptr ? std::nullopt : FindSecondWrite(traced_run, storage)) {
+  if (const auto second = storage == nullptr ? std::nullopt : FindSecondWrite(run, storage)) {
     return Diagnosis{.cause = Cause::kIndexing,
-                     .where = {{traced_run.PlaceOf(*second), "this writes another element twice"}},
-                     .who = traced_run.NameOf(*second),
+                     .where = {{run.PlaceOf(*second), "this writes another element twice"}},
+                     .who = run.NameOf(*second),
                      .what = what,
                      .why = "the same store writes another element twice",
                      .fix = "make every index count in the store's address"};
   }
   Diagnosis diagnosis = {
-      .where = MarkCoverage(traced_run, storage, true), .what = what, .why = "no store reaches it"};
+      .where = MarkCoverage(run, storage, true), .what = what, .why = "no store reaches it"};
   if (const std::optional<Dims> whole = FindWholeBlocks(experiments)) {
     diagnosis.cause = Cause::kUncoveredTail;
     diagnosis.why += ", and " + WholeBlocksText(*whole);
@@ -213,9 +201,8 @@ Answer OutputNeverWritten(Experiments& experiments) {
     diagnosis.why += fmt::format(", and it passes with {}", SizesText(*cut));
     diagnosis.fix = "launch enough blocks, or loop, to cover every element";
   }
-  if (diagnosis.where.empty() && !traced_run.execution.launches.empty()) {
-    diagnosis.where = {
-        {traced_run.execution.launches.back().where, "this launch does not write it"}};
+  if (diagnosis.where.empty() && !run.execution.launches.empty()) {
+    diagnosis.where = {{run.execution.launches.back().where, "this launch does not write it"}};
     Append(diagnosis.where, LinesBehindGrid(diagnosis.where[0].where));
   }
   return diagnosis;
@@ -224,11 +211,11 @@ Answer OutputNeverWritten(Experiments& experiments) {
 Answer InputNeverRead(Experiments& experiments) {
   if (!IsWrongNumber(experiments.finding.kind) || !experiments.witness().finding)
     return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  if (HasUnseenAccesses(traced_run.execution)) return std::nullopt;
-  for (size_t tensor = 0; tensor < traced_run.execution.arguments.size(); ++tensor) {
-    const std::optional<TracedView>& view = traced_run.execution.arguments[tensor];
-    const std::vector<int64_t> unread = Untouched(traced_run, view);
+  TracedRun& run = experiments.witness();
+  if (HasUnseenAccesses(run.execution)) return std::nullopt;
+  for (size_t tensor = 0; tensor < run.execution.arguments.size(); ++tensor) {
+    const std::optional<TracedView>& view = run.execution.arguments[tensor];
+    const std::vector<int64_t> unread = Untouched(run, view);
     const auto tail = unread.empty() ? std::nullopt : TailOf(unread, view->shape);
     if (!tail || tensor >= experiments.contract.parameters.size() ||
         !Matter(experiments, tensor, unread))
@@ -270,6 +257,12 @@ Answer InputNeverRead(Experiments& experiments) {
     return diagnosis;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Rule> CoverageRules() {
+  return {{110, EmptyGrid}, {350, InputNeverRead}, {370, OutputNeverWritten}};
 }
 
 }  // namespace kwitness::diagnose

@@ -57,8 +57,8 @@ bool FollowsMaximum(const Slice& slice, NodeId id) {
 
 // `victim` is a node that cannot cope with a huge or a tiny value.
 Answer Blame(Experiments& experiments, NodeId victim) {
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   for (const bool is_huge : {true, false}) {
     const std::optional<NodeId> id = FindExponential(slice, victim, is_huge);
     // With a maximum taken off, the largest term is 1, and others may well vanish.
@@ -68,7 +68,7 @@ Answer Blame(Experiments& experiments, NodeId victim) {
     if (small.finding) return {};
     // The contract may allow no small values.
     const auto is_float = [&](NodeId other) { return IsFloat(slice[other].type); };
-    if (!small.passes && !traced_run.IsMendedBy(slice.ValueAfter({.exact = is_float}))) return {};
+    if (!small.passes && !run.IsMendedBy(slice.ValueAfter({.exact = is_float}))) return {};
 
     const Node& node = slice[*id];
     const std::string what =
@@ -76,7 +76,7 @@ Answer Blame(Experiments& experiments, NodeId victim) {
     return Diagnosis{
         .cause = Cause::kNoMaxSubtract,
         .where = {{node.op->where, "this " + what}},
-        .who = traced_run.NameOf(node.at),
+        .who = run.NameOf(node.at),
         .what = "an " + what,
         .why = small.passes ? "the wrong element follows from that value, and small inputs pass"
                             : "the element comes out right when no value leaves its range",
@@ -98,8 +98,6 @@ std::optional<NodeId> TouchyOperand(const Node& node) {
   return std::nullopt;
 }
 
-}  // namespace
-
 Answer ExponentialOverflows(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kNonFinite || experiments.witness().slice() == nullptr)
     return std::nullopt;
@@ -118,8 +116,7 @@ Answer ExponentialOverflows(Experiments& experiments) {
 
 // The result may stay finite: 1 / inf is 0, and a sum of subnormals has few digits.
 Answer ExponentialLosesItsRange(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
   const Slice& slice = *experiments.witness().slice();
   for (NodeId id = slice.size(); id-- > 0;) {
     const std::optional<NodeId> operand = TouchyOperand(slice[id]);
@@ -129,6 +126,12 @@ Answer ExponentialLosesItsRange(Experiments& experiments) {
     if (Answer answer = Blame(experiments, *operand)) return answer;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Rule> ExponentialRules() {
+  return {{230, ExponentialOverflows}, {260, ExponentialLosesItsRange}};
 }
 
 }  // namespace kwitness::diagnose

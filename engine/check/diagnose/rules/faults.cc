@@ -4,6 +4,7 @@
 #include "engine/check/diagnose/rules.h"
 
 namespace kwitness::diagnose {
+namespace {
 
 // Also ends the diagnosis of findings that no further run could explain.
 Answer NamedByTheChecker(Experiments& experiments) {
@@ -42,14 +43,13 @@ Answer StateLeftByLastCall(Experiments& experiments) {
                          .why = kWhy,
                          .fix = "reset the counter or accumulator in every call"};
   // The first update of memory that no argument and no kernel of this call has set.
-  TracedRun& traced_run = experiments.witness();
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
-    if (!diagnosis.where.empty() || traced_run.ArgumentIn(traced_run.StorageOf(at))) return;
-    if (traced_run.execution.OpOf(at.event).kind == TracedOp::Class::kStore) return;
-    if (traced_run.lineage.SourcesOf(at).back().role == LaneSource::Role::kMemory) return;
-    diagnosis.who = traced_run.NameOf(at);
-    diagnosis.where = {
-        {traced_run.PlaceOf(at), "reads memory that no kernel of this call has set"}};
+  TracedRun& run = experiments.witness();
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    if (!diagnosis.where.empty() || run.ArgumentIn(run.StorageOf(at))) return;
+    if (run.execution.OpOf(at.event).kind == TracedOp::Class::kStore) return;
+    if (run.lineage.SourcesOf(at).back().role == LaneSource::Role::kMemory) return;
+    diagnosis.who = run.NameOf(at);
+    diagnosis.where = {{run.PlaceOf(at), "reads memory that no kernel of this call has set"}};
   });
   if (diagnosis.where.empty()) return Diagnosis{.what = diagnosis.what, .why = kWhy};
   return diagnosis;
@@ -84,6 +84,16 @@ Answer UnorderedAccesses(Experiments& experiments) {
         "hands data over needs sem=\"acq_rel\"";
   }
   return diagnosis;
+}
+
+}  // namespace
+
+std::vector<Rule> FaultRules() {
+  return {{130, NamedByTheChecker, Proof::kConclusive},
+          {140, StateLeftByLastCall, Proof::kConclusive},
+          {150, Misalignment, Proof::kConclusive},
+          {160, UndefinedPadding, Proof::kConclusive},
+          {330, UnorderedAccesses, Proof::kConclusive}};
 }
 
 }  // namespace kwitness::diagnose

@@ -25,17 +25,17 @@ struct ElementRead {
 
 using ElementReads = std::map<NodeId, ElementRead>;
 
-ElementReads ReadsIn(const TracedRun& traced_run, const Slice& slice) {
+ElementReads ReadsIn(const TracedRun& run, const Slice& slice) {
   ElementReads reads;
   for (NodeId id = 0; id < slice.size(); ++id) {
     const Node& node = slice[id];
     if (node.verb != Verb::kMemory) continue;
-    const std::optional<size_t> argument = traced_run.ArgumentIn(traced_run.StorageOf(node.at));
-    if (!argument || *argument >= traced_run.input.arguments.size()) continue;
-    const TracedView& view = *traced_run.execution.arguments[*argument];
+    const std::optional<size_t> argument = run.ArgumentIn(run.StorageOf(node.at));
+    if (!argument || *argument >= run.input.arguments.size()) continue;
+    const TracedView& view = *run.execution.arguments[*argument];
     if (SizeOf(node.op->type) != SizeOf(view.type) || !IsContiguous(view.shape, view.strides))
       continue;
-    const auto offset = static_cast<int64_t>(traced_run.AddressOf(node.at).value() - view.first);
+    const auto offset = static_cast<int64_t>(run.AddressOf(node.at).value() - view.first);
     reads[id] = {*argument, offset / SizeOf(view.type), node.op->where};
   }
   return reads;
@@ -43,15 +43,14 @@ ElementReads ReadsIn(const TracedRun& traced_run, const Slice& slice) {
 
 // Loads that one wrong index could feed: each alone, then those of one tensor, and then those of
 // tensors with one shape, such as the tables of sines and cosines.
-std::vector<std::set<SourceLocation>> GroupsOf(const TracedRun& traced_run,
-                                               const ElementReads& reads) {
+std::vector<std::set<SourceLocation>> GroupsOf(const TracedRun& run, const ElementReads& reads) {
   std::set<SourceLocation> all;
   std::map<size_t, std::set<SourceLocation>> by_tensor;
   std::map<Shape, std::set<SourceLocation>> by_shape;
   for (const auto& [id, read] : reads) {
     all.insert(read.where);
     by_tensor[read.argument].insert(read.where);
-    by_shape[traced_run.execution.arguments[read.argument]->shape].insert(read.where);
+    by_shape[run.execution.arguments[read.argument]->shape].insert(read.where);
   }
   std::vector<std::set<SourceLocation>> groups;
   const auto add = [&](const std::set<SourceLocation>& group) {
@@ -63,13 +62,13 @@ std::vector<std::set<SourceLocation>> GroupsOf(const TracedRun& traced_run,
   return groups;
 }
 
-bool IsMendedByShift(TracedRun& traced_run, const ElementReads& reads,
+bool IsMendedByShift(TracedRun& run, const ElementReads& reads,
                      const std::set<SourceLocation>& group, int64_t shift) {
-  const Slice& slice = *traced_run.slice();
+  const Slice& slice = *run.slice();
   std::map<NodeId, double> values;
   for (const auto& [id, read] : reads) {
     if (!group.contains(read.where)) continue;
-    const Tensor& tensor = traced_run.input.At(read.argument).tensor()->values;
+    const Tensor& tensor = run.input.At(read.argument).tensor()->values;
     const int64_t position = read.position + shift;
     if (position < 0 || position >= tensor.size()) return false;
     values[id] = Reinterpret(AsDouble(tensor.Get(position)), tensor.type, slice[id].type);
@@ -78,7 +77,7 @@ bool IsMendedByShift(TracedRun& traced_run, const ElementReads& reads,
     const auto found = values.find(id);
     return found == values.end() ? std::nullopt : std::optional(found->second);
   };
-  return traced_run.IsMendedBy(slice.ValueAfter({.forced = forced}));
+  return run.IsMendedBy(slice.ValueAfter({.forced = forced}));
 }
 
 // The same sizes and integers with other floats, so that each load reads the same places.
@@ -125,21 +124,20 @@ std::vector<Mark> MarkLaterLoads(const Slice& slice, NodeId first) {
   return marks;
 }
 
-Diagnosis DescribeShift(TracedRun& traced_run, const ElementRead& read, NodeId load,
-                        int64_t shift) {
-  const Slice& slice = *traced_run.slice();
-  const Argument& argument = traced_run.input.At(read.argument);
+Diagnosis DescribeShift(TracedRun& run, const ElementRead& read, NodeId load, int64_t shift) {
+  const Slice& slice = *run.slice();
+  const Argument& argument = run.input.At(read.argument);
   const auto name = [&](int64_t position) {
     return argument.name + ToText(Unflatten(position, argument.tensor()->values.shape));
   };
   const std::string what = fmt::format("reads {}, where the result needs {}", name(read.position),
                                        name(read.position + shift));
-  const std::string sizes = SizesText(traced_run.input.dims);
+  const std::string sizes = SizesText(run.input.dims);
   std::vector<Mark> marks = {{read.where, fmt::format("with {}, this {}", sizes, what)}};
   Append(marks, MarkLaterLoads(slice, load));
   return {.cause = Cause::kIndexing,
           .where = std::move(marks),
-          .who = traced_run.NameOf(slice[load].at),
+          .who = run.NameOf(slice[load].at),
           .what = fmt::format("with {}, the kernel {}", sizes, what),
           .why = "reading that far along mends three sets of values or more"};
 }
@@ -147,29 +145,27 @@ Diagnosis DescribeShift(TracedRun& traced_run, const ElementRead& read, NodeId l
 // A shrunk witness has too few different values to tell which element was meant, so `base` only
 // lends its sizes and integers.
 Answer FindShift(Experiments& experiments, const TracedRun& base) {
-  TracedRun& traced_run = WatchOtherFloats(experiments, base, 1);
-  if (traced_run.slice() == nullptr) return std::nullopt;
-  const Slice& slice = *traced_run.slice();
-  const ElementReads reads = ReadsIn(traced_run, slice);
+  TracedRun& run = WatchOtherFloats(experiments, base, 1);
+  if (run.slice() == nullptr) return std::nullopt;
+  const Slice& slice = *run.slice();
+  const ElementReads reads = ReadsIn(run, slice);
   size_t shifted = 0;
-  for (const std::set<SourceLocation>& group : GroupsOf(traced_run, reads)) {
+  for (const std::set<SourceLocation>& group : GroupsOf(run, reads)) {
     const auto& [id, first] = *std::ranges::find_if(
         reads, [&](const auto& entry) { return group.contains(entry.second.where); });
-    const int64_t size = traced_run.input.At(first.argument).tensor()->values.size();
+    const int64_t size = run.input.At(first.argument).tensor()->values.size();
     const int64_t last = std::min(size - 1 - first.position, kFarthestShift);
     for (int64_t shift = -std::min(first.position, kFarthestShift); shift <= last; ++shift) {
       shifted += slice.size();
       if (shifted > kMostNodesShifted) return std::nullopt;
-      if (shift != 0 && IsMendedByShift(traced_run, reads, group, shift) &&
+      if (shift != 0 && IsMendedByShift(run, reads, group, shift) &&
           HoldsForOtherFloats(experiments, base, group, shift)) {
-        return DescribeShift(traced_run, first, id, shift);
+        return DescribeShift(run, first, id, shift);
       }
     }
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Answer WrongElementLoaded(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kMismatch) return std::nullopt;
@@ -177,5 +173,9 @@ Answer WrongElementLoaded(Experiments& experiments) {
   const TracedRun& larger = experiments.WatchSizes(experiments.variants.UnequalSizes());
   return larger.finding ? FindShift(experiments, larger) : std::nullopt;
 }
+
+}  // namespace
+
+std::vector<Rule> LoadRules() { return {{410, WrongElementLoaded, Proof::kConclusive}}; }
 
 }  // namespace kwitness::diagnose

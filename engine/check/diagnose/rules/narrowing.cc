@@ -22,8 +22,6 @@ double RatioWithout(Experiments& experiments, const Input& input, const SourceLo
   return judgement.accuracy_ratio.value_or(judgement.worst_ratio / kMostRatioOfElement);
 }
 
-}  // namespace
-
 Answer NarrowingLine(Experiments& experiments) {
   if (!IsWrongNumber(experiments.finding.kind) ||
       experiments.finding.criterion == Criterion::kWideRun)
@@ -51,10 +49,17 @@ Answer NarrowingLine(Experiments& experiments) {
                    .fix = "keep this value in f32, and round only the final result, to nearest"};
 }
 
+// Always answers for an accuracy finding, since the other rules examine single elements.
 Answer Inaccuracy(Experiments& experiments) {
   if (!IsInaccuracy(experiments.finding)) return std::nullopt;
   return NarrowingLine(experiments)
       .value_or(Diagnosis{.why = "no one line's rounding accounts for it"});
+}
+
+}  // namespace
+
+std::vector<Rule> NarrowingRules() {
+  return {{100, Inaccuracy, Proof::kConclusive}, {440, NarrowingLine}};
 }
 
 }  // namespace kwitness::diagnose

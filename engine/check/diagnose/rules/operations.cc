@@ -108,15 +108,12 @@ std::vector<bool> ReachesResultAsValue(const Slice& slice) {
   return reaches;
 }
 
-}  // namespace
-
 Answer WrongOperation(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   const auto mends_all = [&](const Remedy& remedy) {
-    if (!traced_run.PassesWith(remedy)) return false;
+    if (!run.PassesWith(remedy)) return false;
     const std::vector<TracedRun*> runs = experiments.RunsForRemedies();
     const auto fails = [](TracedRun* other) { return other->finding.has_value(); };
     return std::ranges::count_if(runs, fails) >= kLeastInputsMended &&
@@ -132,7 +129,7 @@ Answer WrongOperation(Experiments& experiments) {
     for (NodeId id = 0; id < slice.size() && edited < kMostNodesEdited; ++id) {
       if (!is_value[id] || !Fits(edit, slice, slice[id]) || !seen.insert(slice[id].op).second)
         continue;
-      const OpPlace place = PlaceOfOp(traced_run.execution, *slice[id].op);
+      const OpPlace place = PlaceOfOp(run.execution, *slice[id].op);
       if (diagnosis.where.size() == kMostEditsShown || !tried.insert(place).second) continue;
       edited += slice.size();
       if (!mends_all(Applying(edit, place))) continue;
@@ -143,7 +140,7 @@ Answer WrongOperation(Experiments& experiments) {
       }
       diagnosis = {.cause = Cause::kWrongOperation,
                    .where = {{where, "the value first goes wrong here"}},
-                   .who = traced_run.NameOf(slice[id].at),
+                   .who = run.NameOf(slice[id].at),
                    .why = "that one change mends three inputs or more",
                    .fix = fmt::format("{} on line {}", edit.advice, where.line)};
     }
@@ -151,9 +148,10 @@ Answer WrongOperation(Experiments& experiments) {
   return diagnosis.where.empty() ? Answer{} : diagnosis;
 }
 
+}  // namespace
+
 std::vector<Mark> MarkWrongValue(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return {};
+  if (!experiments.HasSlicedWrongNumber()) return {};
   const Slice& slice = *experiments.witness().slice();
   NodeId id = slice.CopiesBehind(slice.root()).back();
   while (slice[id].verb == Verb::kSelect) id = slice.CopiesBehind(slice.UsedBy(id)[0]).back();
@@ -164,5 +162,7 @@ std::vector<Mark> MarkWrongValue(Experiments& experiments) {
   return {{origin.op->where,
            is_read ? "the wrong value is read here" : "the wrong value comes out of this"}};
 }
+
+std::vector<Rule> OperationRules() { return {{400, WrongOperation, Proof::kConclusive}}; }
 
 }  // namespace kwitness::diagnose

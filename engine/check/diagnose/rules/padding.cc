@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/check/diagnose/blocks.h"
-#include "engine/check/diagnose/host_lines.h"
 #include "engine/check/diagnose/rules.h"
+#include "engine/core/append.h"
 #include "engine/core/float_format.h"
 
 namespace kwitness::diagnose {
@@ -49,13 +48,13 @@ std::vector<bool> FindDeadNodes(
 }
 
 // A value that mends the result if every filler has it.
-std::optional<double> FindNeutral(const TracedRun& traced_run, const Slice& slice,
+std::optional<double> FindNeutral(const TracedRun& run, const Slice& slice,
                                   const std::function<bool(const Node&)>& is_filler) {
   for (const double neutral : kNeutralValues) {
     const auto forced = [&](NodeId id) {
       return is_filler(slice[id]) ? std::optional(neutral) : std::nullopt;
     };
-    if (traced_run.IsMendedBy(slice.ValueAfter({.forced = forced}))) return neutral;
+    if (run.IsMendedBy(slice.ValueAfter({.forced = forced}))) return neutral;
   }
   return std::nullopt;
 }
@@ -86,17 +85,17 @@ bool IsFiller(const Slice& slice, const Node& node) {
 }
 
 // A tile's spare places may hold a constant for which no other value would be neutral either.
-bool IsMendedWithoutFillers(const TracedRun& traced_run, const Slice& slice) {
+bool IsMendedWithoutFillers(const TracedRun& run, const Slice& slice) {
   const std::vector<bool> dead = FindDeadNodes(slice, [&](const Node& node) {
     return node.is_padding || (node.op->kind == Class::kStore && IsFiller(slice, node));
   });
   const auto leaks = [&](NodeId user, NodeId operand) { return dead[operand] && !dead[user]; };
-  return traced_run.IsMendedBy(slice.ValueAfter({.dropped = leaks}));
+  return run.IsMendedBy(slice.ValueAfter({.dropped = leaks}));
 }
 
 // True if another value of one filler mends the result.
-bool MarkFiller(Experiments& experiments, TracedRun& traced_run, Diagnosis& diagnosis) {
-  const Slice& slice = *traced_run.slice();
+bool MarkFiller(Experiments& experiments, TracedRun& run, Diagnosis& diagnosis) {
+  const Slice& slice = *run.slice();
   std::set<double> tried;
   for (NodeId id = 0; id < slice.size() && tried.size() < kMostFillers; ++id) {
     const Node& filler = slice[id];
@@ -107,14 +106,12 @@ bool MarkFiller(Experiments& experiments, TracedRun& traced_run, Diagnosis& diag
     const auto is_alike = [&](const Node& node) {
       return node.value == filler.value && IsFiller(slice, node);
     };
-    if (const std::optional<double> neutral = FindNeutral(traced_run, slice, is_alike)) {
+    if (const std::optional<double> neutral = FindNeutral(run, slice, is_alike)) {
       diagnosis.where = {mark};
-      diagnosis.who = traced_run.NameOf(filler.at);
+      diagnosis.who = run.NameOf(filler.at);
       diagnosis.what = fmt::format("the padding, {}, counts in the result", ValueText(filler));
       diagnosis.fix = "pad with " + Literal(experiments, *neutral);
-      for (Mark& line : FoldedLinesAbove(traced_run.execution, *filler.op)) {
-        diagnosis.where.push_back(std::move(line));
-      }
+      Append(diagnosis.where, FoldedLinesAbove(run.execution, *filler.op));
       return true;
     }
   }
@@ -122,8 +119,8 @@ bool MarkFiller(Experiments& experiments, TracedRun& traced_run, Diagnosis& diag
 }
 
 // Threads that would have set their part of a tile leave at a branch that others pass.
-void MarkFirstDivergence(const TracedRun& traced_run, Diagnosis& diagnosis) {
-  const Execution& execution = traced_run.execution;
+void MarkFirstDivergence(const TracedRun& run, Diagnosis& diagnosis) {
+  const Execution& execution = run.execution;
   for (EventId event = 0; event < execution.events.size(); ++event) {
     if (execution.OpOf(event).kind != Class::kBranch) continue;
     std::set<uint64_t> ways;
@@ -131,22 +128,18 @@ void MarkFirstDivergence(const TracedRun& traced_run, Diagnosis& diagnosis) {
       if (execution.IsLive(at)) ways.insert(execution.BitsAt(at));
     }
     if (ways.size() < 2) continue;
-    diagnosis.where.push_back(
-        {traced_run.PlaceOf({event}), "the threads past the end part ways here"});
+    diagnosis.where.push_back({run.PlaceOf({event}), "the threads past the end part ways here"});
     return;
   }
 }
 
-}  // namespace
-
 Answer PaddingInReduction(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   const std::vector<bool> dead = FindDeadNodes(slice);
   const auto leaks = [&](NodeId user, NodeId operand) { return dead[operand] && !dead[user]; };
-  if (!traced_run.IsMendedBy(slice.ValueAfter({.dropped = leaks}))) return std::nullopt;
+  if (!run.IsMendedBy(slice.ValueAfter({.dropped = leaks}))) return std::nullopt;
 
   // The leak that matters: the result stays wrong if it alone is left in.
   std::optional<std::pair<NodeId, NodeId>> leak;
@@ -159,18 +152,18 @@ Answer PaddingInReduction(Experiments& experiments) {
       return slice[a].op != slice[user].op && leaks(a, b);
     };
     leak = {user, *operand};
-    if (!traced_run.IsMendedBy(slice.ValueAfter({.dropped = others}))) break;
+    if (!run.IsMendedBy(slice.ValueAfter({.dropped = others}))) break;
   }
   if (!leak) return std::nullopt;
 
   const Node& reduction = slice[leak->first];
   const Node& padding = slice[PaddingBehind(slice, dead, leak->second)];
-  const std::string what = fmt::format(
-      "{}, and its {} reaches the {} on line {}", CountMaskedOff(traced_run.execution, padding),
-      ValueText(padding), NounOf(reduction.verb), reduction.op->where.line);
+  const std::string what = fmt::format("{}, and its {} reaches the {} on line {}",
+                                       CountMaskedOff(run.execution, padding), ValueText(padding),
+                                       NounOf(reduction.verb), reduction.op->where.line);
   Diagnosis diagnosis = {.cause = Cause::kMaskLeak,
                          .where = {{padding.op->where, what}},
-                         .who = traced_run.NameOf(padding.at),
+                         .who = run.NameOf(padding.at),
                          .what = what,
                          .why = "the element comes out right when such lanes are left out"};
   // No filler is neutral in a product with data.
@@ -179,7 +172,7 @@ Answer PaddingInReduction(Experiments& experiments) {
     meets_data |= dead[id] && slice[id].op->kind == Class::kDot;
   }
   const auto is_alike = [&](const Node& node) { return node.is_padding && node.op == padding.op; };
-  if (const auto neutral = meets_data ? std::nullopt : FindNeutral(traced_run, slice, is_alike)) {
+  if (const auto neutral = meets_data ? std::nullopt : FindNeutral(run, slice, is_alike)) {
     const bool is_load = padding.op->kind == Class::kLoad;
     diagnosis.fix = (is_load ? "other=" : "pad with ") + Literal(experiments, *neutral);
     diagnosis.where.push_back({reduction.op->where, "or leave such lanes out here"});
@@ -202,38 +195,43 @@ Answer PaddingInReduction(Experiments& experiments) {
   return diagnosis;
 }
 
+}  // namespace
+
 Answer FailsOnlyWithPartialBlock(Experiments& experiments) {
   const Kind kind = experiments.finding.kind;
   if (!IsWrongNumber(kind) && kind != Kind::kUninitialized && kind != Kind::kInputModified)
     return {};
-  TracedRun& traced_run = experiments.witness();
+  TracedRun& run = experiments.witness();
   Diagnosis diagnosis = {.cause = Cause::kMaskLeak,
                          .fix = "keep the lanes past the end out of every sum and maximum"};
-  const Slice* slice = traced_run.slice();
+  const Slice* slice = run.slice();
   // An element that is a bare constant has had no data, and no padding either.
   if (slice != nullptr && slice->OriginOf(slice->root()).verb == Verb::kConstant &&
       slice->OriginOf(slice->root()).value == 0) {
     return std::nullopt;
   }
-  const bool has_filler = slice != nullptr && MarkFiller(experiments, traced_run, diagnosis);
+  const bool has_filler = slice != nullptr && MarkFiller(experiments, run, diagnosis);
   const std::optional<Dims> whole =
       FindWholeBlocks(experiments, has_filler ? Ragged::kMayPass : Ragged::kMustFail);
   if (!whole) return std::nullopt;
   diagnosis.why = WholeBlocksText(*whole);
   // Many a fault needs a ragged size: a loop that ends early, or rounding that whole blocks hide.
   if (!has_filler && IsWrongNumber(kind) &&
-      (slice == nullptr || !IsMendedWithoutFillers(traced_run, *slice))) {
+      (slice == nullptr || !IsMendedWithoutFillers(run, *slice))) {
     return Diagnosis{.why = diagnosis.why};
   }
   if (!has_filler) {
-    diagnosis.where.insert(diagnosis.where.end(), experiments.finding.marks.begin(),
-                           experiments.finding.marks.end());
+    Append(diagnosis.where, experiments.finding.marks);
   }
   if (kind == Kind::kUninitialized) {
     diagnosis.fix = "have the threads past the end write a neutral value to their part of the tile";
-    MarkFirstDivergence(traced_run, diagnosis);
+    MarkFirstDivergence(run, diagnosis);
   }
   return diagnosis;
+}
+
+std::vector<Rule> PaddingRules() {
+  return {{210, PaddingInReduction}, {420, FailsOnlyWithPartialBlock}};
 }
 
 }  // namespace kwitness::diagnose

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "engine/check/diagnose/host_lines.h"
 #include "engine/check/diagnose/rules.h"
+#include "engine/core/append.h"
 #include "engine/core/float_format.h"
 
 namespace kwitness::diagnose {
@@ -51,7 +51,7 @@ double RelativeError(const Slice& slice, const Node& node) {
 }
 
 // The narrow node that errs most, among those of an op that mends the result alone if there is one.
-std::optional<NodeId> FindNarrowCulprit(const TracedRun& traced_run, const Slice& slice) {
+std::optional<NodeId> FindNarrowCulprit(const TracedRun& run, const Slice& slice) {
   std::map<const TracedOp*, std::pair<double, NodeId>> worst;
   for (NodeId id = 0; id < slice.size(); ++id) {
     const double error = IsNarrow(slice, id) ? RelativeError(slice, slice[id]) : 0;
@@ -64,14 +64,14 @@ std::optional<NodeId> FindNarrowCulprit(const TracedRun& traced_run, const Slice
   suspects.resize(std::min(suspects.size(), kMostSuspects));
   for (const auto& suspect : suspects) {
     const auto exact = [&](NodeId id) { return slice[id].op == slice[suspect.second].op; };
-    if (traced_run.IsMendedBy(slice.ValueAfter({.exact = exact}))) return suspect.second;
+    if (run.IsMendedBy(slice.ValueAfter({.exact = exact}))) return suspect.second;
   }
   return suspects.empty() ? std::nullopt : std::optional(suspects[0].second);
 }
 
 // Where the narrow operands of an op got their type: a load, a cast or a start value.
-void MarkSourcesOfType(TracedRun& traced_run, NodeId culprit, Diagnosis& diagnosis) {
-  const Slice& slice = *traced_run.slice();
+void MarkSourcesOfType(TracedRun& run, NodeId culprit, Diagnosis& diagnosis) {
+  const Slice& slice = *run.slice();
   constexpr size_t kMostMarks = 3;
   const DType type = slice[culprit].type;
   std::vector<bool> reached(slice.size());
@@ -92,19 +92,16 @@ void MarkSourcesOfType(TracedRun& traced_run, NodeId culprit, Diagnosis& diagnos
     diagnosis.where.push_back({node.op->where, fmt::format("this is {}", NameOf(type))});
   }
   if (accumulator == nullptr) return;
-  for (Mark& mark : FoldedLinesAbove(traced_run.execution, *accumulator)) {
-    diagnosis.where.push_back(std::move(mark));
-  }
+  Append(diagnosis.where, FoldedLinesAbove(run.execution, *accumulator));
 }
 
 // An op that is not modelled, such as a tensor core's, has overflowed a 16-bit float.
-std::optional<NodeId> FindOpaqueOverflow(const TracedRun& traced_run, const Slice& slice) {
+std::optional<NodeId> FindOpaqueOverflow(const TracedRun& run, const Slice& slice) {
   for (NodeId id = 0; id < slice.size(); ++id) {
     const Node& node = slice[id];
     if (SizeOf(node.type) != 2 || !std::isinf(node.value)) continue;
     if (node.verb == Verb::kUnknown) return id;
-    const TracedStorage* storage =
-        node.verb == Verb::kMemory ? traced_run.StorageOf(node.at) : nullptr;
+    const TracedStorage* storage = node.verb == Verb::kMemory ? run.StorageOf(node.at) : nullptr;
     if (storage != nullptr && storage->scope != TracedStorage::Scope::kDevice) return id;
   }
   return std::nullopt;
@@ -129,18 +126,14 @@ std::vector<NodeId> FindCancellations(const Slice& slice) {
   return nodes;
 }
 
-}  // namespace
-
 Answer NarrowType(Experiments& experiments) {
   if (experiments.finding.criterion == Criterion::kWideRun) return std::nullopt;
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   const auto is_narrow = [&](NodeId id) { return IsNarrow(slice, id); };
-  const bool is_mended = traced_run.IsMendedBy(slice.ValueAfter({.exact = is_narrow}));
-  const auto culprit =
-      is_mended ? FindNarrowCulprit(traced_run, slice) : FindOpaqueOverflow(traced_run, slice);
+  const bool is_mended = run.IsMendedBy(slice.ValueAfter({.exact = is_narrow}));
+  const auto culprit = is_mended ? FindNarrowCulprit(run, slice) : FindOpaqueOverflow(run, slice);
   if (!culprit) return std::nullopt;
 
   const Node& node = slice[*culprit];
@@ -150,7 +143,7 @@ Answer NarrowType(Experiments& experiments) {
             : fmt::format("a value overflows {}", NameOf(node.type));
   Diagnosis diagnosis = {.cause = Cause::kDtypePromotion,
                          .where = {{node.op->where, what}},
-                         .who = traced_run.NameOf(node.at),
+                         .who = run.NameOf(node.at),
                          .what = what,
                          .why = is_mended
                                     ? "the element comes out right when the narrow ops lose nothing"
@@ -165,26 +158,25 @@ Answer NarrowType(Experiments& experiments) {
   } else {
     diagnosis.fix = "cast the operands to a type that holds the result, before this op";
   }
-  if (!truncates || IsFloat(node.type)) MarkSourcesOfType(traced_run, *culprit, diagnosis);
+  if (!truncates || IsFloat(node.type)) MarkSourcesOfType(run, *culprit, diagnosis);
   return diagnosis;
 }
 
 Answer Cancellation(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   for (const NodeId id : FindCancellations(slice)) {
     const Node& node = slice[id];
     const std::vector<bool> before = slice.AncestorsOf(id);
     const auto exact = [&](NodeId other) { return before[other] && IsFloat(slice[other].type); };
-    if (!traced_run.IsMendedBy(slice.ValueAfter({.exact = exact}))) continue;
+    if (!run.IsMendedBy(slice.ValueAfter({.exact = exact}))) continue;
     const std::string what =
         fmt::format("terms near {:.8g} cancel to {}, which is mostly their rounding error",
                     std::fabs(slice[node.operands.back()].value), ValueText(node));
     return Diagnosis{.cause = Cause::kCancellation,
                      .where = {{node.op->where, what}},
-                     .who = traced_run.NameOf(node.at),
+                     .who = run.NameOf(node.at),
                      .what = what,
                      .why = "the element comes out right when those terms are exact",
                      .fix =
@@ -204,6 +196,12 @@ Answer PassesInWiderType(Experiments& experiments) {
   return Diagnosis{.cause = Cause::kDtypePromotion,
                    .why = "the same values pass in f32",
                    .fix = "keep sums and scratch tensors in f32, and cast only the final result"};
+}
+
+}  // namespace
+
+std::vector<Rule> PrecisionRules() {
+  return {{240, NarrowType}, {250, Cancellation}, {450, PassesInWiderType}};
 }
 
 }  // namespace kwitness::diagnose

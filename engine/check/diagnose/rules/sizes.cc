@@ -34,11 +34,9 @@ std::pair<const TracedOp*, uint32_t> LongestLoop(const Execution& execution) {
 }
 
 // The ops that take a value from an earlier trip, the last first.
-void MarkCarriers(TracedRun& traced_run, Diagnosis& diagnosis) {
-  const Slice& slice = *traced_run.slice();
-  const auto trip_of = [&](const Node& node) {
-    return traced_run.execution.events[node.at.event].trip;
-  };
+void MarkCarriers(TracedRun& run, Diagnosis& diagnosis) {
+  const Slice& slice = *run.slice();
+  const auto trip_of = [&](const Node& node) { return run.execution.events[node.at.event].trip; };
   std::vector<int> lines;
   for (NodeId id = slice.size(); id-- > 0 && lines.size() < kMostCarriers;) {
     const Node& node = slice[id];
@@ -56,9 +54,9 @@ void MarkCarriers(TracedRun& traced_run, Diagnosis& diagnosis) {
   }
 }
 
-void MarkFirstNonFinite(TracedRun& traced_run, Diagnosis& diagnosis) {
-  if (traced_run.slice() == nullptr) return;
-  const Slice& slice = *traced_run.slice();
+void MarkFirstNonFinite(TracedRun& run, Diagnosis& diagnosis) {
+  if (run.slice() == nullptr) return;
+  const Slice& slice = *run.slice();
   NodeId id = slice.root();
   // A NaN is followed back to where it was made, not to the infinities that made it.
   const auto is_alike = [&](NodeId operand) {
@@ -68,11 +66,9 @@ void MarkFirstNonFinite(TracedRun& traced_run, Diagnosis& diagnosis) {
   while (std::ranges::any_of(slice.UsedBy(id), is_alike)) {
     id = *std::ranges::find_if(slice.UsedBy(id), is_alike);
   }
-  diagnosis.who = traced_run.NameOf(slice[id].at);
+  diagnosis.who = run.NameOf(slice[id].at);
   diagnosis.where = {{slice[id].op->where, ValueText(slice[id]) + " first arises here"}};
 }
-
-}  // namespace
 
 Answer OneSizeOnly(Experiments& experiments) {
   for (const auto& [dim, size] : experiments.failure.input.dims) {
@@ -116,8 +112,8 @@ Answer NeedsLargeValues(Experiments& experiments) {
 
 Answer SecondTripGoesWrong(Experiments& experiments) {
   if (!IsWrongNumber(experiments.finding.kind)) return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const auto [loop, trips] = LongestLoop(traced_run.execution);
+  TracedRun& run = experiments.witness();
+  const auto [loop, trips] = LongestLoop(run.execution);
   for (const auto& [dim, size] : experiments.failure.input.dims) {
     if (trips < 2 || size <= kSmall) continue;
     auto block = static_cast<int64_t>(std::bit_floor<uint64_t>(size - 1));
@@ -129,8 +125,7 @@ Answer SecondTripGoesWrong(Experiments& experiments) {
     // A fault that waits for a late trip is not in what every trip hands on.
     if (fewer > kMostSoundTrips) continue;
     const Dims whole = {{dim, 2 * block}};
-    if (!experiments.Try(SizesText(whole), experiments.variants.Mild(whole)).finding &&
-        !TrySize(experiments, dim, 2 * block).finding) {
+    if (!experiments.TryMild(whole).finding && !TrySize(experiments, dim, 2 * block).finding) {
       continue;
     }
     Diagnosis diagnosis = {
@@ -141,10 +136,19 @@ Answer SecondTripGoesWrong(Experiments& experiments) {
         .fix =
             "check the loop's bounds, and what each trip hands to the next: offsets, sums and "
             "their scale"};
-    if (traced_run.slice() != nullptr) MarkCarriers(traced_run, diagnosis);
+    if (run.slice() != nullptr) MarkCarriers(run, diagnosis);
     return diagnosis;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Rule> SizeRules() {
+  return {{360, OneSizeOnly, Proof::kCircumstantial},
+          {380, SpecialValue, Proof::kCircumstantial},
+          {430, SecondTripGoesWrong, Proof::kCircumstantial},
+          {460, NeedsLargeValues}};
 }
 
 }  // namespace kwitness::diagnose

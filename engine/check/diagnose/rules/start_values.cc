@@ -5,7 +5,6 @@
 #include <cfloat>
 #include <set>
 
-#include "engine/check/diagnose/host_lines.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/core/append.h"
 #include "engine/core/float_format.h"
@@ -24,11 +23,11 @@ bool SetsVariable(const Node& node) {
 }
 
 // The node that gives an operand its start value, if the operand is an accumulator at its start.
-std::optional<NodeId> StartOf(TracedRun& traced_run, const Slice& slice, const Node& user,
+std::optional<NodeId> StartOf(TracedRun& run, const Slice& slice, const Node& user,
                               NodeId operand) {
   const std::vector<NodeId> copies = slice.CopiesBehind(operand);
   const Node& origin = slice[copies.back()];
-  if (origin.verb == Verb::kMemory && !traced_run.IsInput(origin)) return copies.back();
+  if (origin.verb == Verb::kMemory && !run.IsInput(origin)) return copies.back();
   const auto is_padding = [&](NodeId id) { return slice[id].is_padding; };
   if (origin.verb != Verb::kConstant || std::ranges::any_of(copies, is_padding))
     return std::nullopt;
@@ -53,26 +52,24 @@ std::vector<double> BetterStarts(const Node& user, const Node& start) {
 
 Diagnosis DescribeStart(Experiments& experiments, const Slice& slice, const Node& user,
                         NodeId start_id, double better) {
-  TracedRun& traced_run = experiments.witness();
+  TracedRun& run = experiments.witness();
   const Node& start = slice[start_id];
   const char* noun = user.op->kind == Class::kAtomic ? "result" : NounOf(user.verb);
   const std::string what = fmt::format("the {} starts at {}", noun, ValueText(start));
   Diagnosis diagnosis = {.cause = Cause::kReductionInit,
-                         .who = traced_run.NameOf(user.at),
+                         .who = run.NameOf(user.at),
                          .what = what,
                          .why = fmt::format("the element comes out right when it starts at {}",
                                             Literal(experiments, better)),
                          .fix = "start it at " + Literal(experiments, better)};
   if (start.verb == Verb::kMemory) {
     diagnosis.where = {{user.op->where, what + ", which host code left there"},
-                       {traced_run.LaunchOf(user.at).where, "it is set before this launch"}};
-    Append(diagnosis.where, LinesBehindMemory(traced_run.LaunchOf(user.at).where));
+                       {run.LaunchOf(user.at).where, "it is set before this launch"}};
+    Append(diagnosis.where, LinesBehindMemory(run.LaunchOf(user.at).where));
     return diagnosis;
   }
   diagnosis.where = {{user.op->where, what}};
-  for (Mark& mark : FoldedLinesAbove(traced_run.execution, *user.op)) {
-    diagnosis.where.push_back(std::move(mark));
-  }
+  Append(diagnosis.where, FoldedLinesAbove(run.execution, *user.op));
   diagnosis.where.push_back({slice.OriginOf(start_id).op->where, "it is set here"});
   return diagnosis;
 }
@@ -103,26 +100,22 @@ std::optional<double> ValueWithStart(const Slice& slice, const Node& start,
   return slice.ValueAfter({.forced = forced});
 }
 
-}  // namespace
-
 Answer WrongStartValue(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
   std::set<std::pair<const TracedOp*, Verb>> tried;
   for (NodeId id = 0; id < slice.size() && tried.size() < kMostStarts; ++id) {
     const Node& user = slice[id];
     if (!IdentityOf(user.verb) && user.verb != Verb::kCompare) continue;
     for (const NodeId operand :
          std::span(user.operands).last(user.verb == Verb::kDot ? 1 : user.operands.size())) {
-      const std::optional<NodeId> start = StartOf(traced_run, slice, user, operand);
+      const std::optional<NodeId> start = StartOf(run, slice, user, operand);
       if (!start || !tried.emplace(slice[*start].op, user.verb).second) continue;
       for (const double better : BetterStarts(user, slice[*start])) {
         const Node& node = slice[*start];
-        if (!traced_run.IsMendedBy(ValueWithStart(slice, node, {node.op}, better)) &&
-            !traced_run.IsMendedBy(
-                ValueWithStart(slice, node, WithItsCopies(slice, node), better))) {
+        if (!run.IsMendedBy(ValueWithStart(slice, node, {node.op}, better)) &&
+            !run.IsMendedBy(ValueWithStart(slice, node, WithItsCopies(slice, node), better))) {
           continue;
         }
         // In PTX, padding looks just like a start value. But it does no harm to a full block.
@@ -140,21 +133,19 @@ Answer WrongStartValue(Experiments& experiments) {
 // A maximum that is kept by branches leaves no op between its start value and the result.
 Answer StartValueSurvives(Experiments& experiments) {
   if (!IsWrongNumber(experiments.finding.kind)) return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice* slice = traced_run.slice();
+  TracedRun& run = experiments.witness();
+  const Slice* slice = run.slice();
   if (slice != nullptr ? slice->OriginOf(slice->root()).verb != Verb::kConstant
-                       : !traced_run.wrong_address()) {
+                       : !run.wrong_address()) {
     return std::nullopt;
   }
   // An activation also gives a constant for values of one sign, but reduces no axis.
   const auto has_more_axes = [&](size_t tensor) {
-    const Shape& shape = traced_run.input.At(tensor).tensor()->values.shape;
-    const std::optional<TracedView>& result =
-        traced_run.execution.results[traced_run.wrong_element().result];
+    const Shape& shape = run.input.At(tensor).tensor()->values.shape;
+    const std::optional<TracedView>& result = run.execution.results[run.wrong_element().result];
     return result && shape != result->shape && ElementCount(shape) >= ElementCount(result->shape);
   };
-  if (!traced_run.wrong_address() ||
-      std::ranges::none_of(experiments.variants.Tensors(), has_more_axes) ||
+  if (!run.wrong_address() || std::ranges::none_of(experiments.variants.Tensors(), has_more_axes) ||
       !experiments.finding.expected ||
       !experiments
            .Try("values of the other sign",
@@ -163,21 +154,21 @@ Answer StartValueSurvives(Experiments& experiments) {
     return std::nullopt;
   }
 
-  const Execution& execution = traced_run.execution;
+  const Execution& execution = run.execution;
   for (EventId event = 0; event < execution.events.size(); ++event) {
     if (execution.OpOf(event).kind != Class::kCompare || !execution.IsLive({event})) continue;
-    const Slice test(execution, traced_run.lineage, {event});
+    const Slice test(execution, run.lineage, {event});
     for (const NodeId operand : test[test.root()].operands) {
       const Node& start = test.OriginOf(operand);
-      const bool is_preset = start.verb == Verb::kConstant ||
-                             (start.verb == Verb::kMemory && !traced_run.IsInput(start));
+      const bool is_preset =
+          start.verb == Verb::kConstant || (start.verb == Verb::kMemory && !run.IsInput(start));
       if (!is_preset || !IsFloat(test[operand].type)) continue;
       const std::string what = fmt::format("the best value so far starts at {}", ValueText(start));
       Diagnosis diagnosis = {
           .cause = Cause::kReductionInit,
           .where = {{start.op->where, what},
-                    {traced_run.PlaceOf({event}), "and no element beats it here"}},
-          .who = traced_run.NameOf({event}),
+                    {run.PlaceOf({event}), "and no element beats it here"}},
+          .who = run.NameOf({event}),
           .what = what,
           .why = "the result is still its start value, and inputs of the other sign pass",
           .fix = fmt::format("start a maximum at {}, and a minimum at {}",
@@ -185,9 +176,7 @@ Answer StartValueSurvives(Experiments& experiments) {
       if (slice != nullptr) {
         diagnosis.where.push_back({(*slice)[slice->root()].op->where, "so this stores it"});
       }
-      for (Mark& mark : FoldedLinesAbove(execution, execution.OpOf(event))) {
-        diagnosis.where.push_back(std::move(mark));
-      }
+      Append(diagnosis.where, FoldedLinesAbove(execution, execution.OpOf(event)));
       return diagnosis;
     }
   }
@@ -196,19 +185,17 @@ Answer StartValueSurvives(Experiments& experiments) {
 
 // One program or thread makes several results, and carries an accumulator from one to the next.
 Answer AccumulatorNotReset(Experiments& experiments) {
-  if (!IsWrongNumber(experiments.finding.kind) || experiments.witness().slice() == nullptr)
-    return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const Slice& slice = *traced_run.slice();
-  const Execution& execution = traced_run.execution;
+  if (!experiments.HasSlicedWrongNumber()) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const Slice& slice = *run.slice();
+  const Execution& execution = run.execution;
   const LaneRef writer = slice[slice.root()].at;
   // The last time that the same store wrote other elements.
   std::optional<LaneRef> earlier;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t address) {
+  run.ForEachAccess([&](LaneRef at, uint64_t address) {
     const Event& event = execution.events[at.event];
     if (at.event < writer.event && event.op == execution.events[writer.event].op &&
-        event.strand == execution.events[writer.event].strand &&
-        address != traced_run.AddressOf(writer)) {
+        event.strand == execution.events[writer.event].strand && address != run.AddressOf(writer)) {
       earlier = at;
     }
   });
@@ -222,21 +209,24 @@ Answer AccumulatorNotReset(Experiments& experiments) {
     if (carried && carrier == nullptr) carrier = &slice[user];
     return carried;
   };
-  if (!traced_run.IsMendedBy(slice.ValueAfter({.dropped = is_carried})) || carrier == nullptr)
-    return {};
+  if (!run.IsMendedBy(slice.ValueAfter({.dropped = is_carried})) || carrier == nullptr) return {};
   const std::string what =
       fmt::format("the {} still holds the last result's share", NounOf(carrier->verb));
   Diagnosis diagnosis = {.cause = Cause::kReductionInit,
                          .where = {{carrier->op->where, what}},
-                         .who = traced_run.NameOf(carrier->at),
+                         .who = run.NameOf(carrier->at),
                          .what = what,
                          .why = "the element comes out right without that share",
                          .fix = "set the accumulator's start value inside the outer loop"};
   // The start value is set above the loop that the store is in.
-  for (Mark& mark : FoldedLinesAbove(execution, execution.OpOf(writer.event))) {
-    diagnosis.where.push_back(std::move(mark));
-  }
+  Append(diagnosis.where, FoldedLinesAbove(execution, execution.OpOf(writer.event)));
   return diagnosis;
+}
+
+}  // namespace
+
+std::vector<Rule> StartValueRules() {
+  return {{200, WrongStartValue}, {220, AccumulatorNotReset}, {340, StartValueSurvives}};
 }
 
 }  // namespace kwitness::diagnose

@@ -2,13 +2,105 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "engine/check/diagnose/offsets.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/contract/admit/admit.h"
 
 namespace kwitness::diagnose {
 namespace {
+
+constexpr int kRunsOfEach = 2;
+constexpr size_t kMostTerms = 64;
+constexpr double kLargestStride = 0x1p31;
+
+// An address as a sum of terms, each an index or a constant times some of the kernel's parameters.
+// The parameters are the stride that the kernel takes the index to have.
+struct Term {
+  int64_t stride = 1;    // The product of the term's parameters.
+  bool is_index = true;  // False if the term is the same for every lane and program.
+  SourceLocation where;  // Where it was multiplied by its stride, or else added to the pointer.
+};
+
+using Terms = std::vector<Term>;
+
+Terms Product(const Terms& left, const Terms& right, const SourceLocation& where) {
+  Terms terms;
+  for (const Term& a : left) {
+    for (const Term& b : right) {
+      if (static_cast<double>(a.stride) * static_cast<double>(b.stride) > kLargestStride) continue;
+      Term term = {a.stride * b.stride, a.is_index || b.is_index, a.stride > 1 ? a.where : b.where};
+      const auto is_fresh = [](const Term& own) { return own.stride > 1 && !own.is_index; };
+      if ((is_fresh(a) && b.is_index) || (is_fresh(b) && a.is_index)) term.where = where;
+      terms.push_back(std::move(term));
+    }
+  }
+  return terms;
+}
+
+Terms TermsAt(const Node& node, const std::vector<Terms>& known) {
+  const auto of = [&](size_t operand) -> const Terms& { return known[node.operands[operand]]; };
+  Terms terms;
+  switch (node.verb) {
+    case Verb::kParameter:
+      if (node.value < 1 || node.value > kLargestStride) return {};
+      return {{static_cast<int64_t>(node.value), false}};
+    case Verb::kConstant:
+      return node.value == 0 ? Terms{} : Terms{{1, false}};
+    case Verb::kCopy:
+    case Verb::kConvert:
+    case Verb::kShiftLeft:
+    case Verb::kNeg:
+      return of(0);
+    case Verb::kMul:
+      return node.operands.size() == 2 ? Product(of(0), of(1), node.op->where) : Terms{{}};
+    case Verb::kDot:
+      if (node.operands.size() != 3) return {{}};
+      terms = Product(of(0), of(1), node.op->where);
+      terms.insert(terms.end(), of(2).begin(), of(2).end());
+      return terms;
+    case Verb::kAdd:
+    case Verb::kSub:
+    case Verb::kOr:
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        terms.insert(terms.end(), of(i).begin(), of(i).end());
+      }
+      return terms;
+    default:
+      // A pointer that was loaded from memory is no term.
+      return std::fabs(node.value) > kLargestStride ? Terms{} : Terms{{}};
+  }
+}
+
+// One lane of each of the first few runs of every access to a storage.
+std::vector<LaneRef> SampleAccesses(const TracedRun& run, const TracedStorage* storage) {
+  std::vector<LaneRef> accesses;
+  std::map<uint32_t, int> runs;
+  EventId last = kAbsent;
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    if (std::exchange(last, at.event) == at.event || run.StorageOf(at) != storage) return;
+    if (++runs[run.execution.events[at.event].op] <= kRunsOfEach) accesses.push_back(at);
+  });
+  return accesses;
+}
+
+// The terms of an access's address, without the base pointer and those that are always zero.
+std::vector<Term> TermsOf(TracedRun& run, LaneRef access) {
+  const std::optional<LaneRef> pointer = run.execution.OperandAt(access, 0);
+  if (!pointer) return {};
+  const Slice slice(run.execution, run.lineage, *pointer);
+  std::vector<Terms> known(slice.size());
+  for (NodeId id = 0; id < slice.size(); ++id) {
+    const Node& node = slice[id];
+    Terms& terms = known[id] = TermsAt(node, known);
+    terms.resize(std::min(terms.size(), kMostTerms));
+    if (node.verb != Verb::kAdd || node.value <= kLargestStride) continue;
+    for (Term& term : terms) {
+      if (term.where.line == 0) term.where = node.op->where;
+    }
+  }
+  return known.back();
+}
 
 // Strides that are unlike each other and unlike any size, so that each can be told in an address.
 std::optional<Input> WithOddStrides(Experiments& experiments, size_t tensor) {
@@ -27,12 +119,11 @@ std::optional<Input> WithOddStrides(Experiments& experiments, size_t tensor) {
 }
 
 // The first term of an address into this storage that `is_wrong`, and its access.
-std::optional<std::pair<Term, LaneRef>> FindTerm(TracedRun& traced_run,
-                                                 const TracedStorage* storage,
+std::optional<std::pair<Term, LaneRef>> FindTerm(TracedRun& run, const TracedStorage* storage,
                                                  const std::function<bool(const Term&)>& is_wrong) {
   if (storage == nullptr) return std::nullopt;
-  for (const LaneRef access : SampleAccesses(traced_run, storage)) {
-    for (const Term& term : TermsOf(traced_run, access)) {
+  for (const LaneRef access : SampleAccesses(run, storage)) {
+    for (const Term& term : TermsOf(run, access)) {
       if (is_wrong(term)) return std::pair(term, access);
     }
   }
@@ -41,35 +132,32 @@ std::optional<std::pair<Term, LaneRef>> FindTerm(TracedRun& traced_run,
 
 void MarkAssumedStride(Experiments& experiments, size_t tensor, Diagnosis& diagnosis) {
   const std::string& name = experiments.failure.input.At(tensor).name;
-  TracedRun& traced_run =
+  TracedRun& run =
       experiments.Watch(name + " with odd strides", WithOddStrides(experiments, tensor));
-  if (tensor >= traced_run.execution.arguments.size() || !traced_run.execution.arguments[tensor])
-    return;
-  const TracedView& view = *traced_run.execution.arguments[tensor];
+  if (tensor >= run.execution.arguments.size() || !run.execution.arguments[tensor]) return;
+  const TracedView& view = *run.execution.arguments[tensor];
   const auto has_no_stride = [&](const Term& term) {
     return std::ranges::none_of(view.strides, [&](int64_t own) { return term.stride % own == 0; });
   };
-  if (const auto found = FindTerm(traced_run, traced_run.StorageOf(view), has_no_stride)) {
+  if (const auto found = FindTerm(run, run.StorageOf(view), has_no_stride)) {
     const auto& [term, access] = *found;
-    diagnosis.where = {
-        {term.where, fmt::format("this offset does not use {}'s stride", name)},
-        {traced_run.PlaceOf(access), fmt::format("so this misses elements of {}", name)}};
-    diagnosis.where.push_back(
-        {traced_run.LaunchOf(access).where, "its strides must be passed here"});
+    diagnosis.where = {{term.where, fmt::format("this offset does not use {}'s stride", name)},
+                       {run.PlaceOf(access), fmt::format("so this misses elements of {}", name)}};
+    diagnosis.where.push_back({run.LaunchOf(access).where, "its strides must be passed here"});
     return;
   }
-  for (const auto* views : {&traced_run.execution.arguments, &traced_run.execution.results}) {
+  for (const auto* views : {&run.execution.arguments, &run.execution.results}) {
     for (const std::optional<TracedView>& other : *views) {
       const auto is_borrowed = [&](const Term& term) {
         return !has_no_stride(term) && std::ranges::count(other->strides, term.stride) == 0;
       };
-      const TracedStorage* storage = traced_run.StorageOf(other);
-      if (storage == traced_run.StorageOf(view)) continue;
-      const auto found = FindTerm(traced_run, storage, is_borrowed);
+      const TracedStorage* storage = run.StorageOf(other);
+      if (storage == run.StorageOf(view)) continue;
+      const auto found = FindTerm(run, storage, is_borrowed);
       if (!found) continue;
       diagnosis.where = {
           {found->first.where, fmt::format("this uses {}'s stride for {}", name, storage->name)},
-          {traced_run.LaunchOf(found->second).where, "the strides are passed here"}};
+          {run.LaunchOf(found->second).where, "the strides are passed here"}};
       diagnosis.fix = fmt::format("give {} its own strides", storage->name);
       return;
     }
@@ -109,9 +197,9 @@ std::optional<Dims> FindEqualSizes(Experiments& experiments, const Dims& sizes, 
 }
 
 // Whether it passes when a matrix is its own transpose.
-bool PassesIfSymmetric(Experiments& experiments, const TracedRun& traced_run, size_t tensor) {
-  Dims square = traced_run.input.dims;
-  const Shape& shape = traced_run.execution.arguments[tensor]->shape;
+bool PassesIfSymmetric(Experiments& experiments, const TracedRun& run, size_t tensor) {
+  Dims square = run.input.dims;
+  const Shape& shape = run.execution.arguments[tensor]->shape;
   for (auto& [name, size] : square) size = size == shape[1] ? shape[0] : size;
   std::optional<Input> input = experiments.variants.Mild(square);
   if (!input || tensor >= input->arguments.size()) return false;
@@ -126,12 +214,12 @@ bool PassesIfSymmetric(Experiments& experiments, const TracedRun& traced_run, si
 }
 
 // An index is multiplied by sizes that make up no stride of the tensor.
-Answer FindForeignSize(Experiments& experiments, TracedRun& traced_run,
+Answer FindForeignSize(Experiments& experiments, TracedRun& run,
                        const std::optional<TracedView>& view) {
   if (!view || view->shape.size() < 2) return std::nullopt;
   std::vector<int64_t> sizes;
-  sizes.reserve(traced_run.input.dims.size());
-  for (const auto& [name, size] : traced_run.input.dims) sizes.push_back(size);
+  sizes.reserve(run.input.dims.size());
+  for (const auto& [name, size] : run.input.dims) sizes.push_back(size);
   Shape strides = view->strides;
   // A first axis such as B * S may be taken as two.
   if (std::ranges::count(sizes, view->shape[0]) == 0) strides.push_back(ElementCount(view->shape));
@@ -139,20 +227,20 @@ Answer FindForeignSize(Experiments& experiments, TracedRun& traced_run,
     return IsProductOf(term.stride, sizes) &&
            std::ranges::none_of(strides, [&](int64_t own) { return own % term.stride == 0; });
   };
-  const TracedStorage* storage = traced_run.StorageOf(view);
-  const auto found = FindTerm(traced_run, storage, is_foreign);
+  const TracedStorage* storage = run.StorageOf(view);
+  const auto found = FindTerm(run, storage, is_foreign);
   if (!found) return std::nullopt;
   const auto& [term, access] = *found;
-  const std::optional<Dims> equal = FindEqualSizes(experiments, traced_run.input.dims, term.stride);
+  const std::optional<Dims> equal = FindEqualSizes(experiments, run.input.dims, term.stride);
   if (!equal) return std::nullopt;
   const std::string what =
       fmt::format("steps through {} by {}, where its strides are {}", storage->name,
-                  SizeText(traced_run.input.dims, term.stride), ToText(view->strides));
-  const std::string sizes_text = SizesText(traced_run.input.dims);
+                  SizeText(run.input.dims, term.stride), ToText(view->strides));
+  const std::string sizes_text = SizesText(run.input.dims);
   return Diagnosis{.cause = Cause::kStride,
                    .where = {{term.where, fmt::format("with {}, this {}", sizes_text, what)},
-                             {traced_run.PlaceOf(access), "the address is used here"}},
-                   .who = traced_run.NameOf(access),
+                             {run.PlaceOf(access), "the address is used here"}},
+                   .who = run.NameOf(access),
                    .what = fmt::format("with {}, the kernel {}", sizes_text, what),
                    .why =
                        "the address is built from a size that is in none of the tensor's strides, "
@@ -162,34 +250,34 @@ Answer FindForeignSize(Experiments& experiments, TracedRun& traced_run,
 }
 
 // Detects swapped strides, where a run goes out of bounds by reading a wide matrix as a tall one.
-Answer FindSwappedAxes(Experiments& experiments, TracedRun& traced_run, LaneRef stray) {
-  const TracedStorage* storage = traced_run.StorageOf(stray);
-  const std::optional<size_t> tensor = traced_run.ArgumentIn(storage);
-  if (!tensor || traced_run.execution.arguments[*tensor]->shape.size() != 2) return std::nullopt;
-  const TracedView& view = *traced_run.execution.arguments[*tensor];
+Answer FindSwappedAxes(Experiments& experiments, TracedRun& run, LaneRef stray) {
+  const TracedStorage* storage = run.StorageOf(stray);
+  const std::optional<size_t> tensor = run.ArgumentIn(storage);
+  if (!tensor || run.execution.arguments[*tensor]->shape.size() != 2) return std::nullopt;
+  const TracedView& view = *run.execution.arguments[*tensor];
   const auto rows = static_cast<uint64_t>(view.shape[0]);
   const auto columns = static_cast<uint64_t>(view.shape[1]);
   if (columns < rows + 2) return std::nullopt;
   uint64_t last_row = 0;
   uint64_t last_column = 0;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t address) {
-    if (traced_run.StorageOf(at) != storage) return;
+  run.ForEachAccess([&](LaneRef at, uint64_t address) {
+    if (run.StorageOf(at) != storage) return;
     const uint64_t element = (address - view.first) / SizeOf(view.type);
     last_row = std::max(last_row, element / columns);
     last_column = std::max(last_column, element % columns);
   });
   if (last_row != columns - 1 || last_column >= rows) return std::nullopt;
-  if (!PassesIfSymmetric(experiments, traced_run, *tensor)) return std::nullopt;
+  if (!PassesIfSymmetric(experiments, run, *tensor)) return std::nullopt;
   Diagnosis diagnosis = {
       .cause = Cause::kStride,
-      .who = traced_run.NameOf(stray),
+      .who = run.NameOf(stray),
       .why = fmt::format("with {}, the index of a column of {} steps by whole rows",
-                         SizesText(traced_run.input.dims), storage->name),
+                         SizesText(run.input.dims), storage->name),
       .fix = fmt::format("swap the two strides of {}", storage->name)};
-  for (const Term& term : TermsOf(traced_run, stray)) {
+  for (const Term& term : TermsOf(run, stray)) {
     diagnosis.where.push_back({term.where, "an index gets the other axis's stride here"});
   }
-  diagnosis.where.push_back({traced_run.LaunchOf(stray).where, "the strides are passed here"});
+  diagnosis.where.push_back({run.LaunchOf(stray).where, "the strides are passed here"});
   return diagnosis;
 }
 
@@ -202,8 +290,6 @@ std::string HowToMakeDense(const Argument& argument) {
                          : ".contiguous()",
                      argument.name);
 }
-
-}  // namespace
 
 Answer AssumedLayout(Experiments& experiments) {
   std::vector<size_t> strided = experiments.variants.Tensors();
@@ -252,20 +338,24 @@ Answer WrongRowLength(Experiments& experiments) {
   // A stride that is too long shows other things than one that is too short, so the sizes are also
   // tried in the opposite order.
   for (int order = 0; order < 2 && experiments.failure.input.dims.size() > 1; ++order) {
-    TracedRun& traced_run = experiments.WatchSizes(sizes);
-    if (!traced_run.finding) break;
-    for (const auto* views : {&traced_run.execution.arguments, &traced_run.execution.results}) {
+    TracedRun& run = experiments.WatchSizes(sizes);
+    if (!run.finding) break;
+    for (const auto* views : {&run.execution.arguments, &run.execution.results}) {
       for (const std::optional<TracedView>& view : *views) {
-        if (Answer answer = FindForeignSize(experiments, traced_run, view)) return answer;
+        if (Answer answer = FindForeignSize(experiments, run, view)) return answer;
       }
     }
-    const std::optional<LaneRef> stray = traced_run.StrayLane();
-    if (Answer answer = stray ? FindSwappedAxes(experiments, traced_run, *stray) : std::nullopt)
+    const std::optional<LaneRef> stray = run.StrayLane();
+    if (Answer answer = stray ? FindSwappedAxes(experiments, run, *stray) : std::nullopt)
       return answer;
     auto last = sizes.rbegin();
     for (const auto& [name, size] : Dims(sizes)) (last++)->second = size;
   }
   return std::nullopt;
 }
+
+}  // namespace
+
+std::vector<Rule> StrideRules() { return {{170, AssumedLayout}, {300, WrongRowLength}}; }
 
 }  // namespace kwitness::diagnose

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "engine/check/diagnose/host_lines.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/core/append.h"
 
@@ -15,27 +14,26 @@ using Class = TracedOp::Class;
 // How many ops may lie between a load and the reduction that it feeds.
 constexpr size_t kMostCopies = 8;
 
-std::optional<LaneRef> FindUnsetRead(TracedRun& traced_run) {
+std::optional<LaneRef> FindUnsetRead(TracedRun& run) {
   std::optional<LaneRef> found;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
-    const TracedOp& op = traced_run.execution.OpOf(at.event);
-    if (found || op.kind == Class::kStore || op.where != traced_run.finding->marks.back().where)
-      return;
-    if (traced_run.lineage.SourcesOf(at).back().role != LaneSource::Role::kMemory &&
-        !traced_run.ArgumentIn(traced_run.StorageOf(at))) {
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    const TracedOp& op = run.execution.OpOf(at.event);
+    if (found || op.kind == Class::kStore || op.where != run.finding->marks.back().where) return;
+    if (run.lineage.SourcesOf(at).back().role != LaneSource::Role::kMemory &&
+        !run.ArgumentIn(run.StorageOf(at))) {
       found = at;
     }
   });
   return found;
 }
 
-bool IsWrittenBack(const TracedRun& traced_run, LaneRef read) {
-  const Execution& execution = traced_run.execution;
+bool IsWrittenBack(const TracedRun& run, LaneRef read) {
+  const Execution& execution = run.execution;
   bool is_written = false;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t address) {
+  run.ForEachAccess([&](LaneRef at, uint64_t address) {
     is_written |= at.event >= read.event && execution.OpOf(at.event).kind != Class::kLoad &&
                   execution.events[at.event].strand == execution.events[read.event].strand &&
-                  address == traced_run.AddressOf(read);
+                  address == run.AddressOf(read);
   });
   return is_written;
 }
@@ -55,8 +53,6 @@ const TracedOp* FindReduction(const Execution& execution, EventId read) {
   return nullptr;
 }
 
-}  // namespace
-
 Answer ReadBeforeWrite(Experiments& experiments) {
   if (experiments.finding.memory != MemoryState::kInFlight) return std::nullopt;
   return Diagnosis{
@@ -68,35 +64,39 @@ Answer ReadBeforeWrite(Experiments& experiments) {
 Answer UnsetAccumulator(Experiments& experiments) {
   if (experiments.finding.kind != Kind::kUninitialized || !experiments.witness().finding)
     return std::nullopt;
-  TracedRun& traced_run = experiments.witness();
-  const std::optional<LaneRef> read = FindUnsetRead(traced_run);
-  if (!read || traced_run.StorageOf(*read) == nullptr) return std::nullopt;
-  const TracedStorage& storage = *traced_run.StorageOf(*read);
-  const TracedOp* reduction = FindReduction(traced_run.execution, read->event);
-  if (reduction == nullptr && !IsWrittenBack(traced_run, *read)) return std::nullopt;
+  TracedRun& run = experiments.witness();
+  const std::optional<LaneRef> read = FindUnsetRead(run);
+  if (!read || run.StorageOf(*read) == nullptr) return std::nullopt;
+  const TracedStorage& storage = *run.StorageOf(*read);
+  const TracedOp* reduction = FindReduction(run.execution, read->event);
+  if (reduction == nullptr && !IsWrittenBack(run, *read)) return std::nullopt;
 
   Diagnosis diagnosis = {
       .cause = Cause::kReductionInit,
       .where = {experiments.finding.marks.back()},
-      .who = traced_run.NameOf(*read),
+      .who = run.NameOf(*read),
       .why = reduction != nullptr ? fmt::format("what it finds there goes straight into a {}",
                                                 NounOf(VerbOf(*reduction)))
                                   : "it updates that memory in place",
       .fix =
           fmt::format("give all of {} its start value first, such as 0 for a sum", storage.name)};
   std::optional<LaneRef> setter;
-  traced_run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
-    const bool stores = traced_run.execution.OpOf(at.event).kind == Class::kStore;
-    if (!setter && stores && at.event < read->event && traced_run.StorageOf(at) == &storage)
-      setter = at;
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    const bool stores = run.execution.OpOf(at.event).kind == Class::kStore;
+    if (!setter && stores && at.event < read->event && run.StorageOf(at) == &storage) setter = at;
   });
-  if (setter) diagnosis.where.push_back({traced_run.PlaceOf(*setter), "this sets only some of it"});
+  if (setter) diagnosis.where.push_back({run.PlaceOf(*setter), "this sets only some of it"});
   if (!setter && storage.scope == TracedStorage::Scope::kDevice) {
-    diagnosis.where.push_back(
-        {traced_run.LaunchOf(*read).where, "it is not set before this launch"});
-    Append(diagnosis.where, LinesBehindMemory(traced_run.LaunchOf(*read).where));
+    diagnosis.where.push_back({run.LaunchOf(*read).where, "it is not set before this launch"});
+    Append(diagnosis.where, LinesBehindMemory(run.LaunchOf(*read).where));
   }
   return diagnosis;
+}
+
+}  // namespace
+
+std::vector<Rule> UnsetMemoryRules() {
+  return {{270, ReadBeforeWrite, Proof::kConclusive}, {280, UnsetAccumulator}};
 }
 
 }  // namespace kwitness::diagnose

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/check/campaign/shard.h"
-
 namespace kwitness {
 namespace {
 
@@ -19,7 +17,7 @@ struct Spent {
 Spent Spend(const Budget& budget, const std::vector<double>& growths, double stagger = 0) {
   struct SearchSlice {
     size_t target;
-    TurnLimits limits;
+    SliceLimits limits;
     double start;
 
     double end() const { return start + limits.seconds.value_or(1); }
