@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "engine/cli/command.h"
-#include "engine/cli/options.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/targets.h"
 #include "engine/cli/terminal.h"

@@ -5,7 +5,6 @@
 
 #include "engine/check/campaign/merge.h"
 #include "engine/cli/command.h"
-#include "engine/cli/options.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/terminal.h"
 #include "engine/contract/syntax/spelling.h"

@@ -1,5 +1,4 @@
 #include "engine/cli/command.h"
-#include "engine/cli/options.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/terminal.h"
 #include "engine/core/errors.h"

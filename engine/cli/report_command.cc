@@ -4,7 +4,6 @@
 
 #include "engine/check/bugs/witness_files.h"
 #include "engine/cli/command.h"
-#include "engine/cli/options.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/terminal.h"
 #include "engine/contract/syntax/spelling.h"

@@ -11,7 +11,6 @@
 #include <thread>
 #include <tuple>
 
-#include "engine/cli/options.h"
 #include "engine/cli/terminal.h"
 #include "engine/core/paths.h"
 #include "engine/os/descriptor.h"
