@@ -43,7 +43,7 @@ Platform DrawPlatform(Random& random);
 Platform MutatePlatform(Random& random, const Platform& from);
 
 // All zeros for the default. SimplerPlatforms all compare lower, and the default comes first.
-std::array<int64_t, 4> Complexity(const Platform& platform);
+std::array<int64_t, 5> Complexity(const Platform& platform);
 std::vector<Platform> SimplerPlatforms(const Platform& platform);
 
 // layouts.cc: where a tensor's elements lie in its storage.

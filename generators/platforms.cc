@@ -45,9 +45,10 @@ Platform MutatePlatform(Random& random, const Platform& from) {
   return platform;
 }
 
-std::array<int64_t, 4> Complexity(const Platform& platform) {
-  return {platform.cold_tuner, platform.sm_count == Platform{}.sm_count ? 0 : platform.sm_count,
-          platform.schedule_seed, platform.tuner_choice};
+std::array<int64_t, 5> Complexity(const Platform& platform) {
+  return {platform.ptx, platform.cold_tuner,
+          platform.sm_count == Platform{}.sm_count ? 0 : platform.sm_count, platform.schedule_seed,
+          platform.tuner_choice};
 }
 
 std::vector<Platform> SimplerPlatforms(const Platform& platform) {
@@ -56,6 +57,7 @@ std::vector<Platform> SimplerPlatforms(const Platform& platform) {
   constexpr uint32_t kSeedsTried = 6;
   std::vector<Platform> platforms = {Platform{}};
   const auto variant = [&]() -> Platform& { return platforms.emplace_back(platform); };
+  variant().ptx = false;
   variant().cold_tuner = false;
   for (const int32_t count : {Platform{}.sm_count, 1, 2, 4}) variant().sm_count = count;
   for (uint32_t seed = 0; seed < kSeedsTried; ++seed) variant().schedule_seed = seed;

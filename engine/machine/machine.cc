@@ -102,6 +102,12 @@ void Machine::Warn(Finding warning) {
 void Machine::ReportUse(TaintCode taint, const Site& site, findings::Use use) {
   if (settings_.huge && IsWrap(taint)) return wraps_->ReportUse(*this, taint, site, use);
   if (taint == kClean || (!IsPoison(taint) && HasWarned(Kind::kUndefinedValue, site))) return;
+  if (const Finding* race = memory_.origins().RaceBehind(taint)) {
+    // A spare thread may take any path. If one that matters goes astray, the results show it.
+    Finding warning = *race;
+    warning.warning = true;
+    return Warn(std::move(warning));
+  }
   Finding finding = findings::TaintedUse(ProgramAt(site), use, memory_.origins()[taint].Facts());
   if (IsPoison(taint)) throw Fault(std::move(finding));
   Warn(std::move(finding));

@@ -123,6 +123,7 @@ std::vector<std::string> InputLines(const Failure& failure, const std::vector<Ar
     add(fmt::format("with {} tuned to {}", kernel, config));
   }
   const Platform& platform = failure.input.platform;
+  if (platform.ptx) add("in the PTX that Triton emits for this call");
   if (platform.cold_tuner) add("with a cold autotuner, which first runs other configs");
   if (platform.sm_count != Platform{}.sm_count) {
     add(fmt::format("on a GPU with an SM count of {}", platform.sm_count));

@@ -4,6 +4,7 @@
 #include "engine/report/json_text.h"
 #include "engine/report/paragraphs.h"
 #include "engine/report/reports.h"
+#include "engine/witness/arch.h"
 #include "engine/witness/json_layout.h"
 
 namespace kwitness::inline report {
@@ -91,6 +92,13 @@ Json TallyJson(const Tally& tally) {
           {"worst_accuracy_ratio", NumberJson(tally.worst_accuracy_ratio)},
           {"largest_dims", tally.largest_dims},
           {"loose_ops", tally.loose_ops},
+          {"variants", tally.compiled.variants},
+          {"variants_measured", tally.compiled.variants_measured},
+          {"ptx_cases", tally.compiled.ptx_cases},
+          {"ptx_arch", TextOrNull(tally.compiled.other_capability == 0
+                                      ? ""
+                                      : ArchName(tally.compiled.other_capability))},
+          {"ptx_skip", TextOrNull(tally.compiled.skip)},
           {"huge_inputs", tally.huge_inputs},
           {"huge_skip", TextOrNull(tally.huge_skip)},
           {"unreached_lines", lines},

@@ -65,6 +65,19 @@ std::string LimitRows(const Tally& tally) {
   return out;
 }
 
+std::string CompiledRows(const CompiledTally& tally) {
+  if (tally.variants == 0) return "";
+  std::string ran = Counted(tally.ptx_cases, "case") + " also ran as Triton's PTX";
+  if (tally.other_capability != 0) {
+    ran += fmt::format(", with sm_{} code in place of instructions that are not modelled",
+                       tally.other_capability);
+  }
+  if (!tally.skip.empty()) ran += "; " + tally.skip;
+  return Row("built", fmt::format("{} of {} measured by Triton's compiler", tally.variants_measured,
+                                  Counted(tally.variants, "variant"))) +
+         Row("ptx", ran);
+}
+
 std::string HugeRow(const Tally& tally) {
   if (tally.huge_inputs == 0) {
     return tally.huge_skip.empty() ? "" : Row("huge", "not probed: " + tally.huge_skip);
@@ -127,7 +140,8 @@ std::vector<std::string_view> MissingMaskStates(const Reach& reach) {
 }
 
 std::string TallyText(const Tally& tally) {
-  return JudgedRows(tally) + LimitRows(tally) + HugeRow(tally) + UnreachedText(tally);
+  return JudgedRows(tally) + LimitRows(tally) + CompiledRows(tally.compiled) + HugeRow(tally) +
+         UnreachedText(tally);
 }
 
 }  // namespace kwitness::inline report

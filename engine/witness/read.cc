@@ -212,6 +212,7 @@ Input ReadInput(const JsonNode& root, int capability) {
   if (sm_count < GpuModelOf(capability).sm_count) input.platform.sm_count = sm_count;
   input.platform.schedule_seed = platform["schedule_seed"].AsInteger(0, UINT32_MAX);
   input.platform.cold_tuner = platform["cold_tuner"].AsBool();
+  if (const auto ptx = platform.Find("ptx")) input.platform.ptx = ptx->AsBool();
   return input;
 }
 

@@ -155,11 +155,13 @@ Json FindingJson(const Failure& failure, const fs::path& folder) {
 
 Json PlatformJson(const Witness& witness) {
   const Platform& platform = witness.failure.input.platform;
-  return {{"arch", ArchName(witness.capability) + witness.nvcc.arch_suffix},
-          {"sm_count", std::min(platform.sm_count, GpuModelOf(witness.capability).sm_count)},
-          {"schedule_seed", platform.schedule_seed},
-          {"cold_tuner", platform.cold_tuner},
-          {"configs", witness.failure.configs}};
+  Json json = {{"arch", ArchName(witness.capability) + witness.nvcc.arch_suffix},
+               {"sm_count", std::min(platform.sm_count, GpuModelOf(witness.capability).sm_count)},
+               {"schedule_seed", platform.schedule_seed},
+               {"cold_tuner", platform.cold_tuner},
+               {"configs", witness.failure.configs}};
+  if (platform.ptx) json["ptx"] = true;
+  return json;
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ class Case:
     pinned_configs: Mapping[str, str] = MappingProxyType({})
     after_earlier_call = False
     check_resources = False
+    ptx = False
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__ = fields

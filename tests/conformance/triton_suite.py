@@ -1,6 +1,6 @@
 """Runs the `interpreter`-marked language tests of a Triton checkout on kwitness's interpreter, with every check on.
 
-    PYTHONPATH=python python tests/conformance/triton_suite.py CHECKOUT [--sample N] [pytest's options]
+    PYTHONPATH=python python tests/conformance/triton_suite.py CHECKOUT [--sample N] [--ptx] [pytest's options]
 
 The checkout must match the installed Triton, and its tests need scipy. With TRITON_INTERPRET=1 the same tests run on
 Triton's own interpreter.
@@ -8,6 +8,7 @@ Triton's own interpreter.
 
 import argparse
 import collections
+import functools
 import os
 import random
 import runpy
@@ -28,11 +29,13 @@ def _run_in_process(command: list[str], **options: object) -> subprocess.Complet
 
 
 class OnStandIn:
-    def __init__(self) -> None:
+    def __init__(self, ptx: bool) -> None:
         from kwitness import standin
 
         standin.install()
-        self._session = standin.session
+        self._session = functools.partial(standin.session, ptx=ptx)
+        self._ran_as_ptx = 0
+        self._skips: collections.Counter[str] = collections.Counter()
 
     def pytest_configure(self) -> None:
         from triton import _internal_testing
@@ -50,8 +53,15 @@ class OnStandIn:
     def stand_in(self, request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
         if request.path.name == "test_subprocess.py":
             monkeypatch.setattr(request.module, "subprocess", mock.Mock(run=_run_in_process))
-        with self._session():
+        with self._session() as seen:
             yield
+        self._ran_as_ptx += seen.ptx_launches > 0
+        self._skips.update(filter(None, [seen.ptx_skip]))
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.line(f"{self._ran_as_ptx} tests launched PTX")
+        for skip, count in self._skips.most_common():
+            terminalreporter.line(f"{count:5} {skip}")
 
 
 class Sample:
@@ -77,9 +87,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--sample", type=int, metavar="N", help="run at most N parametrisations of each function")
+    parser.add_argument("--ptx", action="store_true", help="run the PTX that Triton emits, in place of its TTIR")
     options, for_pytest = parser.parse_known_args()
     on_triton = os.environ.get("TRITON_INTERPRET") == "1"
-    plugins = [Sample(options.sample)] + ([] if on_triton else [OnStandIn()])
+    plugins = [Sample(options.sample)] + ([] if on_triton else [OnStandIn(options.ptx)])
     device = "cpu" if on_triton else "cuda"
     tests = options.checkout.resolve() / "python/test"
     files = [file for file in sorted(tests.glob("unit/language/test_*.py")) if "mark.interpreter" in file.read_text()]

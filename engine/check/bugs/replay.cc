@@ -78,8 +78,11 @@ class Rerun {
     Tuning tuning;
     std::vector<Finding> findings;
     for (int call = 0; call < saved_.calls; ++call) {
-      const Outcome outcome = RunOnFittingConfigs(
-          trial_, input, {.pinned_configs = saved_.configs, .repeats = kThoroughRepeats});
+      const Outcome outcome =
+          RunOnFittingConfigs(trial_, input,
+                              {.pinned_configs = saved_.configs,
+                               .repeats = kThoroughRepeats,
+                               .check_resources = saved_.finding.kind == Kind::kLaunchError});
       result_.tally.Count(outcome, input.dims);
       if (outcome.status != Outcome::Status::kJudged) Doubt(outcome.reason);
       if (outcome.tuning.most_configs >= tuning.most_configs) tuning = outcome.tuning;

@@ -74,6 +74,12 @@ Outcome Experiments::RunUnlisted(const Input& input, bool traced) {
   return outcome;
 }
 
+std::vector<Finding> Experiments::WarningsOf(const Input& input) {
+  std::vector<Finding> findings = RunUnlisted(input, /*traced=*/false).findings;
+  std::erase_if(findings, [](const Finding& found) { return !IsWarning(found); });
+  return findings;
+}
+
 Limits Experiments::LimitsFor(const Input& input) {
   Request request = {.input = input,
                      .fill = kFills[input.platform.schedule_seed % kFills.size()],

@@ -40,6 +40,8 @@ class Experiments {
 
   // Like Try, with a trace. The run goes on past races, to show what they hide.
   TracedRun& Watch(const std::string& change, const std::optional<Input>& input);
+  // A run that is not listed among the experiments.
+  std::vector<Finding> WarningsOf(const Input& input);
   TracedRun& witness() { return Watch("", failure.input); }
   // Whether the finding is a wrong number, and the trace shows how it was computed.
   bool HasSlicedWrongNumber() { return IsWrongNumber(finding.kind) && witness().slice(); }

@@ -85,6 +85,7 @@ void Minimizer::Minimize(const Bounds& bounds, const Failing& start) {
   TrialOptions options = {.work_limit = std::max(kWorkPerCase, 2 * outcome.feedback.work),
                           .by_transcript = true};
   options.lead = kLeadWhileShrinking;
+  options.check_resources = kind == Kind::kLaunchError;
   const bool keeps_values = IsInaccuracy(finding());
   if (kind == Kind::kHang) options.launcher_seconds = kKnownHangSeconds;
   const double least_ratio =

@@ -39,6 +39,12 @@ constexpr double kMostCompileSeconds = 60;
 constexpr double kHugeShare = 0.25;
 constexpr double kLeastHugeSeconds = 5;
 
+// PTX gets this share of the search's work. A campaign's later slices have it only once they are
+// long.
+constexpr uint64_t kWorkForOneOfPtx = 5;
+constexpr double kShareForCompiler = 0.25;  // Of a check's time.
+constexpr uint64_t kWorkOfLongSlice = 4'000'000'000;
+
 std::string WithInput(const std::string& message, const Input& input) {
   const std::string text = Describe(input);
   return text.empty() ? message : message + " (with " + text + ")";
@@ -84,6 +90,7 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
     if (!IsOver()) return;
     FinishFloor();
     report_.seconds_beside += SecondsForgiven();
+    AskCompiler();
     ProbeHuge();
     report_.seconds = Seconds();
     if (triage_) chooser_.Leave(report_.memory);
@@ -97,6 +104,34 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
     RunLibFuzzer({run, next}, chooser_.counters().watched(), options_.seed);
   }
   while (true) run(std::nullopt);
+}
+
+void Searcher::AskCompiler() {
+  if (survey_.size() == 0 ||
+      (triage_ && !options_.probes_huge && chooser_.work() < kWorkOfLongSlice))
+    return;
+  const double began = Seconds();
+  const double beside = report_.seconds_beside;
+  Outcome outcome;
+  const Recheck recheck = [&](const Case& source) -> const Outcome* {
+    if (settled_ || status_.cancelled) return nullptr;
+    Attempt(source, [&] {
+      const Input input = space_.Materialize(source);
+      outcome = trial_.Run(input, {.work_limit = kWorkPerCase,
+                                   .check_resources = true,
+                                   .by_transcript = true,
+                                   .upstream = &source,
+                                   .runs_wide = false});
+      report_.tally.compiled.Count(outcome);
+      MinimizeFindings(source, input, outcome);
+    });
+    return &outcome;
+  };
+  survey_.Run(recheck, report_.tally.compiled);
+  // The launcher may have kept kernels that were compiled with no regard to alignment.
+  trial_.runner().Discard();
+  ptx_replays_.Run(recheck, chooser_.work() / kWorkForOneOfPtx, options_.seed);
+  report_.seconds_beside = beside + Seconds() - began;
 }
 
 void Searcher::ProbeHuge() {
@@ -135,8 +170,9 @@ bool Searcher::IsKnown(const Input& input, const Finding& finding) const {
 }
 
 bool Searcher::OutOfTime() const {
-  return options_.seconds &&
-         Seconds() - report_.seconds_beside - SecondsForgiven() >= *options_.seconds;
+  if (!options_.seconds) return false;
+  const double reserve = survey_.size() == 0 || triage_ ? 0 : kShareForCompiler * *options_.seconds;
+  return Seconds() - report_.seconds_beside - SecondsForgiven() >= *options_.seconds - reserve;
 }
 
 bool Searcher::HasMetFloor() const {
@@ -184,14 +220,18 @@ bool Searcher::IsOver() {
 }
 
 void Searcher::Attempt(const Case& source) {
+  Attempt(source, [&] { Try(source); });
+}
+
+void Searcher::Attempt(const Case& source, const std::function<void()>& step) {
   const int killed = KilledRunners();
   try {
     const std::string doubt = report_.doubt;
-    Try(source);
+    step();
     if (KilledRunners() == killed || settled_) return;
     // Only a case that gets its runner killed twice has anything to do with it.
     report_.doubt = doubt;
-    Try(source);
+    step();
   } catch (const UserError& error) {
     report_.error = {error.where(), WithInput(error.what(), space_.Materialize(source))};
     settled_ = true;
@@ -238,6 +278,18 @@ void Searcher::Try(const Case& source) {
   }
   chooser_.Learn(source, outcome, triage_ && Fails(outcome));
 
+  if (outcome.returned && !Fails(outcome)) {
+    survey_.Note(source, outcome);
+    ptx_replays_.Note(source, outcome);
+  }
+  MinimizeFindings(source, input, outcome);
+  if (outcome.tuning.narrowed && outcome.returned && !settled_ && !(triage_ && Fails(outcome))) {
+    if (const Variation earlier = chooser_.DrawEarlierCall(source))
+      TryAfterAnother(source, earlier);
+  }
+}
+
+void Searcher::MinimizeFindings(const Case& source, const Input& input, const Outcome& outcome) {
   for (const Finding& finding : outcome.findings) {
     const auto same = [&](const Finding& other) { return SameFinding(finding, other); };
     if (!settled_ && !IsKnown(input, finding) && std::ranges::none_of(minimized_, same)) {
@@ -245,10 +297,6 @@ void Searcher::Try(const Case& source) {
     }
   }
   interrupted_ |= !outcome.returned;
-  if (outcome.tuning.narrowed && outcome.returned && !settled_ && !(triage_ && Fails(outcome))) {
-    if (const Variation earlier = chooser_.DrawEarlierCall(source))
-      TryAfterAnother(source, earlier);
-  }
 }
 
 void Searcher::TryAfterAnother(const Case& source, const Variation& earlier) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/check/search/chooser.h"
+#include "engine/check/search/ptx_replays.h"
 #include "engine/check/search/work_floor.h"
 #include "engine/core/errors.h"
 
@@ -78,9 +79,11 @@ class Searcher {
   using Clock = std::chrono::steady_clock;
 
   void Attempt(const Case& source);
+  void Attempt(const Case& source, const std::function<void()>& step);
   void Try(const Case& source);
   Input InputFor(const Case& source, const TrialOptions& options);
   void TryAfterAnother(const Case& source, const Variation& earlier);
+  void MinimizeFindings(const Case& source, const Input& input, const Outcome& outcome);
   void Minimize(FailingCase suspect);
   void MinimizeIfNew(FailingCase suspect, Triage& triage, SearchMemory& memory);
   void Confirm(Minimizer& minimizer, double began);
@@ -90,6 +93,7 @@ class Searcher {
   bool HasRunItsCases() const;
   bool IsOver();
   void FinishFloor();
+  void AskCompiler();
   void ProbeHuge();
   double Seconds() const;
   double OwnSeconds() const;
@@ -101,6 +105,8 @@ class Searcher {
   SearchStatus& status_;
   CaseSpace space_;
   Chooser chooser_;
+  VariantSurvey survey_{space_};
+  PtxReplays ptx_replays_{space_};
   int64_t least_elements_;
   SymptomReader symptoms_;
   std::optional<Triage> triage_;  // If there is a history.

@@ -129,6 +129,8 @@ void Examination::RunFirst() {
   Append(outcome_.feedback.features, reply_.feedback.features);
   outcome_.feedback.comparisons = std::move(reply_.feedback.comparisons);
   outcome_.tuning = reply_.tuning;
+  reply_.builds.work += outcome_.builds.work;  // The forward pass may have run already.
+  outcome_.builds = std::move(reply_.builds);
   outcome_.launches = reply_.launches;
   outcome_.narrowing_lines = reply_.narrowing_lines;
   outcome_.findings = reply_.warnings;

@@ -51,6 +51,24 @@ std::optional<double> ResultTally::Sharpness() const {
   return std::exp2(bucket / kBucketsPerOctave);
 }
 
+void CompiledTally::Count(const Outcome& outcome) {
+  const Builds& builds = outcome.builds;
+  const bool is_judged = outcome.status == Outcome::Status::kJudged;
+  const bool is_unsupported = outcome.status == Outcome::Status::kUnsupported;
+  Merge({.ptx_cases = is_judged && builds.ptx_launches > 0 ? 1 : 0,
+         .other_capability = builds.other_capability,
+         .skip = is_unsupported ? outcome.reason : builds.skip});
+}
+
+void CompiledTally::Merge(const CompiledTally& other) {
+  // Searches of one contract meet much the same variants.
+  variants = std::max(variants, other.variants);
+  variants_measured = std::max(variants_measured, other.variants_measured);
+  ptx_cases += other.ptx_cases;
+  if (other_capability == 0) other_capability = other.other_capability;
+  if (skip.empty()) skip = other.skip;
+}
+
 bool Tally::HasNarrowResults() const {
   return std::ranges::any_of(results, [](const auto& entry) {
     return entry.second.sharpness.lower_bound(FormatOf(DType::kF16).unit_roundoff) !=
@@ -94,6 +112,7 @@ void Tally::Merge(const Tally& other) {
   judged += other.judged;
   too_costly += other.too_costly;
   launches += other.launches;
+  compiled.Merge(other.compiled);
   huge_inputs += other.huge_inputs;
   if (huge_skip.empty()) huge_skip = other.huge_skip;
   judged_elements += other.judged_elements;

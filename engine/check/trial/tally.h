@@ -30,6 +30,23 @@ struct ResultTally {
   }
 };
 
+// What Triton's real compiler has added to a search.
+struct CompiledTally {
+  int64_t variants = 0;
+  int64_t variants_measured = 0;
+  int64_t ptx_cases = 0;         // Those that ran to a judgement as PTX.
+  int32_t other_capability = 0;  // These two are as in Builds.
+  std::string skip;
+
+  void Count(const Outcome& outcome);
+  void Merge(const CompiledTally& other);
+
+  static auto Fields(auto& self) {
+    return std::tie(self.variants, self.variants_measured, self.ptx_cases, self.other_capability,
+                    self.skip);
+  }
+};
+
 struct Tally {
   int64_t cases = 0;
   int64_t judged = 0;
@@ -46,6 +63,7 @@ struct Tally {
   std::map<std::string, ResultTally> results;  // By name, as in "y" or "x.grad".
   int64_t accuracy_tests = 0;
   double worst_accuracy_ratio = 0;  // Error over limit, before any resampling.
+  CompiledTally compiled;
 
   void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
   void NoteReach(const std::vector<Reach>& changes);
@@ -61,8 +79,8 @@ struct Tally {
   static auto Fields(auto& self) {
     return std::tie(self.cases, self.judged, self.too_costly, self.launches, self.judged_elements,
                     self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
-                    self.reach, self.results, self.accuracy_tests, self.worst_accuracy_ratio,
-                    self.huge_inputs, self.huge_skip);
+                    self.compiled, self.reach, self.results, self.accuracy_tests,
+                    self.worst_accuracy_ratio, self.huge_inputs, self.huge_skip);
   }
 };
 

@@ -148,6 +148,11 @@ std::optional<Failure> ConfirmInSameRunner(const Contract& contract, Trial& tria
   for (int calls = 1; calls <= 2; ++calls) {
     const Outcome outcome = trial.Run(input, {.pinned_configs = pinned_configs, .thorough = true});
     const Finding* same = FindSameFinding(outcome, finding);
+    // Only this run asks Triton's real compiler, and a kernel that it refuses never gets to the
+    // bug.
+    if (!outcome.findings.empty() && !outcome.findings[0].triton_error.empty()) {
+      same = outcome.findings.data();
+    }
     if (same == nullptr && !outcome.returned) break;
     if (same == nullptr) continue;
     Failure failure = {input, *same, outcome.tuning.winners,

@@ -52,6 +52,7 @@ struct Outcome {
   Judgement judgement;
   Feedback feedback;
   Tuning tuning;
+  Builds builds;
   int64_t launches = 0;
   Bytes execution;  // For UnpackExecution. It ends at the op that faulted, if one did.
   bool failed_on_repeat = false;

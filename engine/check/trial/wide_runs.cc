@@ -20,7 +20,7 @@ std::optional<Results> WideRuns::Run(Request request, double launcher_seconds, F
   request.arithmetic = {Arithmetic::Mode::kWide};
   request.fill = kFills[0];
   request.ignore_races = true;
-  request.check_resources = false;
+  request.check_resources = request.input.platform.ptx = false;
   request.work_limit *= kWorkFactor;
   Reply reply = runner_->Run(request, kWorkFactor * launcher_seconds);
   Append(feedback.reach, reply.feedback.reach);

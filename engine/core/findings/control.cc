@@ -125,4 +125,14 @@ Finding FalseGroup(const Actor& program, bool is_constancy, int64_t lane, int64_
                                lane, group, is_constancy ? "equal" : "consecutive"));
 }
 
+Finding StaleKernel(const SourceLocation& launch, std::string_view parameter, int multiple,
+                    bool is_pointer) {
+  return At(
+      {.where = launch}, Kind::kFalseHint,
+      fmt::format("the kernel was compiled for {} {} that is a multiple of {}, and this one is not",
+                  is_pointer ? "an address in" : "a value of", parameter, multiple),
+      "launches a kernel that was compiled for other arguments",
+      "launch the @triton.jit function, or list the argument in do_not_specialize");
+}
+
 }  // namespace kwitness::findings

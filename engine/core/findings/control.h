@@ -29,5 +29,8 @@ Finding FalseAssumption(const Actor& program);
 Finding FalseMultiple(const Actor& program, std::optional<int64_t> value, int64_t multiple);
 // This lane and the one before it break tl.max_constancy, or else tl.max_contiguous.
 Finding FalseGroup(const Actor& program, bool is_constancy, int64_t lane, int64_t group);
+// A compiled kernel is launched directly, with an argument that it was not specialised for.
+Finding StaleKernel(const SourceLocation& launch, std::string_view parameter, int multiple,
+                    bool is_pointer);
 
 }  // namespace kwitness::findings

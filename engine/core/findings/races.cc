@@ -100,6 +100,18 @@ Finding RaceOfThreads(const Race& race, Distance distance) {
       fix != nullptr ? fix : kFixes.at(static_cast<size_t>(distance)));
 }
 
+Finding RaceOfTritonThreads(const Race& race, bool in_one_program, bool in_one_store) {
+  const bool on_one_line = race.now.by.where == race.earlier.by.where;
+  const char* fix =
+      !in_one_program
+          ? "one thread makes a program's atomic, so put tl.debug_barrier() between it and the "
+            "accesses that it guards"
+      : in_one_store || (on_one_line && race.now.touch != Touch::kRead)
+          ? "either lane may win: mask all but one lane of each address, or use an atomic"
+          : "a program's lanes are spread over threads, so put tl.debug_barrier() between the two";
+  return InOneLaunch(race, {"atomically updates", "atomically updated"}, fix);
+}
+
 Finding RaceOfStreams(const Race& race) {
   constexpr Verb kUpdate = {"makes an atomic write to", "made an atomic write to"};
   const char* now = VerbOf(race.now.touch, kUpdate).present;

@@ -47,6 +47,7 @@ enum class Distance : uint8_t { kThread, kWarp, kBlock, kGrid };
 
 Finding RaceOfPrograms(const Race& race);
 Finding RaceOfThreads(const Race& race, Distance distance);
+Finding RaceOfTritonThreads(const Race& race, bool in_one_program, bool in_one_store);
 Finding RaceOfStreams(const Race& race);
 
 // The launcher touches pinned memory while an asynchronous copy may still be using it.

@@ -10,6 +10,7 @@ namespace kwitness::inline machine {
 void TaintOrigins::Clear() {
   undefined_.clear();
   poison_.clear();
+  races_.clear();
 }
 
 TaintCode TaintOrigins::CodeOf(const TaintOrigin& origin) {
@@ -23,6 +24,11 @@ TaintCode TaintOrigins::CodeOf(const TaintOrigin& origin) {
 
 const TaintOrigin& TaintOrigins::operator[](TaintCode code) const {
   return IsPoison(code) ? poison_[code - kFirstPoison] : undefined_[code - kFirstUndefined];
+}
+
+const Finding* TaintOrigins::RaceBehind(TaintCode code) const {
+  const auto race = races_.find(code);
+  return race == races_.end() ? nullptr : &race->second;
 }
 
 void LazyTaints::Set(int64_t lane, TaintCode taint) {

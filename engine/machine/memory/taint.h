@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -40,9 +41,14 @@ class TaintOrigins {
   TaintCode CodeOf(const TaintOrigin& origin);
   const TaintOrigin& operator[](TaintCode code) const;
 
+  // For the poison of a racing read: the race to report if it is used. Null for any other code.
+  const Finding* RaceBehind(TaintCode code) const;
+  void NoteRace(TaintCode code, Finding race) { races_.emplace(code, std::move(race)); }
+
  private:
   std::vector<TaintOrigin> undefined_;
   std::vector<TaintOrigin> poison_;
+  std::map<TaintCode, Finding> races_;
 };
 
 // The taints of a result, which are not written at all unless some lane has one.

@@ -50,6 +50,7 @@ struct Module::State {
     if (recorder != nullptr) kernel->traced_kernel = recorder->AddKernel(std::string(name));
     kernel->code = Decode(kernel->flow, *variables, machine.coverage(), settings);
     KernelTraits& traits = kernel->traits;
+    traits.unmodelled = kernel->code.unmodelled;
     traits.max_threads = function.max_threads;
     for (const Declaration& parameter : function.parameters) {
       traits.parameter_sizes.push_back(parameter.size);

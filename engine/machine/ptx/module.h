@@ -17,6 +17,7 @@ struct KernelTraits {
   std::vector<size_t> parameter_sizes;
   int64_t static_shared_bytes = 0;
   std::optional<int64_t> max_threads;  // From __launch_bounds__.
+  std::string unmodelled;              // Why some instruction of it cannot run, if one cannot.
 };
 
 struct LaunchShape {
@@ -25,6 +26,7 @@ struct LaunchShape {
   int64_t dynamic_shared_bytes = 0;
   bool cooperative = false;             // The blocks may wait for each other with grid.sync().
   int64_t resident_blocks = INT64_MAX;  // How many fit the GPU at once.
+  bool from_triton = false;             // See memory/triton_races.h.
 };
 
 class Module {

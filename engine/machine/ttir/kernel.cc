@@ -60,11 +60,8 @@ void SetParameter(Frame& frame, const Parameter& parameter, const Number& argume
   const auto& [value, name] = parameter;
   WriteLane(value.type.element, argument, frame.Lanes(value.lanes));
   if (!value.type.pointee) return;
-  Memory& memory = frame.machine().memory();
   Address& pointer = *frame.Lanes<Address>(value.lanes);
-  pointer = memory.FromHost(pointer);
-  Allocation* allocation = memory.Locate(pointer).allocation;
-  if (allocation != nullptr && allocation->storage.name.empty()) allocation->storage.name = name;
+  pointer = PassPointer(frame.machine().memory(), pointer, name);
 }
 
 // Runs the current program until it ends or waits.
@@ -100,6 +97,13 @@ void RunPrograms(Frame& frame, const Code& code, int64_t resident) {
 }
 
 }  // namespace
+
+Address PassPointer(Memory& memory, uintptr_t host, const std::string& parameter) {
+  const Address pointer = memory.FromHost(host);
+  Allocation* target = memory.Locate(pointer).allocation;
+  if (target != nullptr && target->storage.name.empty()) target->storage.name = parameter;
+  return pointer;
+}
 
 struct Kernel::State {
   State(Machine& machine, std::string_view text, std::string_view library_folder,
@@ -140,6 +144,14 @@ Kernel::Kernel(Machine& machine, std::string_view text, std::string_view library
     : state_(std::make_unique<State>(machine, text, library_folder)) {}
 
 Kernel::~Kernel() = default;
+
+std::vector<ParameterType> Kernel::Signature() const {
+  std::vector<ParameterType> types;
+  for (const auto& [value, name] : state_->decoded.parameters) {
+    types.push_back({name, value.type.element, value.type.pointee.has_value()});
+  }
+  return types;
+}
 
 void Kernel::Launch(const Grid& grid, std::span<const Number> arguments,
                     int64_t resident_programs) {

@@ -12,7 +12,7 @@ CaseRun& Device::BeginCase(Request request) {
   return run_.emplace(machine_, std::move(request));
 }
 
-ttir::Kernel& Device::LoadTtir(std::string_view text, std::string_view library_folder) {
+TritonKernel& Device::LoadTtir(std::string_view text, std::string_view library_folder) {
   return kernels_.emplace_back(machine_, text, library_folder);
 }
 

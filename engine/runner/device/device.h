@@ -10,9 +10,9 @@
 
 #include "engine/core/gpu_model.h"
 #include "engine/machine/ptx/module.h"
-#include "engine/machine/ttir/kernel.h"
 #include "engine/protocol/channel.h"
 #include "engine/runner/device/case_run.h"
+#include "engine/runner/device/triton_kernel.h"
 
 namespace kwitness::inline device {
 
@@ -34,7 +34,7 @@ class Device {
   CaseRun& run() { return run_.value(); }
 
   // What these load lasts as long as the device. They throw Unsupported or TooCostly.
-  ttir::Kernel& LoadTtir(std::string_view text, std::string_view library_folder);
+  TritonKernel& LoadTtir(std::string_view text, std::string_view library_folder);
   ptx::Module& LoadPtx(std::string text, const std::vector<std::string>& library_folders);
 
   // Whether a kernel of this case has written a __device__ variable of any module.
@@ -52,7 +52,7 @@ class Device {
   Channel::Status* status_ = &unread_status_;
   GpuModel gpu_ = GpuModelOf(90);
   Machine machine_;
-  std::deque<ttir::Kernel> kernels_;
+  std::deque<TritonKernel> kernels_;
   std::deque<ptx::Module> modules_;
   std::optional<CaseRun> run_;
 };

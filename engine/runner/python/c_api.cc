@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.h"
+#include "engine/core/findings/control.h"
 #include "engine/core/heap.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/device/device.h"
@@ -85,9 +86,9 @@ const char* kw_exchange() {
   return Keep(DescribeCall(Run().request()));
 }
 
-void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size) {
+void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size, bool ptx) {
   Begin({.input = {.dims = {{"size", size}},
-                   .platform = {.sm_count = sm_count, .schedule_seed = schedule_seed}},
+                   .platform = {.sm_count = sm_count, .schedule_seed = schedule_seed, .ptx = ptx}},
          .fill = static_cast<std::byte>(fill)});
 }
 
@@ -131,16 +132,38 @@ bool kw_add_unbacked_storage(void* base, size_t size, uint64_t pattern) {
 }
 
 void* kw_load_kernel(const char* ttir, const char* library_folder) {
-  ttir::Kernel* kernel = nullptr;
+  TritonKernel* kernel = nullptr;
   TheDevice().Interpret([&] { kernel = &TheDevice().LoadTtir(ttir, library_folder); });
   return kernel;
+}
+
+void kw_set_needs(void* kernel, int warps, int registers, int shared_bytes, bool cooperative) {
+  const BlockNeeds needs = {32 * int64_t{warps}, registers, shared_bytes};
+  const int64_t resident = std::max<int64_t>(ResidentBlocks(TheDevice().gpu(), needs), 1);
+  static_cast<TritonKernel*>(kernel)->LimitResidency(resident, cooperative);
+}
+
+const char* kw_load_ptx(void* kernel, const char* ptx, const char* entry,
+                        const char* library_folder, int warps, int shared_bytes,
+                        int other_capability) {
+  const ptx::LaunchShape shape = {.block = {32 * int64_t{warps}, 1, 1},
+                                  .dynamic_shared_bytes = shared_bytes,
+                                  .from_triton = true};
+  try {
+    static_cast<TritonKernel*>(kernel)->AddPtx(
+        {&TheDevice().LoadPtx(ptx, {library_folder}), entry, shape, other_capability});
+    return "";
+  } catch (const std::exception& error) {
+    return Keep(error.what());
+  }
 }
 
 bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
                const void* arguments, const char* file, int line) {
   return TheDevice().Interpret([&] {
     const Grid grid = {x, y, z};
-    if (!Run().BeginLaunch(grid, {file, line}, kSlowLaunchWork)) return;
+    const SourceLocation where = {file, line};
+    if (!Run().BeginLaunch(grid, where, kSlowLaunchWork)) return;
     const std::string_view kinds = formats;
     ByteReader reader({static_cast<const std::byte*>(arguments), 8 * kinds.size()});
     std::vector<Number> numbers;
@@ -148,7 +171,7 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
     for (const char kind : kinds) {
       numbers.push_back(kind == 'd' ? Number(reader.Next<double>()) : reader.Next<int64_t>());
     }
-    static_cast<ttir::Kernel*>(kernel)->Launch(grid, numbers);
+    static_cast<TritonKernel*>(kernel)->Launch(Run(), grid, numbers, where);
   });
 }
 
@@ -246,6 +269,26 @@ void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs, boo
   tuning.winners.try_emplace(kernel, winner);
   tuning.most_configs = std::max(tuning.most_configs, configs);
   tuning.narrowed |= narrowed;
+}
+
+void kw_add_variant(int64_t variant, int64_t specialization) {
+  if (!TheDevice().has_case()) return;
+  const auto add = [](std::vector<uint64_t>& hashes, uint64_t hash) {
+    if (std::ranges::find(hashes, hash) == hashes.end()) hashes.push_back(hash);
+  };
+  add(Run().reply().builds.variants, variant);
+  add(Run().reply().builds.specializations, specialization);
+}
+
+void kw_add_build(uint64_t work, const char* skip) {
+  Builds& builds = Run().reply().builds;
+  builds.work += work;
+  if (builds.skip.empty()) builds.skip = skip;
+}
+
+void kw_warn_of_stale_kernel(const char* parameter, int multiple, bool is_pointer, const char* file,
+                             int line) {
+  TheDevice().machine().Warn(findings::StaleKernel({file, line}, parameter, multiple, is_pointer));
 }
 
 void kw_add_sm_count_read() {

@@ -19,7 +19,7 @@ void kw_set_loaded(const char* json);
 const char* kw_exchange();
 
 // Running kernels with no engine.
-void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size);
+void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size, bool ptx);
 const char* kw_describe_reply();
 void kw_finish_case();
 
@@ -33,6 +33,12 @@ bool kw_add_unbacked_storage(void* base, size_t size, uint64_t pattern);
 
 // Kernels. Each argument is 8 bytes, a double where `formats` has 'd' and otherwise an integer.
 void* kw_load_kernel(const char* ttir, const char* library_folder);
+// What one of its programs takes of an SM. 0 for what has not been measured.
+void kw_set_needs(void* kernel, int warps, int registers, int shared_bytes, bool cooperative);
+// Gives it PTX to run as. Returns why the interpreter cannot run that, or else an empty text.
+const char* kw_load_ptx(void* kernel, const char* ptx, const char* entry,
+                        const char* library_folder, int warps, int shared_bytes,
+                        int other_capability);
 bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
                const void* arguments, const char* file, int line);
 
@@ -63,6 +69,11 @@ void kw_add_feedback(const uint32_t* features, size_t feature_count, const int64
 void kw_add_float_comparison(uint32_t site, int op, double left, double right);
 void kw_add_line(const char* file, int line, bool ran);
 void kw_add_tuning(const char* kernel, const char* winner, uint32_t configs, bool narrowed);
+// These two fill in Reply::builds.
+void kw_add_variant(int64_t variant, int64_t specialization);
+void kw_add_build(uint64_t work, const char* skip);
+void kw_warn_of_stale_kernel(const char* parameter, int multiple, bool is_pointer, const char* file,
+                             int line);
 void kw_add_sm_count_read();
 
 // For torch's own ops in a wide run. See engine/machine/memory/wide_memory.h. The storages must be

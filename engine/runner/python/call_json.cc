@@ -123,6 +123,7 @@ std::string DescribeCall(const Request& request) {
   if (!input.earlier_calls.empty()) call.Field("after_earlier_call", true);
   if (request.arithmetic.keeps_wide_values()) call.Field("wide", true);
   if (request.check_resources) call.Field("check_resources", true);
+  if (input.platform.ptx) call.Field("ptx", true);
   return std::move(call).Finish();
 }
 
@@ -155,7 +156,11 @@ std::string DescribeReply(const Reply& reply) {
   for (const Suspicion& suspicion : reply.suspicions) {
     suspicions.push_back({{"kind", NameOf(suspicion.kind)}, {"element", suspicion.at.element}});
   }
-  return Dump({{"stop", stop}, {"warnings", warnings}, {"suspicions", suspicions}});
+  return Dump({{"stop", stop},
+               {"warnings", warnings},
+               {"suspicions", suspicions},
+               {"ptx_launches", reply.builds.ptx_launches},
+               {"ptx_skip", reply.builds.skip}});
 }
 
 Stop ParseStop(std::string_view text) {

@@ -43,7 +43,10 @@ class Session:
     """What checked memory saw during a `session`."""
 
     def __init__(self) -> None:
-        self.warnings: list[dict[str, Any]] = []  # Filled in when the session ends.
+        # These are filled in when the session ends.
+        self.warnings: list[dict[str, Any]] = []
+        self.ptx_launches = 0
+        self.ptx_skip = ""  # Why a launch that was to run as PTX ran as TTIR.
 
     def taint(self, tensor: torch.Tensor) -> tuple[str, int] | None:
         """The kind and flat index of the first element that was never written, or was computed from poison."""
@@ -62,15 +65,17 @@ def session(
     size: int = 4096,
     tuner_choice: int = 0,
     cold_tuner: bool = False,
+    ptx: bool = False,
 ) -> Iterator[Session]:
     """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded."""
     install()
-    native.begin_case(fill, schedule_seed, sm_count, size)
-    reset(Case({"sm_count": sm_count, "tuner_choice": tuner_choice, "cold_tuner": cold_tuner}))
+    native.begin_case(fill, schedule_seed, sm_count, size, ptx)
+    reset(Case({"sm_count": sm_count, "tuner_choice": tuner_choice, "cold_tuner": cold_tuner, "ptx": ptx}))
     seen = Session()
     try:
         with torch_hooks.StandInMode():
             yield seen
     finally:
         native.finish_case()
-    seen.warnings = json.loads(native.describe_reply())["warnings"]
+    reply = json.loads(native.describe_reply())
+    seen.warnings, seen.ptx_launches, seen.ptx_skip = reply["warnings"], reply["ptx_launches"], reply["ptx_skip"]

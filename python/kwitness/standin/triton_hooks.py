@@ -3,7 +3,6 @@
 import ast
 import collections
 import contextlib
-import copy
 import functools
 import importlib
 import operator
@@ -19,8 +18,10 @@ from triton.backends import Backend, backends
 from triton.backends.compiler import GPUTarget, Language
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
+from triton.compiler.compiler import CompiledKernel
 from triton.compiler.errors import CompilationError
 from triton.runtime import _allocation, cache, jit
+from triton.runtime.errors import OutOfResources
 
 from kwitness import frames, native
 from kwitness.cache_folder import cache_folder
@@ -38,9 +39,11 @@ from kwitness.standin import (
 )
 from kwitness.standin.device import CUDA, device
 from kwitness.standin.patching import wrap
+from kwitness.standin.ptx import RealKernel
+from kwitness.standin.real_compiler import Build
 
 # Raise it when the text that _Backend caches would change.
-_TTIR_REVISION = 4
+_TTIR_REVISION = 5
 
 
 class _Backend(CUDABackend):
@@ -69,7 +72,7 @@ class _Backend(CUDABackend):
 
 
 def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
-    metadata.update(name=module.get_entry_func_name(), shared=1)
+    metadata.update(name=module.get_entry_func_name(), shared=1, tmem_size=0)
     # An attribute of no dialect fails verification, and MLIR prints such a module in its generic form.
     module.set_attr("kw", libtriton.ir.builder(module.context).get_unit_attr())
     text: str = module.str()
@@ -85,7 +88,7 @@ def _flatten(kinds: Sequence[Any], values: Sequence[Any], numbers: list[Any]) ->
             continue
         if type(value) is int and kind == "i32":
             numbers.append(value)
-        elif type(kind) is tuple:
+        elif isinstance(kind, tuple):
             _flatten(kind, value, numbers)
         elif kind[0] == "*":
             numbers.append(storages.address_of(value) if type(value) is torch.Tensor else _address(value))
@@ -117,6 +120,8 @@ class _Launcher:
         self._kinds = list(source.signature.values())
         self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
         self._formats: bytes | None = None
+        self._function = source.fn
+        self.real: RealKernel | None = None
         _list_memory_accesses(source.fn)
         foreign.note_kernel()
 
@@ -131,10 +136,19 @@ class _Launcher:
         numbers: list[Any] = []
         with torch._C.DisableTorchFunction():
             _flatten(self._kinds, values, numbers)
+        if device.case.ptx:
+            self._prepare_ptx(kernel, values)
         if self._formats is None:
             self._formats = bytes(b"d"[0] if type(number) is float else b"q"[0] for number in numbers)
         packed = struct.pack(self._formats, *numbers)
         native.require(native.launch(kernel, x, y, z, self._formats, packed, *frames.launch_site()))
+
+    def _prepare_ptx(self, kernel: int, values: tuple[Any, ...]) -> None:
+        assert self.real is not None
+        with torch._C.DisableTorchFunction():
+            self.real.check_assumptions(values)
+        with compiling(self._function):
+            self.real.load(kernel)
 
     def _complete(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
         """Pads a direct launch's arguments: after Triton 3.6, trailing constexprs may be left out."""
@@ -234,31 +248,57 @@ def compiling(kernel: Any) -> Iterator[None]:
 
 
 def _hook_compiler() -> None:
-    @wrap(jit, "create_function_from_signature")
-    def _(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
-        # Divisibility only adds an attribute that the interpreter ignores, at four times the compiles.
-        parameters = [copy.copy(parameter) for parameter in parameters]
-        for parameter in parameters:
-            parameter.do_not_specialize_on_alignment |= not parameter.is_constexpr
-        bind, choose = original(signature, parameters, backend), variants.Variants(parameters).choose
+    @wrap(jit.JITFunction, "create_binder")
+    def _(original: Any, kernel: Any) -> Any:
+        *caches, bind = original(kernel)
+        choose = variants.Variants(kernel).choose
 
         def bind_to_variant(*args: Any, **kwargs: Any) -> Any:
-            # It reads only types, which need no stand-in.
+            # It reads only types and addresses, which need no stand-in.
             with torch._C.DisableTorchFunction():
                 bound, own, options = bind(*args, **kwargs)
-            return bound, list(choose(tuple(own), options)), options
+            chosen, options = choose(tuple(own), options)
+            return bound, list(chosen), options
 
-        return bind_to_variant
+        return *caches, bind_to_variant
 
     @wrap(jit.JITFunction, "_do_compile")
     def _(original: Any, kernel: Any, *args: Any) -> Any:
         *before, options, attributes, warmup = args
         with compiling(kernel):
             compiled = sharing.compile_shared(
-                kernel, options, lambda chosen: original(kernel, *before, chosen, attributes, warmup)
+                kernel, options, lambda chosen: original(kernel, *before, chosen, {}, warmup)
             )
+        # Only the real compiler needs them, so TTIR is shared by all alignments.
+        if isinstance(compiled, CompiledKernel):
+            compiled.src.attrs = attributes
         variants.note_compiled()
         return compiled
+
+    load = CompiledKernel._init_handles
+
+    def load_as_on_a_gpu(kernel: Any) -> None:
+        if kernel.module is not None:
+            return
+        real, built = RealKernel(kernel.src, kernel.metadata, kernel.kernel), Build()
+        if device.case.check_resources or device.case.ptx:
+            with compiling(kernel.src.fn):
+                built = real.measure()
+            if not built.gap:
+                needs = {"shared": built.shared_bytes, "tmem_size": built.tensor_memory_columns}
+                kernel.metadata = kernel.metadata._replace(**needs)
+        try:
+            load(kernel)
+        except OutOfResources as shortage:
+            variants.note_too_large(shortage)
+            raise
+        kernel._run.real = real
+        # A launcher may size its grid by these, so residency counts only what the launcher was told.
+        kernel.n_regs = built.registers or kernel.n_regs
+        warps, cooperative = kernel.metadata.num_warps, kernel.metadata.launch_cooperative_grid
+        native.set_needs(kernel.function, warps, built.registers, built.shared_bytes, cooperative)
+
+    CompiledKernel._init_handles = load_as_on_a_gpu
 
     @wrap(cache.FileCacheManager, "__init__")
     def _(original: Any, entry: Any, *args: Any, **kwargs: Any) -> None:

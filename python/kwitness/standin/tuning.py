@@ -1,16 +1,13 @@
 """Decides which config wins an autotuner's contest. The tuner itself runs unchanged, on a false clock."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.autotuner import Autotuner
-from triton.runtime.errors import OutOfResources
-from triton.runtime.jit import JITFunction
+from triton.runtime.errors import OutOfResources, PTXASError
 
 from kwitness import native
-from kwitness.standin import resources
 from kwitness.standin.device import device
 from kwitness.standin.patching import wrap
 
@@ -42,16 +39,14 @@ def _describe(config: Any) -> str:
     return ", ".join(f"{name}={value}" for name, value in config.all_kwargs().items())
 
 
-@functools.cache
-def _watch_resources(kernel: Any) -> None:
-    if not isinstance(kernel, JITFunction):
-        return _watch_resources(kernel.fn) if hasattr(kernel, "fn") else None
+def has_choice() -> bool:
+    """Whether the kernel that is being launched has a tuner with another config to fall back on."""
+    return bool(_launching) and _launching[-1].has_choice()
 
-    def require_fit(*args: Any, **kwargs: Any) -> None:
-        if _launching and _launching[-1].has_choice() and (shortage := resources.shortage(kernel, args, kwargs)):
-            raise shortage.with_traceback(None)
 
-    kernel.add_pre_run_hook(require_fit)
+def tuned_names() -> set[str]:
+    """The constants and options that the tuner of the kernel that is being launched chooses."""
+    return {name for config in _launching[-1].tuner.configs for name in config.all_kwargs()} if _launching else set()
 
 
 class _WarmCache(dict[Any, Any]):
@@ -72,7 +67,7 @@ class _Contest:
     """One autotuner during one case."""
 
     def __init__(self, tuner: Any) -> None:
-        self._tuner = tuner
+        self.tuner = tuner
         self._position = len(_contests)
         namesakes = sum(other.base_fn.__name__ == tuner.base_fn.__name__ for other in _contests)
         self._name: str = tuner.base_fn.__name__ + (f" ({namesakes + 1})" if namesakes else "")
@@ -84,7 +79,6 @@ class _Contest:
         known = _remembered.get(tuner, {}) if device.case.after_earlier_call else {}
         tuner.cache_results = False
         tuner.cache = dict(known) if device.case.cold_tuner else _WarmCache(known, self._warm_winner)
-        _watch_resources(tuner.fn)
 
     def shortlist(self, configs: list[Any]) -> list[Any]:
         """The configs to time, in the tuner's own order."""
@@ -94,7 +88,7 @@ class _Contest:
         if pinned := device.case.pinned_configs.get(self._name):
             first = next((i for i, config in enumerate(configs) if _describe(config) == pinned), first)
         self._ranking = [config for config in configs[first:] + configs[:first] if config not in self._dropped]
-        self._narrowed |= len(self._ranking) < len(self._tuner.configs)
+        self._narrowed |= len(self._ranking) < len(self.tuner.configs)
         return [config for config in configs if config in self._ranking[:_MOST_TIMED]]
 
     def has_choice(self) -> bool:
@@ -106,13 +100,13 @@ class _Contest:
         return [time * (place + 1) for time in real]
 
     def _warm_winner(self) -> Any:
-        configs = list(self._tuner.prune_configs(self._kwargs))
+        configs = list(self.tuner.prune_configs(self._kwargs))
         if not self._ranking:  # The tuner has a way of its own to prune.
             self.shortlist(configs)
         return self._ranking[0]
 
     def run(self, launch: Callable[[], Any], kwargs: dict[str, Any]) -> Any:
-        tuner = self._tuner
+        tuner = self.tuner
         self._kwargs, self._dropped = kwargs, []
         _launching.append(self)
         try:
@@ -121,7 +115,7 @@ class _Contest:
                 try:
                     return launch()
                 # A real tuner drops such a config, so it cannot have won for this call.
-                except (CompileTimeAssertionFailure, OutOfResources):
+                except (CompileTimeAssertionFailure, OutOfResources, PTXASError):
                     if not self.has_choice() or tuner.best_config not in self._ranking:
                         raise
                     self._dropped.append(tuner.best_config)

@@ -30,6 +30,33 @@ Answer NamedByTheChecker(Experiments& experiments) {
   return std::nullopt;
 }
 
+// The other rules change the input or the computation, which here would only change the compile.
+Answer OnlyAsCompiled(Experiments& experiments) {
+  const Failure& failure = experiments.failure;
+  if (!failure.input.platform.ptx) return std::nullopt;
+  Input plain = failure.input;
+  plain.platform.ptx = false;
+  if (!experiments.Try("run as TTIR", plain).passes) return std::nullopt;
+  Diagnosis diagnosis = {
+      .why = "it passes as TTIR, where a program is one thread and hints do nothing"};
+  if (failure.finding.kind == Kind::kRace) return diagnosis;
+
+  for (const Input& input : {failure.input, plain}) {
+    for (const Finding& warning : experiments.WarningsOf(input)) {
+      if (warning.kind != Kind::kFalseHint && warning.kind != Kind::kRace) continue;
+      diagnosis.cause = warning.kind == Kind::kRace ? Cause::kRace : Cause::kAlignment;
+      diagnosis.where = warning.marks;
+      diagnosis.what = warning.message;
+      diagnosis.fix = warning.fix;
+      return diagnosis;
+    }
+  }
+  if (IsWrongNumber(failure.finding.kind)) {
+    diagnosis.why += ", so look for a reduction whose result depends on the order of its operands";
+  }
+  return diagnosis;
+}
+
 Answer StateLeftByLastCall(Experiments& experiments) {
   if (experiments.failure.calls == 1) return std::nullopt;
   constexpr const char* kWhy =
@@ -89,11 +116,10 @@ Answer UnorderedAccesses(Experiments& experiments) {
 }  // namespace
 
 std::vector<Rule> FaultRules() {
-  return {{130, NamedByTheChecker, Proof::kConclusive},
-          {140, StateLeftByLastCall, Proof::kConclusive},
-          {150, Misalignment, Proof::kConclusive},
-          {160, UndefinedPadding, Proof::kConclusive},
-          {330, UnorderedAccesses, Proof::kConclusive}};
+  return {
+      {125, OnlyAsCompiled, Proof::kConclusive},      {130, NamedByTheChecker, Proof::kConclusive},
+      {140, StateLeftByLastCall, Proof::kConclusive}, {150, Misalignment, Proof::kConclusive},
+      {160, UndefinedPadding, Proof::kConclusive},    {330, UnorderedAccesses, Proof::kConclusive}};
 }
 
 }  // namespace kwitness::diagnose

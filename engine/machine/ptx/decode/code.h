@@ -91,6 +91,7 @@ struct Code {
   std::set<const Site*> volatile_stores;
 
   Rounder rounder;
+  std::string unmodelled;  // As in KernelTraits.
 
   Site* site = nullptr;  // Stands for the kernel.
   // The lines that have yet to run, and their basic blocks.

@@ -106,6 +106,7 @@ void Decoder::Attempt(Line line, const std::function<void()>& decode) {
       reason = fmt::format("{}: {}", statement().text, reason);
     }
     if (line.where().line != 0) reason = fmt::format("{}: {}", ToText(line.where()), reason);
+    if (code_.unmodelled.empty()) code_.unmodelled = reason;
     Add({.action = [reason](Warp& /*warp*/) { throw Unsupported(reason); }});
   }
 }

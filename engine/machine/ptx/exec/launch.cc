@@ -58,7 +58,8 @@ void Launch::CheckWork() const {
 
 void RunBlocks(Launch& launch) {
   Machine& machine = launch.machine;
-  machine.BeginLaunch(launch.shape.grid, *launch.code.site, "block");
+  machine.BeginLaunch(launch.shape.grid, *launch.code.site,
+                      launch.shape.from_triton ? "program" : "block");
   machine.coverage().HitCount(*launch.code.site, launch.threads_per_block(), 48);
   try {
     Schedule(launch);

@@ -16,6 +16,9 @@ struct Launch {
   std::vector<Allocation> parameters;
   Address grid_workspace = 0;  // Where grid.sync() counts blocks, in a cooperative launch.
   ThreadOrder order{machine};
+  // The lanes of the load that is under way whose reads race, in Triton's code.
+  LaneMask racing_lanes = 0;
+  TaintCode racing_poison = kClean;
 
   int64_t threads_per_block() const { return shape.block[0] * shape.block[1] * shape.block[2]; }
   // "thread 5 of block (2, 0)"

@@ -6,6 +6,8 @@ namespace kwitness::ptx {
 namespace {
 
 constexpr int kWindowBits = 32;
+// Triton keeps local addresses in 32 bits, which must still tell the variable.
+constexpr int kLocalWindowBits = 22;
 
 bool IsIn(Address base, Address address) { return (address ^ base) >> kSpaceBits == 0; }
 
@@ -13,7 +15,9 @@ int64_t SizeOf(const Allocation& allocation) { return allocation.storage.size; }
 
 }  // namespace
 
-Address LocalAddress(size_t variable) { return kLocalBase + MiddleOfWindow(variable, kWindowBits); }
+Address LocalAddress(size_t variable) {
+  return kLocalBase + MiddleOfWindow(variable, kLocalWindowBits);
+}
 Address ParameterAddress(size_t parameter) {
   return kParameterBase + MiddleOfWindow(parameter, kWindowBits);
 }
@@ -28,7 +32,7 @@ Region RegionAt(Warp& warp, Address address) {
             SizeOf(variable.allocation), &variable.deferred_reads};
   }
   if (IsIn(kLocalBase, address)) {
-    const size_t index = WindowOf(address - kLocalBase, kWindowBits);
+    const size_t index = WindowOf(address - kLocalBase, kLocalWindowBits);
     if (index >= launch.code.local.size()) return {Space::kLocal};
     return {Space::kLocal, &warp.Local(index).allocation, LocalAddress(index),
             launch.code.local[index].size};

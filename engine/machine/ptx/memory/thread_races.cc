@@ -4,6 +4,7 @@
 
 #include "engine/core/findings/races.h"
 #include "engine/machine/ptx/exec/block.h"
+#include "engine/machine/ptx/memory/triton_races.h"
 #include "engine/machine/ptx/ops/shared_load.h"
 
 namespace kwitness::ptx {
@@ -37,17 +38,15 @@ Distance Between(Thread a, Thread b) {
   return a.block() == b.block() ? Distance::kBlock : Distance::kGrid;
 }
 
-Finding Race(const Footprint& footprint, int lane, Touch now, AccessId earlier, Touch then) {
+findings::Race Race(const Footprint& footprint, int lane, Touch now, AccessId earlier, Touch then) {
   const Launch& launch = footprint.warp.launch;
   const Thread other = launch.order.ThreadOf(earlier);
-  return findings::RaceOfThreads(
-      {.now = {{footprint.warp.NameOf(lane), footprint.transfer.site->where}, now},
-       .earlier = {{launch.NameOf(other), launch.machine.memory().logged(earlier).site->where},
-                   then},
-       .position = footprint.ElementAt(footprint.offsets[lane]),
-       .storage = footprint.region.allocation->name(),
-       .tensor = footprint.TensorName()},
-      Between(other, {footprint.warp.order.warp, lane}));
+  return {.now = {{footprint.warp.NameOf(lane), footprint.transfer.site->where}, now},
+          .earlier = {{launch.NameOf(other), launch.machine.memory().logged(earlier).site->where},
+                      then},
+          .position = footprint.ElementAt(footprint.offsets[lane]),
+          .storage = footprint.region.allocation->name(),
+          .tensor = footprint.TensorName()};
 }
 
 bool IsCorrectedPeek(const Code& code, const Site* load, const Site* atomic) {
@@ -70,7 +69,11 @@ struct AccessCheck {
         IsCorrectedPeek(warp.launch.code, footprint.transfer.site, earlier)) {
       return;
     }
-    throw Fault(Race(footprint, lane, now, id, then));
+    const auto describe = [&] { return Race(footprint, lane, now, id, then); };
+    if (warp.launch.shape.from_triton)
+      return JudgeTritonConflict(footprint, {lane, now, id, then}, describe);
+    throw Fault(findings::RaceOfThreads(
+        describe(), Between(warp.launch.order.ThreadOf(id), {warp.order.warp, lane})));
   }
 
   // Checks both of a cell's planes. If the first is older than the horizon, so is the second.

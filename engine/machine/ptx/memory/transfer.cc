@@ -8,6 +8,7 @@
 #include "engine/machine/ptx/exec/warp.h"
 #include "engine/machine/ptx/memory/footprint.h"
 #include "engine/machine/ptx/memory/thread_races.h"
+#include "engine/machine/ptx/memory/triton_races.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -224,6 +225,7 @@ void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
     if (!footprint.region.allocation->storage.unbacked) OrderReads(footprint);
     Fetch(footprint, std::exchange(is_first, false), loaded);
+    if (warp.launch.racing_lanes != 0) PoisonRacingReads(footprint, loaded);
   });
 }
 
@@ -249,6 +251,7 @@ void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
     const auto& [storage, shadow] = *footprint.region.allocation;
     if (storage.unbacked) return;
+    RefuseRacingValues(footprint, stored);
     AssumeLockstep(footprint);
     const AccessId id = BeginWrites(footprint);
     if (transfer.ordering == Ordering::kPlain) {
@@ -284,6 +287,7 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
     if (footprint.region.allocation->storage.unbacked) return ReadUnbacked(footprint, payload);
     if (warp.registers.is_wide()) RequireExactUpdate(footprint, payload);
+    RefuseRacingValues(footprint, payload);
     const AccessId id = BeginWrites(footprint);
     const SyncPoint released = WhatWriteReleases(warp, transfer);
     machine.Spend(std::popcount(footprint.lanes) * transfer.count * kWorkPerSlowLane);

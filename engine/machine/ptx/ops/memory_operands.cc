@@ -47,6 +47,9 @@ PerLane<Address> Pointer::Addresses(const Warp& warp) const {
   } else {
     Offset<Address>(warp.registers.Lanes<Address>(base_), offset_, 0, addresses.data());
   }
+  if (is_local_) {
+    for (Address& address : addresses) address |= kLocalBase;  // It may have been cut to 32 bits.
+  }
   return addresses;
 }
 

@@ -100,6 +100,9 @@ void ConvertAddress(Decoder& decoder) {
   if (change != 0) {
     address = IntegerOp(decoder.out, "add", {address, AddressConstant(decoder, change)});
   }
+  if (statement.space() == StateSpace::kLocal) {
+    address = IntegerOp(decoder.out, "or", {address, AddressConstant(decoder, kLocalBase)});
+  }
   decoder.Write(statement.name(0), address);
 }
 

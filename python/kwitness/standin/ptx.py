@@ -1,0 +1,93 @@
+"""Holds a compiled kernel to what the real compiler makes of it: whether it fits the GPU, and the PTX that it runs as.
+
+On sm_90 and later Triton uses instructions that the PTX interpreter lacks, such as `wgmma`. The kernel is then compiled
+once more, for an older GPU.
+"""
+
+import math
+import os
+import re
+from typing import Any
+
+from kwitness import frames, native
+from kwitness.standin import real_compiler
+from kwitness.standin.device import device
+from kwitness.standin.real_compiler import Build, Depth
+
+# LLVM unrolls each op over a thread's lanes, and beyond this it takes many seconds.
+_MOST_LANES_FOR_A_THREAD = 256
+_STEPS_FOR_A_BYTE_OF_PTX = 8000
+
+
+def _is_quick_to_build(ttir: bytes, warps: int) -> bool:
+    shapes = set(re.findall(rb"tensor<((?:\d+x)+)", ttir))
+    lanes = max((math.prod(map(int, shape.split(b"x")[:-1])) for shape in shapes), default=1)
+    return lanes <= _MOST_LANES_FOR_A_THREAD * 32 * warps
+
+
+class RealKernel:
+    """The real compiler's side of one of the stand-in's compiled kernels."""
+
+    def __init__(self, source: Any, metadata: Any, ttir: bytes) -> None:
+        self._source = source
+        self._metadata = metadata
+        self._ttir = ttir
+        self._own: Build | None = None
+        self._gap: str | None = None  # Why it has no PTX to run as, once that has been tried.
+
+    def _build(self, capability: int, depth: Depth) -> Build:
+        built = real_compiler.build(self._source, self._metadata, capability, depth)
+        native.add_build(_STEPS_FOR_A_BYTE_OF_PTX * len(built.ptx), built.gap.encode())
+        return built
+
+    def measure(self) -> Build:
+        """Raises what the compiler would. A kernel that is about to run as PTX is built to the end."""
+        whole = device.case.ptx and _is_quick_to_build(self._ttir, self._metadata.num_warps)
+        self._own = self._build(device.capability, Depth.CUBIN if whole else Depth.ALLOCATION)
+        self._own.raise_if_refused()
+        return self._own
+
+    def load(self, kernel: int) -> None:
+        """Gives the TTIR `kernel` PTX to run as, if there is any that the interpreter can run."""
+        if self._gap is None:
+            self._gap = self._load(kernel)
+        if self._gap:
+            native.add_build(0, f"{self._source.name} ran as TTIR: {self._gap}".encode())
+
+    def _load(self, kernel: int) -> str:
+        if not _is_quick_to_build(self._ttir, self._metadata.num_warps):
+            return "its blocks are too large to compile in time"
+        own = self._own if self._own and self._own.ptx else self.measure()
+        # sm_89 is sm_80 with 8-bit floats.
+        older = [90, 89 if b"f8E" in self._ttir else 80]
+        gap = ""
+        for capability in [device.capability, *(other for other in older if other < device.capability)]:
+            is_own = capability == device.capability
+            built = own if is_own else self._build(capability, Depth.PTX)
+            if not built.ptx or (is_own and self._metadata.num_ctas > 1):
+                gap = gap or built.gap or "clusters are not modelled"
+                continue
+            unmodelled = native.load_ptx(
+                kernel,
+                built.ptx.encode(),
+                built.name.encode(),
+                os.fsencode(frames.TRITON_FOLDER),
+                built.warps,
+                built.shared_bytes,
+                0 if is_own else capability,
+            )
+            if not unmodelled:
+                return ""
+            gap = gap or unmodelled.decode()
+        return gap
+
+    def check_assumptions(self, values: tuple[Any, ...]) -> None:
+        """Warns if a kernel that the launcher kept was compiled for a multiple of 16, and is given something else."""
+        for (place, *inner), attributes in self._source.attrs.items():
+            if inner:
+                continue
+            value, multiple = values[place], dict(attributes).get("tt.divisibility", 1)
+            number = value.data_ptr() if hasattr(value, "data_ptr") else value
+            if isinstance(number, int) and number % multiple:
+                name = self._source.fn.arg_names[place]
+                native.warn_of_stale_kernel(name.encode(), multiple, number is not value, *frames.launch_site())
