@@ -64,6 +64,20 @@ Finding TooManyThreads(int64_t threads, int64_t most, bool by_launch_bounds) {
                   by_launch_bounds ? "the kernel's __launch_bounds__ allow" : "CUDA allows", most));
 }
 
+Finding TooManyRegisters(int64_t threads, int64_t registers, int64_t most_threads) {
+  return OverLimit(
+      fmt::format(
+          "the block has {} threads, but the kernel takes {} registers for each, so only {} fit",
+          threads, registers, most_threads),
+      fmt::format("use a smaller block, or give the kernel __launch_bounds__({})", threads));
+}
+
+Finding TooMuchConstantData(int64_t bytes, int64_t most) {
+  return OverLimit(
+      fmt::format("the file has {} bytes of __constant__ data, where CUDA allows {}", bytes, most),
+      "make the largest table __device__");
+}
+
 Finding TooMuchStaticShared(int64_t bytes, int64_t most) {
   return OverLimit(
       fmt::format("the kernel has {} bytes of static shared memory, where CUDA allows {}", bytes,
@@ -88,6 +102,26 @@ Finding CooperativeGridTooLarge(const Dim3& grid, int64_t most) {
       fmt::format("the cooperative grid {} has more blocks than the {} that can run at once",
                   Text(grid), most),
       "size the grid by cudaOccupancyMaxActiveBlocksPerMultiprocessor");
+}
+
+Finding NoCluster() {
+  return OverLimit("the kernel has __cluster_dims__(), and the launch names no cluster");
+}
+
+Finding OtherCluster(const Dim3& cluster, const Dim3& kernels_own) {
+  return OverLimit(fmt::format("the launch asks for the cluster {}, where the kernel has {}",
+                               Text(cluster), Text(kernels_own)));
+}
+
+Finding ClusterTooLarge(const Dim3& cluster, int64_t most) {
+  return OverLimit(fmt::format(
+      "the cluster {} has more blocks than the {} that this kernel may have", Text(cluster), most));
+}
+
+Finding GridSplitsCluster(const Dim3& grid, const Dim3& cluster) {
+  return OverLimit(fmt::format("the grid {} is no multiple of the cluster {}, which CUDA refuses",
+                               Text(grid), Text(cluster)),
+                   "round the grid up to whole clusters");
 }
 
 Finding AtLaunch(Finding finding, const SourceLocation& launch) {
@@ -133,7 +167,24 @@ Finding RefusedCall(const SourceLocation& call, BadCall why) {
       "cudaHostGetDevicePointer is given memory that is not pinned",
       "cudaHostRegister is given memory that is empty, or that CUDA already knows",
       "CUDA is given a symbol that is no __device__ or __constant__ variable",
-      "CUDA is given a function that is not a kernel", "a kernel is called without <<<...>>>"};
+      "CUDA is given a function that is not a kernel",
+      "a kernel is called without <<<...>>>",
+      "CUDA is given a stream that is destroyed, or was never created",
+      "CUDA is given an event that is destroyed, or was never created",
+      "CUDA is given a graph that is destroyed, or was never created",
+      "CUDA is given a node of another graph, or of another type",
+      "the nodes of a graph depend on each other in a circle",
+      "a memset node has elements that are not of 1, 2 or 4 bytes",
+      "the legacy default stream cannot be captured",
+      "a capture begins on a stream that is already capturing",
+      "a capture ends on a stream on which none has begun",
+      "a capture ends before its first stream has waited for all the others' work",
+      "a capturing stream waits for an event that was recorded outside its capture",
+      "an event that was last recorded in a capture is used outside it",
+      "the legacy default stream is used while a stream that it waits for is capturing",
+      "a stream is capturing, and this call cannot be captured",
+      "a call allocates, frees or waits during a capture that is not cudaStreamCaptureModeRelaxed",
+      "a capture frees memory that it has not allocated"};
   return Refused(call, kMessages.at(static_cast<size_t>(why)));
 }
 

@@ -15,10 +15,16 @@ Finding GridTooLarge(const Dim3& grid);
 Finding EmptyBlock(const Dim3& block);
 Finding BlockTooLarge(const Dim3& block, const Dim3& most);
 Finding TooManyThreads(int64_t threads, int64_t most, bool by_launch_bounds);
+Finding TooManyRegisters(int64_t threads, int64_t registers, int64_t most_threads);
+Finding TooMuchConstantData(int64_t bytes, int64_t most);
 Finding TooMuchStaticShared(int64_t bytes, int64_t most);
 Finding TooMuchDynamicShared(uint64_t bytes, int64_t most, int64_t most_with_opt_in,
                              int capability);
 Finding CooperativeGridTooLarge(const Dim3& grid, int64_t most);
+Finding NoCluster();
+Finding OtherCluster(const Dim3& cluster, const Dim3& kernels_own);
+Finding ClusterTooLarge(const Dim3& cluster, int64_t most);
+Finding GridSplitsCluster(const Dim3& grid, const Dim3& cluster);
 Finding AtLaunch(Finding finding, const SourceLocation& launch);
 
 // All that are resident wait, so the rest of the grid never starts. `noun` is as in EndlessWait.
@@ -35,7 +41,24 @@ enum class BadCall : uint8_t {
   kNotRegistrable,
   kNotAVariable,
   kNotAKernel,
-  kNoLaunchShape
+  kNoLaunchShape,
+  kNoSuchStream,
+  kNoSuchEvent,
+  kNoSuchGraph,
+  kNoSuchNode,
+  kCircularGraph,
+  kOddFill,
+  // The rules of stream capture.
+  kCaptureOfLegacyStream,
+  kAlreadyCapturing,
+  kNoCaptureToEnd,
+  kUnjoinedCapture,
+  kWaitLeavesCapture,
+  kCapturedEvent,
+  kLegacyStreamInCapture,
+  kCannotBeCaptured,
+  kUnsafeInCapture,
+  kFreeOfUncaptured,
 };
 
 Finding RefusedCall(const SourceLocation& call, BadCall why);

@@ -7,9 +7,6 @@
 namespace kwitness::findings {
 namespace {
 
-constexpr const char* kWaitForTheCopy =
-    "wait for the copy first, with cudaStreamSynchronize or cudaEventSynchronize";
-
 struct Verb {
   const char* present;
   const char* past;
@@ -17,8 +14,7 @@ struct Verb {
 
 // `update` is the wording of an atomic, which depends on what else the detector counts as one.
 Verb VerbOf(Touch touch, Verb update) {
-  const std::array<Verb, 4> verbs = {
-      {{"reads", "read"}, {"writes", "wrote"}, update, {"frees", "freed"}}};
+  const std::array<Verb, 3> verbs = {{{"reads", "read"}, {"writes", "wrote"}, update}};
   return verbs.at(static_cast<size_t>(touch));
 }
 
@@ -110,42 +106,6 @@ Finding RaceOfTritonThreads(const Race& race, bool in_one_program, bool in_one_s
           ? "either lane may win: mask all but one lane of each address, or use an atomic"
           : "a program's lanes are spread over threads, so put tl.debug_barrier() between the two";
   return InOneLaunch(race, {"atomically updates", "atomically updated"}, fix);
-}
-
-Finding RaceOfStreams(const Race& race) {
-  constexpr Verb kUpdate = {"makes an atomic write to", "made an atomic write to"};
-  const char* now = VerbOf(race.now.touch, kUpdate).present;
-  const char* then = VerbOf(race.earlier.touch, kUpdate).present;
-  return {.kind = Kind::kRace,
-          .message = fmt::format(
-              "{} {} byte {} of {}, which {} on another stream {}, and nothing orders the two",
-              race.now.by.name, now, race.position, race.storage, race.earlier.by.name, then),
-          .marks = {{race.now.by.where, fmt::format("this {} it", now)},
-                    {race.earlier.by.where, fmt::format("this {} it, on another stream", then)}},
-          .tensor = race.tensor,
-          .cause = Cause::kRace,
-          .fix =
-              "put both on one stream, or record an event after the first and have the second's "
-              "stream wait for it with cudaStreamWaitEvent"};
-}
-
-Finding CopySourceChanged(const SourceLocation& copy, int64_t byte) {
-  return {
-      .kind = Kind::kRace,
-      .message = fmt::format(
-          "the launcher changes byte {} of the pinned source of a copy that it has not waited for",
-          byte),
-      .marks = {{copy, "this may not have read it yet"}},
-      .cause = Cause::kRace,
-      .fix = kWaitForTheCopy};
-}
-
-Finding CopyTargetUsed(const SourceLocation& copy, const SourceLocation& use) {
-  return {.kind = Kind::kRace,
-          .message = "the launcher uses the pinned target of a copy that it has not waited for",
-          .marks = {{use, "this uses it"}, {copy, "this may not have written it yet"}},
-          .cause = Cause::kRace,
-          .fix = kWaitForTheCopy};
 }
 
 void BlameTiming(Finding& finding) {

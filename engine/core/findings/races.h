@@ -5,8 +5,8 @@
 
 namespace kwitness::findings {
 
-// An update is an atomic. Only work on a stream can free.
-enum class Touch : uint8_t { kRead, kWrite, kUpdate, kFree };
+// An update is an atomic.
+enum class Touch : uint8_t { kRead, kWrite, kUpdate };
 
 // What keeps two accesses in one launch from being ordered.
 enum class Gap : uint8_t {
@@ -36,7 +36,7 @@ struct Race {
 
   Side now;
   Side earlier;
-  int64_t position = 0;  // An element of the storage; between streams, a byte.
+  int64_t position = 0;  // An element of the storage.
   std::string storage;   // "x", "a tensor" or "the shared variable `tile`".
   std::string tensor;    // The storage's name, if it has one and is in global memory.
   Gap gap = Gap::kNoOrder;
@@ -48,11 +48,6 @@ enum class Distance : uint8_t { kThread, kWarp, kBlock, kGrid };
 Finding RaceOfPrograms(const Race& race);
 Finding RaceOfThreads(const Race& race, Distance distance);
 Finding RaceOfTritonThreads(const Race& race, bool in_one_program, bool in_one_store);
-Finding RaceOfStreams(const Race& race);
-
-// The launcher touches pinned memory while an asynchronous copy may still be using it.
-Finding CopySourceChanged(const SourceLocation& copy, int64_t byte);
-Finding CopyTargetUsed(const SourceLocation& copy, const SourceLocation& use);
 
 // For a wrong result on a real GPU that other runs of the same input get right.
 void BlameTiming(Finding& finding);

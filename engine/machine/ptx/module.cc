@@ -1,5 +1,6 @@
 #include "engine/machine/ptx/module.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -9,6 +10,22 @@
 #include "engine/machine/trace/recorder.h"
 
 namespace kwitness::ptx {
+
+namespace {
+
+bool MaySignalHost(const Flow& flow) {
+  const auto signals = [](const Line& line) {
+    const Statement& statement = *line.statement;
+    return statement.thread_scope == ThreadScope::kSystem ||
+           (statement.opcode == "st" && statement.Has("volatile") &&
+            statement.space() != StateSpace::kShared);
+  };
+  return std::ranges::any_of(flow.blocks, [&](const BasicBlock& block) {
+    return std::ranges::any_of(block.lines, signals);
+  });
+}
+
+}  // namespace
 
 struct Kernel {
   Flow flow;
@@ -50,8 +67,9 @@ struct Module::State {
     if (recorder != nullptr) kernel->traced_kernel = recorder->AddKernel(std::string(name));
     kernel->code = Decode(kernel->flow, *variables, machine.coverage(), settings);
     KernelTraits& traits = kernel->traits;
+    traits = {function.rules};
+    traits.may_signal_host = MaySignalHost(kernel->flow);
     traits.unmodelled = kernel->code.unmodelled;
-    traits.max_threads = function.max_threads;
     for (const Declaration& parameter : function.parameters) {
       traits.parameter_sizes.push_back(parameter.size);
     }

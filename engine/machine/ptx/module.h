@@ -9,15 +9,17 @@
 #include <vector>
 
 #include "engine/machine/machine.h"
+#include "engine/machine/ptx/syntax/outline.h"
 
 namespace kwitness::ptx {
 
 // What a launch must agree with.
-struct KernelTraits {
+struct KernelTraits : LaunchRules {
   std::vector<size_t> parameter_sizes;
   int64_t static_shared_bytes = 0;
-  std::optional<int64_t> max_threads;  // From __launch_bounds__.
-  std::string unmodelled;              // Why some instruction of it cannot run, if one cannot.
+  std::string unmodelled;  // Why some instruction of it cannot run, if one cannot.
+  // It has a volatile store or a system-wide fence or atomic, by which host code may poll it.
+  bool may_signal_host = false;
 };
 
 struct LaunchShape {

@@ -100,6 +100,10 @@ std::string CallFunction(const ReportData& data, const Contract& contract) {
                         CppString(output.name), Braced(ResolveShape(output.type, input.dims)));
   }
   for (const ShownResult& result : data.results) body += Expectation(result.allowed);
+  if (UsesCallersStream(contract, CallOf(contract))) {
+    body +=
+        "  cudaStream_t stream;\n  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);\n";
+  }
   const std::string call = CallOf(contract).text;
   return fmt::format("static void repro_call() {{\n{}  repro::Ready();\n  {}{};\n}}\n", body, call,
                      call.ends_with('}') ? "" : ", repro::Returned()");

@@ -16,10 +16,30 @@ using Entry = Error(uint32_t variant, const Slot* slots);
 
 constexpr double kLargestOutput = 256 << 20;
 
+// The `stream` of a `call` line, and the tensors of the current call.
+struct Caller {
+  Handle stream = 0;
+  bool uses_stream = false;
+  std::vector<Allocation*> inputs;
+  std::vector<Allocation*> results;
+};
+
+Caller the_caller;
+
 double BytesOf(const CudaOutput& output) {
   double bytes = SizeOf(output.type);
   for (const int64_t extent : output.shape) bytes *= static_cast<double>(extent);
   return bytes;
+}
+
+// Fills the next `count` windows of addresses with tensors that are gone.
+void RetireAddresses(CudaHost& host, size_t count) {
+  static std::vector<std::byte> bases;
+  bases.resize(count);
+  for (std::byte& base : bases) {
+    host.device.memory().Add(
+        {.base = &base, .name = "a tensor of an earlier call", .freed_at = host.Caller()});
+  }
 }
 
 // The memory and the slots of one call.
@@ -29,10 +49,18 @@ class DeviceArguments {
 
   void Place(const CudaCall& call) {
     const std::vector<Argument>& arguments = host_.device.run().request().input.arguments;
+    // A graph keeps the pointers that it was made with, and a caller's tensors move. So while there
+    // are graphs, calls take turns between two sets of addresses.
+    static bool moved = false;
+    const bool has_graphs = !host_.runtime.graphs.empty() || !host_.runtime.executables.empty();
+    const size_t most_tensors = arguments.size() + call.outputs.size();
+    if (host_.device.run().request().run_launcher) moved = has_graphs && !moved;
+    if (moved) RetireAddresses(host_, most_tensors);
     for (size_t position = 0; position < arguments.size(); ++position) {
       slots_.push_back(SlotOf(arguments[position], position));
     }
     for (const CudaOutput& output : call.outputs) slots_.push_back(AddOutput(output));
+    if (has_graphs && !moved) RetireAddresses(host_, 2 * most_tensors);
     slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());
   }
 
@@ -47,6 +75,8 @@ class DeviceArguments {
     if (tensor->unbacked()) return AddUnbacked(argument.name, size, PatternOf(*tensor));
     std::byte* base = Allocate(size);
     host_.device.run().Place(position, base);
+    the_caller.inputs.push_back(AllocationAt(base));
+    if (!AllocationAt(base)->storage.read_only) the_caller.results.push_back(AllocationAt(base));
     return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base));
   }
 
@@ -59,6 +89,7 @@ class DeviceArguments {
     std::byte* base = Allocate(size);
     std::fill_n(base, size, host_.device.memory().fill());
     host_.device.memory().Add({.base = base, .size = size, .name = output.name, .fresh = !huge});
+    the_caller.results.push_back(AllocationAt(base));
     outputs_.push_back({base, SizeOf(output.type), output.shape, RowMajorStrides(output.shape)});
     return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base));
   }
@@ -67,6 +98,10 @@ class DeviceArguments {
     std::byte* base = ReserveAddresses(size);
     host_.device.memory().Add({.base = base, .size = size, .name = name, .unbacked = pattern});
     return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+  }
+
+  Allocation* AllocationAt(const std::byte* base) {
+    return host_.device.memory().Locate(reinterpret_cast<Address>(base)).allocation;
   }
 
   std::byte* Allocate(size_t size) {
@@ -116,6 +151,7 @@ void CollectResults(CaseRun& run, const CudaCall& call, const std::vector<Memory
 
 Reply RunCase(CudaHost& host, Request request, const CudaCall& call) {
   CaseRun& run = host.device.BeginCase(std::move(request));
+  the_caller = {the_caller.stream};
   DeviceArguments arguments(host);
   run.Attempt([&] { arguments.Place(call); });
 
@@ -128,11 +164,34 @@ Reply RunCase(CudaHost& host, Request request, const CudaCall& call) {
   }
   if (auto refusal = TakeUnhandledError(error)) run.End({.finding = *std::move(refusal)});
   RefuseReturnedError(run, error);
+  if (the_caller.uses_stream) {
+    run.Attempt([&] {
+      host.runtime.streams->races.CallerUses(the_caller.stream, the_caller.results,
+                                             BufferUse::kRead);
+    });
+  }
   if (!run.request().input.huge)
     run.Attempt([&] { CollectResults(run, call, arguments.outputs()); });
   TraceReference(host, call, arguments.slots());
   if (host.runtime.heap.HasLeaked()) host.device.status().spent = true;
   return run.Finish();
+}
+
+// The shim calls this just before a launcher that takes `stream`.
+KWITNESS_EXPORT Handle kwitness_callers_stream() {
+  Serve([](Runtime& runtime) {
+    if (!runtime.handles.IsLive(the_caller.stream)) the_caller.stream = runtime.handles.New();
+    the_caller.uses_stream = true;
+    runtime.streams->races.CallerUses(the_caller.stream, the_caller.inputs, BufferUse::kWrite);
+  });
+  return the_caller.stream;
+}
+
+// The shim calls this as it loads, before any of the file's own constructors.
+KWITNESS_EXPORT void kwitness_compiled_with(int toolkit, bool has_per_thread_stream) {
+  Runtime::Build& build = TheHost().runtime.build;
+  build.toolkit = toolkit;
+  build.has_per_thread_stream = has_per_thread_stream;
 }
 
 }  // namespace kwitness::cuda

@@ -49,21 +49,14 @@ findings::HostLine CallingLine() {
   Fail(findings::Throws(CallingLine(), Demangled(type->name()), what));
 }
 
-// Whether the fault was on watched pinned memory. If it is a race, the next CUDA call unwinds.
-bool PassesWatch(CudaHost& host, const std::byte* address) {
-  if (!host.runtime.streams || !host.runtime.streams->pinned.OpenPageAt(address)) return false;
-  if (!InLauncher()) return true;
-  if (auto race = host.runtime.streams->pinned.RaceAt(address, host.Caller())) {
-    host.device.run().End({.finding = *std::move(race)});
-  }
-  return true;
-}
-
 void OnSignal(int number, siginfo_t* info, void* /*context*/) {
   CudaHost& host = TheHost();
-  if (number == SIGSEGV && PassesWatch(host, static_cast<const std::byte*>(info->si_addr))) return;
-  std::signal(number, SIG_DFL);
   const SourceLocation& where = host.Caller();
+  if (number == SIGSEGV && host.runtime.streams &&
+      host.runtime.streams->watch.OpenAt(static_cast<const std::byte*>(info->si_addr), where)) {
+    return;
+  }
+  std::signal(number, SIG_DFL);
   dprintf(last_words_socket, "  File \"%s\", line %d\n", where.file.c_str(), where.line);
   // A device pointer is not even a possible address, which faults apart from an unmapped one.
   if ((number == SIGSEGV || number == SIGBUS) && info->si_code == SI_KERNEL) {

@@ -24,6 +24,8 @@ Reply Load(CudaHost& host, bool on_gpu, const std::filesystem::path& folder,
   run.Attempt([&] {
     const std::string ptx = ReadTextFile(folder / kCudaPtxFile, kLargestPtx);
     if (on_gpu) return StartGpu(host, ptx);
+    host.runtime.build.kernels =
+        ParsePtxasReport(ReadTextFile(folder / kCudaResourcesFile, kLargestPtx));
     host.module = &host.device.LoadPtx(ptx, library_folders);
   });
   host.Enter(Phase::kLoading, [&] {

@@ -20,6 +20,7 @@ namespace kwitness::cuda {
 
 using Error = int;
 inline constexpr Error kSuccess = 0;
+inline constexpr Error kInvalidValue = 1;
 
 // "cudaErrorInvalidValue"
 const char* ErrorName(Error error);
@@ -29,6 +30,10 @@ using Handle = uintptr_t;
 struct Dim3 {
   uint32_t x, y, z;
 
+  static Dim3 Of(const Grid& grid) {
+    return {static_cast<uint32_t>(grid[0]), static_cast<uint32_t>(grid[1]),
+            static_cast<uint32_t>(grid[2])};
+  }
   Grid ToGrid() const { return {x, y, z}; }
 };
 

@@ -4,27 +4,48 @@
 namespace kwitness::cuda {
 namespace {
 
+Address AllocateNow(Runtime& runtime, size_t size, Space space) {
+  if (runtime.device.machine().settings().huge)
+    return runtime.heap.AllocateHuge(space, size, runtime.host.Caller());
+  const Address pointer = runtime.heap.Allocate(space, size, runtime.host.Caller());
+  runtime.device.Spend(size / 8);
+  // The size may depend on the SM count, and the launcher may keep this memory for later cases.
+  // So an allocation after a read of the count is reported as another read.
+  uint32_t& reads = runtime.device.run().reply().sm_count_reads;
+  if (reads > 0) ++reads;
+  return pointer;
+}
+
 Error Allocate(Address* pointer, size_t size, Space space) {
   return Serve([&](Runtime& runtime) {
+    runtime.streams->captures.RequireRelaxed();
     // CUDA may wait for the device here. For device memory it does not.
     if (space != Space::kDevice) runtime.streams->order.HostWaitsForAll();
-    if (runtime.device.machine().settings().huge) {
-      *pointer = runtime.heap.AllocateHuge(space, size, runtime.host.Caller());
-      return;
-    }
-    *pointer = runtime.heap.Allocate(space, size, runtime.host.Caller());
-    runtime.device.Spend(size / 8);
-    // The size may depend on the SM count, and the launcher may keep this memory for later cases.
-    // So an allocation after a read of the count is reported as another read.
-    uint32_t& reads = runtime.device.run().reply().sm_count_reads;
-    if (reads > 0) ++reads;
+    *pointer = AllocateNow(runtime, size, space);
   });
+}
+
+// Allocating or freeing in the order of a stream, as far as races go.
+Operation PoolOperation(const Actor& call, Address pointer, BufferUse use) {
+  return {use == BufferUse::kFree ? Operation::Type::kFree : Operation::Type::kAllocate,
+          [=](Runtime& runtime, Handle stream) {
+            runtime.streams->races.UseWhole(
+                stream, call, runtime.device.memory().Locate(pointer).allocation, use);
+          }};
 }
 
 Error Free(Address pointer, Space space, const char* function) {
   return Serve([&](Runtime& runtime) {
-    runtime.streams->order.HostWaitsForAll();
-    runtime.heap.Free(pointer, space, function, runtime.host.Caller());
+    runtime.streams->captures.RequireRelaxed();
+    const Actor call = {function, runtime.host.Caller()};
+    // cudaFree waits for the device, but not if the memory is from a pool.
+    if (runtime.heap.IsPooled(pointer)) {
+      PoolOperation(call, pointer, BufferUse::kFree).Run(runtime, kHostStream);
+      runtime.streams->order.HostWaitsForStream(kHostStream);
+    } else {
+      runtime.streams->order.HostWaitsForAll();
+    }
+    runtime.heap.Free(pointer, space, function, call.where);
   });
 }
 
@@ -43,13 +64,25 @@ KWITNESS_EXPORT Error cudaMalloc(Address* pointer, size_t size) {
   return Allocate(pointer, size, Space::kDevice);
 }
 
-KWITNESS_EXPORT Error cudaMallocAsync(Address* pointer, size_t size) {
-  return cudaMalloc(pointer, size);
+KWITNESS_EXPORT Error cudaMallocAsync(Address* pointer, size_t size, Handle stream) {
+  return Serve([&](Runtime& runtime) {
+    Captures::Capture* capture = runtime.streams->captures.Of(runtime.StreamFor(stream));
+    if (capture == nullptr) runtime.streams->captures.RequireRelaxed();
+    const Actor call = {"cudaMallocAsync", runtime.host.Caller()};
+    *pointer = AllocateNow(runtime, size, Space::kDevice);
+    if (*pointer == 0) return;
+    runtime.heap.MarkPooled(*pointer);
+    Submit(runtime, stream, PoolOperation(call, *pointer, BufferUse::kAllocate));
+    if (capture == nullptr) return;
+    capture->unfreed.insert(*pointer);
+    capture->graph.allocations.push_back(runtime.heap.Share(*pointer, call.where));
+  });
 }
 KWITNESS_ALIAS(cudaMallocAsync, _ptsz);
 
-KWITNESS_EXPORT Error cudaMallocFromPoolAsync(Address* pointer, size_t size) {
-  return cudaMalloc(pointer, size);
+KWITNESS_EXPORT Error cudaMallocFromPoolAsync(Address* pointer, size_t size, Handle /*pool*/,
+                                              Handle stream) {
+  return cudaMallocAsync(pointer, size, stream);
 }
 KWITNESS_ALIAS(cudaMallocFromPoolAsync, _ptsz);
 
@@ -73,8 +106,10 @@ KWITNESS_EXPORT Error cudaHostAlloc(Address* pointer, size_t size) {
 }
 
 KWITNESS_EXPORT Error cudaHostRegister(Address pointer, size_t size) {
-  return Serve(
-      [&](Runtime& runtime) { runtime.heap.Register(pointer, size, runtime.host.Caller()); });
+  return Serve([&](Runtime& runtime) {
+    runtime.streams->captures.RequireRelaxed();
+    runtime.heap.Register(pointer, size, runtime.host.Caller());
+  });
 }
 
 KWITNESS_EXPORT Error cudaFree(Address pointer) {
@@ -83,9 +118,16 @@ KWITNESS_EXPORT Error cudaFree(Address pointer) {
 
 KWITNESS_EXPORT Error cudaFreeAsync(Address pointer, Handle stream) {
   return Serve([&](Runtime& runtime) {
-    const SourceLocation& where = runtime.host.Caller();
-    runtime.streams->races.Free(stream, where, runtime.device.memory().Locate(pointer));
-    runtime.heap.Free(pointer, Space::kDevice, "cudaFreeAsync", where);
+    if (pointer == 0) return;
+    Captures::Capture* capture = runtime.streams->captures.Of(runtime.StreamFor(stream));
+    if (capture == nullptr) {
+      runtime.streams->captures.RequireRelaxed();
+    } else if (capture->unfreed.erase(pointer) == 0) {
+      throw Refusal(runtime, findings::BadCall::kFreeOfUncaptured);
+    }
+    const Actor call = {"cudaFreeAsync", runtime.host.Caller()};
+    Submit(runtime, stream, PoolOperation(call, pointer, BufferUse::kFree));
+    if (capture == nullptr) runtime.heap.Free(pointer, Space::kDevice, "cudaFreeAsync", call.where);
   });
 }
 KWITNESS_ALIAS(cudaFreeAsync, _ptsz);
@@ -115,9 +157,10 @@ KWITNESS_EXPORT Error cudaPointerGetAttributes(PointerAttributes* attributes, Ad
     } else if (space == Space::kDevice) {
       *attributes = {PointerAttributes::kDevice, 0, pointer, 0};
     } else {
-      *attributes = {
-          space == Space::kManaged ? PointerAttributes::kManaged : PointerAttributes::kHost, 0,
-          pointer, pointer};
+      *attributes = {space == Space::kManaged || space == Space::kManagedVariable
+                         ? PointerAttributes::kManaged
+                         : PointerAttributes::kHost,
+                     0, pointer, pointer};
     }
   });
 }

@@ -1,7 +1,7 @@
 // The runtime's calls that copy and fill memory, __device__ and __constant__ variables included.
 
 #include "engine/core/errors.h"
-#include "engine/runner/cuda_runtime/host_transfer.h"
+#include "engine/runner/cuda_runtime/runtime.h"
 
 // Gives a call and its asynchronous form the names that they have with per-thread default streams.
 #define KWITNESS_PER_THREAD_FORMS(name) \
@@ -35,17 +35,29 @@ Address AddressOf(Runtime& runtime, const void* symbol) {
       reinterpret_cast<uintptr_t>(VariableAt(runtime, symbol).data()));
 }
 
-void RequirePitch(Runtime& runtime, const char* function, size_t pitch, size_t width) {
-  if (width <= pitch) return;
-  throw Fault(findings::RowsWiderThanPitch({function, runtime.host.Caller()}, width, pitch));
+// Stands for the stream of a call that has none.
+constexpr Handle kSynchronous = ~Handle{0};
+
+// `make` gives the operation for the transfer.
+Error ServeTransfer(Transfer transfer, Handle stream, auto make) {
+  return Serve([&](Runtime& runtime) {
+    transfer.is_synchronous = stream == kSynchronous;
+    if (transfer.is_synchronous)
+      runtime.streams->captures.RequireUncapturedStream(runtime.StreamFor(stream = 0));
+    if (transfer.width != 0 && transfer.height != 0)
+      Submit(runtime, stream, make(runtime, transfer));
+  });
 }
 
-Error ServeTransfer(const char* function, Handle stream,
-                    const std::function<void(Runtime&, HostTransfer&)>& move_bytes) {
-  return Serve([&](Runtime& runtime) {
-    HostTransfer transfer(runtime, function, stream);
-    move_bytes(runtime, transfer);
-    transfer.Finish();
+Error ServeCopy(const Transfer& transfer, Rows from, Direction direction, Handle stream) {
+  return ServeTransfer(transfer, stream, [&](Runtime& runtime, const Transfer& whole) {
+    return CopyOf(runtime, whole, from, direction);
+  });
+}
+
+Error ServeFill(const Transfer& transfer, int value, Handle stream) {
+  return ServeTransfer(transfer, stream, [&](Runtime& runtime, const Transfer& whole) {
+    return FillOf(runtime, whole, value);
   });
 }
 
@@ -64,6 +76,7 @@ KWITNESS_EXPORT void __cudaRegisterManagedVar(const void* fat_binary, void** poi
   Serve([&](Runtime& runtime) {
     *pointer = runtime.host.ModuleOf(fat_binary).Variable(name).data();
     variables[*pointer] = {fat_binary, name};
+    runtime.heap.AddManagedVariable(reinterpret_cast<Address>(*pointer));
   });
 }
 
@@ -79,9 +92,7 @@ KWITNESS_EXPORT Error cudaGetSymbolSize(size_t* size, const void* symbol) {
 
 KWITNESS_EXPORT Error cudaMemcpyAsync(Address to, Address from, size_t size, Direction direction,
                                       Handle stream) {
-  return ServeTransfer("cudaMemcpy", stream, [&](Runtime& /*runtime*/, HostTransfer& transfer) {
-    transfer.Copy(to, from, size, direction);
-  });
+  return ServeCopy({"cudaMemcpy", {to}, size}, {from}, direction, stream);
 }
 KWITNESS_EXPORT Error cudaMemcpy(Address to, Address from, size_t size, Direction direction) {
   return cudaMemcpyAsync(to, from, size, direction, kSynchronous);
@@ -91,13 +102,8 @@ KWITNESS_PER_THREAD_FORMS(cudaMemcpy);
 KWITNESS_EXPORT Error cudaMemcpy2DAsync(Address to, size_t to_pitch, Address from,
                                         size_t from_pitch, size_t width, size_t height,
                                         Direction direction, Handle stream) {
-  return ServeTransfer("cudaMemcpy2D", stream, [&](Runtime& runtime, HostTransfer& transfer) {
-    if (width == 0 || height == 0) return;
-    if (height > 1) RequirePitch(runtime, "cudaMemcpy2D", std::min(to_pitch, from_pitch), width);
-    for (size_t row = 0; row < height; ++row) {
-      transfer.Copy(to + row * to_pitch, from + row * from_pitch, width, direction);
-    }
-  });
+  return ServeCopy({"cudaMemcpy2D", {to, to_pitch}, width, height}, {from, from_pitch}, direction,
+                   stream);
 }
 KWITNESS_EXPORT Error cudaMemcpy2D(Address to, size_t to_pitch, Address from, size_t from_pitch,
                                    size_t width, size_t height, Direction direction) {
@@ -107,9 +113,9 @@ KWITNESS_PER_THREAD_FORMS(cudaMemcpy2D);
 
 KWITNESS_EXPORT Error cudaMemcpyToSymbolAsync(const void* symbol, Address from, size_t size,
                                               size_t offset, Direction direction, Handle stream) {
-  return ServeTransfer("cudaMemcpyToSymbol", stream, [&](Runtime& runtime, HostTransfer& transfer) {
-    transfer.Copy(AddressOf(runtime, symbol) + offset, from, size, direction);
-  });
+  Address to = 0;
+  cudaGetSymbolAddress(&to, symbol);
+  return ServeCopy({"cudaMemcpyToSymbol", {to + offset}, size}, {from}, direction, stream);
 }
 KWITNESS_EXPORT Error cudaMemcpyToSymbol(const void* symbol, Address from, size_t size,
                                          size_t offset, Direction direction) {
@@ -119,10 +125,9 @@ KWITNESS_PER_THREAD_FORMS(cudaMemcpyToSymbol);
 
 KWITNESS_EXPORT Error cudaMemcpyFromSymbolAsync(Address to, const void* symbol, size_t size,
                                                 size_t offset, Direction direction, Handle stream) {
-  return ServeTransfer("cudaMemcpyFromSymbol", stream,
-                       [&](Runtime& runtime, HostTransfer& transfer) {
-                         transfer.Copy(to, AddressOf(runtime, symbol) + offset, size, direction);
-                       });
+  Address from = 0;
+  cudaGetSymbolAddress(&from, symbol);
+  return ServeCopy({"cudaMemcpyFromSymbol", {to}, size}, {from + offset}, direction, stream);
 }
 KWITNESS_EXPORT Error cudaMemcpyFromSymbol(Address to, const void* symbol, size_t size,
                                            size_t offset, Direction direction) {
@@ -131,9 +136,7 @@ KWITNESS_EXPORT Error cudaMemcpyFromSymbol(Address to, const void* symbol, size_
 KWITNESS_PER_THREAD_FORMS(cudaMemcpyFromSymbol);
 
 KWITNESS_EXPORT Error cudaMemsetAsync(Address to, int value, size_t size, Handle stream) {
-  return ServeTransfer("cudaMemset", stream, [&](Runtime& /*runtime*/, HostTransfer& transfer) {
-    transfer.Set(to, value, size);
-  });
+  return ServeFill({"cudaMemset", {to}, size}, value, stream);
 }
 KWITNESS_EXPORT Error cudaMemset(Address to, int value, size_t size) {
   return cudaMemsetAsync(to, value, size, kSynchronous);
@@ -142,11 +145,7 @@ KWITNESS_PER_THREAD_FORMS(cudaMemset);
 
 KWITNESS_EXPORT Error cudaMemset2DAsync(Address to, size_t pitch, int value, size_t width,
                                         size_t height, Handle stream) {
-  return ServeTransfer("cudaMemset2D", stream, [&](Runtime& runtime, HostTransfer& transfer) {
-    if (width == 0 || height == 0) return;
-    if (height > 1) RequirePitch(runtime, "cudaMemset2D", pitch, width);
-    for (size_t row = 0; row < height; ++row) transfer.Set(to + row * pitch, value, width);
-  });
+  return ServeFill({"cudaMemset2D", {to, pitch}, width, height}, value, stream);
 }
 KWITNESS_EXPORT Error cudaMemset2D(Address to, size_t pitch, int value, size_t width,
                                    size_t height) {

@@ -20,10 +20,10 @@ std::map<int, int> AttributesOf(const GpuModel& gpu) {
       {6, 65535},                          // MaxGridDimY
       {7, 65535},                          // MaxGridDimZ
       {8, kDefaultSharedBytes},            // MaxSharedMemoryPerBlock
-      {9, 65536},                          // TotalConstantMemory
+      {9, kConstantBytes},                 // TotalConstantMemory
       {10, 32},                            // WarpSize
       {11, INT32_MAX},                     // MaxPitch
-      {12, 65536},                         // MaxRegistersPerBlock
+      {12, kRegistersPerSm},               // MaxRegistersPerBlock
       {13, 1'980'000},                     // ClockRate
       {14, 512},                           // TextureAlignment
       {15, 1},                             // GpuOverlap
@@ -35,15 +35,15 @@ std::map<int, int> AttributesOf(const GpuModel& gpu) {
       {32, 1},                             // EccEnabled
       {36, 2'619'000},                     // MemoryClockRate
       {37, 5120},                          // GlobalMemoryBusWidth
-      {38, 50 << 20},                      // L2CacheSize
+      {38, kL2CacheBytes},                 // L2CacheSize
       {39, gpu.threads_per_sm},            // MaxThreadsPerMultiProcessor
       {40, 3},                             // AsyncEngineCount
       {41, 1},                             // UnifiedAddressing
       {75, gpu.capability / 10},           // ComputeCapabilityMajor
       {76, gpu.capability % 10},           // ComputeCapabilityMinor
       {78, 1},                             // StreamPrioritiesSupported
-      {81, gpu.shared_kib_per_sm << 10},   // MaxSharedMemoryPerMultiprocessor
-      {82, 65536},                         // MaxRegistersPerMultiprocessor
+      {81, gpu.shared_bytes_per_sm()},     // MaxSharedMemoryPerMultiprocessor
+      {82, kRegistersPerSm},               // MaxRegistersPerMultiprocessor
       {83, 1},                             // ManagedMemory
       {88, 0},                             // PageableMemoryAccess
       {89, 1},                             // ConcurrentManagedAccess
@@ -55,7 +55,7 @@ std::map<int, int> AttributesOf(const GpuModel& gpu) {
       {109, 0},                            // MaxAccessPolicyWindowSize
       {111, gpu.reserved_shared_bytes()},  // ReservedSharedMemoryPerBlock
       {115, 1},                            // MemoryPoolsSupported
-      {120, 0},                            // ClusterLaunch
+      {120, gpu.has_clusters() ? 1 : 0},   // ClusterLaunch
   };
 }
 
@@ -78,10 +78,12 @@ const char* ErrorName(Error error) {
                                                {2, "cudaErrorMemoryAllocation"},
                                                {9, "cudaErrorInvalidConfiguration"},
                                                {98, "cudaErrorInvalidDeviceFunction"},
+                                               {400, "cudaErrorInvalidResourceHandle"},
                                                {701, "cudaErrorLaunchOutOfResources"},
                                                {716, "cudaErrorMisalignedAddress"},
                                                {719, "cudaErrorLaunchFailure"},
                                                {801, "cudaErrorNotSupported"},
+                                               {910, "cudaErrorGraphExecUpdateFailure"},
                                                {999, "cudaErrorUnknown"}};
   return names.try_emplace(error, fmt::format("CUDA error {}", error)).first->second.c_str();
 }

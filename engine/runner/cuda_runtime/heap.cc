@@ -37,13 +37,14 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
   // Sizes between what a case may take and this one may fit some GPU.
   if (size > (size_t{1} << 40)) throw Fault(findings::AllocationTooLarge(where, size));
   if (bytes_ + size > kMostBytes) throw TooCostly("it allocates more than 2 GiB");
-  // Pinned memory has its pages to itself, so that they can be watched.
-  Buffer buffer = space == Space::kPinned ? NewBuffer(size, getpagesize()) : NewBuffer(size);
+  // What the host can reach has its pages to itself, so that they can be watched.
+  Buffer buffer = space == Space::kDevice ? NewBuffer(size) : NewBuffer(size, getpagesize());
   std::fill_n(buffer.get(), size, memory_.fill());
   const Address window = memory_.AddLasting(
       {.base = buffer.get(), .size = size, .name = BufferName(where), .fresh = true});
   const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
   blocks_[pointer] = {space, size, std::move(buffer)};
+  if (space != Space::kDevice) host_buffers_.push_back({memory_.Locate(window).allocation, true});
   bytes_ += size;
   return pointer;
 }
@@ -65,6 +66,12 @@ void Heap::Register(Address host, size_t size, const SourceLocation& where) {
   memory_.AddLasting(
       {.base = reinterpret_cast<std::byte*>(host), .size = size, .name = BufferName(where)});
   blocks_[host] = {Space::kRegistered};
+  host_buffers_.push_back({memory_.Locate(host).allocation, false});
+}
+
+void Heap::AddManagedVariable(Address host) {
+  blocks_[host] = {Space::kManagedVariable};
+  host_buffers_.push_back({memory_.Locate(host).allocation, true});
 }
 
 void Heap::Free(Address pointer, Space space, const char* function, const SourceLocation& where) {
@@ -74,6 +81,8 @@ void Heap::Free(Address pointer, Space space, const char* function, const Source
       (block->second.space == Space::kManaged ? Space::kDevice : block->second.space) != space) {
     throw Fault(BadFree(pointer, {function, where}));
   }
+  const Allocation* allocation = memory_.Locate(pointer).allocation;
+  std::erase_if(host_buffers_, [&](const HostBuffer& one) { return one.allocation == allocation; });
   memory_.Free(memory_.FromHost(pointer), where);
   bytes_ -= block->second.size;
   blocks_.erase(block);
@@ -93,6 +102,21 @@ Finding Heap::BadFree(Address pointer, const Actor& call) {
 Space Heap::SpaceOf(Address pointer) const {
   const auto block = blocks_.find(pointer - memory_.Locate(pointer).offset);
   return block == blocks_.end() ? Space::kDevice : block->second.space;
+}
+
+std::shared_ptr<void> Heap::Share(Address pointer, const SourceLocation& where) {
+  return {nullptr, [=, this](void* /*unused*/) {
+            if (blocks_.contains(pointer)) Free(pointer, Space::kDevice, "a graph", where);
+          }};
+}
+
+void Heap::MarkPooled(Address pointer) {
+  if (pointer != 0) blocks_.at(pointer).is_pooled = true;
+}
+
+bool Heap::IsPooled(Address pointer) const {
+  const auto block = blocks_.find(pointer);
+  return block != blocks_.end() && block->second.is_pooled;
 }
 
 bool Heap::AnyWritten() const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "engine/machine/memory/memory.h"
 
@@ -18,7 +19,7 @@ using Buffer = std::unique_ptr<std::byte, FreeBuffer>;
 Buffer NewBuffer(size_t size, size_t alignment = 256);
 
 // The host can reach all but device memory, so its pointers to the rest are host addresses.
-enum class Space : uint8_t { kDevice, kManaged, kPinned, kRegistered };
+enum class Space : uint8_t { kDevice, kManaged, kPinned, kRegistered, kManagedVariable };
 
 class Heap {
  public:
@@ -29,11 +30,27 @@ class Heap {
   // For a huge case. A size that is negative is an overflow, and one that is large is unbacked.
   Address AllocateHuge(Space space, size_t size, const SourceLocation& where);
   void Register(Address host, size_t size, const SourceLocation& where);
+  // Throws nothing. The variable's pages must hold nothing else.
+  void AddManagedVariable(Address host);
   // `function` frees only what is in `space`; for device memory that includes managed memory.
   void Free(Address pointer, Space space, const char* function, const SourceLocation& where);
 
   // Device memory, unless the pointer lies in an allocation of another kind.
   Space SpaceOf(Address pointer) const;
+
+  // Frees device memory when the last copy of the result is gone, unless something else has.
+  std::shared_ptr<void> Share(Address pointer, const SourceLocation& where);
+
+  // Whether it came from a stream-ordered pool, as by cudaMallocAsync.
+  void MarkPooled(Address pointer);
+  bool IsPooled(Address pointer) const;
+
+  struct HostBuffer {
+    const Allocation* allocation = nullptr;
+    bool owns_pages = false;
+  };
+  // All that both the host and the device can reach.
+  const std::vector<HostBuffer>& host_buffers() const { return host_buffers_; }
 
   // Whether a kernel of this case has written an allocation that is not yet freed.
   bool AnyWritten() const;
@@ -46,6 +63,7 @@ class Heap {
     Space space = Space::kDevice;
     size_t size = 0;
     Buffer buffer;
+    bool is_pooled = false;
   };
   struct Usage {
     size_t blocks = 0;
@@ -56,6 +74,7 @@ class Heap {
 
   Memory& memory_;
   std::map<Address, Block> blocks_;
+  std::vector<HostBuffer> host_buffers_;
   size_t bytes_ = 0;
   std::optional<Usage> after_first_case_;
 };

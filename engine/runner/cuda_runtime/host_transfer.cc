@@ -1,4 +1,4 @@
-#include "engine/runner/cuda_runtime/host_transfer.h"
+// Copies and fills, checked as a kernel's accesses are.
 
 #include <cstring>
 
@@ -7,6 +7,7 @@
 #include "engine/machine/memory/host_writes.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/cuda_runtime/host_overflow.h"
+#include "engine/runner/cuda_runtime/runtime.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -22,23 +23,48 @@ std::byte* BytesAt(const Place& place, Address address) {
   return place.allocation->storage.base + place.offset;
 }
 
-}  // namespace
+class HostTransfer {
+ public:
+  HostTransfer(Runtime& runtime, const Transfer& transfer, Site& site, Handle stream);
 
-HostTransfer::HostTransfer(Runtime& runtime, const char* function, Handle stream)
+  // All throw Fault.
+  void Copy(Address to, Address from, size_t size, Direction direction);
+  void Set(Address to, uint32_t value, size_t value_size, size_t size);
+  void Finish();
+
+ private:
+  enum class HostWaits : uint8_t { kNever, kForEarlierWork, kForThis };
+
+  // A place with no allocation is plain host memory.
+  Place Check(Address address, size_t size, bool writes, bool must_be_device);
+  HostWaits WaitOfCopy(const Place& target, const Place& source) const;
+  bool IsOnDevice(const Place& place) const;
+
+  Runtime& runtime_;
+  const char* function_;
+  Site& site_;
+  bool is_synchronous_;
+  Handle stream_;
+  StreamOrder::Clock earlier_work_;
+  HostWaits host_waits_ = HostWaits::kNever;
+};
+
+HostTransfer::HostTransfer(Runtime& runtime, const Transfer& transfer, Site& site, Handle stream)
     : runtime_(runtime),
-      function_(function),
-      site_(runtime.device.machine().coverage().SiteAt(runtime.host.Caller(), function)),
-      is_synchronous_(stream == kSynchronous),
-      ticket_(runtime.streams->races.Begin(stream, site_.where, function)) {
-  runtime.device.machine().coverage().Ran(site_);
+      function_(transfer.function),
+      site_(site),
+      is_synchronous_(transfer.is_synchronous),
+      stream_(stream) {
+  if (is_synchronous_) earlier_work_ = runtime.streams->order.EndOf(stream);
+  runtime.streams->races.Begin(stream, site.where, function_);
+  runtime.device.machine().coverage().Ran(site);
 }
 
 void HostTransfer::Copy(Address to, Address from, size_t size, Direction direction) {
-  if (size == 0) return;
   const bool on_device = direction == Direction::kDeviceToDevice;
   const Place source = Check(from, size, false, on_device || direction == Direction::kDeviceToHost);
   const Place target = Check(to, size, true, on_device || direction == Direction::kHostToDevice);
-  NoteHostSides(target, source, size);
+  host_waits_ = WaitOfCopy(target, source);
   if (IsUnbacked(target)) return;
   if (IsUnbacked(source)) throw TooCostly("the launcher copies from a huge tensor");
   runtime_.device.Spend(size / kBytesPerStep);
@@ -50,43 +76,42 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
   if (target.allocation != nullptr) NoteHostWrite(runtime_.device.memory(), target, size, site_);
 }
 
-void HostTransfer::Set(Address to, int value, size_t size) {
-  if (size == 0) return;
+void HostTransfer::Set(Address to, uint32_t value, size_t value_size, size_t size) {
   const Place target = Check(to, size, true, true);
-  host_waits_ = is_synchronous_ && SpaceOf(target) != Space::kDevice;
+  if (is_synchronous_ && !IsOnDevice(target)) host_waits_ = HostWaits::kForThis;
   if (IsUnbacked(target)) return;
   runtime_.device.Spend(size / kBytesPerStep);
-  std::memset(BytesAt(target, to), value, size);
+  std::byte* bytes = BytesAt(target, to);
+  if (value_size == 1) {
+    std::memset(bytes, static_cast<int>(value), size);
+  } else {
+    for (size_t at = 0; at < size; at += value_size) std::memcpy(bytes + at, &value, value_size);
+  }
   NoteHostWrite(runtime_.device.memory(), target, size, site_);
 }
 
 void HostTransfer::Finish() {
   runtime_.streams->races.End();
-  if (host_waits_) runtime_.streams->order.HostWaitsForStream(ticket_.stream);
+  if (runtime_.streams->races.queue == Queue::kGraph) return;
+  StreamOrder& order = runtime_.streams->order;
+  if (host_waits_ == HostWaits::kForEarlierWork) order.HostWaitsFor(earlier_work_);
+  if (host_waits_ == HostWaits::kForThis) order.HostWaitsForStream(stream_);
 }
 
 // When a copy returns is set out in "API synchronization behavior", in the runtime's reference.
-void HostTransfer::NoteHostSides(const Place& target, const Place& source, size_t size) {
-  const auto is_on_device = [&](const Place& place) {
-    return place.allocation != nullptr && SpaceOf(place) == Space::kDevice;
-  };
-  const int on_device = is_on_device(target) + is_on_device(source);
-  host_waits_ = target.allocation == nullptr || on_device < (is_synchronous_ ? 2 : 1);
-  const CaseSettings& settings = runtime_.device.machine().settings();
-  if (host_waits_ || settings.huge || settings.ignore_races) return;
-  PinnedWatch& pinned = runtime_.streams->pinned;
-  if (SpaceOf(target) == Space::kPinned) {
-    if (!runtime_.host.handles_page_faults()) {
-      throw Unsupported("an asynchronous copy to pinned memory is not modelled for this launcher");
-    }
-    pinned.AddTarget({BytesAt(target, 0), size}, ticket_, site_.where);
-  } else if (source.allocation != nullptr && SpaceOf(source) == Space::kPinned) {
-    pinned.AddSource({BytesAt(source, 0), size}, ticket_, site_.where);
-  }
+HostTransfer::HostWaits HostTransfer::WaitOfCopy(const Place& target, const Place& source) const {
+  // Pageable memory is staged before the call returns, but may not have reached the device.
+  if (is_synchronous_ && source.allocation == nullptr && IsOnDevice(target))
+    return HostWaits::kForEarlierWork;
+  const int on_device = IsOnDevice(target) + IsOnDevice(source);
+  const bool waits = target.allocation == nullptr || on_device < (is_synchronous_ ? 2 : 1);
+  return waits ? HostWaits::kForThis : HostWaits::kNever;
 }
 
-Space HostTransfer::SpaceOf(const Place& place) const {
-  return runtime_.heap.SpaceOf(reinterpret_cast<Address>(place.allocation->storage.base));
+bool HostTransfer::IsOnDevice(const Place& place) const {
+  return place.allocation != nullptr &&
+         runtime_.heap.SpaceOf(reinterpret_cast<Address>(place.allocation->storage.base)) ==
+             Space::kDevice;
 }
 
 Place HostTransfer::Check(Address address, size_t size, bool writes, bool must_be_device) {
@@ -117,8 +142,44 @@ Place HostTransfer::Check(Address address, size_t size, bool writes, bool must_b
   if (writes && storage.read_only && storage.elements) {
     throw Fault(findings::CopyToInput(access(place.allocation)));
   }
-  runtime_.streams->races.Note(place, size, writes ? Touch::kWrite : Touch::kRead);
+  runtime_.streams->races.Note(place, size, writes ? BufferUse::kWrite : BufferUse::kRead);
   return place;
+}
+
+// Calls move_row(HostTransfer&, row) for each row, whenever the operation runs.
+Operation RowByRow(Runtime& runtime, Operation::Type type, const Transfer& transfer,
+                   size_t least_pitch, auto move_row) {
+  Site* site =
+      &runtime.device.machine().coverage().SiteAt(runtime.host.Caller(), transfer.function);
+  if (transfer.height > 1 && transfer.width > least_pitch) {
+    throw Fault(findings::RowsWiderThanPitch({transfer.function, site->where}, transfer.width,
+                                             least_pitch));
+  }
+  return {type, [=](Runtime& now, Handle stream) {
+            HostTransfer mover(now, transfer, *site, stream);
+            for (size_t row = 0; transfer.width > 0 && row < transfer.height; ++row)
+              move_row(mover, row);
+            mover.Finish();
+          }};
+}
+
+}  // namespace
+
+Operation CopyOf(Runtime& runtime, const Transfer& transfer, Rows from, Direction direction) {
+  const Rows to = transfer.to;
+  return RowByRow(runtime, Operation::Type::kCopy, transfer, std::min(to.pitch, from.pitch),
+                  [=](HostTransfer& mover, size_t row) {
+                    mover.Copy(to.first + row * to.pitch, from.first + row * from.pitch,
+                               transfer.width, direction);
+                  });
+}
+
+Operation FillOf(Runtime& runtime, const Transfer& transfer, uint32_t value, size_t value_size) {
+  const Rows to = transfer.to;
+  return RowByRow(runtime, Operation::Type::kFill, transfer, to.pitch,
+                  [=](HostTransfer& mover, size_t row) {
+                    mover.Set(to.first + row * to.pitch, value, value_size, transfer.width);
+                  });
 }
 
 }  // namespace kwitness::cuda

@@ -16,7 +16,7 @@ constexpr uint64_t kLaunchWork = 3000;
 struct RegisteredKernel {
   const void* fat_binary = nullptr;
   std::string name;
-  std::optional<int64_t> dynamic_shared_limit;
+  KernelSettings settings;
 };
 
 // What <<<...>>> holds. These form a stack, since computing a launch's arguments may launch too.
@@ -40,8 +40,9 @@ RegisteredKernel& KernelAt(Runtime& runtime, const void* stub) {
 
 KernelLimits LimitsOf(Runtime& runtime, const RegisteredKernel& kernel) {
   const ptx::KernelTraits& traits = runtime.host.ModuleOf(kernel.fat_binary).Traits(kernel.name);
-  return {traits,
-          kernel.dynamic_shared_limit.value_or(kDefaultSharedBytes - traits.static_shared_bytes)};
+  const auto measured = runtime.build.kernels.find(kernel.name);
+  if (measured != runtime.build.kernels.end()) return {traits, measured->second, kernel.settings};
+  return {traits, {.shared_bytes = traits.static_shared_bytes}, kernel.settings};
 }
 
 // Tells the search of a limit, so that it solves for the size that passes it.
@@ -57,57 +58,70 @@ void CompareWithLimit(Runtime& runtime, const SourceLocation& where, std::string
 
 // A host address that strays past its tensor may land in another one, and go unnoticed. So each
 // word of a parameter that points into a tensor becomes a made-up address, which cannot.
-Bytes WithDeviceAddresses(Runtime& runtime, const void* parameter, size_t size) {
-  const auto* first = static_cast<const std::byte*>(parameter);
-  Bytes bytes(first, first + size);
-  for (size_t at = 0; at + sizeof(Address) <= size; at += sizeof(Address)) {
+void UseDeviceAddresses(Runtime& runtime, Bytes& parameter) {
+  for (size_t at = 0; at + sizeof(Address) <= parameter.size(); at += sizeof(Address)) {
     Address word = 0;
-    std::memcpy(&word, &bytes[at], sizeof word);
+    std::memcpy(&word, &parameter[at], sizeof word);
     if (runtime.heap.SpaceOf(word) == Space::kDevice) word = runtime.device.memory().FromHost(word);
-    std::memcpy(&bytes[at], &word, sizeof word);
+    std::memcpy(&parameter[at], &word, sizeof word);
   }
-  return bytes;
 }
 
-void RunKernel(Runtime& runtime, const RegisteredKernel& kernel, const ptx::LaunchShape& shape,
-               const void* const* arguments) {
+void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
+  const RegisteredKernel& kernel = KernelAt(runtime, launch.stub);
   ptx::Module& module = runtime.host.ModuleOf(kernel.fat_binary);
-  if (!runtime.host.passes_host_addresses()) return module.Launch(kernel.name, shape, arguments);
-  std::deque<Bytes> copies;
+  std::vector<Bytes> arguments = launch.arguments;
   std::vector<const void*> pointers;
-  for (const size_t size : module.Traits(kernel.name).parameter_sizes) {
-    pointers.push_back(
-        copies.emplace_back(WithDeviceAddresses(runtime, *arguments++, size)).data());
+  for (Bytes& argument : arguments) {
+    if (runtime.host.passes_host_addresses()) UseDeviceAddresses(runtime, argument);
+    pointers.push_back(argument.data());
   }
-  module.Launch(kernel.name, shape, pointers.data());
+  runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork);
+  runtime.streams->races.BeginKernel(
+      stream, launch.where, {module.Traits(kernel.name).may_signal_host, launch.may_overlap});
+  module.Launch(kernel.name, launch.shape, pointers.data());
+  runtime.streams->races.End();
 }
 
-Error Launch(const void* stub, Dim3 grid, Dim3 block, void** arguments, size_t shared_bytes,
-             Handle stream, bool cooperative) {
+KernelLaunch Configure(Runtime& runtime, const LaunchRequest& request,
+                       const SourceLocation& where) {
+  const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, request.stub));
+  if (limits.traits.has_block_size)
+    throw Unsupported("a kernel has __block_size__, which kwitness does not model");
+  ptx::LaunchShape shape = {request.grid.ToGrid(), request.block.ToGrid(),
+                            static_cast<int64_t>(request.shared_bytes), request.cooperative};
+  if (runtime.device.machine().settings().huge) RequirePositiveGrid(shape.grid, where);
+  // Each factor is capped, since the block has not been checked yet.
+  int64_t threads = 1;
+  for (const int64_t extent : shape.block) threads *= std::min<int64_t>(extent, 2 * kMostThreads);
+  const int64_t shared_bytes = std::min<size_t>(request.shared_bytes, INT32_MAX);
+  shape.resident_blocks = ResidentBlocks(runtime.gpu, limits.NeedsOf(threads, shared_bytes));
+
+  CompareWithLimit(runtime, where, "shared memory", shape.dynamic_shared_bytes,
+                   limits.dynamic_shared_bytes());
+  if (limits.threads() < limits.traits.max_threads.value_or(kMostThreads)) {
+    CompareWithLimit(runtime, where, "registers", threads, limits.threads());
+  }
+  if (auto error = FindLaunchError(runtime.gpu, limits, shape, request.cluster)) {
+    throw Fault(findings::AtLaunch(*std::move(error), where));
+  }
+  KernelLaunch launch = {request.stub, shape, where, request.may_overlap};
+  for (void** argument = request.arguments; const size_t size : limits.traits.parameter_sizes) {
+    const auto* first = static_cast<const std::byte*>(*argument++);
+    launch.arguments.emplace_back(first, first + size);
+  }
+  return launch;
+}
+
+Error Launch(const LaunchRequest& request, Handle stream) {
   return Serve([&](Runtime& runtime) {
-    // The stub's own lines are the kernel's, so the launch is placed where it was configured.
-    const SourceLocation where = popped_at ? *std::exchange(popped_at, {}) : runtime.host.Caller();
-    const RegisteredKernel& kernel = KernelAt(runtime, stub);
-    const ptx::LaunchShape shape = {grid.ToGrid(), block.ToGrid(),
-                                    static_cast<int64_t>(shared_bytes), cooperative};
-    runtime.device.Interpret([&] {
-      if (runtime.device.machine().settings().huge) RequirePositiveGrid(shape.grid, where);
-      const KernelLimits limits = LimitsOf(runtime, kernel);
-      CompareWithLimit(runtime, where, "shared memory", shape.dynamic_shared_bytes,
-                       limits.dynamic_shared_bytes);
-      if (auto error = FindLaunchError(runtime.gpu, limits, shape)) {
-        throw Fault(findings::AtLaunch(*std::move(error), where));
-      }
-      runtime.device.run().BeginLaunch(shape.grid, where, kLaunchWork);
-      runtime.streams->races.BeginKernel(stream, where);
-      RunKernel(runtime, kernel, shape, arguments);
-      runtime.streams->races.End();
-    });
+    Operation operation = LaunchOf(runtime, request);
+    if (!runtime.device.run().reply().stop) Submit(runtime, stream, std::move(operation));
   });
 }
 
 struct LaunchAttribute {
-  enum Id : int { kCooperative = 2, kClusterDimension = 4 };
+  enum Id : int { kCooperative = 2, kClusterDimension = 4, kProgrammaticSerialization = 6 };
 
   Id id;
   alignas(8) std::array<uint32_t, 16> value;
@@ -132,6 +146,19 @@ struct FunctionAttributes {
 
 }  // namespace
 
+Operation LaunchOf(Runtime& runtime, const LaunchRequest& request) {
+  // The stub's own lines are the kernel's, so the launch is placed where it was configured.
+  const SourceLocation where = popped_at ? *std::exchange(popped_at, {}) : runtime.host.Caller();
+  Operation operation = {Operation::Type::kKernel};
+  runtime.device.Interpret([&] { operation.launch = Configure(runtime, request, where); });
+  return operation;
+}
+
+void Operation::Run(Runtime& runtime, Handle stream) const {
+  if (type == Type::kKernel) runtime.device.Interpret([&] { RunKernel(runtime, launch, stream); });
+  if (step) step(runtime, stream);
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names.
 
 KWITNESS_EXPORT void __cudaRegisterFunction(const void* fat_binary, const void* stub,
@@ -142,6 +169,7 @@ KWITNESS_EXPORT void __cudaRegisterFunction(const void* fat_binary, const void* 
 KWITNESS_EXPORT Error __cudaPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes,
                                                   Handle stream) {
   return Serve([&](Runtime& runtime) {
+    runtime.StreamFor(stream);  // A stream that may not be used is reported at this line.
     pushed.push_back({grid, block, shared_bytes, stream, runtime.host.Caller()});
   });
 }
@@ -167,7 +195,7 @@ KWITNESS_EXPORT Error __cudaGetKernel(const void** handle, const void* stub) {
 
 KWITNESS_EXPORT Error __cudaLaunchKernel(const void* handle, Dim3 grid, Dim3 block,
                                          void** arguments, size_t shared_bytes, Handle stream) {
-  return Launch(handle, grid, block, arguments, shared_bytes, stream, false);
+  return Launch({handle, grid, block, arguments, shared_bytes}, stream);
 }
 KWITNESS_ALIAS(__cudaLaunchKernel, _ptsz);
 
@@ -179,62 +207,61 @@ KWITNESS_EXPORT Error cudaGetKernel(const void** handle, const void* stub) {
 
 KWITNESS_EXPORT Error cudaLaunchKernel(const void* stub, Dim3 grid, Dim3 block, void** arguments,
                                        size_t shared_bytes, Handle stream) {
-  return Launch(stub, grid, block, arguments, shared_bytes, stream, false);
+  return Launch({stub, grid, block, arguments, shared_bytes}, stream);
 }
 KWITNESS_ALIAS(cudaLaunchKernel, _ptsz);
 
 KWITNESS_EXPORT Error cudaLaunchCooperativeKernel(const void* stub, Dim3 grid, Dim3 block,
                                                   void** arguments, size_t shared_bytes,
                                                   Handle stream) {
-  return Launch(stub, grid, block, arguments, shared_bytes, stream, true);
+  return Launch({stub, grid, block, arguments, shared_bytes, true}, stream);
 }
 KWITNESS_ALIAS(cudaLaunchCooperativeKernel, _ptsz);
 
 KWITNESS_EXPORT Error cudaLaunchKernelExC(const LaunchConfig* config, const void* stub,
                                           void** arguments) {
-  bool cooperative = false;
+  LaunchRequest request = {stub, config->grid, config->block, arguments, config->shared_bytes};
   for (const auto& [id, value] : std::span(config->attributes, config->attribute_count)) {
-    if (id == LaunchAttribute::kCooperative) cooperative = value[0] != 0;
-    if (id == LaunchAttribute::kClusterDimension && value[0] * value[1] * value[2] > 1) {
-      return Serve([](Runtime&) {
-        throw Unsupported("it launches clusters of blocks, which kwitness does not model");
-      });
-    }
+    if (id == LaunchAttribute::kCooperative) request.cooperative = value[0] != 0;
+    if (id == LaunchAttribute::kProgrammaticSerialization) request.may_overlap = value[0] != 0;
+    if (id == LaunchAttribute::kClusterDimension) request.cluster = {value[0], value[1], value[2]};
   }
-  return Launch(stub, config->grid, config->block, arguments, config->shared_bytes, config->stream,
-                cooperative);
+  return Launch(request, config->stream);
 }
 KWITNESS_ALIAS(cudaLaunchKernelExC, _ptsz);
 
 KWITNESS_EXPORT Error cudaFuncGetAttributes(FunctionAttributes* attributes, const void* stub) {
   return Serve([&](Runtime& runtime) {
     const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
-    *attributes = {.shared_bytes = static_cast<size_t>(limits.traits.static_shared_bytes),
+    *attributes = {.shared_bytes = static_cast<size_t>(limits.resources.shared_bytes),
                    .most_threads = static_cast<int>(limits.threads()),
-                   .registers = 32,
+                   .registers = static_cast<int>(limits.resources.registers),
                    .ptx_version = runtime.gpu.capability,
                    .binary_version = runtime.gpu.capability,
-                   .dynamic_shared_limit = static_cast<int>(limits.dynamic_shared_bytes),
+                   .dynamic_shared_limit = static_cast<int>(limits.dynamic_shared_bytes()),
                    .carveout = -1};
   });
 }
 
-// Every attribute but one is a hint.
+// The other attributes are hints.
 KWITNESS_EXPORT Error cudaFuncSetAttribute(const void* stub, int attribute, int value) {
-  constexpr int kMaxDynamicSharedMemorySize = 8;
+  enum : int { kDynamicShared = 8, kClusterWidth = 11, kClusterDepth = 13, kLargeClusters = 14 };
   Error error = kSuccess;
   Serve([&](Runtime& runtime) {
     RegisteredKernel& kernel = KernelAt(runtime, stub);
-    if (attribute != kMaxDynamicSharedMemorySize) return;
+    if (attribute >= kClusterWidth && attribute <= kClusterDepth)
+      kernel.settings.cluster[attribute - kClusterWidth] = value;
+    if (attribute == kLargeClusters) kernel.settings.allows_large_clusters = value != 0;
+    if (attribute != kDynamicShared) return;
     const int64_t most =
-        runtime.gpu.shared_bytes_per_block() - LimitsOf(runtime, kernel).traits.static_shared_bytes;
+        runtime.gpu.shared_bytes_per_block() - LimitsOf(runtime, kernel).resources.shared_bytes;
     CompareWithLimit(runtime, runtime.host.Caller(), "opt-in", value, most);
     if (value >= 0 && value <= most) {
-      kernel.dynamic_shared_limit = value;
+      kernel.settings.dynamic_shared_bytes = value;
       return;
     }
-    error = SetLastError(
-        findings::OptInTooLarge(runtime.host.Caller(), value, most, runtime.gpu.capability));
+    error = SetLastError(kInvalidValue, findings::OptInTooLarge(runtime.host.Caller(), value, most,
+                                                                runtime.gpu.capability));
   });
   return error;
 }
@@ -247,10 +274,9 @@ KWITNESS_EXPORT Error cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
                                                                     int64_t shared_bytes) {
   return Serve([&](Runtime& runtime) {
     const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
-    const bool fits = threads <= limits.threads() && shared_bytes <= limits.dynamic_shared_bytes;
+    const bool fits = threads <= limits.threads() && shared_bytes <= limits.dynamic_shared_bytes();
     *blocks =
-        fits ? static_cast<int>(BlocksPerSm(
-                   runtime.gpu, {threads, 0, limits.traits.static_shared_bytes + shared_bytes}))
+        fits ? static_cast<int>(BlocksPerSm(runtime.gpu, limits.NeedsOf(threads, shared_bytes)))
              : 0;
   });
 }

@@ -5,20 +5,18 @@
 namespace kwitness::cuda {
 namespace {
 
-constexpr Error kInvalidValue = 1;
-
 Error last_error = kSuccess;
 std::optional<Finding> last_refusal;
 
 }  // namespace
 
-Error SetLastError(Finding refusal) {
+Error SetLastError(Error error, std::optional<Finding> refusal) {
   last_refusal = std::move(refusal);
-  return last_error = kInvalidValue;
+  return last_error = error;
 }
 
 std::optional<Finding> TakeUnhandledError(Error returned) {
-  const bool handled = std::exchange(last_error, kSuccess) == kSuccess && returned != kInvalidValue;
+  const bool handled = std::exchange(last_error, kSuccess) == kSuccess && returned == kSuccess;
   if (handled) last_refusal.reset();
   return std::exchange(last_refusal, std::nullopt);
 }

@@ -8,8 +8,8 @@
 
 namespace kwitness::cuda {
 
-// Gives the error for the call to return, which cudaGetLastError then reports.
-Error SetLastError(Finding refusal);
+// Gives the error back for the call to return. cudaGetLastError then reports it.
+Error SetLastError(Error error, std::optional<Finding> refusal = std::nullopt);
 
 // Call it as the launcher ends. Gives the refusal, unless the launcher cleared it and succeeded.
 std::optional<Finding> TakeUnhandledError(Error returned);

@@ -7,14 +7,13 @@ namespace {
 
 // What a call of the runtime costs, mostly in finding its line.
 constexpr uint64_t kCallWork = 1500;
-constexpr uint64_t kWorkPerStream = 100;
 
 Runtime* the_runtime = nullptr;
 thread_local bool is_runner_thread = false;
 std::atomic<bool> called_by_another_thread;
 
 void StopWatching(Runtime& runtime) {
-  if (auto race = runtime.streams->pinned.Disarm()) {
+  if (auto race = runtime.streams->watch.Disarm()) {
     runtime.device.run().End({.finding = *std::move(race)});
   }
 }
@@ -32,6 +31,10 @@ void Runtime::BeginUsersCode() { streams.emplace(device.machine()); }
 
 void Runtime::EndUsersCode() {
   if (streams) StopWatching(*this);
+  if (streams && !streams->captures.empty()) {
+    device.run().End(
+        {Stop::Cause::kUnsupported, {.message = "it returns in the middle of a stream capture"}});
+  }
   if (called_by_another_thread.exchange(false)) {
     device.run().reply().stop = {Stop::Cause::kUnsupported,
                                  {.message = "the launcher calls CUDA from a thread of its own"}};
@@ -41,6 +44,19 @@ void Runtime::EndUsersCode() {
 int32_t Runtime::ReadSmCount() {
   ++device.run().reply().sm_count_reads;
   return device.machine().settings().sm_count;
+}
+
+Handle Runtime::StreamFor(Handle stream) {
+  constexpr Handle kLegacyByName = 1;  // cudaStreamLegacy
+  if (stream == 0 && build.has_per_thread_stream) return kPerThreadStream;
+  // Python may pass on one of torch's streams, which count as the default one.
+  const bool is_torchs =
+      host.passes_host_addresses() && stream > kPerThreadStream && !handles.WasMade(stream);
+  if (stream == kLegacyByName || is_torchs) stream = kLegacyStream;
+  if (stream > kPerThreadStream && !handles.IsLive(stream))
+    throw Refusal(*this, findings::BadCall::kNoSuchStream);
+  streams->captures.RequireUsable(stream);
+  return stream;
 }
 
 Error Serve(const std::function<void(Runtime&)>& call) {
@@ -59,9 +75,14 @@ Error Serve(const std::function<void(Runtime&)>& call) {
              {.message = "it calls CUDA by a route that kwitness does not model"}});
   }
   const bool goes_on = run.Attempt([&] {
-    call(runtime);
-    machine.Spend(runtime.streams->pinned.Arm() +
-                  runtime.streams->order.streams_in_use() * kWorkPerStream);
+    try {
+      call(runtime);
+    } catch (const Captures::Broken& broken) {
+      throw Refusal(runtime, broken.rule);
+    }
+    machine.Spend(runtime.streams->order.streams_in_use() * kWorkPerStream);
+    if (!run.reply().stop)
+      runtime.streams->watch.Arm(runtime.heap, runtime.host.handles_page_faults());
   });
   if (!goes_on) runtime.host.LeaveUsersCode();
   return kSuccess;

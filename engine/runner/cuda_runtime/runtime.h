@@ -11,13 +11,17 @@
 
 #include "engine/core/findings/launches.h"
 #include "engine/runner/cuda_runtime/abi.h"
-#include "engine/runner/cuda_runtime/gpu.h"
+#include "engine/runner/cuda_runtime/graph.h"
 #include "engine/runner/cuda_runtime/heap.h"
-#include "engine/runner/cuda_runtime/pinned_watch.h"
+#include "engine/runner/cuda_runtime/host_watch.h"
+#include "engine/runner/cuda_runtime/launch_limits.h"
 #include "engine/runner/cuda_runtime/stream_races.h"
 #include "engine/runner/device/device.h"
 
 namespace kwitness::cuda {
+
+// What keeping one more stream in order adds to a call, in steps.
+inline constexpr uint64_t kWorkPerStream = 100;
 
 // What differs between the runners that the runtime lives in.
 class Host {
@@ -33,22 +37,35 @@ class Host {
 
   // Whether tensors reach the user's code as host addresses, rather than as made-up ones.
   virtual bool passes_host_addresses() const = 0;
-  // Whether it handles the page faults that a PinnedWatch causes.
+  // Whether it handles the page faults that a HostWatch causes.
   virtual bool handles_page_faults() const = 0;
 };
 
 // The work that has been queued since the user's code was entered. All earlier work is done.
 struct Streams {
-  explicit Streams(Machine& machine) : races(machine, order), pinned(order) {}
+  explicit Streams(Machine& machine) : races(machine, order), watch(machine, order, races) {}
   Streams(const Streams&) = delete;
 
   StreamOrder order;
   StreamRaces races;
-  PinnedWatch pinned;
+  HostWatch watch;
+  Captures captures;
 };
 
 // A process has at most one, and only the thread that made it may call CUDA.
 struct Runtime {
+  // What is known of how the user's code was compiled.
+  struct Build {
+    int toolkit = 13000;                 // As CUDART_VERSION.
+    bool has_per_thread_stream = false;  // Stream 0 is not the legacy one.
+    std::map<std::string, KernelResources> kernels;
+  };
+
+  struct Executable {
+    Handle source = 0;  // The graph whose nodes name its own.
+    Graph graph;
+  };
+
   Runtime(Device& device, Host& host, int capability);
   Runtime(const Runtime&) = delete;
 
@@ -57,11 +74,17 @@ struct Runtime {
   void EndUsersCode();
 
   int32_t ReadSmCount();
+  // The stream that the user's handle stands for. Throws if it may not be used.
+  Handle StreamFor(Handle stream);
 
   Device& device;
   Host& host;
   const GpuModel& gpu = device.gpu();
+  Build build;
   Heap heap;
+  Handles handles;
+  std::map<Handle, Graph> graphs;
+  std::map<Handle, Executable> executables;
   std::optional<Streams> streams;  // Without them, CUDA calls are refused as unsupported.
 };
 

@@ -6,29 +6,47 @@
 namespace kwitness::cuda {
 namespace {
 
-constexpr std::array kUses = {Touch::kWrite, Touch::kUpdate, Touch::kRead,
-                              Touch::kFree};  // Writes first.
+constexpr std::array kUses = {BufferUse::kWrite, BufferUse::kUpdate, BufferUse::kRead,
+                              BufferUse::kAllocate, BufferUse::kFree};  // Writes first.
 constexpr uint64_t kWorkPerStreamCell = 3;
 constexpr uint64_t kWorkPerRival = 20;
 
-size_t IndexOf(Touch use) { return static_cast<size_t>(use); }
+size_t IndexOf(BufferUse use) { return static_cast<size_t>(use); }
 
 }  // namespace
 
-void StreamRaces::BeginKernel(Handle stream, const SourceLocation& where) {
+findings::BufferByte ByteOf(const Allocation& allocation, int64_t offset) {
+  return {offset, allocation.name(), allocation.storage.name};
+}
+
+void StreamRaces::BeginKernel(Handle stream, const SourceLocation& where, KernelManner manner) {
+  if (manner.may_overlap && is_kernel_ && works_.back().ticket.stream == stream &&
+      !order_.HostHasWaitedFor(works_.back().ticket)) {
+    machine_.overlap().AllowNext();
+  }
   Begin(stream, where, "a kernel");
   is_kernel_ = true;
+  works_.back().may_signal_host = manner.may_signal_host;
   polls_before_ = machine_.activity().polls;
+  // Shadow memory keeps no reads of read-only tensors, and these would be races.
+  if (has_rivals_ && !order_.Precedes(inputs_made_, stream)) {
+    for (Allocation* input : inputs_) input->storage.read_only = false;
+  }
 }
 
 Ticket StreamRaces::Begin(Handle stream, const SourceLocation& where, std::string_view name) {
+  if (order_.HostHasWaitedForAll()) {
+    works_.clear();
+    noted_.clear();
+    works_read_ = 0;
+  }
   const Ticket ticket = order_.Enqueue(stream);
-  const CaseSettings& settings = machine_.settings();
   is_kernel_ = false;
-  has_rivals_ = !order_.AllPrecede(stream) && !settings.huge && !settings.ignore_races;
+  has_rivals_ = !order_.AllPrecede(stream) && is_checking();
   if (has_rivals_) ReadFootprints();
   const AccessId next = machine_.memory().next_access();
-  works_.push_back({ticket, where, name, next, next});
+  works_.push_back(
+      {ticket, where, std::string(name), stream == kHostStream ? Queue::kHost : queue, next, next});
   if (!has_rivals_) return ticket;
 
   bytes_before_.clear();
@@ -43,8 +61,9 @@ Ticket StreamRaces::Begin(Handle stream, const SourceLocation& where, std::strin
   return ticket;
 }
 
-void StreamRaces::Note(const Place& place, size_t size, Touch use) {
+void StreamRaces::Note(const Place& place, size_t size, BufferUse use) {
   if (place.allocation == nullptr) return;
+  noted_.insert(place.allocation);
   Extend(works_.back().footprints[place.allocation][IndexOf(use)], place.offset,
          place.offset + static_cast<int64_t>(size));
 }
@@ -53,28 +72,64 @@ void StreamRaces::End() {
   Work& work = works_.back();
   if (is_kernel_) work.end_access = machine_.memory().next_access();
   if (!has_rivals_) return;
+  for (Allocation* input : inputs_) input->storage.read_only = true;
   ReadFootprints();
   if (is_kernel_ && machine_.activity().polls != polls_before_) FollowFlags();
-  for (Work* rival : Rivals()) {
+  std::vector<Work*> rivals = Rivals();
+  // For a free, the last use says more than the allocation does.
+  if (work.queue == Queue::kHost) std::ranges::reverse(rivals);
+  for (Work* rival : rivals) {
     for (const auto& [allocation, footprint] : work.footprints) {
       if (!rival->footprints.contains(allocation)) continue;
-      for (const Touch now : kUses) {
-        for (const Touch then : kUses) {
-          if (now != then || now == Touch::kWrite) Compare(*rival, then, now, *allocation);
+      for (const BufferUse now : kUses) {
+        for (const BufferUse then : kUses) {
+          if (now != then || now == BufferUse::kWrite) Compare(*rival, then, now, *allocation);
         }
       }
     }
   }
 }
 
-void StreamRaces::Free(Handle stream, const SourceLocation& where, const Place& place) {
-  if (place.allocation == nullptr) return;
-  Begin(stream, where, "cudaFreeAsync");
-  Note({place.allocation, 0}, place.allocation->storage.size, Touch::kFree);
+void StreamRaces::UseWhole(Handle stream, const Actor& call, Allocation* allocation,
+                           BufferUse use) {
+  if (allocation == nullptr) return;
+  Begin(stream, call.where, call.name);
+  Note({allocation, 0}, allocation->storage.size, use);
   End();
+  if (use != BufferUse::kFree) return;
   // Another buffer may take its place.
   machine_.Spend(works_.size());
-  for (Work& work : works_) work.footprints.erase(place.allocation);
+  for (Work& work : works_) work.footprints.erase(allocation);
+}
+
+void StreamRaces::CallerUses(Handle stream, const std::vector<Allocation*>& tensors,
+                             BufferUse use) {
+  const Ticket ticket = Begin(stream, {}, "the caller");
+  works_.back().queue = Queue::kCaller;
+  for (Allocation* tensor : tensors) {
+    Note({tensor, 0}, tensor->storage.size, use);
+    if (!tensor->storage.read_only) continue;
+    inputs_.push_back(tensor);
+    inputs_made_ = ticket;
+  }
+  End();
+}
+
+std::vector<PendingUse> StreamRaces::PendingUses(const Allocation& allocation) {
+  ReadFootprints();
+  std::vector<PendingUse> uses;
+  for (const Work& work : works_) {
+    const auto footprint = work.footprints.find(&allocation);
+    if (footprint == work.footprints.end() || order_.HostHasWaitedFor(work.ticket)) continue;
+    for (const BufferUse use : kUses) {
+      for (const Span& span : footprint->second[IndexOf(use)]) {
+        uses.push_back({work.As(use), work.ticket, span.begin, span.end,
+                        use == BufferUse::kUpdate && work.may_signal_host});
+      }
+    }
+  }
+  machine_.Spend((works_.size() + 4 * uses.size()) * kWorkPerRival);
+  return uses;
 }
 
 void StreamRaces::Extend(Spans& spans, int64_t begin, int64_t end) {
@@ -103,8 +158,8 @@ void StreamRaces::ReadFootprints(const Allocation& allocation, AccessId first) {
   const Shadow& shadow = allocation.shadow;
   machine_.Spend(shadow.cell_count * kWorkPerStreamCell);
   for (const auto& [plane, use] :
-       {std::pair(&shadow.reader, Touch::kRead), std::pair(&shadow.writer, Touch::kWrite),
-        std::pair(&shadow.updater, Touch::kUpdate)}) {
+       {std::pair(&shadow.reader, BufferUse::kRead), std::pair(&shadow.writer, BufferUse::kWrite),
+        std::pair(&shadow.updater, BufferUse::kUpdate)}) {
     const AccessId* ids = plane->cells();
     const Work* work = nullptr;
     Spans* spans = nullptr;
@@ -119,7 +174,7 @@ void StreamRaces::ReadFootprints(const Allocation& allocation, AccessId first) {
       }
       // A load that an atomic then puts right, as before atomicCAS.
       const AccessId update = shadow.updater.At(cell);
-      if (use == Touch::kRead && update >= work->first_access) continue;
+      if (use == BufferUse::kRead && update >= work->first_access) continue;
       Extend(*spans, cell << shadow.shift, (cell + 1) << shadow.shift);
     }
   }
@@ -128,7 +183,7 @@ void StreamRaces::ReadFootprints(const Allocation& allocation, AccessId first) {
 // A kernel that spins may be waiting for a flag or a lock of any kernel that made an atomic write.
 void StreamRaces::FollowFlags() {
   const auto updates = [](const auto& entry) {
-    return !entry.second[IndexOf(Touch::kUpdate)].empty();
+    return !entry.second[IndexOf(BufferUse::kUpdate)].empty();
   };
   for (const Work* rival : Rivals()) {
     if (std::ranges::any_of(rival->footprints, updates)) {
@@ -137,7 +192,8 @@ void StreamRaces::FollowFlags() {
   }
 }
 
-void StreamRaces::Compare(Work& earlier, Touch then, Touch now, const Allocation& allocation) {
+void StreamRaces::Compare(Work& earlier, BufferUse then, BufferUse now,
+                          const Allocation& allocation) {
   Work& work = works_.back();
   Spans& theirs = earlier.footprints[&allocation][IndexOf(then)];
   Spans& ours = work.footprints[&allocation][IndexOf(now)];
@@ -146,18 +202,13 @@ void StreamRaces::Compare(Work& earlier, Touch then, Touch now, const Allocation
        a->end < b->end ? ++a : ++b) {
     const int64_t end = std::min(a->end, b->end);
     int64_t byte = std::max(a->begin, b->begin);
-    if (byte >= end || (now == Touch::kRead && a->is_repeated)) continue;
-    if (now == Touch::kWrite && (then == Touch::kRead || then == Touch::kWrite)) {
+    if (byte >= end || (now == BufferUse::kRead && a->is_repeated)) continue;
+    if (now == BufferUse::kWrite && (then == BufferUse::kRead || then == BufferUse::kWrite)) {
       byte = FirstChange(allocation, byte, end);
-      if (byte == end && then == Touch::kWrite) a->is_repeated = b->is_repeated = true;
+      if (byte == end && then == BufferUse::kWrite) a->is_repeated = b->is_repeated = true;
       if (byte == end) continue;
     }
-    throw Fault(
-        findings::RaceOfStreams({.now = {{std::string(work.name), work.where}, now},
-                                 .earlier = {{std::string(earlier.name), earlier.where}, then},
-                                 .position = byte,
-                                 .storage = allocation.name(),
-                                 .tensor = allocation.storage.name}));
+    throw Fault(findings::RaceOfStreams(work.As(now), earlier.As(then), ByteOf(allocation, byte)));
   }
 }
 

@@ -8,30 +8,62 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "engine/core/findings/races.h"
+#include "engine/core/findings/streams.h"
 #include "engine/machine/machine.h"
 #include "engine/runner/cuda_runtime/stream_order.h"
 
 namespace kwitness::cuda {
 
-using findings::Touch;
+using findings::BufferUse;
+using findings::Queue;
+
+// A run of bytes that is used by work which the host has not waited for.
+struct PendingUse {
+  findings::QueuedUse work;
+  Ticket ticket;
+  int64_t begin = 0;
+  int64_t end = 0;
+  bool may_be_flag = false;  // The kernel may be telling the host that it is done.
+};
+
+findings::BufferByte ByteOf(const Allocation& allocation, int64_t offset);
+
+struct KernelManner {
+  bool may_signal_host = false;  // As in ptx::KernelTraits.
+  bool may_overlap = false;      // A programmatic dependent launch.
+};
 
 class StreamRaces {
  public:
   StreamRaces(Machine& machine, StreamOrder& order) : machine_(machine), order_(order) {}
 
   // Each piece of work is begun, run and ended. `name` is what messages call it.
-  void BeginKernel(Handle stream, const SourceLocation& where);
+  void BeginKernel(Handle stream, const SourceLocation& where, KernelManner manner = {});
   Ticket Begin(Handle stream, const SourceLocation& where, std::string_view name);
   // Records an access by a copy or a fill. Accesses of one kind must come in order of address.
-  void Note(const Place& place, size_t size, Touch use);
+  void Note(const Place& place, size_t size, BufferUse use);
   // Throws Fault.
   void End();
-  // A whole piece of work: cudaFreeAsync, before it frees. Throws Fault.
-  void Free(Handle stream, const SourceLocation& where, const Place& place);
+
+  // Whole pieces of work. They throw Fault.
+  void UseWhole(Handle stream, const Actor& call, Allocation* allocation, BufferUse use);
+  // The launcher's caller writes its inputs, or reads its results.
+  void CallerUses(Handle stream, const std::vector<Allocation*>& tensors, BufferUse use);
+
+  bool is_checking() const {
+    return !machine_.settings().huge && !machine_.settings().ignore_races;
+  }
+  // Cheap, and true at least if there are pending uses.
+  bool MayHaveUsed(const Allocation& allocation) const {
+    return allocation.shadow.cell_count != 0 || noted_.contains(&allocation);
+  }
+  std::vector<PendingUse> PendingUses(const Allocation& allocation);
+
+  Queue queue = Queue::kStream;  // Of the work that is begun from now on.
 
  private:
   struct Span {
@@ -41,23 +73,27 @@ class StreamRaces {
     bool is_repeated = false;
   };
   using Spans = std::vector<Span>;         // Sorted, and apart.
-  using Footprint = std::array<Spans, 4>;  // By Touch.
+  using Footprint = std::array<Spans, 5>;  // By BufferUse.
 
   struct Work {
     Ticket ticket;
     SourceLocation where;
-    std::string_view name;
+    std::string name;
+    Queue queue = Queue::kStream;
     // A kernel's accesses, until they are turned into footprints.
     AccessId first_access = 0;
     AccessId end_access = 0;
     std::map<const Allocation*, Footprint> footprints;
+    bool may_signal_host = false;
+
+    findings::QueuedUse As(BufferUse use) const { return {{name, where}, use, queue}; }
   };
 
   static void Extend(Spans& spans, int64_t begin, int64_t end);
   void ReadFootprints();
   void ReadFootprints(const Allocation& allocation, AccessId first);
   void FollowFlags();
-  void Compare(Work& earlier, Touch then, Touch now, const Allocation& allocation);
+  void Compare(Work& earlier, BufferUse then, BufferUse now, const Allocation& allocation);
   int64_t FirstChange(const Allocation& allocation, int64_t begin, int64_t end) const;
   std::vector<Work*> Rivals();
 
@@ -65,6 +101,9 @@ class StreamRaces {
   StreamOrder& order_;
   std::vector<Work> works_;
   size_t works_read_ = 0;
+  std::set<const Allocation*> noted_;
+  std::vector<Allocation*> inputs_;  // The read-only tensors that the caller has written.
+  Ticket inputs_made_;
 
   // Of the newest work.
   bool is_kernel_ = false;

@@ -186,7 +186,7 @@ class CudaDrafter {
       call_guesses_.push_back(scalar.name + " is the length of a row");
       return Axes().back();
     }
-    if (scalar.type == "cudaStream_t") return "nullptr";
+    if (scalar.type == "cudaStream_t") return "stream";
     if (scalar.type == "bool") {
       inputs_ += fmt::format("  in {}: bool\n", scalar.name);
     } else if (kElementTypes.contains(scalar.type) || deduced_.contains(scalar.type)) {

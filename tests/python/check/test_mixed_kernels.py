@@ -40,11 +40,6 @@ void run_inexact(float* y, int n) { run(inexact, y, n); }
 void run_on_second_gpu(float* y, int n) {
   if (cudaSetDevice(1) != cudaSuccess) exit(1);
 }
-void run_to_pinned(float* y, int n) {
-  float* first;
-  cudaMallocHost(&first, sizeof *first);
-  cudaMemcpyAsync(first, y, sizeof *first, cudaMemcpyDeviceToHost);
-}
 }
 """
 NEGATE = """\
@@ -62,8 +57,8 @@ extern "C" void* factor_address() {
   cudaGetSymbolAddress(&address, factor);
   return address;
 }
-#ifdef GRAPHS
-extern "C" void replay() { cudaGraphLaunch(nullptr, nullptr); }
+#ifdef TEXTURES
+extern "C" void destroy() { cudaDestroyTextureObject(0); }
 #endif
 """
 
@@ -83,9 +78,8 @@ VARIANTS = {
 # name: (what the launcher calls, words of the reason)
 GAPS = {
     "second_gpu": (calls("on_second_gpu"), "uses device 1"),
-    "pinned_copy": (calls("to_pinned"), "pinned memory"),
     "machine_code": (calls("negate", library="machine_code.so"), "no uncompressed PTX"),
-    "missing_call": (calls("negate", library="graphs.so"), "graphs.so"),
+    "missing_call": (calls("negate", library="textures.so"), "textures.so"),
     "real_runtime": (calls("negate", library="real.so"), "the ctypes function run_negate"),
     "other_library": (calls("negate", library="dependent.so"), "the ctypes function run_negate"),
     "unwatched_call": (
@@ -106,7 +100,7 @@ def results(kwitness, tmp_path_factory):
         f"-c negate.cu {ptx}",
         f"double.cu negate.o {ptx} {stand_in} -o kernels.so",
         f"negate.cu -gencode=arch=compute_80,code=sm_80 {stand_in} -o machine_code.so",
-        f"negate.cu -DGRAPHS {ptx} {stand_in} -o graphs.so",
+        f"negate.cu -DTEXTURES {ptx} {stand_in} -o textures.so",
         "negate.o -shared -o real.so",
         f"negate.o {stand_in} -Xlinker=--no-as-needed,{folder}/real.so -o dependent.so",
     ):

@@ -251,7 +251,7 @@ LAUNCHER(calls_cublas) {
   return cudaError_t(cublasCreate_v2(&handle));
 }
 
-LAUNCHER(captures_a_graph) { return cudaStreamBeginCapture(0, cudaStreamCaptureModeGlobal); }
+LAUNCHER(destroys_a_texture) { return cudaDestroyTextureObject(0); }
 
 LAUNCHER(calls_another_file) {
   defined_elsewhere(n);

@@ -1,30 +1,11 @@
-// Launchers that double a vector on several streams. $LAUNCHER picks one, and $WAITS says whether
-// it makes the wait that it needs. `// <- name` marks the line that the finding must point at.
-#include <cstdlib>
-#include <cstring>
-
-#define LAUNCHER(name)                               \
-  static void name(const float* x, float* y, int n); \
-  static Choice choose_##name(#name, name);          \
-  static void name(const float* x, float* y, int n)
-
-static void (*chosen)(const float*, float*, int);
-static const bool waits = getenv("WAITS") != nullptr;
-
-struct Choice {
-  Choice(const char* name, decltype(chosen) launcher) {
-    if (strcmp(name, getenv("LAUNCHER")) == 0) chosen = launcher;
-  }
-};
+// Launchers that work on several streams, or share memory with the device.
+#include "choice.cuh"
 
 // kwitness: chosen
 //   in  x: f32[N] range(1, 8)
 //   out y: f32[N] = 2 * x
 //   N <= 500
-
-__global__ void scale(const float* x, float* y, int n, float by, int step = 1) {
-  for (int i = threadIdx.x * step; i < n; i += blockDim.x * step) y[i] = by * x[i];
-}
+//   call chosen(x, y, N, 0)
 
 __global__ void add(const float* x, float* y, int n) {
   for (int i = threadIdx.x; i < n; i += blockDim.x) atomicAdd(y + i, x[i]);
@@ -51,32 +32,27 @@ __global__ void consume(const float* middle, float* y, int n, volatile int* flag
   for (int i = 0; i < n; ++i) y[i] = 2 * middle[i];
 }
 
-// What a launcher keeps from call to call. The first two streams wait for the default one.
-struct Kept {
-  Kept() {
-    cudaStreamCreate(&a);
-    cudaStreamCreate(&b);
-    cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking);
-    cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
-    cudaMalloc(&middle, 1000 * sizeof(float));
-    cudaMallocHost(&pinned, 1000 * sizeof(float));
-  }
+__global__ void put(float* place, float value) { *place = value; }
 
-  cudaStream_t a, b, apart;
-  cudaEvent_t event;
-  float *middle, *pinned;
-};
+__global__ void count_up(float* place) { atomicAdd(place, 1); }
 
-static Kept& kept() {
-  static Kept once;
-  return once;
+__global__ void put_and_tell(float* place, volatile float* flag) {
+  *place = 2;
+  __threadfence_system();
+  *flag = 1;
 }
 
-#define KEPT const auto [a, b, apart, event, middle, pinned] = kept()
+__constant__ float constant_factor;
+__managed__ float managed_factor;
 
-static void order(cudaStream_t first, cudaStream_t second) {
-  cudaEventRecord(kept().event, first);
-  cudaStreamWaitEvent(second, kept().event);
+__global__ void scale_by_constant(const float* x, float* y, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = constant_factor * x[i];
+}
+
+static float* managed() {
+  static float* once = nullptr;
+  if (once == nullptr) cudaMallocManaged(&once, 1000 * sizeof(float));
+  return once;
 }
 
 // Those that need a wait.
@@ -84,7 +60,7 @@ static void order(cudaStream_t first, cudaStream_t second) {
 LAUNCHER(reads_another_stream_s_result) {
   KEPT;
   scale<<<1, 32, 0, a>>>(x, middle, n, 1);
-  if (waits) order(a, b);
+  if (right) order(a, b);
   scale<<<1, 32, 0, b>>>(middle, y, n, 2);  // <- reads_another_stream_s_result
 }
 
@@ -92,7 +68,7 @@ LAUNCHER(records_too_early) {
   KEPT;
   cudaEventRecord(event, a);
   scale<<<1, 32, 0, a>>>(x, middle, n, 1);
-  if (waits) cudaEventRecord(event, a);
+  if (right) cudaEventRecord(event, a);
   cudaStreamWaitEvent(b, event);
   cudaMemcpyAsync(y, middle, n * 4, cudaMemcpyDeviceToDevice, b);  // <- records_too_early
   scale<<<1, 32, 0, b>>>(y, y, n, 2);
@@ -101,7 +77,7 @@ LAUNCHER(records_too_early) {
 LAUNCHER(clears_on_the_default_stream) {
   KEPT;
   cudaMemset(y, 0, n * 4);
-  add<<<2, 32, 0, waits ? a : apart>>>(x, y, n);  // <- clears_on_the_default_stream
+  add<<<2, 32, 0, right ? a : apart>>>(x, y, n);  // <- clears_on_the_default_stream
 }
 
 LAUNCHER(overwrites_what_is_still_read) {
@@ -109,14 +85,14 @@ LAUNCHER(overwrites_what_is_still_read) {
   scale<<<1, 32>>>(x, middle, n, 1);
   scale<<<1, 32, 0, a>>>(middle, y, n, 2);
   scale<<<1, 32, 0, b>>>(middle, middle + 500, n, 2);
-  if (waits) cudaStreamSynchronize(a);
+  if (right) cudaStreamSynchronize(a);
   cudaMemsetAsync(middle, 0, n * 4, b);  // <- overwrites_what_is_still_read
 }
 
 LAUNCHER(shares_scratch_between_halves) {
   KEPT;
   const int half = n / 2;
-  float* second = waits ? middle + half : middle;
+  float* second = right ? middle + half : middle;
   scale<<<1, 32, 0, a>>>(x, middle, half, 1);
   scale<<<1, 32, 0, a>>>(middle, y, half, 2);
   scale<<<1, 32, 0, b>>>(x + half, second, n - half, 1);  // <- shares_scratch_between_halves
@@ -129,14 +105,14 @@ LAUNCHER(frees_on_another_stream) {
   cudaMallocAsync(&pooled, n * 4, a);
   scale<<<1, 32, 0, a>>>(x, pooled, n, 1);
   scale<<<1, 32, 0, a>>>(pooled, y, n, 2);
-  cudaFreeAsync(pooled, waits ? a : b);  // <- frees_on_another_stream
+  cudaFreeAsync(pooled, right ? a : b);  // <- frees_on_another_stream
 }
 
 LAUNCHER(reads_a_download) {
   KEPT;
   float values[500];
   cudaMemcpyAsync(pinned, x, n * 4, cudaMemcpyDeviceToHost, a);
-  cudaStreamSynchronize(waits ? a : b);
+  cudaStreamSynchronize(right ? a : b);
   for (int i = 0; i < n; ++i) values[i] = pinned[i];  // <- reads_a_download
   cudaMemcpy(middle, values, n * 4, cudaMemcpyHostToDevice);
   scale<<<1, 32>>>(middle, y, n, 2);
@@ -150,12 +126,143 @@ LAUNCHER(reuses_an_upload_s_source) {
     *pinned = values[i];
     cudaMemcpyAsync(y + i, pinned, 4, cudaMemcpyHostToDevice, a);  // <- reuses_an_upload_s_source
     cudaEventRecord(event, a);
-    while (waits && cudaEventQuery(event) != cudaSuccess) continue;
+    while (right && cudaEventQuery(event) != cudaSuccess) continue;
   }
   scale<<<1, 32, 0, a>>>(y, y, n, 2);
 }
 
+LAUNCHER(uploads_pageable_memory) {
+  KEPT;
+  float values[500];
+  cudaMemcpy(values, x, n * 4, cudaMemcpyDeviceToHost);
+  cudaMemcpy(middle, values, n * 4, cudaMemcpyHostToDevice);
+  scale<<<1, 32, 0, right ? a : apart>>>(middle, y, n, 2);  // <- uploads_pageable_memory
+}
+
+LAUNCHER(replaces_a_constant) {
+  KEPT;
+  const float factors[] = {2, 0};
+  cudaMemcpyToSymbol(constant_factor, factors, 4);
+  scale_by_constant<<<1, 32, 0, a>>>(x, y, n);
+  if (right) order(a, b);
+  const cudaMemcpyKind up = cudaMemcpyHostToDevice;
+  cudaMemcpyToSymbolAsync(constant_factor, factors + 1, 4, 0, up, b);  // <- replaces_a_constant
+}
+
+LAUNCHER(leaves_the_per_thread_stream) {
+  KEPT;
+  scale<<<1, 32, 0, right ? cudaStreamLegacy : cudaStreamPerThread>>>(x, middle, n, 1);
+  scale<<<1, 32, 0, a>>>(middle, y, n, 2);  // <- leaves_the_per_thread_stream
+}
+
+LAUNCHER(allocates_on_another_stream) {
+  KEPT;
+  float* pooled;
+  cudaMallocAsync(&pooled, n * 4, b);
+  if (right) order(b, a);
+  scale<<<1, 32, 0, a>>>(x, pooled, n, 1);  // <- allocates_on_another_stream
+  scale<<<1, 32, 0, a>>>(pooled, y, n, 2);
+  cudaFreeAsync(pooled, a);
+}
+
+LAUNCHER(frees_pool_memory_at_once) {
+  KEPT;
+  float* pooled;
+  cudaMallocAsync(&pooled, n * 4, a);
+  scale<<<1, 32, 0, a>>>(x, pooled, n, 1);
+  scale<<<1, 32, 0, a>>>(pooled, y, n, 2);
+  if (right) cudaStreamSynchronize(a);
+  cudaFree(pooled);  // <- frees_pool_memory_at_once
+}
+
+LAUNCHER(reads_a_managed_sum) {
+  float* sum = managed();
+  *sum = 0;
+  count_up<<<1, 2>>>(sum);
+  if (right) cudaStreamSynchronize(0);
+  scale<<<1, 32>>>(x, y, n, *sum);  // <- reads_a_managed_sum
+}
+
+LAUNCHER(reads_a_managed_variable) {
+  put<<<1, 1>>>(&managed_factor, 2);
+  if (right) cudaDeviceSynchronize();
+  const float by = managed_factor;  // <- reads_a_managed_variable
+  scale<<<1, 32>>>(x, y, n, by);
+}
+
+LAUNCHER(reads_mapped_memory) {
+  KEPT;
+  put<<<1, 1, 0, a>>>(pinned, 2);
+  cudaEventRecord(event, right ? a : b);
+  cudaEventSynchronize(event);
+  scale<<<1, 32>>>(x, y, n, *pinned);  // <- reads_mapped_memory
+}
+
+LAUNCHER(refills_managed_memory) {
+  float* values = managed();
+  cudaMemcpy(values, x, n * 4, cudaMemcpyDefault);
+  scale<<<1, 32>>>(values, y, n, 2);  // <- refills_managed_memory
+  values[right ? n : 0] = 0;
+}
+
+// The first read opens the buffer, so the second shows only as a wrong number.
+LAUNCHER(reads_beside_and_then_too_early) {
+  float* values = managed();
+  values[1] = 1;
+  put<<<1, 1>>>(values, 2);
+  const float one = *(volatile float*)(values + 1);
+  if (right) cudaDeviceSynchronize();
+  const float two = *(volatile float*)values;
+  scale<<<1, 32>>>(x, y, n, one * two);
+}
+
+LAUNCHER(uses_a_destroyed_stream) {
+  cudaStream_t own;
+  cudaStreamCreate(&own);
+  if (!right) cudaStreamDestroy(own);
+  scale<<<1, 32, 0, own>>>(x, y, n, 2);  // <- uses_a_destroyed_stream
+  if (right) cudaStreamDestroy(own);
+}
+
+LAUNCHER(passes_host_memory) {
+  KEPT;
+  float values[500];
+  cudaMemcpy(right ? pinned : values, x, n * 4, cudaMemcpyDeviceToHost);
+  scale<<<1, 32>>>(right ? pinned : values, y, n, 2);
+}
+
 // Those that need none.
+
+LAUNCHER(polls_a_mapped_flag) {
+  KEPT;
+  volatile float* flag = pinned + 1;
+  *flag = 0;
+  put_and_tell<<<1, 1, 0, a>>>(pinned, flag);
+  for (long trips = 0; *flag == 0 && trips < 1L << 32; ++trips) continue;
+  scale<<<1, 32, 0, a>>>(x, y, n, *(volatile float*)pinned);
+}
+
+LAUNCHER(fills_managed_memory_ahead) {
+  float values[500];
+  float* staged = managed();
+  cudaMemcpy(values, x, n * 4, cudaMemcpyDeviceToHost);
+  for (int first = 0; first < n; first += 100) {
+    const int count = n - first < 100 ? n - first : 100;
+    memcpy(staged + first, values + first, count * 4);
+    scale<<<1, 32>>>(staged + first, staged + first, count, 2);
+  }
+  cudaMemcpyAsync(y, staged, n * 4, cudaMemcpyDefault);
+}
+
+LAUNCHER(works_beside_registered_memory) {
+  static float values[501];
+  cudaHostRegister(values, sizeof values, 0);
+  cudaMemcpyAsync(values, x, n * 4, cudaMemcpyDeviceToHost);
+  values[n] = 2;
+  scale<<<1, 32>>>(values, y, n, values[n]);
+  cudaDeviceSynchronize();
+  cudaHostUnregister(values);
+}
 
 LAUNCHER(interleaves_its_elements) {
   KEPT;
@@ -192,7 +299,7 @@ LAUNCHER(downloads_to_pageable_memory) {
   float values[500];
   scale<<<1, 32, 0, a>>>(x, middle, n, 2);
   cudaMemcpyAsync(values, middle, n * 4, cudaMemcpyDeviceToHost, a);
-  cudaMemcpy(middle, values, n * 4, cudaMemcpyHostToDevice);
+  cudaMemcpyAsync(middle, values, n * 4, cudaMemcpyHostToDevice, apart);
   scale<<<1, 32, 0, apart>>>(middle, y, n, 1);
 }
 

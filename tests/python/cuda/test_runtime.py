@@ -92,7 +92,7 @@ def test_a_long_second_grid_axis_is_a_warning(check):
     ("launcher", "name"),
     [
         ("calls_cublas", "cublasCreate_v2"),
-        ("captures_a_graph", "cudaStreamBeginCapture"),
+        ("destroys_a_texture", "cudaDestroyTextureObject"),
         ("calls_another_file", "defined_elsewhere(int)"),
     ],
 )

@@ -40,6 +40,27 @@ Call CallOf(const Contract& contract) {
           contract.launcher.where};
 }
 
+bool UsesCallersStream(const Contract& contract, const Call& call) {
+  constexpr std::string_view kName = "stream";
+  const auto declares = [&](const auto& list) {
+    return std::ranges::any_of(list, [&](const auto& item) { return item.name == kName; });
+  };
+  if (declares(contract.parameters) || declares(contract.outputs) || declares(contract.dims))
+    return false;
+  const std::string_view text = call.text;
+  for (size_t at = 0; (at = text.find(kName, at)) != kNone; at += kName.size()) {
+    const std::string_view before = Trim(text.substr(0, at));
+    const std::string_view rest = text.substr(at + kName.size());
+    if ((at > 0 && IsInName(text[at - 1])) || (!rest.empty() && IsInName(rest[0]))) continue;
+    // A member, or the launcher itself.
+    if (before.ends_with('.') || before.ends_with("->") || before.ends_with("::") || before.empty())
+      continue;
+    // After another name, it is being declared.
+    return !IsInName(before.back());
+  }
+  return false;
+}
+
 std::set<std::string> NamesInTemplateArguments(std::string_view call) {
   const std::string text = WithoutConfigurations(call);
   std::set<std::string> names;

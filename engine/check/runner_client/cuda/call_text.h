@@ -14,6 +14,9 @@ namespace kwitness::inline runner_client {
 // The `call` line, or by default the launcher with the arguments, outputs and dims in order.
 Call CallOf(const Contract& contract);
 
+// Whether the call names `stream`, and neither it nor the contract gives that name a meaning.
+bool UsesCallersStream(const Contract& contract, const Call& call);
+
 // The names after a `<` that follows a name, and before its `>`. A comparison may add some.
 std::set<std::string> NamesInTemplateArguments(std::string_view call);
 

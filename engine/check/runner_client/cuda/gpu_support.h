@@ -24,12 +24,16 @@ void kwitness_gpu_launch(unsigned x, unsigned y, unsigned z);
 int kwitness_gpu_sm_count(int real_count);
 
 cudaError_t __real_cudaFree(void*);
+cudaError_t __real_cudaMallocAsync(void**, size_t, cudaStream_t);
 cudaError_t __real_cudaFreeAsync(void*, cudaStream_t);
 unsigned __real___cudaPushCallConfiguration(dim3, dim3, size_t, CUstream_st*);
 cudaError_t __real_cudaDeviceGetAttribute(int*, cudaDeviceAttr, int);
 cudaError_t KWITNESS_CALL(__real_, cudaGetDeviceProperties)(cudaDeviceProp*, int);
 
-cudaError_t __wrap_cudaMallocAsync(void** block, size_t size, cudaStream_t) {
+cudaError_t __wrap_cudaMallocAsync(void** block, size_t size, cudaStream_t stream) {
+  cudaStreamCaptureStatus capturing = cudaStreamCaptureStatusNone;
+  cudaStreamIsCapturing(stream, &capturing);
+  if (capturing != cudaStreamCaptureStatusNone) return __real_cudaMallocAsync(block, size, stream);
   *block = kwitness_gpu_allocate(size);
   return cudaSuccess;
 }

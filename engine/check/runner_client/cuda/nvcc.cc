@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <iterator>
 #include <set>
 #include <sstream>
@@ -27,7 +28,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it when what is made of the compiler's output would change.
-constexpr int kProductVersion = 3;
+constexpr int kProductVersion = 4;
 
 using Words = std::vector<std::string>;
 
@@ -171,6 +172,38 @@ void BuildLibrary(Words command, int capability, const Recording& recording,
   }
 }
 
+// Has ptxas build the PTX as it would for the GPU, and gives what it says of each kernel. Too much
+// shared or constant data is left for a launch to refuse.
+std::string MeasureKernels(const fs::path& nvcc, const Recording& recording,
+                           const SourceLocation& contract) {
+  const fs::path scratch = recording.alias() / kScratchFolder;
+  std::ifstream ptx(scratch / kCudaPtxFile);
+  std::string target;
+  while (std::getline(ptx, target) && !target.starts_with(".target ")) continue;
+  std::istringstream(target) >> target >> target;
+  Words words = {nvcc,
+                 "-cubin",
+                 "-arch=" + target.substr(0, target.find(',')),
+                 "--resource-usage",
+                 scratch / kCudaPtxFile,
+                 "-o",
+                 scratch / "shim.cubin"};
+  for (;;) {
+    try {
+      return RunTool(words, ".", contract, recording.environment());
+    } catch (const ToolError& error) {
+      const auto says = [&](const char* text) {
+        return error.output.find(text) != std::string::npos;
+      };
+      if (says("too much shared data") || says("too much global constant data"))
+        return error.output;
+      // A call into another file matters only if it is reached.
+      if (!says("Unresolved extern") || words.back() == "-rdc=true") throw;
+      words.emplace_back("-rdc=true");
+    }
+  }
+}
+
 std::string CacheKey(const fs::path& nvcc, const Words& options, const std::string& texts) {
   return fmt::format("{}\n{}\n{}\n{}", kProductVersion, FindInToolkit("gcc").value_or("").string(),
                      fmt::join(CompileCommand(nvcc, "", options), " "), texts);
@@ -233,6 +266,10 @@ CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capabil
     }
     WriteTextFile(scratch / "stubs.c", Stubs(missing));
     run({"gcc", "-shared", "-fPIC", "-fexceptions", scratch / "stubs.c", "-o", kCudaStubsFile});
+    // Unoptimised code takes registers that no GPU would be asked for.
+    const bool measures = device == DeviceKind::kCpu && optimizer == Optimizer::kOn;
+    WriteTextFile(folder / kCudaResourcesFile,
+                  measures ? MeasureKernels(nvcc, recording, contract) : "");
     fs::rename(scratch / kCudaPtxFile, folder / kCudaPtxFile);
     Lookups lookups = WholeLookups(recording);
     std::vector<std::string> not_the_users = LibraryFolders(lookups);

@@ -88,10 +88,16 @@ std::string ReferenceCall(const Contract& contract, const Call& call) {
     const size_t open = split->callee.find('<');
     if (open != std::string::npos) callees.push_back(name + split->callee.substr(open));
   }
+  // The reference may leave the caller's stream out.
+  std::vector<std::vector<std::string>> lists = {split->arguments};
+  if (UsesCallersStream(contract, call) && std::ranges::count(lists[0], "stream") > 0) {
+    std::erase(lists.emplace_back(split->arguments), "stream");
+  }
   std::string attempts;
   for (const std::string_view passing : {"AsGiven", "AsAsked"}) {
-    for (const std::string& callee : callees)
-      attempts += Attempt(callee, split->arguments, tensors, passing);
+    for (const std::string& callee : callees) {
+      for (const auto& arguments : lists) attempts += Attempt(callee, arguments, tensors, passing);
+    }
   }
   return fmt::format(
       "{}{{ {}kwitness_real::FirstThatFits({}[](auto kwitness_tag) {{ static_assert(sizeof "

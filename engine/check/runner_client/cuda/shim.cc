@@ -132,14 +132,22 @@ std::string NarrowingGuard(const Call& call, const Declarations& declarations) {
       At(call.where), split->callee, values);
 }
 
+std::string StreamDeclaration(const Contract& contract, const Call& call, std::string_view value) {
+  return UsesCallersStream(contract, call)
+             ? fmt::format("{}cudaStream_t stream = {};\n", InShim(), value)
+             : "";
+}
+
 std::string Function(const Contract& contract, const Call& call, const Variant& variant,
                      size_t number) {
   const Declarations declarations(contract, variant);
   return fmt::format(
       "{}static void kwitness_variant_{}(const kwitness_shim::Slot* kwitness_slots, "
       "kwitness_shim::Status& kwitness_status) {{\n{}{}{}{}{};\n{}}}\n",
-      InShim(), number, declarations.text(), NarrowingGuard(call, declarations), At(call.where),
-      call.text, call.text.ends_with('}') ? "" : ", kwitness_status", InShim());
+      InShim(), number,
+      declarations.text() + StreamDeclaration(contract, call, "kwitness_shim::CallersStream()"),
+      NarrowingGuard(call, declarations), At(call.where), call.text,
+      call.text.ends_with('}') ? "" : ", kwitness_status", InShim());
 }
 
 // The entry point that runs the reference. Its slots point to the host.
@@ -151,8 +159,9 @@ std::string ReferenceEntry(const Contract& contract, const Call& call,
   std::string cases;
   for (size_t number = 0; number < variants.size(); ++number) {
     cases += fmt::format("if (kwitness_variant == {}) {{\n{}{}{}{}}}\n", number,
-                         Declarations(contract, variants[number]).text(), at_reference, statements,
-                         InShim());
+                         Declarations(contract, variants[number]).text() +
+                             StreamDeclaration(contract, call, "nullptr"),
+                         at_reference, statements, InShim());
   }
   return fmt::format(
       "{}{}{}extern \"C\" __attribute__((visibility(\"default\"))) void kwitness_reference("
@@ -222,14 +231,17 @@ std::string ShimWith(std::string_view support, const Contract& contract, const C
 
 std::string WriteShim(const Contract& contract, const Call& call,
                       const std::vector<Variant>& variants, DeviceKind device) {
-  return ShimWith(device == DeviceKind::kCpu ? kStandInSupport : kGpuSupport, contract, call,
-                  variants);
+  if (device == DeviceKind::kCpu) return ShimWith(kStandInSupport, contract, call, variants);
+  return ShimWith(
+      std::string(kGpuSupport) + fmt::format(kRealStreamSupport, "cudaStreamNonBlocking"), contract,
+      call, variants);
 }
 
 std::string WriteBareShim(Contract contract, const Call& call,
                           const std::vector<Variant>& variants) {
   contract.reference.reset();
-  return ShimWith("", contract, call, variants);
+  // The timer's events are on the default stream, which waits only for a blocking one.
+  return ShimWith(fmt::format(kRealStreamSupport, "cudaStreamDefault"), contract, call, variants);
 }
 
 }  // namespace kwitness::inline runner_client

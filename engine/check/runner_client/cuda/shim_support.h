@@ -63,8 +63,30 @@ void Guard(Probe, std::initializer_list<Integer>, long) {}
 }  // namespace kwitness_shim
 )cuda";
 
+// On a real GPU. The argument is the stream's flags.
+inline constexpr const char* kRealStreamSupport = R"cuda(
+namespace kwitness_shim {{
+inline cudaStream_t CallersStream() {{
+  static cudaStream_t stream = nullptr;
+  if (stream == nullptr) cudaStreamCreateWithFlags(&stream, {});
+  return stream;
+}}
+}}
+)cuda";
+
 inline constexpr std::string_view kStandInSupport = R"cuda(
+extern "C" cudaStream_t kwitness_callers_stream();
+extern "C" void kwitness_compiled_with(int toolkit, bool has_per_thread_stream);
+
 namespace kwitness_shim {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static const int announced = (kwitness_compiled_with(CUDART_VERSION, true), 0);
+#else
+static const int announced = (kwitness_compiled_with(CUDART_VERSION, false), 0);
+#endif
+
+inline cudaStream_t CallersStream() { return kwitness_callers_stream(); }
+
 inline int Attribute(cudaDeviceAttr attribute) {
   int value = 0;
   cudaDeviceGetAttribute(&value, attribute, 0);
@@ -108,6 +130,7 @@ extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp* device, int numbe
   device->managedMemory = Attribute(cudaDevAttrManagedMemory);
   device->concurrentManagedAccess = Attribute(cudaDevAttrConcurrentManagedAccess);
   device->cooperativeLaunch = Attribute(cudaDevAttrCooperativeLaunch);
+  device->clusterLaunch = Attribute(cudaDevAttrClusterLaunch);
   device->memoryPoolsSupported = Attribute(cudaDevAttrMemoryPoolsSupported);
 #if CUDART_VERSION < 13000
   device->clockRate = Attribute(cudaDevAttrClockRate);

@@ -23,6 +23,17 @@ void NoteLinesThatRan(Code& code, Coverage& coverage) {
   });
 }
 
+// A block that waits for a later one may need the whole grid to be resident. This tells the search
+// how many threads that holds for, so that it tries a size past it.
+void CompareWithResidentThreads(Launch& launch) {
+  const auto& [x, y, z] = launch.shape.grid;
+  const int64_t threads = launch.threads_per_block();
+  Site& site = *launch.code.site;
+  if (launch.shape.resident_blocks == INT64_MAX || !Coverage::WantsComparison(site)) return;
+  launch.machine.coverage().Compare(site, Comparison::Op::kOrder, x * y * z * threads,
+                                    launch.shape.resident_blocks * threads);
+}
+
 void Schedule(Launch& launch) {
   std::map<int64_t, std::unique_ptr<Block>> waiting;
   std::unique_ptr<Block> block;  // One that has ended serves for the next.
@@ -38,6 +49,9 @@ void Schedule(Launch& launch) {
     const std::optional<Block::Pause> pause = block->Run();
     if (!pause) continue;
     scheduler.Wait(*pause->site, pause->stuck);
+    const CaseSettings& settings = launch.machine.settings();
+    if (turn->program == 0 && settings.schedule_seed == 0 && !settings.huge)
+      CompareWithResidentThreads(launch);
     if (waiting.size() * block->bytes() > kMaxWaitingBytes) {
       throw TooCostly("too many blocks wait at once");
     }

@@ -1,5 +1,7 @@
 #include "engine/machine/ptx/memory/variables.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -21,8 +23,11 @@ Variables::Variables(const Outline& outline, Memory& memory) : memory_(memory) {
   for (const auto& [name, declaration] : outline.variables) {
     if (!IsInMemory(declaration)) continue;
     Variable& variable = variables_[name];
-    variable.memory = AllocateZeroed(declaration.size + kGuardBytes);
-    variable.storage = {.base = static_cast<std::byte*>(variable.memory.get()),
+    // Each has its pages to itself, so that the host's use of a __managed__ one can be watched.
+    const size_t page = getpagesize();
+    variable.memory = AllocateZeroed(declaration.size + kGuardBytes + 2 * page);
+    auto* first = static_cast<std::byte*>(variable.memory.get());
+    variable.storage = {.base = first + (-reinterpret_cast<uintptr_t>(first) & (page - 1)),
                         .size = static_cast<size_t>(declaration.size),
                         .name = SourceName(declaration)};
   }

@@ -19,6 +19,26 @@ std::vector<Declaration> ParseParameters(Lexer& in) {
   return parameters;
 }
 
+std::array<int64_t, 3> ParseExtents(Lexer& in) {
+  std::array<int64_t, 3> extents = {1, 1, 1};
+  for (int64_t& extent : extents) {
+    extent = std::clamp<int64_t>(in.Integer(), 0, kMaxThreads);
+    if (!in.Takes(",")) break;
+  }
+  return extents;
+}
+
+void ParseLaunchRule(Lexer& in, std::string_view directive, LaunchRules& rules) {
+  if (directive == ".maxntid" || directive == ".reqntid") {
+    const auto [x, y, z] = ParseExtents(in);
+    rules.max_threads = std::min(x * y * z, kMaxThreads);
+  }
+  if (directive == ".reqntid") rules.has_block_size = true;
+  if (directive == ".reqnctapercluster") rules.cluster = ParseExtents(in);
+  if (directive == ".explicitcluster") rules.needs_cluster = true;
+  if (directive == ".maxclusterrank") rules.max_cluster_blocks = in.Integer();
+}
+
 void ParseFunction(Lexer& in, Outline& outline) {
   Function function = {.is_kernel = in.Next() == ".entry"};
   function.results = ParseParameters(in);
@@ -34,12 +54,8 @@ void ParseFunction(Lexer& in, Outline& outline) {
     if (directive == ".pragma") {
       in.Until(";");
       in.Next();
-    } else if (directive == ".maxntid" || directive == ".reqntid") {
-      function.max_threads = 1;
-      do {
-        const int64_t factor = std::clamp<int64_t>(in.Integer(), 0, kMaxThreads);
-        function.max_threads = std::min(*function.max_threads * factor, kMaxThreads);
-      } while (in.Takes(","));
+    } else {
+      ParseLaunchRule(in, directive, function.rules);
     }
   }
   if (function.body || !outline.functions.contains(name)) outline.functions[name] = function;

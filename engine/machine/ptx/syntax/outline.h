@@ -2,6 +2,7 @@
 // are needed, so that one which cannot be read refuses only its own kernel.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,11 +13,21 @@
 
 namespace kwitness::ptx {
 
+// What a kernel's directives ask of its launches (PTX ISA, "Performance-Tuning Directives" and
+// "Cluster Dimension Directives").
+struct LaunchRules {
+  std::optional<int64_t> max_threads;
+  bool has_block_size = false;
+  std::optional<std::array<int64_t, 3>> cluster;
+  bool needs_cluster = false;
+  std::optional<int64_t> max_cluster_blocks;
+};
+
 struct Function {
   bool is_kernel = false;
   std::vector<Declaration> results;
   std::vector<Declaration> parameters;
-  std::optional<int64_t> max_threads;
+  LaunchRules rules;
   std::optional<std::string_view> body;  // Empty if it is defined elsewhere.
 };
 

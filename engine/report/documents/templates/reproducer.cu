@@ -64,8 +64,10 @@ void Require(cudaError_t error) {
                                          : "a kernel reaches past the end of a buffer"};
   }
   if (fence != kEnd) throw Verdict{kFail, "CUDA error: " + text};
-  throw Verdict{kUnknown, "the call does not run on buffers that end at a fence, which are not "
-                          "aligned (" + text + "); try compute-sanitizer"};
+  throw Verdict{kUnknown,
+                "the call does not run on buffers that end at a fence, which are not "
+                "aligned (" +
+                    text + "); try compute-sanitizer"};
 }
 
 // `call, Returned()` checks a cudaError_t, and compiles whatever else the call returns.
@@ -73,9 +75,9 @@ struct Returned {};
 void operator,(cudaError_t error, Returned) { Require(error); }
 
 // @if fences@
-#define REPRO_DRIVER(function, ...)                                                             \
+#define REPRO_DRIVER(function, ...)                                                           \
   if (((decltype(&function))dlsym(dlopen("libcuda.so.1", RTLD_NOW), #function))(__VA_ARGS__)) \
-  throw Verdict{kUnknown, "cannot fence memory in: " #function " fails"}
+    throw Verdict { kUnknown, "cannot fence memory in: " #function " fails" }
 
 void MapFenced(Block& block) {
   constexpr size_t kPage = size_t{1} << 21;
@@ -205,9 +207,11 @@ const T* Input(const char* name, const Shape& shape, const char* values) {
   const size_t size = Numbers<T>(values).size() * sizeof(T);
   checks.push_back([=, before = Download((const unsigned char*)device, size)] {
     const std::vector<unsigned char> after = Download((const unsigned char*)device, size);
-    const size_t byte = std::mismatch(after.begin(), after.end(), before.begin()).first - after.begin();
+    const size_t byte =
+        std::mismatch(after.begin(), after.end(), before.begin()).first - after.begin();
     if (byte == size) return;
-    throw Verdict{kFail, "the input " + ElementName(name, shape, byte / sizeof(T)) + " was changed"};
+    throw Verdict{kFail,
+                  "the input " + ElementName(name, shape, byte / sizeof(T)) + " was changed"};
   });
   return device;
 }
@@ -236,9 +240,10 @@ void Expect(const char* name, const T* device, const Shape& shape, Limits limits
     const size_t i = wrong[0];
     const int digits = std::is_integral_v<T> ? 19 : sizeof(T) == 8 ? 17 : 9;
     char text[256];
-    snprintf(text, sizeof text, " is %.*Lg, should be %.*Lg (%.*Lg to %.*Lg); %zu of %zu elements are wrong",
-             digits, ToNumber(actual[i]), digits, truth[i], digits, low[i], digits, high[i],
-             wrong.size(), actual.size());
+    snprintf(text, sizeof text,
+             " is %.*Lg, should be %.*Lg (%.*Lg to %.*Lg); %zu of %zu elements are wrong", digits,
+             ToNumber(actual[i]), digits, truth[i], digits, low[i], digits, high[i], wrong.size(),
+             actual.size());
     throw Verdict{kFail, ElementName(name, shape, i) + text};
   });
 }
@@ -247,7 +252,8 @@ void Expect(const char* name, const T* device, const Shape& shape, Limits limits
 // Shared memory keeps what the last kernel left in it.
 __global__ void PoisonShared(unsigned char fill, int size) {
   extern __shared__ unsigned char repro_shared[];
-  for (int i = threadIdx.x; i < size; i += blockDim.x) ((volatile unsigned char*)repro_shared)[i] = fill;
+  for (int i = threadIdx.x; i < size; i += blockDim.x)
+    ((volatile unsigned char*)repro_shared)[i] = fill;
 }
 
 // @end@
@@ -293,8 +299,10 @@ Verdict Judge(const Witness& witness) try {
   }
   for (int number = 0; number < witness.runs; ++number) RunOnce(witness, number, kNoFence);
   for (const Fence side : witness.fences) RunOnce(witness, 0, side);
-  if (*witness.blind != 0) return {kUnknown, std::string("nothing went wrong, but ") + witness.blind};
-  return {kPass, std::string("the call is right on this GPU") + (*witness.note != 0 ? "; note that " : "") + witness.note};
+  if (*witness.blind != 0)
+    return {kUnknown, std::string("nothing went wrong, but ") + witness.blind};
+  return {kPass, std::string("the call is right on this GPU") +
+                     (*witness.note != 0 ? "; note that " : "") + witness.note};
 } catch (const Verdict& verdict) {
   return verdict;
 } catch (const std::exception& error) {
@@ -302,7 +310,9 @@ Verdict Judge(const Witness& witness) try {
 }
 
 [[noreturn]] void Finish(const Verdict& verdict) {
-  const char* const word = verdict.status == kPass ? "pass" : verdict.status == kFail ? "FAIL" : "unknown";
+  const char* const word = verdict.status == kPass   ? "pass"
+                           : verdict.status == kFail ? "FAIL"
+                                                     : "unknown";
   printf("%-8s%s\n", word, verdict.message.c_str());
   fflush(stdout);
   _exit(verdict.status);
@@ -323,9 +333,10 @@ int Main(const Witness& witness, unsigned seconds) {
 }  // namespace repro
 
 // The launcher's own buffers get poison and guard regions too.
-template <typename T, typename... Stream>
-cudaError_t repro_malloc(T** pointer, size_t size, Stream...) {
-  *pointer = (T*)repro::Allocate("the launcher's buffer of " + std::to_string(size) + " bytes", size);
+template <typename T>
+cudaError_t repro_malloc(T** pointer, size_t size) {
+  *pointer =
+      (T*)repro::Allocate("the launcher's buffer of " + std::to_string(size) + " bytes", size);
   return cudaSuccess;
 }
 
@@ -339,14 +350,35 @@ cudaError_t repro_free(void* pointer) {
   return cudaFree(pointer);
 }
 
-cudaError_t repro_free_async(void* pointer, cudaStream_t) { return repro_free(pointer); }
+// What a stream allocates in a capture belongs to its graph.
+bool repro_captures(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  cudaStreamIsCapturing(stream, &status);
+  return status != cudaStreamCaptureStatusNone;
+}
+
+template <typename T>
+cudaError_t repro_malloc_async(T** pointer, size_t size, cudaStream_t stream) {
+  return repro_captures(stream) ? cudaMallocAsync(pointer, size, stream)
+                                : repro_malloc(pointer, size);
+}
+
+template <typename T>
+cudaError_t repro_malloc_async(T** pointer, size_t size, cudaMemPool_t, cudaStream_t stream) {
+  return repro_malloc_async(pointer, size, stream);
+}
+
+cudaError_t repro_free_async(void* pointer, cudaStream_t stream) {
+  return repro_captures(stream) ? cudaFreeAsync(pointer, stream) : repro_free(pointer);
+}
 
 // @if sm_count@
 constexpr int repro_sm_count = 132;  // @sm_count@
 
 cudaError_t repro_attribute(int* value, cudaDeviceAttr attribute, int device) {
   const cudaError_t error = cudaDeviceGetAttribute(value, attribute, device);
-  if (attribute == cudaDevAttrMultiProcessorCount && *value > repro_sm_count) *value = repro_sm_count;
+  if (attribute == cudaDevAttrMultiProcessorCount && *value > repro_sm_count)
+    *value = repro_sm_count;
   return error;
 }
 
@@ -363,7 +395,7 @@ cudaError_t repro_properties(cudaDeviceProp* properties, int device) {
 #undef cudaMallocAsync
 #undef cudaFreeAsync
 #define cudaMalloc repro_malloc
-#define cudaMallocAsync repro_malloc
+#define cudaMallocAsync repro_malloc_async
 #define cudaFree repro_free
 #define cudaFreeAsync repro_free_async
 
