@@ -67,6 +67,16 @@ void UseDeviceAddresses(Runtime& runtime, Bytes& parameter) {
   }
 }
 
+bool PointsToPinnedMemory(Runtime& runtime, const Bytes& parameter) {
+  for (size_t at = 0; at + sizeof(Address) <= parameter.size(); at += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, &parameter[at], sizeof word);
+    const Space space = runtime.heap.SpaceOf(word);
+    if (space == Space::kPinned || space == Space::kRegistered) return true;
+  }
+  return false;
+}
+
 void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
   const RegisteredKernel& kernel = KernelAt(runtime, launch.stub);
   ptx::Module& module = runtime.host.ModuleOf(kernel.fat_binary);
@@ -79,7 +89,16 @@ void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
   runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork);
   runtime.streams->races.BeginKernel(
       stream, launch.where, {module.Traits(kernel.name).may_signal_host, launch.may_overlap});
-  module.Launch(kernel.name, launch.shape, pointers.data());
+  try {
+    module.Launch(kernel.name, launch.shape, pointers.data());
+  } catch (const Fault& fault) {
+    // The host stands still while a kernel runs, so it cannot set a flag that the kernel waits for.
+    if (fault.finding.kind == Kind::kDeadlock && fault.finding.cause == Cause::kUnknown &&
+        std::ranges::any_of(arguments, std::bind_front(PointsToPinnedMemory, std::ref(runtime)))) {
+      throw Unsupported("a kernel may be waiting for the host, which kwitness does not model");
+    }
+    throw;
+  }
   runtime.streams->races.End();
 }
 

@@ -242,6 +242,14 @@ LAUNCHER(polls_a_mapped_flag) {
   scale<<<1, 32, 0, a>>>(x, y, n, *(volatile float*)pinned);
 }
 
+LAUNCHER(sets_a_flag_after_the_launch) {
+  KEPT;
+  volatile int* flag = (int*)pinned;
+  *flag = 0;
+  consume<<<1, 1, 0, a>>>(x, y, n, flag);
+  *flag = 1;
+}
+
 LAUNCHER(fills_managed_memory_ahead) {
   float values[500];
   float* staged = managed();

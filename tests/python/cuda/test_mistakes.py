@@ -102,6 +102,12 @@ def test_a_launcher_without_its_mistake_is_accepted(run, monkeypatch, file, laun
     assert (result["verdict"], result["reason"], result["warnings"]) == ("accept", None, [])
 
 
+def test_a_kernel_that_waits_for_the_host_is_unknown(run, monkeypatch):
+    monkeypatch.setenv("LAUNCHER", "sets_a_flag_after_the_launch")
+    result = run("check", source("streams"), "--seed", 1, "--cases", 5)
+    assert result["verdict"] == "unknown" and "waiting for the host" in result["reason"]
+
+
 SMALL = """
 __constant__ float table[TABLE];
 __global__ void copy(const float* x, float* y, int n) {

@@ -24,14 +24,14 @@ void NoteLinesThatRan(Code& code, Coverage& coverage) {
 }
 
 // A block that waits for a later one may need the whole grid to be resident. This tells the search
-// how many threads that holds for, so that it tries a size past it.
+// the fewest threads that would not be, so that it tries that size.
 void CompareWithResidentThreads(Launch& launch) {
   const auto& [x, y, z] = launch.shape.grid;
   const int64_t threads = launch.threads_per_block();
   Site& site = *launch.code.site;
   if (launch.shape.resident_blocks == INT64_MAX || !Coverage::WantsComparison(site)) return;
   launch.machine.coverage().Compare(site, Comparison::Op::kOrder, x * y * z * threads,
-                                    launch.shape.resident_blocks * threads);
+                                    launch.shape.resident_blocks * threads + 1);
 }
 
 void Schedule(Launch& launch) {
