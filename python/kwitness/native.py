@@ -31,6 +31,7 @@ add_unbacked_storage = _function("add_unbacked_storage", c_bool, c_void_p, c_siz
 load_kernel = _function("load_kernel", c_void_p, c_char_p, c_char_p)
 set_needs = _function("set_needs", None, c_void_p, c_int, c_int, c_int, c_bool)
 load_ptx = _function("load_ptx", c_char_p, c_void_p, c_char_p, c_char_p, c_char_p, c_int, c_int, c_int)
+allow_overlap = _function("allow_overlap", None)
 launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char_p, c_char_p, c_char_p, c_int)
 can_run_library = _function("can_run_library", c_bool, c_void_p)
 begin_library_call = _function("begin_library_call", c_bool, c_char_p, c_int)

@@ -43,32 +43,6 @@ bool MayBeTainted(const Memory& memory, const LaneRun& run, int size, const std:
          (run.allocation->storage.fresh && WithElement(size, holds_fill));
 }
 
-// The reading half of an atomic or volatile access. Returns the point that it read from.
-SyncPoint Synchronize(Machine& machine, const Place& place, Ordering ordering) {
-  const Shadow& shadow = place.allocation->shadow;
-  const SyncPoint released = shadow.released.At(place.offset >> shadow.shift);
-  if (Acquires(ordering) || ordering == Ordering::kVolatile) {
-    machine.order().Acquire(released);
-  } else if (released != 0) {
-    machine.order().ReadRelaxed(released);
-  }
-  return released;
-}
-
-void Poll(Machine& machine, const LaneRun& run, Ordering ordering) {
-  const Shadow& shadow = run.allocation->shadow;
-  for (int64_t i = 0; i < run.count; ++i) {
-    Synchronize(machine, run.PlaceOf(i), ordering);
-    if (ordering == Ordering::kRelaxed) continue;
-    const int64_t cell = run.PlaceOf(i).offset >> shadow.shift;
-    const AccessId write = shadow.writer.At(cell);
-    if (machine.order().earlier_turns().Contains(write)) {
-      machine.order().AcquireWrite(machine.memory().logged(write).program, write);
-    }
-  }
-  machine.Spend(run.count * kWorkPerSlowLane);
-}
-
 uint64_t ReadBits(const std::byte* bytes, int size) {
   return WithElement(size, [bytes](auto element) {
     std::memcpy(&element, bytes, sizeof element);
@@ -111,11 +85,11 @@ bool UpdateLane(Machine& machine, const Access& access, const AtomicUpdate& upda
 
 }  // namespace
 
-void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* values,
+void Load(Machine& machine, const Access& access, AccessMode mode, std::byte* values,
           LazyTaints& taints) {
   Memory& memory = machine.memory();
   const int size = access.size;
-  if (ordering != Ordering::kPlain) ++machine.activity().polls;
+  if (mode.is_strong()) ++machine.activity().polls;
   AccessId id = 0;
   for (const LaneRun& run : CheckedRuns(machine, access, Intent::kRead)) {
     const Storage& storage = run.allocation->storage;
@@ -123,10 +97,11 @@ void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* 
       ReadUnbacked(run, size, values);
       continue;
     }
-    if (ordering != Ordering::kPlain) {
-      Poll(machine, run, ordering);
+    if (mode.is_strong()) {
+      TrackStrongRead(machine, access, run, mode);
+      machine.Spend(run.count * kWorkPerSlowLane);
     } else if (!storage.read_only) {
-      if (id == 0) id = memory.Log(*access.site, machine.program());
+      if (id == 0) id = memory.Log(*access.site, machine.program(), mode);
       TrackRead(machine, access, run, id);
     }
     std::byte* loaded = values + run.first_lane * size;
@@ -166,10 +141,13 @@ void Update(Machine& machine, const Access& access, const AtomicUpdate& update,
   const std::span<const LaneRun> runs = CheckedRuns(machine, access, Intent::kWrite);
   if (runs.empty()) return;
   HappensBefore& order = machine.order();
-  const AccessId id = machine.memory().Log(*access.site, machine.program());
-  const SyncPoint release = Releases(update.ordering) ? order.Release(id) : order.last_fence();
+  const AccessId id = machine.memory().Log(*access.site, machine.program(), update.mode);
+  SyncPoint release = 0;
+  if (update.mode.reaches_other_blocks()) {
+    release = Releases(update.mode.ordering) ? order.Release(id) : order.last_fence();
+  }
   for (const LaneRun& run : runs) {
-    auto& [storage, shadow] = *run.allocation;
+    const Storage& storage = run.allocation->storage;
     if (storage.unbacked) {
       ReadUnbacked(run, access.size, old_values);
       continue;
@@ -178,16 +156,10 @@ void Update(Machine& machine, const Access& access, const AtomicUpdate& update,
     for (int64_t i = 0; i < run.count; ++i) {
       const Place place = run.PlaceOf(i);
       const int64_t lane = run.first_lane + i;
-      const SyncPoint previous = Synchronize(machine, place, update.ordering);
       WriteBits(old_values + lane * access.size, access.size,
                 ReadBits(storage.base + place.offset, access.size));
       const bool wrote = UpdateLane(machine, access, update, place, lane, old_taints);
-      TrackUpdate(machine, access, place, id);
-      // Whoever acquires this value also acquires the releases that it was built on.
-      if (wrote && release != 0) {
-        shadow.released.Allocate(shadow.cell_count)[place.offset >> shadow.shift] =
-            order.Join(previous, release);
-      }
+      TrackUpdate(machine, access, place, id, update.is_read, wrote ? release : 0);
     }
   }
 }

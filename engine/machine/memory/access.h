@@ -9,7 +9,7 @@
 
 namespace kwitness::inline machine {
 
-void Load(Machine& machine, const Access& access, Ordering ordering, std::byte* values,
+void Load(Machine& machine, const Access& access, AccessMode mode, std::byte* values,
           LazyTaints& taints);
 
 // A plain store. `taints` is null if the values are clean.
@@ -18,10 +18,11 @@ void Store(Machine& machine, const Access& access, const std::byte* values,
 
 struct AtomicUpdate {
   AtomicFunction function = nullptr;  // Null replaces the element with the operand.
-  Ordering ordering = Ordering::kRelaxed;
+  AccessMode mode = {Ordering::kRelaxed};
   const std::byte* operands = nullptr;
   const TaintCode* operand_taints = nullptr;
   const std::byte* expected = nullptr;  // If not null, only elements that equal these change.
+  bool is_read = true;                  // The kernel uses what the atomic finds.
 };
 
 // Updates the live lanes one after another, and gives what each found.

@@ -70,14 +70,18 @@ Finding IllegalWrite(Machine& machine, const Access& access, const Place& place)
 }
 
 Finding Race(Machine& machine, const Access& access, const Place& place, Touch now,
-             AccessId earlier, Touch then) {
+             AccessId earlier, Touch then, Gap gap) {
   const LoggedAccess& other = machine.memory().logged(earlier);
   return findings::RaceOfPrograms(
       {.now = {machine.ProgramAt(*access.site), now},
-       .earlier = {{machine.ProgramName(other.program), other.site->where}, then},
+       .earlier = {{gap == Gap::kNoGridWait ? "an earlier kernel"
+                                            : machine.ProgramName(other.program),
+                    other.site->where},
+                   then},
        .position = ElementAt(place, access.size),
        .storage = place.allocation->name(),
-       .tensor = place.allocation->storage.name});
+       .tensor = place.allocation->storage.name,
+       .gap = gap});
 }
 
 }  // namespace kwitness::inline machine

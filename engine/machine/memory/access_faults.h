@@ -12,10 +12,11 @@ Finding Misaligned(Machine& machine, const Access& access, Intent intent, const 
 // To a read-only storage, or to a gap.
 Finding IllegalWrite(Machine& machine, const Access& access, const Place& place);
 
+using findings::Gap;
 using findings::Touch;
 
 // A race between the running program's access, of kind `now`, and another's, of kind `then`.
 Finding Race(Machine& machine, const Access& access, const Place& place, Touch now,
-             AccessId earlier, Touch then);
+             AccessId earlier, Touch then, Gap gap);
 
 }  // namespace kwitness::inline machine

@@ -1,6 +1,7 @@
 #include "engine/machine/races/happens_before.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/core/errors.h"
 
@@ -19,11 +20,15 @@ void HappensBefore::BeginLaunch(AccessId next_access) {
   running_ = {};
   // Clearing costs as much as the table was ever large.
   if (!others_.empty()) others_.clear();
-  if (!known_.empty()) known_.clear();
+  for (Search& search : searches_) {
+    if (!search.known.empty()) search.known.clear();
+  }
+  observed_.clear();
+  may_synchronize = false;
 }
 
 void HappensBefore::BeginTurn(int64_t program, AccessId next_access) {
-  if ((running_.acquired | running_.read_relaxed | running_.fence) != 0) {
+  if ((running_.acquired | running_.read_relaxed | running_.fence) != 0 || running_.has_waited) {
     others_[program_] = running_;
   }
   const auto resumed = others_.find(program);
@@ -31,25 +36,32 @@ void HappensBefore::BeginTurn(int64_t program, AccessId next_access) {
   program_ = program;
   earlier_turns_.count = next_access - earlier_turns_.first;
   ++turn_;
-  unsearched_.clear();
-  if (running_.acquired != 0) unsearched_.push_back(running_.acquired);
+  searches_[kAcquired].unsearched = {running_.acquired};
+  searches_[kReadRelaxed].unsearched = {running_.read_relaxed};
 }
 
 bool HappensBefore::Precedes(int64_t program, AccessId id) {
-  if (program == program_) return true;
-  const Known& known = known_[program];
+  return program == program_ || Finds(kAcquired, program, id);
+}
+
+bool HappensBefore::WouldPrecede(int64_t program, AccessId id) {
+  return Finds(kReadRelaxed, program, id);
+}
+
+bool HappensBefore::Finds(From from, int64_t program, AccessId id) {
+  auto& [unsearched, known_by_program] = searches_[from];
+  const Known& known = known_by_program[program];
   while (known.turn != turn_ || known.last < id) {
-    if (unsearched_.empty()) return false;
-    Point& point = points_[unsearched_.back()];
-    unsearched_.pop_back();
-    if (point.searched_in_turn == turn_) continue;
-    point.searched_in_turn = turn_;
+    if (unsearched.empty()) return false;
+    Point& point = points_[unsearched.back()];
+    unsearched.pop_back();
+    if (std::exchange(point.searched_in_turn[from], turn_) == turn_) continue;
     if (point.last != 0) {
-      Known& entry = known_[point.program];
+      Known& entry = known_by_program[point.program];
       entry = {turn_, entry.turn == turn_ ? std::max(entry.last, point.last) : point.last};
     }
     for (SyncPoint parent : point.parents) {
-      if (parent != 0) unsearched_.push_back(parent);
+      if (parent != 0) unsearched.push_back(parent);
     }
   }
   return true;
@@ -60,9 +72,10 @@ SyncPoint HappensBefore::Release(AccessId last) {
 }
 
 void HappensBefore::Acquire(SyncPoint point) {
-  if (!IsCurrent(point) || (!unsearched_.empty() && unsearched_.back() == point)) return;
+  std::vector<SyncPoint>& unsearched = searches_[kAcquired].unsearched;
+  if (!IsCurrent(point) || (!unsearched.empty() && unsearched.back() == point)) return;
   running_.acquired = Join(running_.acquired, point);
-  unsearched_.push_back(point);
+  unsearched.push_back(point);
 }
 
 SyncPoint HappensBefore::Join(SyncPoint a, SyncPoint b) {
@@ -74,16 +87,10 @@ SyncPoint HappensBefore::Join(SyncPoint a, SyncPoint b) {
   return Add({.parents = {a, b}});
 }
 
-void HappensBefore::AcquireWrite(int64_t program, AccessId id) {
-  if (Precedes(program, id)) return;
-  // What the writer has acquired by now stands for what it had then, which can only hide a race.
-  const auto writer = others_.find(program);
-  const SyncPoint acquired = writer == others_.end() ? 0 : writer->second.acquired;
-  Acquire(Add({.parents = {acquired}, .last = id, .program = program}));
-}
-
 void HappensBefore::ReadRelaxed(SyncPoint point) {
-  running_.read_relaxed = Join(running_.read_relaxed, point);
+  const SyncPoint before = running_.read_relaxed;
+  running_.read_relaxed = Join(before, point);
+  if (running_.read_relaxed != before) searches_[kReadRelaxed].unsearched.push_back(point);
 }
 
 void HappensBefore::Fence(AccessId last) {
@@ -92,7 +99,7 @@ void HappensBefore::Fence(AccessId last) {
 }
 
 SyncPoint HappensBefore::Add(const Point& point) {
-  constexpr size_t kMaxPoints = size_t{1} << 23;  // 200 MB.
+  constexpr size_t kMaxPoints = size_t{1} << 23;  // 256 MB.
   if (points_.size() == kMaxPoints) throw TooCostly("too many atomic operations");
   points_.push_back(point);
   return static_cast<SyncPoint>(points_.size() - 1);

@@ -1,11 +1,10 @@
 // Finds races between the programs of a launch, whether or not the schedule lets them show.
 //
-// Each cell of shadow memory remembers its last plain write, one plain read and one atomic update.
-// Accesses are numbered in order, so "by an earlier turn of this launch" is a range test, done for
-// a whole run with vector instructions. Only those hits are looked up in happens_before.h.
-//
-// Since a cell keeps one read and one update, a race with another is missed if the kept one is
-// ordered. A different schedule keeps a different one.
+// Each cell of shadow memory remembers its last plain write, its first plain read since then, and
+// its last atomic. Once a launch synchronises, those may be ordered while another read or atomic is
+// not, so the others are kept too, in lists. Accesses are numbered in order,
+// so "by an earlier turn of this launch" is a range test, done for a whole run with vector
+// instructions. Only those hits are looked up in happens_before.h.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +17,17 @@ namespace kwitness::inline machine {
 void TrackRead(Machine& machine, const Access& access, const LaneRun& run, AccessId id);
 void TrackWrite(Machine& machine, const Access& access, const LaneRun& run, AccessId id,
                 const std::byte* values);
-void TrackUpdate(Machine& machine, const Access& access, const Place& place, AccessId id);
+// These two also acquire, as far as their mode lets them.
+void TrackStrongRead(Machine& machine, const Access& access, const LaneRun& run, AccessMode mode);
+// `release` is what the atomic releases, if it writes.
+void TrackUpdate(Machine& machine, const Access& access, const Place& place, AccessId id,
+                 bool is_read, SyncPoint release);
+
+// griddepcontrol, for the running program.
+void WaitForKernelBefore(Machine& machine, const Site& site);
+void LaunchDependents(Machine& machine);
+
+// True once for each launch and gap.
+bool IsFirstWarning(Machine& machine, findings::Gap gap);
 
 }  // namespace kwitness::inline machine

@@ -2,6 +2,7 @@
 
 #include "engine/core/findings/accesses.h"
 #include "engine/core/findings/control.h"
+#include "engine/machine/races/races.h"
 #include "engine/machine/ttir/arithmetic.h"
 #include "engine/machine/ttir/branches.h"
 #include "engine/machine/ttir/scanner.h"
@@ -109,7 +110,18 @@ Values Assume(const Op& op) {
   return {};
 }
 
-// A program's threads run as one and launches do not overlap, so there is nothing to wait for.
+Values GridWait(const Op& op) {
+  op.builder.Emit(
+      {.run = [&site = op.site](Frame& frame) { WaitForKernelBefore(frame.machine(), site); }});
+  return {};
+}
+
+Values GridLaunch(const Op& op) {
+  op.builder.Emit({.run = [](Frame& frame) { LaunchDependents(frame.machine()); }});
+  return {};
+}
+
+// A program's threads run as one, so there is nothing to wait for.
 Values Nothing(const Op& /*op*/) { return {}; }
 
 constexpr Rule kControlRules[] = {
@@ -123,8 +135,8 @@ constexpr Rule kControlRules[] = {
     {"gpu.barrier", Nothing, Class::kBarrier},
     {"ttg.barrier", Nothing, Class::kBarrier},
     {"ttg.local_barrier", Nothing, Class::kBarrier},
-    {"tt.grid_dependency_wait", Nothing},
-    {"tt.grid_dependency_launch_dependents", Nothing},
+    {"tt.grid_dependency_wait", GridWait},
+    {"tt.grid_dependency_launch_dependents", GridLaunch},
 };
 
 }  // namespace

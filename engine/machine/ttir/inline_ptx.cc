@@ -7,6 +7,7 @@
 #include "engine/machine/memory/access.h"
 #include "engine/machine/ptx/ops/arithmetic/arithmetic.h"
 #include "engine/machine/ptx/syntax/body.h"
+#include "engine/machine/races/races.h"
 #include "engine/machine/ttir/arithmetic.h"
 #include "engine/machine/ttir/decoder.h"
 
@@ -42,9 +43,16 @@ class InlineRegisters : public ptx::Registers {
 };
 
 // Returns false if the statement is not one that only orders things or warms a cache.
-bool DecodeOrdering(const ptx::Statement& statement, Builder& builder) {
+bool DecodeOrdering(const ptx::Statement& statement, const Op& op) {
+  Builder& builder = op.builder;
   if (statement.opcode == "prefetch" || statement.Has("prefetch")) return true;
-  constexpr std::string_view kWaits[] = {"griddepcontrol", "bar", "barrier", "nanosleep"};
+  if (statement.opcode == "griddepcontrol") {
+    builder.Emit({.run = [waits = statement.Has("wait"), &site = op.site](Frame& frame) {
+      waits ? WaitForKernelBefore(frame.machine(), site) : LaunchDependents(frame.machine());
+    }});
+    return true;
+  }
+  constexpr std::string_view kWaits[] = {"bar", "barrier", "nanosleep"};
   if (std::ranges::count(kWaits, statement.opcode) > 0) {
     return statement.types.size() <= 1 && !statement.Has("red");
   }
@@ -98,7 +106,7 @@ Values InlineAssembly(const Op& op) {
   }
 
   for (const ptx::Statement& statement : ptx::ParseBody(text).statements) {
-    if (DecodeOrdering(statement, op.builder)) continue;
+    if (DecodeOrdering(statement, op)) continue;
     registers.guard = statement.guard;
     ptx::DecodeArithmetic(statement, registers);
   }

@@ -1,4 +1,5 @@
 // Pointer arithmetic, loads, stores and atomics.
+#include <algorithm>
 #include <cstring>
 
 #include "engine/core/errors.h"
@@ -40,6 +41,23 @@ Ordering OrderingOf(const Op& op) {
   return kOrderings[index];
 }
 
+// Whether a load has the cache modifier .cg or .cv.
+bool IsUncached(const Op& op) {
+  // Triton 3.6 has a number, and later versions a policy with the modifier's name.
+  constexpr int kCg = 3;
+  constexpr int kCv = 7;
+  if (op.syntax.Find("cache")) return op.Integer("cache") == kCg || op.Integer("cache") == kCv;
+  const std::string_view policy = op.syntax.Find("cachePolicy").value_or("");
+  return policy.find("modifier = cg") != policy.npos || policy.find("modifier = cv") != policy.npos;
+}
+
+AccessMode ModeOf(const Op& op) {
+  constexpr int kCtaScope = 2;
+  const bool is_narrow = op.syntax.Find("scope") && op.Integer("scope") == kCtaScope;
+  return {OrderingOf(op), is_narrow ? ops::ThreadScope::kBlock : ops::ThreadScope::kGpu,
+          IsUncached(op) ? AccessRole::kUncached : AccessRole::kData};
+}
+
 // Dead lanes that have no `other` are zero, as on today's GPUs, but nothing promises that.
 void FillDeadLanes(Frame& frame, const Access& access, std::optional<Register> other, Register out,
                    LazyTaints& taints) {
@@ -64,11 +82,11 @@ Value EmitLoad(const Op& op, const Type& type, const std::optional<Value>& mask,
   std::optional<Register> other;
   if (has_other) other = PackedOperand(op, 2, type);
   const Value packed = NewValue(op.builder, type);
-  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op)](Frame& frame) {
+  const auto run = [=, out = packed.lanes, mode = ModeOf(op)](Frame& frame) {
     const Access access = lanes.Resolve(frame);
     LazyTaints taints = frame.StartTaints(out, access.lanes);
     FillDeadLanes(frame, access, other, out, taints);
-    Load(frame.machine(), access, ordering, frame.Lanes(out), taints);
+    Load(frame.machine(), access, mode, frame.Lanes(out), taints);
     lanes.AddMaskTaints(frame, taints);
     frame.SettleTaints(out, taints);
   };
@@ -94,6 +112,27 @@ Values StoreLanes(const Op& op) {
   return {};
 }
 
+bool AnyOperation(const Operation& parent, const std::function<bool(const Operation&)>& holds) {
+  for (const Region& region : parent.regions) {
+    for (const Block& block : region) {
+      for (const Operation& operation : block.operations) {
+        if (holds(operation) || AnyOperation(operation, holds)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Errs towards true: in a called function, and where two arms give their values one name.
+bool MayBeUsed(const Op& op) {
+  if (op.syntax.results.empty()) return false;
+  const Operation& kernel = op.decoder.FindFunction(std::nullopt);
+  return !AnyOperation(kernel, [&](const Operation& other) { return &other == &op.syntax; }) ||
+         AnyOperation(kernel, [&](const Operation& other) {
+           return std::ranges::count(other.operands, std::string_view(op.syntax.results[0])) > 0;
+         });
+}
+
 Value EmitAtomic(const Op& op, AtomicFunction function, std::optional<size_t> expected_index,
                  size_t operand_index) {
   const Type& type = op.operand(operand_index).type;
@@ -104,10 +143,11 @@ Value EmitAtomic(const Op& op, AtomicFunction function, std::optional<size_t> ex
   const Register operands = PackedOperand(op, operand_index, type);
   const Register expected = expected_index ? PackedOperand(op, *expected_index, type) : operands;
   const Value packed = NewValue(op.builder, type);
-  const auto run = [=, out = packed.lanes, ordering = OrderingOf(op),
+  const auto run = [=, out = packed.lanes, mode = ModeOf(op), is_read = MayBeUsed(op),
                     may_pause = !op.decoder.side_by_side](Frame& frame) {
     const Access access = lanes.Resolve(frame);
-    AtomicUpdate update{function, ordering, frame.Lanes(operands), frame.Taints(operands)};
+    AtomicUpdate update{function, mode, frame.Lanes(operands), frame.Taints(operands)};
+    update.is_read = is_read;
     if (expected_index) {
       update.expected = frame.Lanes(expected);
       if (const TaintCode* taints = frame.Taints(expected)) {

@@ -158,6 +158,8 @@ const char* kw_load_ptx(void* kernel, const char* ptx, const char* entry,
   }
 }
 
+void kw_allow_overlap() { TheDevice().machine().overlap().AllowNext(); }
+
 bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
                const void* arguments, const char* file, int line) {
   return TheDevice().Interpret([&] {

@@ -39,6 +39,8 @@ void kw_set_needs(void* kernel, int warps, int registers, int shared_bytes, bool
 const char* kw_load_ptx(void* kernel, const char* ptx, const char* entry,
                         const char* library_folder, int warps, int shared_bytes,
                         int other_capability);
+// The next launch may start before the last one has ended. See races/launch_overlap.h.
+void kw_allow_overlap();
 bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* formats,
                const void* arguments, const char* file, int line);
 

@@ -151,15 +151,17 @@ def chain(data, flags, HOW: tl.constexpr):
                 tries += 1
             tl.store(flags + 8 + me, tries)
         else:
-            while tl.load(flags + me + 1, volatile=HOW != "plain") == 0:
+            while tl.load(flags + me + 1, volatile=HOW != "plain read") == 0:
                 pass
+            if HOW != "no fence":
+                fence()
     if HOW == "too early":
-        tl.store(flags + me, 1)
-    tl.store(data + me, tl.load(data + me + 1) + tl.sum(mine))
-    if HOW == "counting":
         tl.atomic_xchg(flags + me, 1)
-    elif HOW != "too early":
+    tl.store(data + me, tl.load(data + me + 1) + tl.sum(mine))
+    if HOW == "plain store":
         tl.store(flags + me, 1)
+    elif HOW != "too early":
+        tl.atomic_xchg(flags + me, 1)
 
 
 @pytest.mark.parametrize("how", ["volatile", "counting"])
@@ -167,10 +169,56 @@ def test_a_waiting_program_yields_and_keeps_its_registers(launch, how):
     assert launch(chain, how)[:PROGRAMS] == [60, 60, 54, 42, 24]
 
 
-@pytest.mark.parametrize("how", ["plain", "too early"])
-def test_a_flag_orders_only_if_it_is_volatile_and_set_last(launch, how):
+@pytest.mark.parametrize("how", ["plain read", "plain store", "no fence", "too early"])
+def test_a_flag_orders_only_if_it_is_released_last_and_acquired(launch, how):
     with pytest.raises(CaseEnded, match="race"):
         launch(chain, how)
+
+
+@triton.jit
+def count(data, flags, SCOPE: tl.constexpr, STRIDE: tl.constexpr):
+    tl.atomic_add(data + tl.program_id(0) * STRIDE, 1, sem="relaxed", scope=SCOPE)
+
+
+def test_an_atomic_is_atomic_only_within_its_scope(launch):
+    assert launch(count, "sys", 0)[0] == PROGRAMS
+    assert launch(count, "cta", 1)[:PROGRAMS] == [1] * PROGRAMS
+    with pytest.raises(CaseEnded, match="race: .*reaches only one block"):
+        launch(count, "cta", 0)
+
+
+def test_the_last_program_may_reset_a_relaxed_counter(launch):
+    @triton.jit
+    def kernel(data, flags):
+        if tl.atomic_add(data, 1, sem="relaxed") == tl.num_programs(0) - 1:
+            tl.store(data, -1)
+
+    assert launch(kernel)[0] == -1
+
+
+@triton.jit
+def all_but_one_release(data, flags, ATOMIC: tl.constexpr, CARELESS: tl.constexpr):
+    me = tl.program_id(0)
+    if me == 0:
+        while tl.atomic_add(flags, 0, sem="acquire") < tl.num_programs(0) - 1:
+            pass
+        tl.store(data, 9)
+    else:
+        if ATOMIC:
+            tl.atomic_add(data, 1, sem="relaxed")
+        else:
+            tl.store(data + me, tl.load(data))
+        if me == CARELESS:
+            tl.atomic_add(flags, 1, sem="relaxed")
+        else:
+            tl.atomic_add(flags, 1, sem="release")
+
+
+@pytest.mark.parametrize("atomic", [False, True])
+def test_one_unordered_access_among_many_is_a_race(launch, atomic):
+    assert launch(all_but_one_release, atomic, -1)[0] == 9
+    with pytest.raises(CaseEnded, match="race: program 0 writes element 0 of data, which program 2"):
+        launch(all_but_one_release, atomic, 2)
 
 
 @pytest.mark.skipif(not hasattr(tl, "atomic_poll"), reason="this Triton has no atomic_poll")

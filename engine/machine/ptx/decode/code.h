@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -83,12 +82,6 @@ struct Code {
 
   std::vector<VariableShape> shared;
   std::vector<VariableShape> local;
-
-  // A load in `peeks` does not race with an atomic in `corrections`. See flow_facts.h.
-  std::set<const Site*> peeks;
-  std::set<const Site*> corrections;
-  // Shadow memory records these stores as atomic updates.
-  std::set<const Site*> volatile_stores;
 
   Rounder rounder;
   std::string unmodelled;  // As in KernelTraits.

@@ -59,18 +59,13 @@ Decoder::Decoder(Assembler& assembler, Code& code, const Flow& flow, const Varia
       flow_(flow),
       variables_(variables),
       coverage_(coverage),
-      peeks_(FindPeeks(flow)) {}
+      load_roles_(FindLoadRoles(flow)) {}
 
 void Decoder::DecodeLine(Line line, const BasicBlock& block) {
   block_ = &block;
   code_.rounder.MoveTo(line.where());
   Attempt(line, [this] {
     while (const auto waiting = postponed.extract(&statement())) waiting.mapped()();
-    if (peeks_.contains(&statement())) code_.peeks.insert(&site());
-    if (Corrects(statement())) code_.corrections.insert(&site());
-    if (statement().opcode == "st" && statement().Has("volatile")) {
-      code_.volatile_stores.insert(&site());
-    }
     if (tracer != nullptr) tracer->Before();
     DecodeStatement();
     if (tracer != nullptr) tracer->After();
@@ -119,6 +114,11 @@ Site& Decoder::site() {
   const int number = sites_so_far_[{line_.where(), statement().opcode}]++ % kSitesPerPlace;
   return *(site_ =
                &coverage_.SiteAt(line_.where(), fmt::format("{} {}", statement().opcode, number)));
+}
+
+AccessRole Decoder::role() const {
+  const auto load = load_roles_.find(&statement());
+  return load != load_roles_.end() ? load->second : RoleBySuffix(statement());
 }
 
 void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {

@@ -33,6 +33,7 @@ class Decoder : public Registers {
   const BasicBlock& block() const { return *block_; }
   bool in_loop() const { return block_->in_loop; }
   Site& site();
+  AccessRole role() const;  // Of a load or an atomic.
 
   LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
   // The name `_` discards the value.
@@ -67,7 +68,7 @@ class Decoder : public Registers {
   const Flow& flow_;
   const Variables& variables_;
   Coverage& coverage_;
-  std::set<const Statement*> peeks_;
+  std::map<const Statement*, AccessRole> load_roles_;
   std::map<Symbol, LaneValue> values_;
   std::map<std::pair<SourceLocation, std::string_view>, int> sites_so_far_;
 

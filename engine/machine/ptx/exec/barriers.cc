@@ -36,8 +36,8 @@ void Barriers::Arrive(Warp& warp, const Arrival& arrival) {
   barrier.taint = std::max(barrier.taint, arrival.taint);
   if (arrival.threads) {
     ThreadOrder& order = warp.launch.order;
-    barrier.released =
-        order.Join(barrier.released, order.Release(warp.order, lanes, ThreadScope::kGpu));
+    barrier.released = order.Join(barrier.released, order.Arrive(warp.order, lanes));
+    barrier.fenced = order.Join(barrier.fenced, warp.order.fenced);
   }
   warp.launch.machine.Spend(kArrivalWork);
   if (arrival.waits) {
@@ -77,7 +77,10 @@ bool Barriers::TryToPass(Block& block, int number) {
     for (Group& group : warp.groups()) {
       if (group.wait.cause != Wait::For::kBarrier || group.wait.barrier != number) continue;
       group.wait = {};
-      if (!whole_block) warp.launch.order.Acquire(warp.order, group.lanes, barrier.released);
+      if (!whole_block) {
+        warp.launch.order.Acquire(warp.order, group.lanes, barrier.released);
+        warp.order.fenced = warp.launch.order.Join(warp.order.fenced, barrier.fenced);
+      }
       warp.barrier_count = barrier.true_count;
       warp.barrier_threads = barrier.count;
       warp.barrier_taint = barrier.taint;

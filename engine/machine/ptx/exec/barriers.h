@@ -45,6 +45,7 @@ class Barriers {
     std::array<LaneMask, kMaxWarps> arrived{};
     bool all_wait = true;
     SyncPoint released = 0;
+    SyncPoint fenced = 0;
     uint32_t true_count = 0;
     uint32_t count = 0;
     TaintCode taint = kClean;

@@ -34,6 +34,7 @@ void Block::Start(int64_t number) {
   number_ = number;
   order = {.barrier = machine.memory().next_access()};
   barriers.Reset();
+  mbarriers.clear();
   for (ScratchVariable& variable : shared) {
     variable.Reset(machine.settings().fill);
     machine.Spend(50 + variable.allocation.storage.size / 16);
@@ -48,7 +49,10 @@ std::optional<Block::Pause> Block::Run() {
     while (RunWarps()) {
     }
     if (interrupted_at != nullptr) return Pause{std::exchange(interrupted_at, nullptr)};
-    if (std::ranges::none_of(warps_, &Warp::live)) return std::nullopt;
+    if (std::ranges::none_of(warps_, &Warp::live)) {
+      EndCopies();
+      return std::nullopt;
+    }
     const std::optional<Pause> pause = WakePollers();
     if (!pause) throw Fault(Deadlock());
     if (changes != changes_before) idle = 0;
@@ -65,6 +69,17 @@ bool Block::RunWarps() {
   }
   barriers.Release(*this);
   return ran && barriers.passed() != passed;
+}
+
+void Block::EndCopies() {
+  for (Warp& warp : warps_) {
+    EndAtExit(warp, warp.copies.plain);
+    EndAtExit(warp, warp.copies.bulk);
+  }
+  for (auto& [address, barrier] : mbarriers) {
+    EndAtExit(warps_[0], barrier.ended.bulk_copies);
+    EndAtExit(warps_[0], barrier.open.bulk_copies);
+  }
 }
 
 std::optional<Block::Pause> Block::WakePollers() {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 
 #include "engine/machine/ptx/exec/barriers.h"
+#include "engine/machine/ptx/exec/mbarrier.h"
 #include "engine/machine/ptx/exec/warp.h"
 
 namespace kwitness::ptx {
@@ -34,10 +36,12 @@ class Block {
   const Site* interrupted_at = nullptr;  // While set, no warp runs.
   BlockOrder order;
   Barriers barriers;
+  std::map<Address, MbarrierOrder> mbarriers;
   std::vector<ScratchVariable> shared;  // As in Code::shared.
 
  private:
   bool RunWarps();
+  void EndCopies();
   std::optional<Pause> WakePollers();
   Finding Deadlock();
 

@@ -1,5 +1,7 @@
 #include "engine/machine/ptx/exec/mbarrier.h"
 
+#include "engine/core/append.h"
+#include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -17,23 +19,57 @@ struct Mbarrier {
   uint64_t phase : 1;
 };
 
+// Calls visit(order, lanes) for each barrier that some of `lanes` address.
+void ForEachBarrier(Warp& warp, const PerLane<Address>& addresses, LaneMask lanes, auto visit) {
+  while (lanes != 0) {
+    const Address address = addresses[FirstLane(lanes)];
+    LaneMask same = 0;
+    for (int lane : EachLane(lanes)) same |= addresses[lane] == address ? MaskOf(lane) : 0;
+    visit(warp.block.mbarriers[address], same);
+    lanes &= ~same;
+  }
+}
+
+void EndPhase(ThreadOrder& order, MbarrierOrder& barrier) {
+  const MbarrierOrder::Phases open = std::exchange(barrier.open, {});
+  MbarrierOrder::Phases& ended = barrier.ended;
+  ended.arrivals = order.Join(ended.arrivals, open.arrivals);
+  Append(ended.hand_overs, open.hand_overs);
+  Append(ended.bulk_copies.reads, open.bulk_copies.reads);
+  Append(ended.bulk_copies.writes, open.bulk_copies.writes);
+}
+
+void AcquireEndedPhases(Warp& warp, LaneMask lanes, MbarrierOrder::Phases& ended) {
+  ThreadOrder& order = warp.launch.order;
+  for (const auto& [issuer, issuing, before] : std::exchange(ended.hand_overs, {})) {
+    ended.arrivals = order.Join(ended.arrivals, EndAtBarrier(*issuer, issuing, before));
+  }
+  ended.arrivals = order.Join(ended.arrivals, EndAtBarrier(warp, ended.bulk_copies));
+  order.Acquire(warp.order, lanes, ended.arrivals);
+}
+
 // `change` is applied to each active lane's barrier. Gives what each lane found.
 LaneValue UpdateBarrier(Decoder& decoder, size_t address, LaneValue operand,
                         void (*change)(Mbarrier&, uint32_t operand)) {
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, Ordering::kAcquireRelease};
+  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, {Ordering::kRelaxed}};
   const Pointer pointer(decoder, address);
   const LaneValue found = decoder.out.NewRegister(kI64);
   const auto run = [=](Warp& warp) {
+    const PerLane<Address> addresses = pointer.Addresses(warp);
+    ThreadOrder& order = warp.launch.order;
+    ForEachBarrier(warp, addresses, warp.active(), [&](MbarrierOrder& barrier, LaneMask lanes) {
+      barrier.open.arrivals = order.Join(barrier.open.arrivals, order.Arrive(warp.order, lanes));
+    });
     const auto update = [&](int lane, int /*element*/, uint64_t old) {
       auto barrier = std::bit_cast<Mbarrier>(old);
       change(barrier, warp.registers.Lanes<uint32_t>(operand)[lane]);
       if (barrier.pending == 0 && barrier.bytes_due == 0) {
         barrier.pending = barrier.expected;
         barrier.phase ^= 1;
+        EndPhase(order, warp.block.mbarriers[addresses[lane]]);
       }
       return std::bit_cast<uint64_t>(barrier);
     };
-    const PerLane<Address> addresses = pointer.Addresses(warp);
     Payload payload;
     Update(warp, shape.By(warp.active(), addresses), std::cref(update), false, payload);
     Unpack(warp, payload, {found});
@@ -70,22 +106,32 @@ void InitializeBarrier(Decoder& decoder) {
 // A phase is complete once the barrier's parity bit differs from that phase's.
 void TestPhase(Decoder& decoder) {
   const Statement& statement = decoder.statement();
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, Ordering::kAcquire};
+  const Transfer shape = {&decoder.site(),
+                          sizeof(Mbarrier),
+                          1,
+                          {.ordering = Ordering::kRelaxed, .role = AccessRole::kWait}};
   const Pointer pointer(decoder, 1);
-  const LaneValue now = decoder.out.NewRegister(kI64);
+  Assembler& out = decoder.out;
+  LaneValue then = decoder.Source(2, kI64);
+  if (statement.Has("parity"))
+    then = IntegerOp(out, "shl", {then, out.Constant(kI64, int64_t{63})});
+  const LaneValue now = out.NewRegister(kI64);
   const auto run = [=](Warp& warp) {
     const PerLane<Address> addresses = pointer.Addresses(warp);
     const Transfer transfer = shape.By(warp.active(), addresses);
     Payload payload;
     Load(warp, transfer, payload);
+    LaneMask passed = 0;
+    for (int lane : EachLane(warp.active())) {
+      passed |= (payload.values[0][lane] ^ warp.registers.Bits(then, lane)) >> 63 << lane;
+    }
+    ForEachBarrier(warp, addresses, passed, [&](MbarrierOrder& barrier, LaneMask lanes) {
+      AcquireEndedPhases(warp, lanes, barrier.ended);
+    });
     Unpack(warp, payload, {now});
     Poll(warp, transfer, payload);
   };
-  decoder.Add({run, {pointer.base()}, {now}, /*may_wait=*/true});
-  Assembler& out = decoder.out;
-  LaneValue then = decoder.Source(2, kI64);
-  if (statement.Has("parity"))
-    then = IntegerOp(out, "shl", {then, out.Constant(kI64, int64_t{63})});
+  decoder.Add({run, {pointer.base(), then}, {now}, /*may_wait=*/true});
   decoder.Write(statement.name(0), IntegerTest(out, "lt", IntegerOp(out, "xor", {now, then}),
                                                out.Constant(kI64, int64_t{0})));
 }

@@ -32,8 +32,7 @@ void Warp::Start() {
   groups_ = {{0, live_}};
   order = {.warp = block.number() * kMaxWarps + index_, .block = &block.order};
   trips.assign(code.loops, 0);
-  pending_copies.clear();
-  committed_groups = {};
+  copies = {};
   // Clearing costs as much as the table was ever large.
   if (!polls_.empty()) polls_.clear();
   if (!locals_.empty()) locals_.clear();

@@ -12,6 +12,7 @@
 
 #include "engine/machine/ptx/exec/launch.h"
 #include "engine/machine/ptx/exec/register_file.h"
+#include "engine/machine/ptx/memory/async_copies.h"
 #include "engine/machine/ptx/memory/scratch.h"
 
 namespace kwitness::ptx {
@@ -44,16 +45,6 @@ struct Exchange {
   PerLane<uint64_t> values{};
   PerLane<TaintCode> taints{};
   PerLane<uint32_t> residues{};  // In a wide run.
-};
-
-// A cp.async that has yet to be waited for.
-struct PendingCopy {
-  Place place;
-  int size = 0;
-  int lane = 0;
-  uint32_t group = 0;
-  const Site* site = nullptr;
-  std::array<TaintCode, 4> taints{};  // Of the words copied.
 };
 
 class Warp {
@@ -106,8 +97,7 @@ class Warp {
   Exchange exchange;
   std::vector<int64_t> trips;  // By loop.
   uint64_t local_writes = 0;
-  std::vector<PendingCopy> pending_copies;
-  PerLane<uint32_t> committed_groups{};
+  WarpCopies copies;
   uint32_t barrier_count = 0;  // For bar.red: how many threads said true, and how many took part.
   uint32_t barrier_threads = 0;
   TaintCode barrier_taint = kClean;

@@ -1,7 +1,8 @@
 #include "engine/machine/ptx/flow/flow_facts.h"
 
 #include <algorithm>
-#include <iterator>
+#include <deque>
+#include <set>
 #include <span>
 
 #include "engine/machine/ptx/decode/decoder.h"
@@ -25,7 +26,8 @@ bool MayAlias(const Statement& a, const Statement& b) {
 // Global memory is not followed.
 class Dependents {
  public:
-  explicit Dependents(const Operand& first) : names_(first.names.begin(), first.names.end()) {}
+  Dependents(const Operand& first, bool through_memory)
+      : names_(first.names.begin(), first.names.end()), through_memory_(through_memory) {}
 
   size_t size() const { return names_.size() + spaces_.size(); }
   bool Has(std::string_view name) const {
@@ -43,7 +45,7 @@ class Dependents {
     for (const StateSpace space :
          {StateSpace::kShared, StateSpace::kLocal, StateSpace::kParameter}) {
       if (statement.space() != StateSpace::kGeneric && SpaceOf(statement) != space) continue;
-      if (stores && depends) spaces_.insert(space);
+      if (stores && depends && through_memory_) spaces_.insert(space);
       depends |= loads && spaces_.contains(space);
     }
     if (!depends || (stores && !loads)) return;
@@ -55,7 +57,114 @@ class Dependents {
  private:
   std::set<std::string_view> names_;
   std::set<StateSpace> spaces_;
+  bool through_memory_;
 };
+
+bool IsStrongLoad(const Statement& statement) {
+  constexpr std::string_view kStrong[] = {"volatile", "relaxed", "acquire", "cv", "mmio"};
+  return statement.opcode == "ld" &&
+         std::ranges::any_of(kStrong, [&](std::string_view name) { return statement.Has(name); });
+}
+
+void FindPeeks(const Flow& flow, std::map<const Statement*, AccessRole>& roles) {
+  constexpr size_t kLoadsInReach = 64;
+  std::deque<const Statement*> loads;
+  for (const BasicBlock& block : flow.blocks) {
+    for (const Line& line : block.lines) {
+      const Statement& statement = *line.statement;
+      if (statement.opcode == "ld" && !IsStrongLoad(statement)) loads.push_back(&statement);
+      if (loads.size() > kLoadsInReach) loads.pop_front();
+      const AccessRole role = RoleBySuffix(statement);
+      const bool corrects = role == AccessRole::kSwap || role == AccessRole::kExtreme;
+      for (size_t i = 0; corrects && i < loads.size(); ++i) {
+        if (MayAlias(*loads[i], statement) && !loads[i]->Has("nc"))
+          roles[loads[i]] = AccessRole::kPeek;
+      }
+      if (corrects || ClassOf(statement) == Class::kBarrier) loads.clear();
+    }
+  }
+}
+
+// The blocks of the innermost loop around a block: the first, and one past the last.
+std::pair<size_t, size_t> LoopAround(const Flow& flow, size_t block) {
+  for (size_t last = block; flow.blocks[block].in_loop && last < flow.blocks.size(); ++last) {
+    const BasicBlock& end = flow.blocks[last];
+    if (end.end == BasicBlock::End::kNextTrip && end.next[0] <= block)
+      return {end.next[0], last + 1};
+  }
+  return {};
+}
+
+// What may become of the value that a load finds.
+struct LoadUses {
+  bool steers = false;     // It decides a branch.
+  bool ends_loop = false;  // The branch leaves the load's own loop.
+  bool is_stored = false;  // To global memory, or as volatile to the space that it came from.
+};
+
+LoadUses UsesOf(const Flow& flow, size_t home, const Statement& load, bool through_memory) {
+  constexpr size_t kMostLines = 50'000;
+  const auto [head, end] = LoopAround(flow, home);
+  size_t first = home;
+  while (first > 0 && flow.blocks[first].in_loop && flow.blocks[first - 1].in_loop) --first;
+
+  LoadUses uses;
+  Dependents dependents(load.operand(0), through_memory);
+  size_t lines = 0;
+  for (size_t known = 0; known != dependents.size() && !uses.ends_loop;) {
+    known = dependents.size();
+    for (size_t index = first; index < flow.blocks.size(); ++index) {
+      const BasicBlock& block = flow.blocks[index];
+      lines += block.lines.size() + 1;
+      if (lines > kMostLines) return {.steers = true, .ends_loop = true};
+      for (const Line& line : block.lines) {
+        const Statement& statement = *line.statement;
+        dependents.Follow(statement);
+        const bool is_seen = statement.opcode == "st" && statement.operands.size() > 1 &&
+                             (statement.space() == StateSpace::kGlobal ||
+                              (statement.Has("volatile") && statement.space() == load.space()));
+        uses.is_stored |= is_seen && dependents.Has(statement.name(1));
+      }
+      const Statement* last = block.last.statement;
+      const bool steers = (block.end == BasicBlock::End::kBranch && dependents.Has(last->guard)) ||
+                          (block.end == BasicBlock::End::kSwitch && dependents.Has(last->name(0)));
+      const auto is_inside = [head = head, end = end](size_t at) { return at >= head && at < end; };
+      uses.steers |= steers;
+      uses.ends_loop |= steers && is_inside(index) && !std::ranges::all_of(block.next, is_inside);
+    }
+  }
+  return uses;
+}
+
+bool IsSameLoad(const Line& a, const Line& b) {
+  const Operand& first = a.statement->operand(1);
+  const Operand& second = b.statement->operand(1);
+  return (first.names == second.names && first.offset == second.offset) ||
+         (a.where().line != 0 && a.where() == b.where());
+}
+
+void FindPolls(const Flow& flow, std::map<const Statement*, AccessRole>& roles) {
+  std::vector<Line> waits;
+  std::vector<Line> steering;
+  for (size_t index = 0; index < flow.blocks.size(); ++index) {
+    for (const Line& line : flow.blocks[index].lines) {
+      const Statement& load = *line.statement;
+      if (!IsStrongLoad(load) || load.operands.size() < 2) continue;
+      LoadUses uses = UsesOf(flow, index, load, /*through_memory=*/false);
+      // All of a state space counts as one variable, so this sees branches that are not there.
+      if (!uses.ends_loop && !uses.is_stored) uses = UsesOf(flow, index, load, true);
+      if (uses.steers) (uses.ends_loop ? waits : steering).push_back(line);
+      if (uses.steers && !uses.is_stored) roles[&load] = AccessRole::kTest;
+    }
+  }
+  for (const Line& wait : waits) {
+    roles[wait.statement] = AccessRole::kWait;
+    // The first trip of a wait often stands before its loop.
+    for (const Line& line : steering) {
+      if (IsSameLoad(line, wait)) roles[line.statement] = AccessRole::kWait;
+    }
+  }
+}
 
 }  // namespace
 
@@ -81,51 +190,21 @@ bool OnlyComputes(const Flow& flow, size_t block) {
   return true;
 }
 
-bool Corrects(const Statement& statement) {
-  return (statement.Has("cas") || statement.Has("min") || statement.Has("max")) &&
-         ClassOf(statement) == Class::kAtomic;
+AccessRole RoleBySuffix(const Statement& statement) {
+  if (statement.opcode == "ld") {
+    if (statement.Has("nc")) return AccessRole::kNonCoherent;
+    return statement.Has("cg") ? AccessRole::kUncached : AccessRole::kData;
+  }
+  if (statement.opcode != "atom" && statement.opcode != "red") return AccessRole::kData;
+  if (statement.Has("cas")) return AccessRole::kSwap;
+  return statement.Has("min") || statement.Has("max") ? AccessRole::kExtreme : AccessRole::kData;
 }
 
-std::set<const Statement*> FindPeeks(const Flow& flow) {
-  constexpr size_t kLoadsInReach = 64;
-  std::set<const Statement*> peeks;
-  std::deque<const Statement*> loads;
-  for (const BasicBlock& block : flow.blocks) {
-    for (const Line& line : block.lines) {
-      const Statement& statement = *line.statement;
-      if (statement.opcode == "ld") loads.push_back(&statement);
-      if (loads.size() > kLoadsInReach) loads.pop_front();
-      if (Corrects(statement)) {
-        std::ranges::copy_if(loads, std::inserter(peeks, peeks.end()),
-                             [&](const Statement* load) { return MayAlias(*load, statement); });
-      }
-      if (Corrects(statement) || ClassOf(statement) == Class::kBarrier) loads.clear();
-    }
-  }
-  return peeks;
-}
-
-bool MaySteer(const Flow& flow, const Statement& load) {
-  constexpr size_t kMostLines = 50'000;
-  auto first = std::ranges::find_if(flow.blocks, [&](const BasicBlock& block) {
-    return std::ranges::count(block.lines, &load, &Line::statement) > 0;
-  });
-  while (first != flow.blocks.begin() && first->in_loop && std::prev(first)->in_loop) --first;
-
-  Dependents dependents(load.operand(0));
-  size_t lines = 0;
-  for (size_t known = 0; known != dependents.size();) {
-    known = dependents.size();
-    for (const BasicBlock& block : std::span(first, flow.blocks.end())) {
-      lines += block.lines.size() + 1;
-      if (lines > kMostLines) return true;
-      for (const Line& line : block.lines) dependents.Follow(*line.statement);
-      const Statement* last = block.last.statement;
-      if (block.end == BasicBlock::End::kBranch && dependents.Has(last->guard)) return true;
-      if (block.end == BasicBlock::End::kSwitch && dependents.Has(last->name(0))) return true;
-    }
-  }
-  return false;
+std::map<const Statement*, AccessRole> FindLoadRoles(const Flow& flow) {
+  std::map<const Statement*, AccessRole> roles;
+  FindPeeks(flow, roles);
+  FindPolls(flow, roles);
+  return roles;
 }
 
 }  // namespace kwitness::ptx

@@ -1,9 +1,10 @@
 // Questions about a kernel's flow, whose answers keep correct idioms from raising alarms.
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "engine/machine/ptx/flow/flow.h"
+#include "engine/machine/races/access_mode.h"
 
 namespace kwitness::ptx {
 
@@ -14,13 +15,9 @@ bool HasEffect(const Line& line);
 // The maths library branches on its argument in this way, also for lanes whose result is dropped.
 bool OnlyComputes(const Flow& flow, size_t block);
 
-// Whether the statement is an atomic compare-and-swap, min or max. Code often peeks at the element
-// with a plain load first, which is harmless: the atomic corrects a stale value.
-bool Corrects(const Statement& statement);
-// The loads that come shortly before such an atomic, and may read its element.
-std::set<const Statement*> FindPeeks(const Flow& flow);
-
-// Whether what this load finds may decide a branch, as a flag does. If not, it is only data.
-bool MaySteer(const Flow& flow, const Statement& load);
+// The role of a load or an atomic, as far as the statement itself tells it.
+AccessRole RoleBySuffix(const Statement& statement);
+// The loads whose role comes from the code around them: peeks, waits and tests.
+std::map<const Statement*, AccessRole> FindLoadRoles(const Flow& flow);
 
 }  // namespace kwitness::ptx

@@ -1,5 +1,6 @@
 #include "engine/machine/ptx/memory/thread_order.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/core/errors.h"
@@ -9,11 +10,33 @@ namespace kwitness::ptx {
 ThreadOrder::ThreadOrder(Machine& machine)
     : machine_(machine), first_access_(machine.memory().next_access()) {}
 
-void ThreadOrder::Converge(WarpOrder& warp, LaneMask lanes, LaneMask live) {
-  if (!Includes(lanes, live))
-    return Acquire(warp, lanes, Release(warp, lanes, ops::ThreadScope::kGpu));
-  warp.converged = machine_.memory().next_access();
+bool ThreadOrder::Precedes(const EarlierAccess& earlier, const WarpOrder& warp, int lane,
+                           Leeway leeway) {
+  if (PlainlyPrecedes(earlier.id, warp, lane, leeway)) return true;
+  const auto block = static_cast<uint32_t>(warp.warp / kMaxWarps);
+  unsearched_ = {{warp.block->acquired, block, Extent::kNone},
+                 {warp.acquired[lane], block, Extent::kNone}};
+  return Search(earlier, leeway);
+}
+
+void ThreadOrder::SyncLanes(WarpOrder& warp, LaneMask lanes, LaneMask live) {
+  if (!Includes(lanes, live)) return Acquire(warp, lanes, Arrive(warp, lanes));
+  warp.synced = warp.in_step = machine_.memory().next_access();
   if (warp.have_acquired != 0) Acquire(warp, kAllLanes, Acquired(warp, kAllLanes));
+  warp.lanes_differ = false;
+}
+
+void ThreadOrder::RunInStep(WarpOrder& warp, LaneMask lanes, LaneMask live) {
+  if (!Includes(lanes, live)) {
+    if (std::popcount(lanes) > 1) {
+      Acquire(warp, lanes, AddAfter(warp, lanes, Point::Type::kLockstep));
+    }
+    return;
+  }
+  warp.in_step = machine_.memory().next_access();
+  if (!warp.lanes_differ) return;
+  Acquire(warp, lanes, AddAfter(warp, lanes, Point::Type::kLockstep));
+  warp.lanes_differ = false;
 }
 
 void ThreadOrder::PassBarrier(WarpOrder& warp) {
@@ -23,58 +46,120 @@ void ThreadOrder::PassBarrier(WarpOrder& warp) {
   if (warp.have_acquired == 0) return;
   block.acquired = Join(block.acquired, Acquired(warp, kAllLanes));
   warp.have_acquired = 0;
+  warp.lanes_differ = false;
   warp.acquired = {};
 }
 
-void ThreadOrder::Fence(WarpOrder& warp, LaneMask lanes, ops::ThreadScope scope) {
-  warp.fenced = Join(warp.fenced, Release(warp, lanes, scope));
-}
-
-SyncPoint ThreadOrder::Release(const WarpOrder& warp, LaneMask lanes, ops::ThreadScope scope) {
-  return Add({.parents = {warp.block->acquired, Acquired(warp, lanes)},
-              .lanes = lanes,
-              .warp = warp.warp,
-              .converged = warp.converged,
-              .barrier = warp.block->barrier,
-              .scope = scope});
+SyncPoint ThreadOrder::Arrive(const WarpOrder& warp, LaneMask lanes) {
+  return AddAfter(warp, lanes, Point::Type::kBarrier);
 }
 
 void ThreadOrder::Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point) {
   if (point == 0) return;
   for (int lane : EachLane(lanes)) warp.acquired[lane] = Join(warp.acquired[lane], point);
   warp.have_acquired |= lanes;
+  warp.lanes_differ = true;
 }
 
-void ThreadOrder::Observe(WarpOrder& warp, int lane, AccessId id) {
-  SyncPoint& acquired = warp.acquired[lane];
-  if (PlainlyPrecedes(id, warp, lane) || points_[acquired].observed == id) return;
-  acquired = Add({.parents = {acquired}, .observed = id});
-  warp.have_acquired |= MaskOf(lane);
+SyncPoint ThreadOrder::AfterCopies(AccessId first) {
+  return Add({.type = Point::Type::kCopies, .bound = first});
 }
 
 SyncPoint ThreadOrder::Join(SyncPoint a, SyncPoint b) {
+  using enum Point::Type;
   if (a < b) std::swap(a, b);
+  if (b == 0 || a == b) return a;
   const Point& later = points_[a];
-  const bool hides_parents = later.scope == ops::ThreadScope::kBlock;
-  if (b == 0 || a == b || (!hides_parents && (later.parents[0] == b || later.parents[1] == b))) {
+  const bool shows_parents = later.type != kRelease && later.type != kLockstep;
+  if (shows_parents && (later.parents[0] == b || (later.parents[1] == b && later.type != kRead))) {
     return a;
   }
   // Neighbouring lanes tend to ask for the same join.
   const Point& newest = points_.back();
-  if (newest.lanes == 0 && newest.parents[0] == b && newest.parents[1] == a) {
+  if (newest.type == kJoin && newest.parents[0] == b && newest.parents[1] == a) {
     return points_.size() - 1;
   }
-  return Add({.parents = {b, a}});
+  return Add({.joins_block_release = later.joins_block_release || points_[b].joins_block_release,
+              .parents = {b, a}});
+}
+
+void ThreadOrder::Fence(WarpOrder& warp, LaneMask lanes, AccessMode mode) {
+  if (Acquires(mode.ordering) && (warp.block->acquired != 0 || (warp.have_acquired & lanes) != 0)) {
+    const SyncPoint fence = Add({.type = Point::Type::kAcquireFence,
+                                 .extent = ExtentOf(mode),
+                                 .parents = {warp.block->acquired, Acquired(warp, lanes)}});
+    for (int lane : EachLane(lanes)) warp.acquired[lane] = fence;
+    warp.have_acquired |= lanes;
+    warp.lanes_differ = true;
+  }
+  if (Releases(mode.ordering)) {
+    warp.fenced = Join(warp.fenced, AddAfter(warp, lanes, Point::Type::kRelease, ExtentOf(mode)));
+  }
+}
+
+SyncPoint ThreadOrder::Release(const WarpOrder& warp, LaneMask lanes, AccessMode mode) {
+  const SyncPoint own =
+      Releases(mode.ordering) ? AddAfter(warp, lanes, Point::Type::kRelease, ExtentOf(mode)) : 0;
+  return Join(own, Join(warp.fenced, warp.block->fenced));
+}
+
+void ThreadOrder::Observe(WarpOrder& warp, int lane, AccessMode mode,
+                          const Observation& observation) {
+  const Point read = {.type = Point::Type::kRead,
+                      .extent = Acquires(mode.ordering) ? ExtentOf(mode) : Extent::kNone,
+                      .is_glance = observation.is_glance,
+                      .parents = {warp.acquired[lane], observation.released},
+                      .place = observation.place,
+                      .bound = observation.end,
+                      .size = static_cast<uint8_t>(observation.size)};
+  const auto finds_the_same = [&](const Point& other) {
+    return other.place == read.place && other.bound == read.bound &&
+           other.parents[1] == read.parents[1] && other.extent == read.extent &&
+           other.is_glance == read.is_glance;
+  };
+  // A spin-wait does so again and again, and neighbouring lanes do so together.
+  if (finds_the_same(points_[warp.acquired[lane]])) return;
+  const bool is_shared =
+      finds_the_same(points_.back()) && points_.back().parents[0] == read.parents[0];
+  warp.acquired[lane] = is_shared ? points_.size() - 1 : Add(read);
+  warp.have_acquired |= MaskOf(lane);
+  warp.lanes_differ = true;
+}
+
+void ThreadOrder::ProxyFence(const WarpOrder& warp, LaneMask lanes, bool is_shared) {
+  proxy_fences_[is_shared] = Join(proxy_fences_[is_shared], Arrive(warp, lanes));
+}
+
+bool ThreadOrder::PrecedesProxyFence(AccessId id, bool is_shared) {
+  unsearched_ = {{proxy_fences_[is_shared], 0, Extent::kNone}};
+  return Search({id}, {.lockstep = true});
+}
+
+ThreadOrder::Extent ThreadOrder::ExtentOf(AccessMode mode) {
+  return mode.reaches_other_blocks() ? Extent::kGpu : Extent::kBlock;
 }
 
 SyncPoint ThreadOrder::Add(Point point) {
-  constexpr size_t kMaxPoints = size_t{1} << 22;  // 200 MB.
+  constexpr size_t kMaxPoints = size_t{1} << 22;  // 256 MB.
   constexpr int kWorkPerPoint = 10;
   if (points_.size() == kMaxPoints) throw TooCostly("too many atomic operations");
   machine_.Spend(kWorkPerPoint);
   point.time = machine_.memory().next_access();
   points_.push_back(point);
   return points_.size() - 1;
+}
+
+SyncPoint ThreadOrder::AddAfter(const WarpOrder& warp, LaneMask lanes, Point::Type type,
+                                Extent extent) {
+  return Add({.type = type,
+              .extent = extent,
+              .joins_block_release = extent == Extent::kBlock,
+              .parents = {warp.block->acquired, Acquired(warp, lanes)},
+              .lanes = lanes,
+              .synced = warp.synced,
+              .in_step = warp.in_step,
+              .barrier = warp.block->barrier,
+              .warp = warp.warp});
 }
 
 SyncPoint ThreadOrder::Acquired(const WarpOrder& warp, LaneMask lanes) {
@@ -86,34 +171,67 @@ SyncPoint ThreadOrder::Acquired(const WarpOrder& warp, LaneMask lanes) {
   return all;
 }
 
-// Searches the graph back from what the lane has acquired, skipping points older than the access.
-bool ThreadOrder::Search(AccessId id, Thread other, const WarpOrder& warp, int lane) {
+// Searches the graph back from `unsearched_`, skipping points older than the access.
+bool ThreadOrder::Search(const EarlierAccess& earlier, Leeway leeway) {
   constexpr int kWorkPerPoint = 4;
   ++searches_;
-  const int64_t own_block = warp.warp / kMaxWarps;
-  unsearched_ = {{warp.block->acquired, own_block}, {warp.acquired[lane], own_block}};
   while (!unsearched_.empty()) {
-    auto [index, viewer] = unsearched_.back();
+    Visit visit = unsearched_.back();
     unsearched_.pop_back();
-    Point& point = points_[index];
-    const int64_t block = point.warp / kMaxWarps;
-    if (point.time <= id || point.last_search == searches_ ||
-        (point.scope == ops::ThreadScope::kBlock && block != viewer)) {
-      continue;
-    }
-    point.last_search = searches_;
+    Point& point = points_[visit.point];
+    if (point.time <= earlier.id || !Enter(point, visit, leeway)) continue;
     machine_.Spend(kWorkPerPoint);
-    if (point.observed == id) return true;
-    if (point.lanes != 0) {
-      if (block == other.block() && id < point.barrier) return true;
-      if (point.warp == other.warp && (id < point.converged || Contains(point.lanes, other.lane))) {
-        return true;
-      }
-      viewer = block;
+    if (Follows(point, earlier, leeway)) return true;
+    unsearched_.push_back({point.parents[0], visit.block, visit.acquired});
+    if (point.type == Point::Type::kRead) {
+      visit.acquired = leeway.no_acquire ? Extent::kGpu : std::max(visit.acquired, point.extent);
+      if (visit.acquired == Extent::kNone) continue;
     }
-    for (SyncPoint parent : point.parents) unsearched_.emplace_back(parent, viewer);
+    unsearched_.push_back({point.parents[1], visit.block, visit.acquired});
   }
   return false;
+}
+
+// Whether the search may go on through the point, and could learn something new there.
+bool ThreadOrder::Enter(Point& point, Visit& visit, Leeway leeway) const {
+  const auto block = static_cast<uint32_t>(point.warp / kMaxWarps);
+  if (point.type == Point::Type::kLockstep && !leeway.lockstep) return false;
+  if (point.type == Point::Type::kAcquireFence) {
+    visit.acquired = std::max(visit.acquired, point.extent);
+  } else if (point.type == Point::Type::kRelease) {
+    const bool reaches = block == visit.block || leeway.any_scope ||
+                         std::min(visit.acquired, point.extent) == Extent::kGpu;
+    if (!reaches) return false;
+    visit.acquired = Extent::kNone;
+  }
+  if (point.lanes != 0) visit.block = block;
+
+  const bool is_same_for_all = point.searched_extent == Extent::kGpu && !point.joins_block_release;
+  if (point.search == searches_ && point.searched_extent >= visit.acquired &&
+      (point.searched_block == visit.block || is_same_for_all)) {
+    return false;
+  }
+  point.search = searches_;
+  point.searched_extent = visit.acquired;
+  point.searched_block = visit.block;
+  return true;
+}
+
+// Whether the point is after the access by itself, without its parents.
+bool ThreadOrder::Follows(const Point& point, const EarlierAccess& earlier, Leeway leeway) const {
+  const AccessId id = earlier.id;
+  if (point.type == Point::Type::kCopies) return id >= point.bound;
+  if (point.type == Point::Type::kRead) {
+    return id < point.bound && !(point.is_glance && earlier.ignores_glances) &&
+           std::less_equal()(point.place, earlier.place) &&
+           std::less()(earlier.place, point.place + point.size);
+  }
+  if (point.lanes == 0) return false;
+  const Thread other = ThreadOf(id);
+  if (point.warp / kMaxWarps == other.block() && id < point.barrier) return true;
+  return point.warp == other.warp && !machine_.memory().mode_of(id).is_detached &&
+         (Contains(point.lanes, other.lane) ||
+          id < (leeway.lockstep ? point.in_step : point.synced));
 }
 
 }  // namespace kwitness::ptx

@@ -1,18 +1,16 @@
 // Which accesses of other threads are ordered before the running one, within one launch.
 //
-// Nearly every answer comes from two numbers: when the warp last converged, and when the block last
-// passed a barrier. Fences, atomics and partial barriers instead add points to a graph, each with
-// edges to the points that its threads had acquired. It is searched only when two accesses
-// conflict.
+// Nearly every answer comes from two numbers: when the warp last synchronised, and when the block
+// last passed a barrier. Fences, strong reads and partial barriers instead add points to a graph,
+// each with edges to the points before it. It is searched only when two accesses conflict.
 //
-// It is more lenient than the PTX ISA's chapter "Memory Consistency Model" where hardware is. A
-// relaxed or volatile read acquires with no fence, a fence covers its whole warp and, after a
-// barrier, its block, and a shuffle or vote orders its lanes as __syncwarp does.
+// Follows PTX ISA 8.8, sections 8.8 and 8.9, but lets a fence and its flag be in different threads
+// if a barrier lies between them or they share a warp. Much code relies on that, as in
+// `__threadfence(); __syncthreads(); if (tid == 0) atomicAdd(...)`.
 #pragma once
 
 #include <vector>
 
-#include "engine/core/op_semantics.h"
 #include "engine/machine/machine.h"
 #include "engine/machine/ptx/exec/lane_mask.h"
 
@@ -38,10 +36,38 @@ struct BlockOrder {
 struct WarpOrder {
   int64_t warp = 0;
   BlockOrder* block = nullptr;
-  AccessId converged = 0;  // The warp's accesses before this precede all its lanes.
+  AccessId synced = 0;   // The warp's accesses before this precede all its lanes.
+  AccessId in_step = 0;  // The same, if lockstep counts.
   SyncPoint fenced = 0;
   LaneMask have_acquired = 0;
+  bool lanes_differ = false;  // One has acquired something since they were last in step.
+  LaneMask have_waited = 0;   // For the kernel before. See races/launch_overlap.h.
   PerLane<SyncPoint> acquired{};
+};
+
+// Orders that the memory model does not promise, but that a question may let count.
+struct Leeway {
+  bool lockstep = false;    // Lanes that run an instruction together are ordered by it.
+  bool no_acquire = false;  // Every strong read acquires.
+  bool any_scope = false;   // Every fence reaches the whole GPU.
+};
+
+// The access that a question is about.
+struct EarlierAccess {
+  AccessId id = 0;
+  // For a strong write: where it wrote. Whoever has read that place since is ordered after it.
+  const std::byte* place = nullptr;
+  bool ignores_glances = false;
+};
+
+// What a strong read has found.
+struct Observation {
+  const std::byte* place = nullptr;
+  int size = 0;
+  AccessId end = 0;        // It follows the strong writes to the place before this.
+  SyncPoint released = 0;  // What those writes release.
+  // Nothing kept the thread from coming first, so a volatile store that follows may lose an update.
+  bool is_glance = false;
 };
 
 class ThreadOrder {
@@ -54,58 +80,106 @@ class ThreadOrder {
     return {machine_.memory().logged(id).program, static_cast<int>(id % kIdsPerAccess)};
   }
 
-  // Whether access `id` is ordered before what this lane does next.
-  bool Precedes(AccessId id, const WarpOrder& warp, int lane) {
-    return PlainlyPrecedes(id, warp, lane) || Search(id, ThreadOf(id), warp, lane);
-  }
-
-  // Orders `lanes` with each other, as __syncwarp does. `live` are the lanes that have not exited.
-  void Converge(WarpOrder& warp, LaneMask lanes, LaneMask live);
-  // Every thread of the block has reached a barrier. To be called for each of its warps.
-  void PassBarrier(WarpOrder& warp);
-  void Fence(WarpOrder& warp, LaneMask lanes, ops::ThreadScope scope);
-
-  // A point after all that precedes these lanes.
-  SyncPoint Release(const WarpOrder& warp, LaneMask lanes, ops::ThreadScope scope);
-  // What a relaxed write releases.
-  SyncPoint Fenced(const WarpOrder& warp) { return Join(warp.fenced, warp.block->fenced); }
-  void Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point);
-  // Orders the lane after access `id`, whose effect it has seen, but not after what preceded `id`.
-  void Observe(WarpOrder& warp, int lane, AccessId id);
-  SyncPoint Join(SyncPoint a, SyncPoint b);
-
- private:
-  struct Point {
-    SyncPoint parents[2] = {};
-    AccessId time = 0;
-    AccessId observed = 0;  // If not 0, the point follows this one access.
-    // If not 0, the point follows what these lanes did before `time`, what their warp did before
-    // `converged`, and what their block did before `barrier`.
-    LaneMask lanes = 0;
-    int64_t warp = 0;
-    AccessId converged = 0;
-    AccessId barrier = 0;
-    // A point of block scope orders only its own block. Any wider scope orders them all.
-    ops::ThreadScope scope = ops::ThreadScope::kGpu;
-    uint32_t last_search = 0;
-  };
-
-  bool PlainlyPrecedes(AccessId id, const WarpOrder& warp, int lane) const {
+  // Whether program order or a barrier puts access `id` before what this lane does next.
+  bool PlainlyPrecedes(AccessId id, const WarpOrder& warp, int lane, Leeway leeway = {}) const {
     if (id < first_access_) return true;
     const Thread other = ThreadOf(id);
-    if (other.warp == warp.warp && (other.lane == lane || id < warp.converged)) return true;
+    if (other.warp == warp.warp &&
+        (other.lane == lane || id < (leeway.lockstep ? warp.in_step : warp.synced)) &&
+        !machine_.memory().mode_of(id).is_detached) {
+      return true;
+    }
     return id < warp.block->barrier && other.block() == warp.warp / kMaxWarps;
   }
+  // Whether anything does.
+  bool Precedes(const EarlierAccess& earlier, const WarpOrder& warp, int lane, Leeway leeway = {});
 
+  // Orders `lanes` with each other, as __syncwarp does. `live` are the lanes that have not exited.
+  void SyncLanes(WarpOrder& warp, LaneMask lanes, LaneMask live);
+  // The same, but only for questions that let lockstep count.
+  void RunInStep(WarpOrder& warp, LaneMask lanes, LaneMask live);
+  // Every thread of the block has reached a barrier. To be called for each of its warps.
+  void PassBarrier(WarpOrder& warp);
+  // For other barriers: a point after all that precedes these lanes, which those who pass acquire.
+  SyncPoint Arrive(const WarpOrder& warp, LaneMask lanes);
+  void Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point);
+  // A point after the accesses from `first` until now, but not after what preceded them.
+  SyncPoint AfterCopies(AccessId first);
+  SyncPoint Join(SyncPoint a, SyncPoint b);
+
+  void Fence(WarpOrder& warp, LaneMask lanes, AccessMode mode);
+  // What a strong write by these lanes releases, by itself or through an earlier fence.
+  SyncPoint Release(const WarpOrder& warp, LaneMask lanes, AccessMode mode);
+  // What was released is acquired now if `mode` says so, and otherwise at the next fence.
+  void Observe(WarpOrder& warp, int lane, AccessMode mode, const Observation& observation);
+
+  // fence.proxy.async, for shared or for global memory.
+  void ProxyFence(const WarpOrder& warp, LaneMask lanes, bool is_shared);
+  bool PrecedesProxyFence(AccessId id, bool is_shared);
+
+ private:
+  // How far a fence, an acquire or a release has effect.
+  enum class Extent : uint8_t { kNone, kBlock, kGpu };
+
+  struct Point {
+    enum class Type : uint8_t {
+      kJoin,
+      kBarrier,
+      kLockstep,
+      kRelease,
+      kAcquireFence,
+      kRead,  // Its second parent is what it read, and counts only after an acquire.
+      kCopies,
+    };
+
+    Type type = Type::kJoin;
+    Extent extent = Extent::kNone;
+    bool is_glance = false;
+    bool joins_block_release = false;
+    SyncPoint parents[2] = {};
+    AccessId time = 0;
+
+    // If not 0, the point follows what these lanes did before `time`, and what their warp and block
+    // did before the three times below.
+    LaneMask lanes = 0;
+    AccessId synced = 0;
+    AccessId in_step = 0;
+    AccessId barrier = 0;
+    int64_t warp = 0;
+
+    // As in Observation. For kCopies, `bound` is the first access.
+    const std::byte* place = nullptr;
+    AccessId bound = 0;
+    uint8_t size = 0;
+
+    // How the last search came here.
+    Extent searched_extent = Extent::kNone;
+    uint32_t searched_block = 0;
+    uint32_t search = 0;
+  };
+
+  // A point that a search has reached: on behalf of which block, and past how wide an acquire.
+  struct Visit {
+    SyncPoint point;
+    uint32_t block;
+    Extent acquired;
+  };
+
+  static Extent ExtentOf(AccessMode mode);
   SyncPoint Add(Point point);
+  SyncPoint AddAfter(const WarpOrder& warp, LaneMask lanes, Point::Type type,
+                     Extent extent = Extent::kNone);
   SyncPoint Acquired(const WarpOrder& warp, LaneMask lanes);
-  bool Search(AccessId id, Thread other, const WarpOrder& warp, int lane);
+  bool Search(const EarlierAccess& earlier, Leeway leeway);
+  bool Enter(Point& point, Visit& visit, Leeway leeway) const;
+  bool Follows(const Point& point, const EarlierAccess& earlier, Leeway leeway) const;
 
   Machine& machine_;
   AccessId first_access_;
   std::vector<Point> points_{1};
+  SyncPoint proxy_fences_[2] = {};  // For global and for shared memory.
   uint32_t searches_ = 0;
-  std::vector<std::pair<SyncPoint, int64_t>> unsearched_;  // Each with the block that acquires it.
+  std::vector<Visit> unsearched_;
 };
 
 }  // namespace kwitness::ptx

@@ -1,36 +1,33 @@
 // Finds races between threads, in shared and in global memory, whether or not the schedule lets
-// them show.
+// them show. This file keeps shadow memory, and conflicts.h judges what it finds there.
 //
-// Each cell of shadow memory remembers its last plain write, and two reads and two atomic updates
-// by threads as far apart as it has seen. It can miss a race with a third that it did not keep.
-// Writing the value that this launch has already put there is no race, and neither is an atomic
-// read or a volatile read of a flag.
+// Each cell remembers its last plain write, and the reads and strong writes since. Two of each, by
+// threads as far apart as it has seen, are in planes, and the rest in lists. Writing the value that
+// this launch has already put there is no race.
 #pragma once
 
 #include "engine/machine/ptx/memory/footprint.h"
 
 namespace kwitness::ptx {
 
-// Each throws Fault, or records the accesses.
+// Each throws Fault, or records the accesses. A strong read also acquires, as far as it may.
 void TrackReads(const Footprint& footprint);
-// Logs a warp's write, and returns lane 0's access id for TrackAndWrite or TrackUpdate.
+// Logs a warp's write, and returns lane 0's access id for the functions below.
 AccessId BeginWrites(const Footprint& footprint);
-// Checks and makes each lane's write in turn, so that lanes of one warp can race too. `values` are
-// `stride` bytes apart.
+// Checks and makes each lane's plain write in turn, so that lanes of one warp can race too.
+// `values` are `stride` bytes apart.
 void TrackAndWrite(const Footprint& footprint, AccessId id, const std::byte* values, int stride);
-// To be called before the lane writes.
-void TrackUpdate(const Footprint& footprint, int lane, AccessId id);
 
-// `volatile` orders nothing, so data that is read with it must still follow another block's store.
-// Throws Fault.
-void CheckVolatileData(const Footprint& footprint);
+// One lane's strong store or atomic, to be called before it writes. `released` is from
+// ThreadOrder::Release.
+void TrackStrongStore(const Footprint& footprint, int lane, AccessId id, const std::byte* value,
+                      SyncPoint released);
+void TrackAtomic(const Footprint& footprint, int lane, AccessId id, bool is_read,
+                 SyncPoint released);
+// The lane's atomic has changed the value.
+void NoteChange(const Footprint& footprint, int lane, AccessId id);
 
-// Orders the lane after the atomic and volatile writes that it reads. So the last block to
-// increment a counter may reset it with a plain write.
-void ObserveUpdates(const Footprint& footprint, int lane);
-
-// What an atomic or volatile read of this lane's element acquires.
-SyncPoint ReleasedAt(const Footprint& footprint, int lane);
-void SetReleased(const Footprint& footprint, int lane, SyncPoint point);
+// Records a read that needs no check: that of an asynchronous copy, as it ends.
+void RecordRead(Warp& warp, const Place& place, int size, AccessId id);
 
 }  // namespace kwitness::ptx

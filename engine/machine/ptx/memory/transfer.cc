@@ -180,34 +180,23 @@ void StoreTaints(const Footprint& footprint, const Payload& stored) {
   }
 }
 
-// Before Volta a warp ran in lockstep, and volatile shared memory was the way to rely on that. It
-// still works where the lanes have not diverged.
-void AssumeLockstep(const Footprint& footprint) {
-  Warp& warp = footprint.warp;
-  if (footprint.transfer.ordering == Ordering::kVolatile &&
-      footprint.region.space == Space::kShared) {
-    warp.launch.order.Converge(warp.order, warp.active(), warp.live());
+// Before Volta a warp ran in lockstep, and `volatile` was the way to rely on that. It still works
+// where the lanes have not diverged.
+void AssumeLockstep(Warp& warp, const Transfer& transfer) {
+  if (transfer.mode.ordering == Ordering::kVolatile) {
+    warp.launch.order.RunInStep(warp.order, warp.active(), warp.live());
   }
 }
 
-// A plain read is checked for races, and any other acquires.
-void OrderReads(const Footprint& footprint) {
-  if (footprint.transfer.ordering == Ordering::kPlain) return TrackReads(footprint);
+void WriteStrongly(const Footprint& footprint, AccessId id, const std::byte* values, int stride) {
+  const Transfer& transfer = footprint.transfer;
   Warp& warp = footprint.warp;
-  AssumeLockstep(footprint);
+  const SyncPoint released = warp.launch.order.Release(warp.order, transfer.lanes, transfer.mode);
   for (int lane : EachLane(footprint.lanes)) {
-    warp.launch.order.Acquire(warp.order, MaskOf(lane), ReleasedAt(footprint, lane));
-    ObserveUpdates(footprint, lane);
+    TrackStrongStore(footprint, lane, id, values + lane * stride, released);
+    std::memcpy(footprint.region.allocation->storage.base + footprint.offsets[lane],
+                values + lane * stride, transfer.size());
   }
-  warp.launch.machine.Spend(std::popcount(footprint.lanes) * kWorkPerSlowLane / 2);
-}
-
-SyncPoint WhatWriteReleases(Warp& warp, const Transfer& transfer) {
-  ThreadOrder& order = warp.launch.order;
-  const bool releases =
-      transfer.ordering == Ordering::kRelease || transfer.ordering == Ordering::kAcquireRelease;
-  const SyncPoint own = releases ? order.Release(warp.order, transfer.lanes, transfer.scope) : 0;
-  return order.Join(own, order.Fenced(warp.order));
 }
 
 }  // namespace
@@ -221,9 +210,10 @@ void Payload::SetTaint(int element, int lane, TaintCode taint, CleanBytes clean)
 }
 
 void Load(Warp& warp, const Transfer& transfer, Payload& loaded) {
+  AssumeLockstep(warp, transfer);
   bool is_first = true;
   ForEachFootprint(warp, transfer, Intent::kRead, [&](const Footprint& footprint) {
-    if (!footprint.region.allocation->storage.unbacked) OrderReads(footprint);
+    if (!footprint.region.allocation->storage.unbacked) TrackReads(footprint);
     Fetch(footprint, std::exchange(is_first, false), loaded);
     if (warp.launch.racing_lanes != 0) PoisonRacingReads(footprint, loaded);
   });
@@ -248,20 +238,19 @@ void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
   const std::byte* values = transfer.count > 1 ? interleaved.data() : stored.Lanes<std::byte>(0);
   const int stride = transfer.count > 1 ? transfer.size() : std::max(size, 4);
 
+  AssumeLockstep(warp, transfer);
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
     const auto& [storage, shadow] = *footprint.region.allocation;
     if (storage.unbacked) return;
     RefuseRacingValues(footprint, stored);
-    AssumeLockstep(footprint);
     const AccessId id = BeginWrites(footprint);
-    if (transfer.ordering == Ordering::kPlain) {
-      TrackAndWrite(footprint, id, values, stride);
+    for (int lane : EachLane(shadow.copier.cells() != nullptr ? footprint.lanes : 0)) {
+      RequireNoCopy(footprint, lane, values + lane * stride);
+    }
+    if (transfer.mode.is_strong()) {
+      WriteStrongly(footprint, id, values, stride);
     } else {
-      for (int lane : EachLane(footprint.lanes)) {
-        TrackUpdate(footprint, lane, id);
-        std::memcpy(storage.base + footprint.offsets[lane], values + lane * stride,
-                    transfer.size());
-      }
+      TrackAndWrite(footprint, id, values, stride);
     }
     if (warp.registers.is_wide()) StoreResidues(footprint, stored);
     if (stored.is_tainted || shadow.taint.cells() != nullptr) StoreTaints(footprint, stored);
@@ -270,18 +259,13 @@ void Store(Warp& warp, const Transfer& transfer, Payload& stored) {
       return;
     }
     ++warp.launch.machine.activity().changes;
-    const SyncPoint released = WhatWriteReleases(warp, transfer);
-    if (released != 0 || shadow.released.cells() != nullptr) {
-      for (int lane : EachLane(footprint.lanes)) SetReleased(footprint, lane, released);
-    }
-    AssumeLockstep(footprint);
   });
+  AssumeLockstep(warp, transfer);
 }
 
 void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool replaces,
             Payload& payload) {
   Machine& machine = warp.launch.machine;
-  ThreadOrder& order = warp.launch.order;
   const int size = transfer.element_size;
   payload.has_clean_bytes = false;
   ForEachFootprint(warp, transfer, Intent::kWrite, [&](const Footprint& footprint) {
@@ -289,20 +273,18 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
     if (warp.registers.is_wide()) RequireExactUpdate(footprint, payload);
     RefuseRacingValues(footprint, payload);
     const AccessId id = BeginWrites(footprint);
-    const SyncPoint released = WhatWriteReleases(warp, transfer);
+    const SyncPoint released = warp.launch.order.Release(warp.order, transfer.lanes, transfer.mode);
     machine.Spend(std::popcount(footprint.lanes) * transfer.count * kWorkPerSlowLane);
     for (int lane : EachLane(footprint.lanes)) {
-      const SyncPoint previous = ReleasedAt(footprint, lane);
-      order.Acquire(warp.order, MaskOf(lane), previous);
-      if (payload.is_read) ObserveUpdates(footprint, lane);
+      if (footprint.region.allocation->shadow.copier.cells() != nullptr) {
+        RequireNoCopy(footprint, lane, nullptr);
+      }
       std::array<TaintCode, Transfer::kMaxCount> found;
       for (int element = 0; element < transfer.count; ++element) {
         found[element] =
             machine.memory().TaintOfLoad(footprint.PlaceOf(lane, element), size, *transfer.site);
       }
-      TrackUpdate(footprint, lane, id);
-      // Whoever acquires this value also acquires the releases that it was built on.
-      SetReleased(footprint, lane, order.Join(previous, released));
+      TrackAtomic(footprint, lane, id, payload.is_read, released);
       for (int element = 0; element < transfer.count; ++element) {
         const Place place = footprint.PlaceOf(lane, element);
         std::byte* target = place.allocation->storage.base + place.offset;
@@ -311,7 +293,10 @@ void Update(Warp& warp, const Transfer& transfer, const Updater& updater, bool r
         const uint64_t updated = updater(lane, element, old) & ~uint64_t{0} >> (64 - 8 * size);
         CopyElement(target, reinterpret_cast<const std::byte*>(&updated), size);
         if (transfer.adds_narrow_floats) machine.NoteNarrowAdd(target);
-        if (updated != old) ++machine.activity().changes;
+        if (updated != old) {
+          ++machine.activity().changes;
+          NoteChange(footprint, lane, id);
+        }
         CopyElement(payload.At(element, lane, size), reinterpret_cast<std::byte*>(&old),
                     std::max(size, 4));
 

@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "engine/core/op_semantics.h"
 #include "engine/machine/memory/access.h"
 #include "engine/machine/ptx/memory/regions.h"
 #include "engine/machine/ptx/ops/arithmetic/bit_moves.h"
@@ -18,15 +17,14 @@ struct Transfer {
   const Site* site = nullptr;
   int element_size = 4;
   int count = 1;
-  Ordering ordering = Ordering::kPlain;
-  ops::ThreadScope scope = ops::ThreadScope::kGpu;  // The scope of a release.
+  AccessMode mode;
   bool adds_narrow_floats = false;
   LaneMask lanes = 0;
   const Address* addresses = nullptr;  // Generic.
 
   int size() const { return element_size * count; }
   Transfer By(LaneMask these, const PerLane<Address>& at) const {
-    return {site, element_size, count, ordering, scope, adds_narrow_floats, these, at.data()};
+    return {site, element_size, count, mode, adds_narrow_floats, these, at.data()};
   }
 };
 

@@ -1,15 +1,11 @@
-// cp.async, and its bulk form.
-//
-// A copy writes its target at once, for races with earlier accesses, but reads as poison until its
-// thread waits for it. It then counts as written again, so others need a barrier after the wait.
+// cp.async, and its bulk form. memory/async_copies.h follows a copy once it is issued.
 //
 // Follows PTX ISA 8.8, section 9.7.9.25.
 
 #include <algorithm>
 
 #include "engine/core/findings/accesses.h"
-#include "engine/machine/ptx/exec/mbarrier.h"
-#include "engine/machine/ptx/memory/footprint.h"
+#include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -20,13 +16,15 @@ using enum DType;
 constexpr int kWord = 4;
 
 // Reads the first `wanted[lane]` bytes, and zeros after them.
-void LoadPadded(Warp& warp, Transfer transfer, const PerLane<uint32_t>& wanted, Payload& payload) {
+void LoadPadded(Warp& warp, Transfer transfer, const PerLane<uint32_t>& wanted, AccessId id,
+                Payload& payload) {
   LaneMask partial = 0;
   for (int lane : EachLane(transfer.lanes)) {
     if (wanted[lane] < static_cast<uint32_t>(transfer.size())) partial |= MaskOf(lane);
   }
   transfer.lanes &= ~partial;
   Load(warp, transfer, payload);
+  BeginCopyRead(warp, transfer, id, warp.copies.plain);
   for (int lane : EachLane(partial)) {
     for (int word = 0; word < transfer.count; ++word) {
       payload.Lanes<uint32_t>(word)[lane] = 0;
@@ -46,46 +44,40 @@ void LoadPadded(Warp& warp, Transfer transfer, const PerLane<uint32_t>& wanted, 
   }
 }
 
-void Issue(Warp& warp, const Transfer& target, Payload& payload) {
-  ForEachFootprint(warp, target, Intent::kWrite, [&](const Footprint& footprint) {
-    const TaintCode in_flight = warp.launch.machine.memory().origins().CodeOf(
-        {findings::Source::kInFlight, target.site, footprint.region.allocation->name()});
-    const bool was_tainted = payload.is_tainted;
-    for (int lane : EachLane(footprint.lanes)) {
-      PendingCopy copy = {footprint.PlaceOf(lane), target.size(), lane, warp.committed_groups[lane],
-                          target.site};
-      for (int word = 0; word < target.count; ++word) {
-        if (was_tainted) copy.taints[word] = payload.taints[word][lane];
-        payload.SetTaint(word, lane, in_flight);
-      }
-      warp.pending_copies.push_back(copy);
-    }
-  });
-  Store(warp, target, payload);
+AccessId LogCopy(Warp& warp, const Transfer& shape) {
+  return warp.launch.machine.memory().Log(*shape.site, warp.order.warp, shape.mode);
 }
 
-// Ends the active lanes' copies, but for those of the `keep` newest groups and any not yet in one.
-void Complete(Warp& warp, std::optional<uint32_t> keep) {
-  Machine& machine = warp.launch.machine;
-  machine.Spend(10 * warp.pending_copies.size());
-  const Site* logged = nullptr;
-  AccessId id = 0;
-  std::erase_if(warp.pending_copies, [&](const PendingCopy& copy) {
-    if (!Contains(warp.active(), copy.lane)) return false;
-    if (keep && warp.committed_groups[copy.lane] - copy.group <= *keep) return false;
-    if (std::exchange(logged, copy.site) != copy.site) {
-      id = machine.memory().Log(*copy.site, warp.order.warp);
+void AddCommit(Decoder& decoder, CopyQueue WarpCopies::*queue) {
+  decoder.Add({[queue](Warp& warp) {
+    for (int lane : EachLane(warp.active())) ++(warp.copies.*queue).groups[lane];
+  }});
+}
+
+void AddWait(Decoder& decoder, CopyQueue WarpCopies::*queue) {
+  const Statement& statement = decoder.statement();
+  std::optional<uint32_t> keep;
+  if (statement.Has("wait_group")) keep = BitsOfNumber(statement.name(0));
+  decoder.Add({[=, reads_only = statement.Has("read")](Warp& warp) {
+    WaitForCopies(warp, warp.copies.*queue, keep, reads_only);
+  }});
+}
+
+void HandOverToBarrier(Decoder& decoder) {
+  const Pointer barrier(decoder, 0);
+  const auto run = [=](Warp& warp) {
+    const PerLane<Address> addresses = barrier.Addresses(warp);
+    const AccessId now = warp.copies.handed_over = warp.launch.machine.memory().next_access();
+    for (int lane : EachLane(warp.active())) {
+      auto& hand_overs = warp.block.mbarriers[addresses[lane]].open.hand_overs;
+      if (hand_overs.empty() || hand_overs.back().before != now) {
+        hand_overs.push_back({&warp, 0, now});
+      }
+      hand_overs.back().lanes |= MaskOf(lane);
     }
-    auto [allocation, offset] = copy.place;
-    Shadow& shadow = allocation->shadow;
-    const int64_t cell = offset >> shadow.shift;
-    std::fill_n(shadow.writer.cells() + cell, copy.size >> shadow.shift, id + copy.lane);
-    shadow.last_write = id;
-    for (int word = 0; word < copy.size / kWord; ++word) {
-      Memory::SetTaint({allocation, offset + word * kWord}, kWord, copy.taints[word]);
-    }
-    return true;
-  });
+  };
+  decoder.Add({run, {barrier.base()}});
+  AddArrival(decoder, 0, decoder.out.Constant(kI32, int64_t{decoder.statement().Has("noinc")}));
 }
 
 void Copy(Decoder& decoder) {
@@ -93,7 +85,10 @@ void Copy(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   const int64_t size = BitsOfNumber(statement.name(2));
   RequireWellFormed(size == 4 || size == 8 || size == 16);
-  const Transfer shape = {&decoder.site(), kWord, static_cast<int>(size / kWord)};
+  const Transfer shape = {&decoder.site(),
+                          kWord,
+                          static_cast<int>(size / kWord),
+                          {.is_library_code = decoder.line().is_library_code()}};
   const Pointer to(decoder, 0, StateSpace::kShared);
   const Pointer from(decoder, 1, StateSpace::kGlobal);
   // Next may come the number of bytes to read, or a predicate that says to read none.
@@ -112,59 +107,76 @@ void Copy(Decoder& decoder) {
     PerLane<uint32_t> sizes;
     std::copy_n(warp.registers.Lanes<uint32_t>(wanted), kWarpSize, sizes.begin());
     Payload payload;
-    LoadPadded(warp, shape.By(warp.active(), sources), sizes, payload);
-    Issue(warp, shape.By(warp.active(), targets), payload);
+    const AccessId id = LogCopy(warp, shape);
+    LoadPadded(warp, shape.By(warp.active(), sources), sizes, id, payload);
+    BeginCopyWrite(warp, shape.By(warp.active(), targets), payload, id, warp.copies.plain);
   };
   decoder.Add({run, {to.base(), from.base(), wanted}});
 }
 
-// Copies at once, as the thread that asks. Other threads are ordered after it by the mbarrier.
+void CopyInPieces(Warp& warp, const Transfer& piece, int lane, PerLane<Address> sources,
+                  PerLane<Address> targets, uint32_t size, CopyQueue& queue) {
+  if (size % piece.size() != 0) {
+    throw Fault(findings::MisalignedBulkCopy({warp.NameOf(lane), piece.site->where}, size));
+  }
+  const AccessId id = LogCopy(warp, piece);
+  const Transfer source = piece.By(MaskOf(lane), sources);
+  const Transfer target = piece.By(MaskOf(lane), targets);
+  const auto require_fence = [&](const Transfer& transfer, Intent intent) {
+    ForEachFootprint(warp, transfer, intent,
+                     [=](const Footprint& footprint) { RequireProxyFence(footprint, intent); });
+  };
+  for (uint32_t done = 0; done < size; done += piece.size()) {
+    Payload payload;
+    Load(warp, source, payload);
+    require_fence(source, Intent::kRead);
+    require_fence(target, Intent::kWrite);
+    BeginCopyRead(warp, source, id, queue);
+    BeginCopyWrite(warp, target, payload, id, queue);
+    sources[lane] += piece.size();
+    targets[lane] += piece.size();
+  }
+}
+
+// It ends either at an mbarrier, or with the thread's own bulk group.
 void BulkCopy(Decoder& decoder) {
-  decoder.AllowOnly({"async", "bulk", "shared", "global", "mbarrier", "bulk_group", "L2",
-                     "commit_group", "wait_group", "read"});
+  decoder.AllowOnly({"async", "bulk", "shared", "global", "mbarrier", "bulk_group", "L2"});
   const Statement& statement = decoder.statement();
-  if (statement.Has("commit_group") || statement.Has("wait_group")) return;
-  const Transfer piece = {&decoder.site(), kWord, 4};
+  const Transfer piece = {
+      &decoder.site(),
+      kWord,
+      4,
+      {.role = AccessRole::kBulkCopy, .is_library_code = decoder.line().is_library_code()}};
   const Pointer to(decoder, 0, statement.space(0));
   const Pointer from(decoder, 1, statement.space(1));
   const LaneValue bytes = decoder.Source(2, kI32);
+  LaneValues reads = {to.base(), from.base(), bytes};
+  std::optional<Pointer> barrier;
+  if (statement.Has("mbarrier")) {
+    reads.push_back(barrier.emplace(decoder, 3, StateSpace::kShared).base());
+  }
   const auto run = [=](Warp& warp) {
-    PerLane<Address> sources = from.Addresses(warp);
-    PerLane<Address> targets = to.Addresses(warp);
     for (int lane : EachLane(warp.active())) {
-      const uint32_t size = warp.registers.Lanes<uint32_t>(bytes)[lane];
-      if (size % piece.size() != 0) {
-        throw Fault(findings::MisalignedBulkCopy({warp.NameOf(lane), piece.site->where}, size));
-      }
-      for (uint32_t done = 0; done < size; done += piece.size()) {
-        Payload payload;
-        Load(warp, piece.By(MaskOf(lane), sources), payload);
-        Store(warp, piece.By(MaskOf(lane), targets), payload);
-        sources[lane] += piece.size();
-        targets[lane] += piece.size();
-      }
+      CopyQueue& queue = barrier
+                             ? warp.block.mbarriers[barrier->Addresses(warp)[lane]].open.bulk_copies
+                             : warp.copies.bulk;
+      CopyInPieces(warp, piece, lane, from.Addresses(warp), to.Addresses(warp),
+                   warp.registers.Lanes<uint32_t>(bytes)[lane], queue);
     }
   };
-  decoder.Add({run, {to.base(), from.base(), bytes}});
-  if (statement.Has("mbarrier")) AddCompletion(decoder, 3, bytes);
+  decoder.Add({run, reads});
+  if (barrier) AddCompletion(decoder, 3, bytes);
 }
 
 void AsyncCopy(Decoder& decoder) {
   const Statement& statement = decoder.statement();
-  if (statement.Has("bulk")) return BulkCopy(decoder);
-  if (statement.Has("commit_group")) {
-    decoder.Add({[](Warp& warp) {
-      for (int lane : EachLane(warp.active())) ++warp.committed_groups[lane];
-    }});
-  } else if (statement.Has("wait_group")) {
-    decoder.Add({[keep = BitsOfNumber(statement.name(0))](Warp& warp) { Complete(warp, keep); }});
-  } else if (statement.Has("wait_all") || statement.Has("mbarrier")) {
-    decoder.Add({[](Warp& warp) { Complete(warp, std::nullopt); }});
-    if (!statement.Has("mbarrier")) return;
-    AddArrival(decoder, 0, decoder.out.Constant(kI32, int64_t{statement.Has("noinc")}));
-  } else {
-    Copy(decoder);
-  }
+  const bool is_bulk = statement.Has("bulk");
+  const auto queue = is_bulk ? &WarpCopies::bulk : &WarpCopies::plain;
+  if (statement.Has("commit_group")) return AddCommit(decoder, queue);
+  if (statement.Has("wait_group") || statement.Has("wait_all")) return AddWait(decoder, queue);
+  if (is_bulk) return BulkCopy(decoder);
+  if (statement.Has("mbarrier")) return HandOverToBarrier(decoder);
+  Copy(decoder);
 }
 
 constexpr Rule kAsyncCopyRules[] = {

@@ -1,4 +1,4 @@
-// Barriers and fences.
+// Barriers, fences, and the control of dependent launches.
 //
 // Follows PTX ISA 8.8, sections 9.7.13.1, 9.7.13.2 and 9.7.13.4.
 
@@ -36,7 +36,8 @@ void DecodeBarrier(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   if (statement.Has("warp")) {
     const auto finish = [&site = decoder.site()](Warp& warp) { RequireMembership(warp, site); };
-    return decoder.Add({.members = decoder.Source(0, kI32), .finish = finish}, {}, {});
+    return decoder.Add(
+        {.members = decoder.Source(0, kI32), .finish = finish, .orders_memory = true}, {}, {});
   }
   // The barrier's number, perhaps a count of threads, and a predicate if it reduces.
   const bool reduces = statement.Has("red");
@@ -67,22 +68,50 @@ void DecodeBarrier(Decoder& decoder) {
   if (reduces) WriteReduction(decoder);
 }
 
-void DecodeFence(Decoder& decoder) {
+void DecodeProxyFence(Decoder& decoder) {
   const Statement& statement = decoder.statement();
-  // Every read acquires already, and there is one proxy.
-  if (statement.Has("acquire") || statement.Has("proxy")) return;
-  decoder.Add({[scope = statement.thread_scope.value_or(ThreadScope::kGpu)](Warp& warp) {
-    warp.launch.order.Fence(warp.order, warp.active(), scope);
+  // The other proxies serve aliased addresses and tensor maps, which are not modelled.
+  if (!statement.Has("async")) return;
+  decoder.Add({[space = statement.space()](Warp& warp) {
+    if (space != StateSpace::kGlobal) warp.launch.order.ProxyFence(warp.order, warp.active(), true);
+    if (!IsShared(space)) warp.launch.order.ProxyFence(warp.order, warp.active(), false);
   }});
 }
 
-// Some are ignored: launches never overlap here, and a loop that polls gives way by itself.
+void DecodeFence(Decoder& decoder) {
+  const Statement& statement = decoder.statement();
+  if (statement.Has("proxy")) return DecodeProxyFence(decoder);
+  const AccessMode mode = {statement.Has("acquire")   ? Ordering::kAcquire
+                           : statement.Has("release") ? Ordering::kRelease
+                                                      : Ordering::kAcquireRelease,
+                           statement.thread_scope.value_or(ThreadScope::kGpu)};
+  decoder.Add({[mode](Warp& warp) {
+    warp.launch.order.Fence(warp.order, warp.active(), mode);
+    warp.launch.order.RunInStep(warp.order, warp.active(), warp.live());
+  }});
+}
+
+void ControlDependentLaunch(Decoder& decoder) {
+  decoder.AllowOnly({"wait", "launch_dependents"});
+  decoder.Add({[waits = decoder.statement().Has("wait"), &site = decoder.site()](Warp& warp) {
+    Memory& memory = warp.launch.machine.memory();
+    LaunchOverlap& overlap = warp.launch.machine.overlap();
+    if (!waits) {
+      return overlap.LaunchDependents(warp.order.warp, memory.next_access(),
+                                      warp.order.have_waited != 0);
+    }
+    warp.order.have_waited |= warp.active();
+    overlap.NoteWait(memory.Log(site, warp.order.warp) + FirstLane(warp.active()));
+  }});
+}
+
+// A sleep is ignored: a loop that polls gives way by itself.
 constexpr Rule kBarrierRules[] = {{"bar", DecodeBarrier, Class::kBarrier, Rule::kOtherThreads},
                                   {"barrier", DecodeBarrier, Class::kBarrier, Rule::kOtherThreads},
                                   {"membar", DecodeFence},
                                   {"fence", DecodeFence},
                                   {"nanosleep", Ignore},
-                                  {"griddepcontrol", Ignore}};
+                                  {"griddepcontrol", ControlDependentLaunch}};
 
 }  // namespace
 

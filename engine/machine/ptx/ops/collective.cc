@@ -42,9 +42,16 @@ LaneMask Partners(Warp& warp, const Collective& collective, int lane) {
   return partners;
 }
 
+void OrderLanes(Warp& warp, const Collective& collective) {
+  if (collective.orders_memory) {
+    warp.launch.order.SyncLanes(warp.order, warp.exchange.present, warp.live());
+  } else {
+    warp.launch.order.RunInStep(warp.order, warp.exchange.present, warp.live());
+  }
+}
+
 void Finish(Warp& warp, LaneMask present) {
   warp.exchange.present = present;
-  warp.launch.order.Converge(warp.order, present, warp.live());
   std::vector<Group> finishing;
   for (Group& group : warp.groups()) {
     const LaneMask lanes = group.lanes & present;
@@ -55,6 +62,7 @@ void Finish(Warp& warp, LaneMask present) {
     same->lanes |= lanes;
   }
   std::erase_if(warp.groups(), [](const Group& group) { return group.lanes == 0; });
+  OrderLanes(warp, *finishing[0].wait.collective);
   for (const Group& group : finishing) {
     warp.Activate(group.lanes);
     group.wait.collective->finish(warp);
@@ -99,7 +107,7 @@ void Meet(Warp& warp, const Collective& collective) {
     return warp.Park({Wait::For::kLanes, collective.site, 0, &collective});
   }
   exchange.present = active;
-  warp.launch.order.Converge(warp.order, active, warp.live());
+  OrderLanes(warp, collective);
   collective.finish(warp);
 }
 

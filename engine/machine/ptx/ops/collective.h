@@ -17,6 +17,7 @@ struct Collective {
   std::optional<LaneValue> value;  // Put in the exchange, for other lanes to read.
   // Writes the results of the warp's active lanes.
   std::function<void(Warp&)> finish;
+  bool orders_memory = false;  // Only __syncwarp promises to.
 };
 
 // The active lanes arrive. They finish now, or once their members have all arrived or exited.

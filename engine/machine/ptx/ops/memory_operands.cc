@@ -61,10 +61,10 @@ Transfer TransferOf(Decoder& decoder, Ordering by_default) {
                                 : statement.Has("v4") ? 4
                                 : statement.Has("v8") ? 8
                                                       : 1,
-                       .ordering = by_default,
-                       .scope = statement.thread_scope.value_or(ThreadScope::kGpu)};
+                       .mode = {by_default, statement.thread_scope.value_or(ThreadScope::kGpu),
+                                decoder.role(), decoder.line().is_library_code()}};
   for (const auto& [name, ordering] : kOrderings) {
-    if (statement.Has(name)) transfer.ordering = ordering;
+    if (statement.Has(name)) transfer.mode.ordering = ordering;
   }
   RequireWellFormed(transfer.size() <= Transfer::kMaxBytes);
   return transfer;

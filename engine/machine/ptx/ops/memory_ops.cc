@@ -1,8 +1,6 @@
 // Loads, stores, and conversions between address spaces.
 //
 // Follows PTX ISA 8.8, sections 9.7.9.8 to 9.7.9.11, and 9.7.9.15 to 9.7.9.20.
-#include "engine/machine/ptx/flow/flow_facts.h"
-#include "engine/machine/ptx/memory/thread_races.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -43,7 +41,7 @@ void DecodeLoad(Decoder& decoder) {
       return LoadKernelParameter(decoder, *index, shape);
     }
   }
-  if (shape.ordering != Ordering::kPlain) {
+  if (shape.mode.is_strong()) {
     decoder.open_loads.clear();
   } else if (DecodeSpeculatedLoad(decoder, shape)) {
     return;
@@ -53,19 +51,19 @@ void DecodeLoad(Decoder& decoder) {
   }
   const Pointer pointer(decoder, 1);
   const LaneValues elements = NewElements(decoder, shape);
-  const bool polls = shape.ordering != Ordering::kPlain && decoder.in_loop();
-  // Libraries read such data early on purpose, and drop it if its flag was not yet set.
-  const bool is_volatile_data = shape.ordering == Ordering::kVolatile &&
-                                !IsShared(statement.space()) && !decoder.line().is_library_code() &&
-                                !MaySteer(decoder.flow(), statement);
+  const bool polls = shape.mode.is_strong() && decoder.in_loop();
+  // Another block may get in between the test of a volatile flag and the store that follows it.
+  const bool may_yield = shape.mode.ordering == Ordering::kVolatile &&
+                         !shape.mode.is_library_code && shape.mode.role != AccessRole::kData &&
+                         !IsShared(statement.space());
   const auto run = [=](Warp& warp) {
     const PerLane<Address> addresses = pointer.Addresses(warp);
     const Transfer transfer = shape.By(warp.active(), addresses);
-    if (is_volatile_data) ForEachFootprint(warp, transfer, Intent::kRead, CheckVolatileData);
     Payload loaded;
     Load(warp, transfer, loaded);
     Unpack(warp, loaded, elements);
     if (polls) Poll(warp, transfer, loaded);
+    if (may_yield && warp.launch.machine.Interrupts()) warp.Interrupt(*transfer.site);
   };
   decoder.Add({run, {pointer.base()}, elements, polls});
   WriteElements(decoder, 0, elements);

@@ -101,7 +101,7 @@ bool TryAllAtOnce(Warp& warp, const SharedLoads& loads) {
     variable.deferred_reads.pop_back();
     return false;
   }
-  read.id = machine.memory().Log(*loads.site, warp.order.warp);
+  read.id = machine.memory().Log(*loads.site, warp.order.warp, loads.mode);
   for (size_t i = 0; i < loads.words.size(); ++i) {
     warp.registers.WriteWords(loads.words[i], warp.active(), words[i]);
   }
@@ -111,7 +111,7 @@ bool TryAllAtOnce(Warp& warp, const SharedLoads& loads) {
 
 void LoadOneByOne(Warp& warp, const SharedLoads& loads, const Pointer& pointer) {
   const PerLane<Address> firsts = pointer.Addresses(warp);
-  const Transfer shape = {loads.site, kWordBytes, loads.count};
+  const Transfer shape = {loads.site, kWordBytes, loads.count, loads.mode};
   auto word = loads.words.begin();
   for (const int32_t shift : loads.shifts) {
     PerLane<Address> addresses;
@@ -134,9 +134,11 @@ LaneValues AddSharedLoad(Decoder& decoder, const Transfer& shape) {
   const auto shift = static_cast<int32_t>(pointer.offset());
   std::shared_ptr<SharedLoads>& open = decoder.open_loads[pointer.base().id];
   if (!open || open->site->where != shape.site->where || open->count != shape.count ||
-      (shift - open->shifts[0]) % shape.size() != 0 || open->words.size() == kMostWords) {
+      open->mode.role != shape.mode.role || (shift - open->shifts[0]) % shape.size() != 0 ||
+      open->words.size() == kMostWords) {
     open = std::make_shared<SharedLoads>(
         SharedLoads{shape.site, pointer.base(), shape.count, {}, shift, shift});
+    open->mode = shape.mode;
     const auto run = [pointer, loads = open](Warp& warp) {
       if (!TryAllAtOnce(warp, *loads)) LoadOneByOne(warp, *loads, pointer);
     };

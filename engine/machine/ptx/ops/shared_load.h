@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/machine/ptx/decode/code.h"
+#include "engine/machine/races/access_mode.h"
 
 namespace kwitness::ptx {
 
@@ -21,6 +22,7 @@ struct SharedLoads {
   int32_t greatest_shift = 0;
   LaneValues words;        // Of all loads, in order.
   size_t instruction = 0;  // In Code::instructions.
+  AccessMode mode;
 };
 
 // Decodes a plain ld.shared of 4-byte elements, and gives the registers that it fills.

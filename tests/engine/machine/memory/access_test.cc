@@ -43,7 +43,7 @@ class AccessTest : public testing::Test {
     std::vector<TaintCode> codes(elements.size());
     LazyTaints taints(codes.data(), std::ssize(codes));
     std::vector<std::byte> values(4 * elements.size());
-    Load(machine_, To(elements, load_), Ordering::kPlain, values.data(), taints);
+    Load(machine_, To(elements, load_), {}, values.data(), taints);
     return codes;
   }
 

@@ -167,25 +167,17 @@ KERNEL(syncwarp_orders_part_of_a_warp, 1, 32) {
   if (TID == 0) EXPECT(tile[0] == 496);
 }
 
-KERNEL(volatile_shared_memory_relies_on_lockstep, 1, 64) {
+KERNEL(volatile_shared_memory_is_ordered_by_syncwarp, 1, 64) {
   __shared__ int tile[64];
   tile[TID] = x[TID];
   __syncthreads();
   volatile int* sums = tile;
   if (TID >= 32) return;
-  for (int half = 32; half > 0; half /= 2) sums[TID] += sums[TID + half];
+  for (int half = 32; half > 0; half /= 2) {
+    if (TID < half) sums[TID] += sums[TID + half];
+    __syncwarp();
+  }
   if (TID == 0) EXPECT(tile[0] == 2016);
-}
-
-KERNEL(a_shuffle_orders_the_reads_that_feed_it, 1, 32) {
-  __shared__ int tile[32];
-  tile[TID] = x[TID];
-  __syncthreads();
-  int sum = tile[31 - TID];
-  for (int by = 16; by > 0; by /= 2) sum += __shfl_xor_sync(kAll, sum, by);
-  tile[TID] = sum;
-  __syncthreads();
-  EXPECT(tile[5] == 496);
 }
 
 KERNEL(every_thread_writes_the_same_value, 3, 64) {
@@ -212,6 +204,7 @@ KERNEL(the_last_block_adds_up_what_all_threads_wrote, 5, 64) {
   if (TID == 0) is_last = atomicInc(reinterpret_cast<unsigned*>(y), 4) == 4;
   __syncthreads();
   if (!is_last) return;
+  __threadfence();
   int sum = 0;
   for (int block = 0; block < 5; ++block) sum += fresh[block * 64 + 63 - TID];
   EXPECT(sum == 5 * (63 - TID));
@@ -308,9 +301,8 @@ KERNEL(a_load_may_peek_before_a_compare_and_swap, 2, 64) {
     expected = seen;
     seen = atomicCAS(&y[0], expected, expected + x[TID]);
   } while (seen != expected);
-  if (x[TID] > y[1]) atomicMax(&y[1], x[TID]);
 }
-AFTER(a_load_may_peek_before_a_compare_and_swap) { EXPECT(y[0] == 4032 && y[1] == 63); }
+AFTER(a_load_may_peek_before_a_compare_and_swap) { EXPECT(y[0] == 4032); }
 
 KERNEL(atomics_of_each_type, 2, 32) {
   atomicAdd(reinterpret_cast<float*>(y), 0.5F);

@@ -31,6 +31,7 @@ __device__ const Sum* ProductOfOnes(int unwritten_row, int unwritten_column) {
 
 KERNEL(unwritten_lines_spoil_only_their_own, 1, 32) {
   const float* d = ProductOfOnes<float>(3, 5);
+  __syncwarp();
   for (int i = TID; i < 256; i += 32) EXPECT(i / 16 == 3 || i % 16 == 5 || d[i] == 16);
 }
 
@@ -56,6 +57,7 @@ KERNEL(an_unwritten_row_spoils_its_own, 1, 32) {
 KERNEL(lanes_without_a_row_may_have_any_address, 1, 32) {
   __shared__ __align__(16) int tile[32];
   tile[TID] = TID;
+  __syncwarp();
   const unsigned row = TID < 8 ? __cvta_generic_to_shared(&tile[4 * TID]) : fresh[TID];
   int word;
   asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"

@@ -58,6 +58,7 @@ std::vector<Program> ProgramsIn(const fs::path& file) {
 
 Verdict VerdictOf(const Finding& finding) {
   Verdict verdict = {std::string(NameOf(finding.kind)), {}};
+  if (finding.warning) verdict.first.insert(0, "warning:");
   for (const Mark& mark : finding.marks) verdict.second.insert(mark.where.line);
   return verdict;
 }
@@ -172,6 +173,7 @@ TEST_F(ProgramsTest, LibraryPrimitivesRunCleanly) { CheckFile("libraries.cu"); }
 TEST_F(ProgramsTest, MicroscalingAgreesWithTheToolkit) { CheckFile("microscaling.cu"); }
 TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", "-arch=compute_90 -w"); }
 TEST_F(ProgramsTest, FaultsAreFoundAtTheirLines) { CheckFile("faulty.cu"); }
+TEST_F(ProgramsTest, TheMemoryModelHolds) { CheckFile("memory_model.cu"); }
 TEST_F(ProgramsTest, MatrixInstructionsAreChecked) { CheckFile("matrices.cu"); }
 
 }  // namespace

@@ -83,7 +83,7 @@ void AddWarpWide(Decoder& decoder, const LaneValues& reads, const Fragment* resu
     }
     run(warp, writes);
     // No lane goes on before the others' accesses are done.
-    warp.launch.order.Converge(warp.order, kAllLanes, kAllLanes);
+    warp.launch.order.RunInStep(warp.order, kAllLanes, kAllLanes);
   };
   decoder.Add({.finish = std::move(finish)}, reads, writes);
   for (size_t i = 0; i < writes.size(); ++i) decoder.Write(names[i], writes[i]);

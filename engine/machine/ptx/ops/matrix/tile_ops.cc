@@ -34,7 +34,10 @@ struct Pieces {
 Pieces PiecesOf(Decoder& decoder, const Fragment& fragment, int element_bits, int line_bytes) {
   const int size = element_bits / 8;
   const int count = std::min(std::min(line_bytes, kMaxPieceBytes) / size, Transfer::kMaxCount);
-  return {{.site = &decoder.site(), .element_size = size, .count = count},
+  return {{.site = &decoder.site(),
+           .element_size = size,
+           .count = count,
+           .mode = {.is_library_code = decoder.line().is_library_code()}},
           static_cast<int>(fragment.size()) / count};
 }
 
