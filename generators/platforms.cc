@@ -23,8 +23,13 @@ uint32_t DrawScheduleSeed(Random& random) {
 }  // namespace
 
 Platform DrawPlatform(Random& random) {
-  return {DrawTunerChoice(random), random.Chance(1.0 / 3), random.PickWeighted(kSmCounts).value,
-          DrawScheduleSeed(random)};
+  Platform platform = {DrawTunerChoice(random), random.Chance(1.0 / 3),
+                       random.PickWeighted(kSmCounts).value, DrawScheduleSeed(random)};
+  // Few launchers can tell these apart, so they take no draws from a seed's other choices.
+  Random callers(Random(random).Next());
+  platform.side_stream = callers.Chance(1.0 / 3);
+  platform.second_gpu = callers.Chance(1.0 / 8);
+  return platform;
 }
 
 Platform MutatePlatform(Random& random, const Platform& from) {
@@ -46,7 +51,7 @@ Platform MutatePlatform(Random& random, const Platform& from) {
 }
 
 std::array<int64_t, 5> Complexity(const Platform& platform) {
-  return {platform.ptx, platform.cold_tuner,
+  return {platform.ptx, platform.cold_tuner + platform.side_stream + platform.second_gpu,
           platform.sm_count == Platform{}.sm_count ? 0 : platform.sm_count, platform.schedule_seed,
           platform.tuner_choice};
 }
@@ -58,6 +63,8 @@ std::vector<Platform> SimplerPlatforms(const Platform& platform) {
   std::vector<Platform> platforms = {Platform{}};
   const auto variant = [&]() -> Platform& { return platforms.emplace_back(platform); };
   variant().ptx = false;
+  variant().second_gpu = false;
+  variant().side_stream = false;
   variant().cold_tuner = false;
   for (const int32_t count : {Platform{}.sm_count, 1, 2, 4}) variant().sm_count = count;
   for (uint32_t seed = 0; seed < kSeedsTried; ++seed) variant().schedule_seed = seed;

@@ -213,6 +213,8 @@ Input ReadInput(const JsonNode& root, int capability) {
   input.platform.schedule_seed = platform["schedule_seed"].AsInteger(0, UINT32_MAX);
   input.platform.cold_tuner = platform["cold_tuner"].AsBool();
   if (const auto ptx = platform.Find("ptx")) input.platform.ptx = ptx->AsBool();
+  if (const auto flag = platform.Find("side_stream")) input.platform.side_stream = flag->AsBool();
+  if (const auto flag = platform.Find("second_gpu")) input.platform.second_gpu = flag->AsBool();
   return input;
 }
 

@@ -161,6 +161,8 @@ Json PlatformJson(const Witness& witness) {
                {"cold_tuner", platform.cold_tuner},
                {"configs", witness.failure.configs}};
   if (platform.ptx) json["ptx"] = true;
+  if (platform.side_stream) json["side_stream"] = true;
+  if (platform.second_gpu) json["second_gpu"] = true;
   return json;
 }
 

@@ -33,6 +33,8 @@ class Case:
     sm_count = 132
     tuner_choice = 0
     cold_tuner = False
+    side_stream = False
+    second_gpu = False
     pinned_configs: Mapping[str, str] = MappingProxyType({})
     after_earlier_call = False
     check_resources = False

@@ -11,6 +11,7 @@ from kwitness import frames, native
 from kwitness.reference import TooCostly, Unsupported
 from kwitness.standin import triton_hooks
 from kwitness.standin.device import device
+from kwitness.standin.refusals import refusal_in
 
 _MOST_QUOTED = 400
 _WRONG_GRADIENT = ("returned an invalid gradient", "incorrect number of gradients", "returned a gradient different")
@@ -22,8 +23,10 @@ _NO_DRIVER = re.compile(
     r"|lib(cuda|cudart|cublas|cublasLt|nvrtc|nvidia-ml)\.so|undefined symbol: (__)?cuda",
     re.IGNORECASE,
 )
-_NAMES_DEVICE = re.compile(r"\b(cuda|cpu|gpu|cudnn|cublas)\b|not implemented for '", re.IGNORECASE)
-_NAMES_STAND_IN = re.compile(r"\bkwitness\.\w|\b_(Stream|Properties|Generator|Driver|Utils)\b")
+_NAMES_DEVICE = re.compile(
+    r"\b(cuda|cpu|gpu|cudnn|cublas)\b|not implemented for '|Unsupported dtype Half", re.IGNORECASE
+)
+_NAMES_STAND_IN = re.compile(r"\bkwitness\.\w|\b_(Properties|GpuGenerator|Driver|Utils)\b")
 # These parts of torch only hand arguments on to ops. Others, such as its compiler and its fake tensors, look beneath a
 # tensor, and find a CPU one.
 _PLAIN_TORCH = re.compile(
@@ -54,6 +57,8 @@ def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _comes_from_stand_in(error: BaseException) -> bool:
+    if refusal_in(error):
+        return False
     text = f"{type(error).__name__}: {error}"
     if _NO_DRIVER.search(text):
         return True
@@ -130,7 +135,11 @@ def end_launcher(error: BaseException, fallback: native.Location, backward: bool
         native.end_case("launch_error", f"the launch fails: {_quote(error)}", where, triton_error=_quote(error))
 
     message, fix = f"the {'backward pass' if backward else 'launcher'} raises {_quote(error)}", ""
-    if frames.raised_by_user(error):
+    if refusal := refusal_in(error):
+        if refusal.of_launch:
+            native.end_case("launch_error", f"the launch fails: {_quote(error)}", where, fix=refusal.fix)
+        fix = refusal.fix
+    elif frames.raised_by_user(error):
         fix = "if this input is not meant to work, a constraint in the contract would exclude it"
         if isinstance(error, AssertionError) and not error.args:
             message += f": {traceback.extract_tb(error.__traceback__)[-1].line}"

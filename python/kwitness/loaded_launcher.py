@@ -17,7 +17,7 @@ from kwitness.case import TYPES, Case, Layout
 from kwitness.formulas import Formulas, spread_over
 from kwitness.native import Phase
 from kwitness.reference import transcript
-from kwitness.standin import cases, unbacked, wide
+from kwitness.standin import cases, places, unbacked, wide
 from kwitness.standin.machine import Machine
 
 
@@ -66,6 +66,8 @@ class LoadedLauncher:
         if not (case.launch or case.record):
             return self._show_builds(case)
         reached = self._run_launcher(case)
+        if case.second_gpu and self._machine.restart_on_second_gpu(case):
+            reached = self._run_launcher(case)
         if case.record and (self._reference is not None or self._formulas):
             expected = self._record_reference(case)
             for result in autograd.differentiable(reached, expected):
@@ -86,7 +88,7 @@ class LoadedLauncher:
         try:
             native.set_phase(Phase.LAUNCHER)
             with self._machine.launching(case):
-                returned = function(*arguments)
+                returned = self._machine.call(function, arguments, self.where)
         except BaseException as error:
             failures.end_launcher(error, self.where, backward)
         finally:
@@ -98,14 +100,16 @@ class LoadedLauncher:
 
     def _show_builds(self, case: Case) -> None:
         names = self._names(case, _values(case.arguments, self._machine.place))
-        for result in self._launch(case, self._builds.for_report, (names,)):
+        for result in self._launch(case, places.strictness(False)(self._builds.for_report), (names,)):
             cases.add_result(result, self._machine.address_of)
 
     def _build_and_call(self, case: Case, arguments: list[Any], tracker: autograd.Tracker) -> Any:
-        with wide.suspended():
-            names = self._builds.for_launcher(self._names(case, arguments), tracker, self._writable(case))
-        wide.mark_exact(names.values())
-        return self._call(self._launcher, names) if case.launch else None
+        # The contract's own Python need not name a device.
+        with places.strictness(False):
+            with wide.suspended():
+                names = self._builds.for_launcher(self._names(case, arguments), tracker, self._writable(case))
+            wide.mark_exact(names.values())
+            return self._call(places.strictness(True)(self._launcher), names) if case.launch else None
 
     def _run_launcher(self, case: Case) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""

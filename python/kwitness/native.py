@@ -20,6 +20,7 @@ set_phase = _function("set_phase", None, c_int)
 set_loaded = _function("set_loaded", None, c_char_p)
 exchange = _function("exchange", c_char_p)
 begin_case = _function("begin_case", None, c_int, c_uint32, c_int, c_int64, c_bool)
+restart_case = _function("restart_case", None)
 describe_reply = _function("describe_reply", c_char_p)
 finish_case = _function("finish_case", None)
 place_argument = _function("place_argument", c_bool, c_size_t, c_void_p)
@@ -36,6 +37,13 @@ launch = _function("launch", c_bool, c_void_p, c_int64, c_int64, c_int64, c_char
 can_run_library = _function("can_run_library", c_bool, c_void_p)
 begin_library_call = _function("begin_library_call", c_bool, c_char_p, c_int)
 end_library_call = _function("end_library_call", c_bool)
+record_event = _function("record_event", None, c_uint64, c_uint64)
+wait_for_event = _function("wait_for_event", None, c_uint64, c_uint64)
+host_waits_for_event = _function("host_waits_for_event", None, c_uint64)
+host_waits_for_all = _function("host_waits_for_all", None)
+begin_work = _function("begin_work", c_bool, c_int, c_uint64, c_char_p, c_char_p, c_int)
+note_access = _function("note_access", None, c_void_p, c_int, c_size_t, c_char_p, c_void_p, c_int)
+end_work = _function("end_work", c_bool)
 gpu_start = _function("gpu_start", c_bool)
 gpu_hold_uploads = _function("gpu_hold_uploads", None)
 gpu_upload_arguments = _function("gpu_upload_arguments", c_bool)
@@ -76,6 +84,25 @@ class Phase:
     COMPILER = 3
     INTERPRETER = 4
     REFERENCE = 5
+
+
+class Worker:
+    """As in engine/runner/python/torch_streams.h."""
+
+    KERNEL = 0
+    OP = 1
+    HOST = 2
+    REUSE = 3
+
+
+class BufferUse:
+    """As in engine/core/findings/streams.h."""
+
+    READ = 0
+    WRITE = 1
+    UPDATE = 2
+    ALLOCATE = 3
+    FREE = 4
 
 
 class Location(NamedTuple):

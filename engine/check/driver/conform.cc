@@ -92,7 +92,8 @@ Conformance Conform(const Contract& contract, const CheckOptions& options, ForkS
   for (int64_t i = 0; i < options.cases.value(); ++i) {
     const size_t size_class = sizes.Due();
     const Case drawn = space.Draw(random, sizes.DrawLimit(size_class, random));
-    const Input input = space.Materialize(drawn);
+    Input input = space.Materialize(drawn);
+    input.platform.second_gpu = false;  // The real run has one.
     TrialOptions run = {
         .work_limit = kWorkPerComparedCase, .keep_results = true, .upstream = &drawn};
     const Outcome interpreted = RunOnFittingConfigs(on_cpu, input, run);

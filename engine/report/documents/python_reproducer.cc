@@ -175,6 +175,8 @@ void AddPlatform(const Failure& failure, Entries& entries) {
   entries.emplace_back("configs", List(configs));
   const Platform& platform = failure.input.platform;
   if (platform.cold_tuner) entries.emplace_back("cold_tuner", "True");
+  if (platform.side_stream) entries.emplace_back("side_stream", "True");
+  if (platform.second_gpu) entries.emplace_back("second_gpu", "True");
   if (platform.sm_count != Platform{}.sm_count) {
     entries.emplace_back("sm_count", std::to_string(platform.sm_count));
   }

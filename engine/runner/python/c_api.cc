@@ -14,6 +14,7 @@
 #include "engine/runner/gpu/gpu_run.h"
 #include "engine/runner/python/call_json.h"
 #include "engine/runner/python/python_host.h"
+#include "engine/runner/python/torch_streams.h"
 
 using namespace kwitness;
 
@@ -23,6 +24,7 @@ struct Runner {
   Device device;
   std::optional<RunnerChannel> line;
   std::optional<PythonHost> host;
+  std::optional<TorchStreams> streams;
   std::optional<Reply> finished;
   std::optional<GpuRun> gpu;
   std::vector<ObservedPrecision> gpu_kernels;
@@ -41,7 +43,13 @@ CaseRun& Run() { return TheDevice().run(); }
 
 GpuRun& Gpu() { return TheRunner().gpu.value(); }
 
+TorchStreams& Streams() {
+  std::optional<TorchStreams>& streams = TheRunner().streams;
+  return streams ? *streams : streams.emplace(TheDevice().machine());
+}
+
 void Begin(Request request) {
+  TheRunner().streams.reset();
   TheRunner().finished.reset();
   TheDevice().BeginCase(std::move(request));
   if (TheRunner().gpu) Gpu().BeginCase(Run());
@@ -84,6 +92,14 @@ const char* kw_exchange() {
   if (message.empty()) return nullptr;
   Begin(FromBytes<Request>(message));
   return Keep(DescribeCall(Run().request()));
+}
+
+void kw_restart_case() {
+  Reply first = Run().Finish();
+  Begin(Request(Run().request()));
+  Run().reply().feedback = std::move(first.feedback);
+  Run().reply().builds = std::move(first.builds);
+  Run().reply().sm_count_reads = first.sm_count_reads;
 }
 
 void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size, bool ptx) {
@@ -188,6 +204,37 @@ bool kw_begin_library_call(const char* file, int line) {
 bool kw_end_library_call() {
   TheRunner().host.value().EndCall();
   return !Run().reply().stop;
+}
+
+void kw_record_event(uint64_t event, uint64_t stream) {
+  Streams().order().RecordEvent(event, stream);
+}
+
+void kw_wait_for_event(uint64_t stream, uint64_t event) {
+  Streams().order().WaitForEvent(stream, event);
+}
+
+void kw_host_waits_for_event(uint64_t event) { Streams().order().HostWaitsForEvent(event); }
+
+void kw_host_waits_for_all() { Streams().order().HostWaitsForAll(); }
+
+bool kw_begin_work(int worker, uint64_t stream, const char* name, const char* file, int line) {
+  return TheDevice().Interpret([&] {
+    Streams().Begin(static_cast<Worker>(worker), stream, {file, line}, name);
+  });
+}
+
+void kw_note_access(const void* first, int element_size, size_t rank, const int64_t* layout,
+                    const bool* chosen, int use) {
+  TheDevice().Interpret([&] {
+    Streams().Note({static_cast<const std::byte*>(first), element_size,
+                    Shape(layout, layout + rank), Shape(layout + rank, layout + 2 * rank)},
+                   chosen, static_cast<findings::BufferUse>(use));
+  });
+}
+
+bool kw_end_work() {
+  return TheDevice().Interpret([] { Streams().End(); });
 }
 
 bool kw_gpu_start() {

@@ -17,6 +17,8 @@ void kw_set_phase(int phase);
 void kw_set_loaded(const char* json);
 // Sends the current case's reply, waits for the next case and describes it. Null at the end.
 const char* kw_exchange();
+// Begins the current case again. What it has reached and built so far is kept.
+void kw_restart_case();
 
 // Running kernels with no engine.
 void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size, bool ptx);
@@ -48,6 +50,16 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
 bool kw_can_run_library(const void* function);
 bool kw_begin_library_call(const char* file, int line);
 bool kw_end_library_call();
+
+// torch's streams and events. See torch_streams.h. `layout` is as in kw_add_returned.
+void kw_record_event(uint64_t event, uint64_t stream);
+void kw_wait_for_event(uint64_t stream, uint64_t event);
+void kw_host_waits_for_event(uint64_t event);
+void kw_host_waits_for_all();
+bool kw_begin_work(int worker, uint64_t stream, const char* name, const char* file, int line);
+void kw_note_access(const void* first, int element_size, size_t rank, const int64_t* layout,
+                    const bool* chosen, int use);
+bool kw_end_work();
 
 // A real GPU, in place of checked memory and the interpreter. The next two are torch's allocator.
 bool kw_gpu_start();

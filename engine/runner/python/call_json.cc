@@ -115,6 +115,8 @@ std::string DescribeCall(const Request& request) {
   if (!input.upstream.empty()) call.Field("upstream", input.upstream);
   if (!request.inout.empty()) call.Field("inout", request.inout);
   if (!request.overwritten.empty()) call.Field("overwritten", request.overwritten);
+  if (input.platform.side_stream) call.Field("side_stream", true);
+  if (input.platform.second_gpu && !input.huge) call.Field("second_gpu", true);
   if (input.huge) call.Field("huge", true);
   if (!request.run_launcher) call.Field("launch", false);
   if (request.record_reference) call.Field("record", true);

@@ -1,7 +1,7 @@
 """Runs a launcher on the GPU. Every allocation of torch's comes from the runner's guarded memory."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -101,6 +101,9 @@ class GpuMachine(Machine):
 
     def launching(self, case: Case) -> contextlib.AbstractContextManager[Any]:
         return _Launching()
+
+    def call(self, function: Callable[..., Any], arguments: Sequence[Any], where: native.Location) -> Any:
+        return function(*arguments)
 
     def address_of(self, result: torch.Tensor) -> int:
         if not result.is_cuda or result.numel() == 0:

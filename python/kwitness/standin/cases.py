@@ -10,7 +10,19 @@ import torch
 
 from kwitness import native
 from kwitness.case import Case
-from kwitness.standin import foreign, sm_count, storages, torch_hooks, triton_hooks, tuning
+from kwitness.standin import (
+    foreign,
+    generators,
+    gpus,
+    places,
+    sm_count,
+    storages,
+    streams,
+    torch_hooks,
+    triton_hooks,
+    tuning,
+    work,
+)
 from kwitness.standin.device import device
 
 
@@ -22,7 +34,13 @@ def install() -> None:
     foreign.install()
 
 
-def reset(case: Case) -> None:
+def reset(case: Case, on_second_gpu: bool = False) -> None:
+    if gpus.has_second:
+        places.forget_other_gpu()
+    places.has_host_gradients = False
+    gpus.begin_case(on_second_gpu)
+    streams.begin_case(case.side_stream)
+    generators.begin_case()
     storages.forget_all()
     foreign.addresses.clear()
     tuning.end_case()
@@ -66,16 +84,23 @@ def session(
     tuner_choice: int = 0,
     cold_tuner: bool = False,
     ptx: bool = False,
+    strict: bool = False,
 ) -> Iterator[Session]:
-    """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded."""
+    """Runs Triton launches in this process, with every check on and no engine. A fault raises CaseEnded.
+
+    Unless it is `strict`, a tensor may be on the host where a GPU would refuse it.
+    """
     install()
     native.begin_case(fill, schedule_seed, sm_count, size, ptx)
     reset(Case({"sm_count": sm_count, "tuner_choice": tuner_choice, "cold_tuner": cold_tuner, "ptx": ptx}))
     seen = Session()
+    work.forget_use(work.PATIENCE if strict else 0)
+    work.begin_call()
     try:
-        with torch_hooks.StandInMode():
+        with torch_hooks.StandInMode(), places.strictness(strict):
             yield seen
     finally:
+        work.end_call()
         native.finish_case()
     reply = json.loads(native.describe_reply())
     seen.warnings, seen.ptx_launches, seen.ptx_skip = reply["warnings"], reply["ptx_launches"], reply["ptx_skip"]

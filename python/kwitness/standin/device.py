@@ -32,10 +32,6 @@ def _gpu_of(capability: int) -> Gpu:
     return Gpu(**json.loads(native.describe_gpu(capability)))
 
 
-def is_on_host(tensor: torch.Tensor) -> bool:
-    return hasattr(tensor, "_kwitness_on_host")
-
-
 @dataclass
 class Device:
     capability: int = 90

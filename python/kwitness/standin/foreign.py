@@ -21,8 +21,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from kwitness import frames, native
-from kwitness.standin import storages
-from kwitness.standin.device import device, is_on_host
+from kwitness.standin import places, storages, work
+from kwitness.standin.device import device
 from kwitness.standin.patching import wrap
 
 OPERATOR_TYPES = frozenset((torch._ops.OpOverload, torch._ops.OpOverloadPacket))
@@ -55,7 +55,7 @@ def _refuse(route: str) -> NoReturn:
 
 
 def _is_device_tensor(value: object) -> bool:
-    return isinstance(value, torch.Tensor) and not is_on_host(value) and not device.in_reference
+    return isinstance(value, torch.Tensor) and not places.is_on_host(value) and not device.in_reference
 
 
 def note_kernel() -> None:
@@ -64,6 +64,8 @@ def note_kernel() -> None:
 
 
 def give_address(tensor: torch.Tensor) -> int:
+    if places.marked and places.of(tensor) is places.HOST and places.refuses():
+        return tensor.data_ptr()  # Checked memory does not learn of it, so a kernel that uses it faults.
     address = storages.address_of(tensor)
     if address and _is_device_tensor(tensor):
         addresses.add(address)
@@ -75,10 +77,23 @@ def require_visible_launch(where: native.Location) -> None:
         native.end_case("unjudged", "the launcher takes a tensor's address, and launches no Triton kernel", where)
 
 
-def export_by_interface(tensor: torch.Tensor) -> NoReturn:
-    if _is_device_tensor(tensor):
-        _refuse("__cuda_array_interface__")
-    raise AttributeError("a tensor on the CPU has no __cuda_array_interface__")
+class _Interface(dict[str, Any]):
+    """Anyone may look at the layout, but whoever asks for the address means to use it."""
+
+    def __getitem__(self, key: str) -> Any:
+        return _refuse("__cuda_array_interface__") if key == "data" else super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default
+
+
+def export_by_interface(tensor: torch.Tensor) -> dict[str, Any]:
+    if not _is_device_tensor(tensor):
+        raise AttributeError("a tensor on the CPU has no __cuda_array_interface__")
+    size, kind = tensor.element_size(), "f" if tensor.is_floating_point() else "i" if tensor.is_signed() else "u"
+    strides = None if tensor.is_contiguous() else tuple(size * stride for stride in tensor.stride())
+    data = give_address(tensor), False
+    return _Interface(typestr=f"<{kind}{size}", shape=tuple(tensor.shape), strides=strides, data=data, version=2)
 
 
 def _check_export(tensor: torch.Tensor) -> None:
@@ -92,14 +107,19 @@ def export_by_dlpack(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
 
 
 def dlpack_device(tensor: torch.Tensor) -> Any:
-    _check_export(tensor)
+    if _is_device_tensor(tensor):
+        return torch.utils.dlpack.DLDeviceType.kDLCUDA, places.device_of(tensor).index
     return tensor.__dlpack_device__()
 
 
-def check_operator(operator: Any) -> None:
+def is_custom_operator(operator: Any) -> bool:
+    """Whether it is the user's own. Only one that is written in Python can run."""
     name: str = getattr(operator, "overloadpacket", operator)._qualified_op_name
-    if name.partition(":")[0] not in _torch_namespaces and name not in operators_in_python and not device.in_reference:
+    if name in operators_in_python:
+        return True
+    if name.partition(":")[0] not in _torch_namespaces and not device.in_reference:
         _refuse(f"the C++ operator {name}")
+    return False
 
 
 @functools.cache
@@ -127,11 +147,14 @@ def _is_device_address(argument: object) -> bool:
 
 def _call_on_stand_in(call: Callable[[], Any]) -> Any:
     note_kernel()
+    if work.capture is not None:
+        _refuse("a library's call in the capture of a graph")
     native.require(native.begin_library_call(*frames.launch_site()))
     try:
         return call()
     finally:
         native.require(native.end_library_call())
+        work.host_waits_for_all()  # It may have waited for anything.
 
 
 def _watch_ctypes() -> None:
@@ -206,6 +229,9 @@ def install() -> None:
     @wrap(torch.utils.dlpack, "from_dlpack")
     def _(original: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
         # A tensor that goes straight back to torch has left for nowhere.
-        return source.detach() if isinstance(source, torch.Tensor) else original(source, *args, **kwargs)
+        if isinstance(source, torch.Tensor):
+            return source.detach()
+        places.mark(tensor := original(source, *args, **kwargs), places.of_new_host_memory())
+        return tensor
 
     torch.from_dlpack = torch.utils.dlpack.from_dlpack

@@ -1,14 +1,14 @@
 """What a runner needs of the GPU that it runs cases on. This is the stand-in; kwitness.gpu has the real one."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 
 from kwitness import native
 from kwitness.case import TYPES, Case, Layout
-from kwitness.standin import cases, foreign, storages, unbacked, wide
+from kwitness.standin import caller, cases, foreign, gpus, places, storages, unbacked, wide, work
 from kwitness.standin.device import device
 from kwitness.standin.torch_hooks import StandInMode
 
@@ -27,12 +27,28 @@ class Machine:
     _mode = StandInMode()
     _reference_mode: type[StandInMode] = StandInMode
 
-    def loading(self) -> contextlib.AbstractContextManager[Any]:
-        return self._mode
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[None]:
+        with self._mode, places.strictness(True):
+            yield
+        work.end_call()
 
     def reset(self, case: Case) -> None:
         cases.reset(case)
         torch.default_generator.manual_seed(0)
+
+    def restart_on_second_gpu(self, case: Case) -> bool:
+        """Whether the launcher has just used a device guard, and the case has begun again to try it."""
+        if not gpus.has_seen_guard:
+            return False
+        native.restart_case()
+        cases.reset(case, on_second_gpu=True)
+        torch.default_generator.manual_seed(0)
+        return True
+
+    def call(self, function: Callable[..., Any], arguments: Sequence[Any], where: native.Location) -> Any:
+        """Calls the user's code, which is defined at `where`. Call it while `launching`."""
+        return caller.call(function, arguments, where)
 
     def place(self, position: int, layout: Layout) -> torch.Tensor:
         """A tensor argument, as the launcher gets it."""

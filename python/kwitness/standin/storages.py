@@ -1,7 +1,8 @@
 """Tells checked memory about torch's storages, and keeps them alive so that no address is used twice in a case."""
 
 import struct
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -32,7 +33,7 @@ def keep(base: int, owner: torch.Tensor) -> None:
 def poison(tensor: torch.Tensor) -> None:
     """Fills what the `empty` family returned."""
     storage = tensor.untyped_storage()
-    if base := storage.data_ptr():
+    if (base := storage.data_ptr()) and base not in unbacked:
         size = storage.nbytes()
         if size > _MAX_FRESH_BYTES:
             native.end_case("too_costly", "the launcher allocates more than 128 MiB")
@@ -45,7 +46,12 @@ def address_of(tensor: torch.Tensor) -> int:
     first = tensor.data_ptr()
     if first in _known:
         return first
-    storage = tensor.untyped_storage()
+    base_of(tensor.untyped_storage())
+    return first
+
+
+def base_of(storage: torch.UntypedStorage) -> int:
+    """Its first byte's address. From now on kernels may touch it."""
     base = storage.data_ptr()
     if base and base not in _known:
         _known[base] = storage
@@ -53,11 +59,24 @@ def address_of(tensor: torch.Tensor) -> int:
             native.require(native.add_unbacked_storage(base, storage.nbytes(), unbacked[base]))
         else:
             native.require(native.add_storage(base, storage.nbytes(), base in _fresh))
-    return first
+    return base
+
+
+def is_known(storage: torch.UntypedStorage) -> bool:
+    """Whether checked memory holds its bytes."""
+    return (base := storage.data_ptr()) in _known and base not in unbacked
+
+
+def known() -> list[Callable[[], torch.UntypedStorage | None]]:
+    """Weak references to the storages that kernels may touch, but for the arguments."""
+    return [weakref.ref(owner) for owner in _known.values() if type(owner) is torch.UntypedStorage]
+
+
+def layout(shape: Sequence[int], strides: Sequence[int]) -> bytes:
+    return struct.pack(f"{2 * len(shape)}q", *shape, *strides)
 
 
 def describe(tensor: torch.Tensor, locate: Callable[[torch.Tensor], int] = address_of) -> tuple[bytes, int, int, bytes]:
     """Its type, first element, rank and layout, as the runner's C++ half takes them."""
     shape = tensor.shape
-    layout = struct.pack(f"{2 * len(shape)}q", *shape, *tensor.stride())
-    return _TYPE_NAMES[tensor.dtype], locate(tensor), len(shape), layout
+    return _TYPE_NAMES[tensor.dtype], locate(tensor), len(shape), layout(shape, tensor.stride())

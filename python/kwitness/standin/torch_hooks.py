@@ -7,68 +7,96 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import DeviceContext
 
-from kwitness.standin import cuda_api, foreign, storages, wide
-from kwitness.standin.device import CUDA, is_on_host
+from kwitness import frames, native
+from kwitness.standin import (
+    autocast,
+    calls,
+    cuda_api,
+    cuda_ops,
+    foreign,
+    generators,
+    host_tensors,
+    moves,
+    places,
+    storages,
+    wide,
+    work,
+)
 from kwitness.standin.patching import wrap
+from kwitness.standin.places import marked
 
 _EMPTY_FAMILY = {
     torch.empty,
     torch.empty_like,
     torch.empty_permuted,
     torch.empty_strided,
-    torch.Tensor.new_empty,
-    torch.Tensor.new_empty_strided,
+    Tensor.new_empty,
+    Tensor.new_empty_strided,
+}
+
+# These touch no element and make no storage, so it does not matter where their operands are.
+_PASSIVE = {
+    *(getattr(Tensor, name).__get__ for name in "shape dtype ndim requires_grad layout grad_fn is_leaf T".split()),
+    *(getattr(Tensor, name) for name in "size stride numel dim is_contiguous element_size storage_offset".split()),
+    *(getattr(Tensor, name) for name in "is_floating_point __len__ view transpose permute unsqueeze set_".split()),
+    *(Tensor.data.__set__, Tensor.grad.__set__, Tensor.untyped_storage, Tensor.register_hook),
+    *(torch.device, torch._has_compatible_shallow_copy_type, torch._C._set_grad_enabled, torch.nn.functional.ctc_loss),
 }
 
 
-def _on_cpu(value: Any) -> Any:
-    names_gpu = isinstance(value, str | torch.device) and str(value).startswith("cuda")
-    return "cpu" if names_gpu or type(value) is int else value
+def _is_cuda(tensor: Tensor) -> bool:
+    return tensor.is_cpu and not (marked and places.is_on_host(tensor))
 
 
-def _moved(tensor: torch.Tensor, to_host: bool) -> torch.Tensor:
-    """The tensor on the host or on the GPU. Changing sides makes a copy, which the launcher is free to change."""
-    if is_on_host(tensor) == to_host:
-        return tensor
-    copy = tensor.clone()
-    if to_host:
-        copy._kwitness_on_host = True
-    return copy
+def _device_index(tensor: Tensor) -> int:
+    index = places.device_of(tensor).index
+    return -1 if index is None else index
 
 
-def _to(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
-    place = kwargs.pop("device", None)
-    if args and isinstance(args[0], str | torch.device | int):
-        place, args = args[0], args[1:]
-    if place is None:
-        return tensor.to(*args, **kwargs)
-    return _moved(tensor, str(place) == "cpu").to(_on_cpu(place), *args, **kwargs)
+def _is_pinned(tensor: Tensor, device: Any = None) -> bool:
+    return places.of(tensor) is places.PINNED
 
 
 _REPLACEMENTS: dict[object, Callable[..., Any]] = {
-    torch.Tensor.device.__get__: lambda tensor: tensor.device if is_on_host(tensor) else CUDA,
-    torch.Tensor.is_cuda.__get__: lambda tensor: not is_on_host(tensor),
-    torch.Tensor.is_cpu.__get__: is_on_host,
-    torch.Tensor.get_device: lambda tensor: -1 if is_on_host(tensor) else 0,
-    torch.Tensor.cpu: lambda tensor, *args, **kwargs: _moved(tensor, to_host=True),
-    torch.Tensor.cuda: lambda tensor, *args, **kwargs: _moved(tensor, to_host=False),
-    torch.Tensor.pin_memory: lambda tensor, *args, **kwargs: tensor,
-    torch.Tensor.record_stream: lambda tensor, *args, **kwargs: None,
-    torch.Tensor.to: _to,
+    Tensor.device.__get__: places.device_of,
+    Tensor.is_cuda.__get__: _is_cuda,
+    Tensor.is_cpu.__get__: places.is_on_host,
+    Tensor.get_device: _device_index,
+    torch.get_device: _device_index,
+    Tensor.is_pinned: _is_pinned,
+    Tensor.to: moves.to,
+    Tensor.cpu: lambda tensor, **options: moves.move(tensor, places.HOST, **options),
+    Tensor.cuda: moves.cuda,
+    Tensor.type: host_tensors.type_of,
+    Tensor.type_as: moves.type_as,
+    Tensor.pin_memory: moves.pin_memory,
+    Tensor.record_stream: moves.record_stream,
+    Tensor.numpy: moves.numpy,
+    torch._C._nn._parse_to: moves.parse_to,
     # An address can reach a kernel as a plain integer, or inside another tensor.
-    torch.Tensor.data_ptr: foreign.give_address,
-    torch.Tensor.__dlpack_device__: foreign.dlpack_device,
-    torch.Tensor.__dlpack__: foreign.export_by_dlpack,
-    torch.Tensor.__cuda_array_interface__.__get__: foreign.export_by_interface,
+    Tensor.data_ptr: foreign.give_address,
+    Tensor.__dlpack_device__: foreign.dlpack_device,
+    Tensor.__dlpack__: foreign.export_by_dlpack,
+    Tensor.__cuda_array_interface__.__get__: foreign.export_by_interface,
 }
 
-_WATCHED = {*_EMPTY_FAMILY, *_REPLACEMENTS}
+# These are given the function that they stand for.
+for _handler, _functions in (
+    (calls.from_data, (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor)),
+    (calls.reading_values, (Tensor.tolist, Tensor.item, Tensor.__repr__, Tensor.__format__, Tensor.__reduce_ex__)),
+    (calls.on_host_only, (Tensor.__array__, Tensor.apply_)),
+    (calls.backward, (Tensor.backward, torch.autograd.backward, torch.autograd.grad)),
+    (calls.on_integers, cuda_ops.DIFFERENT_ON_INTEGERS),
+    (calls.always_different, cuda_ops.ALWAYS_DIFFERENT),
+    (calls.one_hot, (torch.nn.functional.one_hot,)),
+):
+    _REPLACEMENTS.update({function: functools.partial(_handler, function) for function in _functions})
 
-# The second is how `Module.to` reads its arguments.
-_GIVEN_REAL_DEVICE = (torch.Tensor.to, torch._C._nn._parse_to)
+_PLACING = frozenset(("device", "pin_memory", "generator"))
 
 
 class StandInMode(TorchFunctionMode):
@@ -87,22 +115,27 @@ class StandInMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if type(func) in foreign.OPERATOR_TYPES:
-            foreign.check_operator(func)
-        if not kwargs and func not in _WATCHED:
-            return func(*args)
-        on_host = False
-        if not kwargs:
-            kwargs = {}
-        elif func not in _GIVEN_REAL_DEVICE and ("device" in kwargs or "pin_memory" in kwargs):
-            on_host = str(kwargs.get("device")) == "cpu"
-            kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in kwargs.items()}
-            kwargs.pop("pin_memory", None)
-        result = _REPLACEMENTS.get(func, func)(*args, **kwargs)
+        if func in _PASSIVE:
+            return func(*args, **kwargs) if kwargs else func(*args)
+        if func in _REPLACEMENTS:
+            return _REPLACEMENTS[func](*args, **kwargs) if kwargs else _REPLACEMENTS[func](*args)
+        if type(func) in foreign.OPERATOR_TYPES and foreign.is_custom_operator(func):
+            return func(*args, **kwargs or {})  # Its body comes back here.
+        first = args[0] if args else None
+        if type(first) is list and first:
+            first = first[0]
+        # The usual call, whose result is on the GPU as everything else is.
+        if type(first) is Tensor and not (marked or work.is_followed or func in calls.FACTORIES):
+            if not kwargs:
+                result = func(*args)
+            else:
+                result = func(*args, **kwargs) if _PLACING.isdisjoint(kwargs) else calls.run(func, args, kwargs)
+        elif isinstance(func, torch._ops.HigherOrderOperator):
+            result = func(*args, **kwargs or {})
+        else:
+            result = calls.run(func, args, kwargs or {})
         if func in self._poisoned:
             storages.poison(result)
-        if on_host and isinstance(result, torch.Tensor) and not (args and result is args[0]):
-            result._kwitness_on_host = True
         return result
 
 
@@ -110,7 +143,7 @@ _entered: list[StandInMode] = []
 
 
 def _under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
-    """Re-enters our mode around `body`: torch suspends it while custom operators and backward passes run."""
+    """Re-enters our mode around `body`: torch suspends it while custom operators, backward passes and hooks run."""
 
     @functools.wraps(body)
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -122,9 +155,17 @@ def _under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _redirect_operators() -> None:
-    """Makes a custom operator's CUDA implementation the one that CPU tensors reach."""
+    """Makes a custom operator's CUDA implementation the one that the stand-in's GPU tensors reach."""
     register = torch.library.Library.impl
     on_gpu: set[tuple[str, str]] = set()
+    on_host: dict[tuple[str, str], Callable[..., Any]] = {}
+
+    def by_place(name: tuple[str, str], fn: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            operands = places.tensors_in(args) if name in on_host else ()
+            return (on_host[name] if operands and all(map(places.is_on_host, operands)) else fn)(*args, **kwargs)
+
+        return run
 
     def impl(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
         key = dispatch_key or library.dispatch_key
@@ -134,10 +175,13 @@ def _redirect_operators() -> None:
         name = (library.ns, (op_name if isinstance(op_name, str) else op_name.name()).rpartition(":")[2])
         if not key.startswith("Auto"):
             foreign.operators_in_python.add(f"{name[0]}::{name[1].partition('.')[0]}")
-        if key == "CPU" and name in on_gpu:
-            return None
+        if key == "CPU":
+            on_host[name] = fn
+            if name in on_gpu:
+                return None
         if key == "CUDA":
             on_gpu.add(name)
+            fn = by_place(name, fn)
         if key.endswith("CUDA"):
             key = key.removesuffix("CUDA") + "CPU"
             options["allow_override"] = True
@@ -165,32 +209,35 @@ def stay_eager() -> None:
 def _reach_backward() -> None:
     torch.autograd._engine_run_backward = _under_stand_in(torch.autograd._engine_run_backward)
 
-
-def _mirror_autocast() -> None:
-    """The tensors are on the CPU, so the CPU's autocast has to act when the GPU's is asked for."""
-    for name in ("set_autocast_enabled", "set_autocast_dtype"):
-
-        @wrap(torch, name)
-        def _(original: Any, *args: Any) -> None:
-            original(*args)
-            if args[0] == "cuda":
-                original("cpu", *args[1:])
+    @wrap(torch._C._autograd, "_push_saved_tensors_default_hooks")
+    def _(original: Any, *hooks: Any) -> None:
+        original(*map(_under_stand_in, hooks))
 
 
-def _ignore_default_device() -> None:
-    """Bypasses the mode that `torch.set_default_device` and `with torch.device(...)` add for CUDA."""
+def _hide_default_device() -> None:
+    """Lets the mode that `torch.set_default_device` and `with torch.device(...)` add name CUDA only to ours."""
 
     @wrap(DeviceContext, "__torch_function__")
     def _(original: Any, context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if context.device.type == "cuda":
+        is_ours_next = _entered and _entered[-1] in torch.overrides._get_current_function_mode_stack()
+        if context.device.type == "cuda" and not is_ours_next:
             return func(*args, **kwargs or {})
         return original(context, func, types, args, kwargs)
 
 
+def _start_real_gpu() -> None:
+    if not _entered:  # A reference is being run on symbols, which may simply fail.
+        raise RuntimeError("there is no NVIDIA driver")
+    native.end_case("unsupported", "this torch call needs a real GPU", frames.caller())
+
+
 def install() -> None:
     cuda_api.install()
+    torch.cuda._lazy_init = _start_real_gpu
+    generators.install()
+    host_tensors.install()
     _redirect_operators()
     _reach_backward()
-    _mirror_autocast()
-    _ignore_default_device()
+    autocast.install()
+    _hide_default_device()
     stay_eager()

@@ -29,15 +29,18 @@ from kwitness.standin import (
     cache_keys,
     descriptors,
     foreign,
+    gpus,
     hints,
+    launches,
     sharing,
     sm_count,
     storages,
     tuning,
     variants,
     versions,
+    work,
 )
-from kwitness.standin.device import CUDA, device
+from kwitness.standin.device import device
 from kwitness.standin.patching import wrap
 from kwitness.standin.ptx import RealKernel
 from kwitness.standin.real_compiler import Build
@@ -117,7 +120,7 @@ def _address(value: Any) -> int:
 
 class _Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
-        self._kinds = list(source.signature.values())
+        self.names, self._kinds = list(source.signature), list(source.signature.values())
         self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
         self._formats: bytes | None = None
         self._function = source.fn
@@ -125,6 +128,7 @@ class _Launcher:
         _list_memory_accesses(source.fn)
         foreign.note_kernel()
 
+    @launches.checked
     def __call__(self, x: int, y: int, z: int, stream: int, kernel: int, *rest: Any) -> None:
         if not (type(x) is type(y) is type(z) is int):
             x, y, z = map(operator.index, (x, y, z))
@@ -214,16 +218,16 @@ class _Driver(DriverBase):
         return GPUTarget("cuda", device.capability, 32)
 
     def get_current_device(self) -> int:
-        return 0
+        return gpus.current()
 
     def get_current_stream(self, index: int | None = None) -> int:
-        return 0
+        return work.stream
 
     def get_device_capability(self, index: int | None = None) -> tuple[int, int]:
         return divmod(device.capability, 10)
 
     def get_active_torch_device(self) -> torch.device:
-        return CUDA
+        return gpus.current_device()
 
     def get_device_interface(self) -> Any:
         return torch.cuda
@@ -250,6 +254,8 @@ def compiling(kernel: Any) -> Iterator[None]:
 def _hook_compiler() -> None:
     @wrap(jit.JITFunction, "create_binder")
     def _(original: Any, kernel: Any) -> Any:
+        if kernel.device_caches:  # Triton would compile for each GPU anew.
+            return next(iter(kernel.device_caches.values()))
         *caches, bind = original(kernel)
         choose = variants.Variants(kernel).choose
 

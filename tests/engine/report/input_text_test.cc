@@ -59,6 +59,9 @@ TEST(InputText, ShowsThePlatformsChoicesOnlyIfTheyAreNotPlain) {
                   "with a cold autotuner, which first runs other configs",
                   "on a GPU with an SM count of 2",
                   "with the programs in another order (schedule 7)", "on call 2 with this input"));
+  EXPECT_THAT(InputLines({.input = {.platform = {.side_stream = true, .second_gpu = true}}}),
+              ElementsAre("called on a stream other than the default",
+                          "with the inputs on cuda:1, while the current device is 0"));
 }
 
 }  // namespace

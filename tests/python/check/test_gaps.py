@@ -47,14 +47,13 @@ GAPS = {
     ),
     "by_extension": ("import extension; extension.scale(x, [y])", "extension.scale"),
     "by_operator": (DEFINE + "torch.ops.vendor.scale(x)", "the C++ operator vendor::scale"),
-    "by_interface": ("x.__cuda_array_interface__", "__cuda_array_interface__"),
+    "by_interface": ("x.__cuda_array_interface__['data']", "__cuda_array_interface__"),
     "by_dlpack": ("x.__dlpack__()", "DLPack"),
-    "by_dlpack_device": ("assert x.__dlpack_device__()[0] == 2", "DLPack"),
     "by_capsule": ("torch.utils.dlpack.to_dlpack(x)", "DLPack"),
     "by_unknown_route": ("y.data_ptr()", "takes a tensor's address"),
     "library_finds_no_driver": ("raise OSError('libcuda.so.1: cannot open shared object file')", "libcuda.so.1"),
     "runtime_finds_no_driver": ("raise RuntimeError('cudaErrorInsufficientDriver')", "InsufficientDriver"),
-    "torch_sees_through": ("torch._subclasses.FakeTensorMode().from_tensor(x)", "real GPU"),
+    "torch_sees_through": ("torch.nn.utils.rnn.pack_padded_sequence(x.new_ones(1, 1), [1])", "real GPU"),
     "no_cpu_form": ("torch.cudnn_convolution_relu(x, x, None, [1], [0], [1], 1)", "real GPU"),
     "handled_gap": (HANDLED, "ipc_handle"),
 }
@@ -63,6 +62,7 @@ HARMLESS = {
     "asks_a_library": {"before": "assert ctypes.CDLL('./gpu.so').block_size() == 64"},
     "looks_at_an_address": {"before": "assert x.data_ptr() % 4 == 0 and ctypes.CDLL('./host.so').block_size()"},
     "records_a_stream": {"before": "x.record_stream(torch.cuda.Stream())"},
+    "asks_where_it_is": {"before": "assert x.__dlpack_device__()[0] == 2 and x.__cuda_array_interface__['shape']"},
     "dlpack_within_torch": {"source": "torch.from_dlpack(x)"},
     "unread_random": {"reference": "torch.nn.Parameter(torch.randn(len(x)) * 0.02)\nreturn x.clone()"},
 }
@@ -74,7 +74,7 @@ REFUSED = {
 }
 USERS_OWN = {
     "wrong_shapes": {"before": "x @ x"},
-    "wrong_module": {"before": "torch.nn.Linear(1, 1)(x)"},
+    "wrong_module": {"before": "torch.nn.Linear(1, 1).to(x)(x)"},
     "names_a_device": {"before": "if n > 2:\n    raise ValueError('too wide for this GPU')"},
     "wrong_beside_an_address": {"before": "x.data_ptr()", "kernel": "x += 1"},
     "wrong_beside_a_refusal": {"reference": REFUSAL, "before": "assert n not in (2, 3)"},

@@ -53,6 +53,15 @@ def test_phases() -> None:
     assert phases == _numbered(_members("engine/protocol/channel.h", "Phase"))
 
 
+@pytest.mark.parametrize(
+    ("enum", "header"),
+    [("Worker", "engine/runner/python/torch_streams.h"), ("BufferUse", "engine/core/findings/streams.h")],
+)
+def test_work_on_streams(enum: str, header: str) -> None:
+    members = {name: number for name, number in vars(getattr(native, enum)).items() if name.isupper()}
+    assert members == _numbered(_members(header, enum))
+
+
 def test_kinds_of_comparison() -> None:
     for name, number in _numbered(_members("engine/core/feedback.h", "Op")).items():
         assert getattr(probes, f"_{name}") == number

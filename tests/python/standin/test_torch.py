@@ -146,7 +146,7 @@ def test_torch_and_triton_agree_on_the_sm_count():
 
 def test_what_needs_a_real_gpu_is_unsupported(gpu):
     with pytest.raises(CaseEnded, match="unsupported: this torch call needs a real GPU"):
-        torch.cuda.FloatTensor(3)
+        torch.cuda.cudart()
 
 
 def test_a_tensor_that_is_asked_for_on_the_host_is_there(gpu):

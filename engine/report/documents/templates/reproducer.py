@@ -77,7 +77,8 @@ class Memory(TorchDispatchMode):
         given = [x.untyped_storage().data_ptr() for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
         if old.nbytes() == 0 or old.data_ptr() in given:
             return made
-        new = self.allocate(old.nbytes(), f"the launcher's {str(made.dtype)[6:]}{list(made.shape)}")
+        with torch.cuda.device_of(made):
+            new = self.allocate(old.nbytes(), f"the launcher's {str(made.dtype)[6:]}{list(made.shape)}")
         if "empty" not in operator.name():
             bytes_of(new).copy_(bytes_of(old))
         return made.new_empty(0).set_(new, made.storage_offset(), made.shape, made.stride())
@@ -315,7 +316,8 @@ def call(launcher, scope, case, memory):
         # @if builds@
         build(names, scope, leaves)
         # @end@
-        returned = eval(compile(text, "<call>", "eval"), {**scope, **names, "_launcher": launcher})
+        with torch.cuda.device(0 if "second_gpu" in WITNESS else -1):
+            returned = eval(compile(text, "<call>", "eval"), {**scope, **names, "_launcher": launcher})
     results = [] if returned is None else flatten(returned)
     ignored = [spec == "ignored" for spec in WITNESS.get("returned", {}).values()]
     if len(results) == ignored.count(False):
@@ -432,6 +434,13 @@ def main():
         traceback.print_exc()
         finish(ERROR, f"the code does not load: {error}")
 
+    if "second_gpu" in WITNESS:
+        if not ON_GPU or torch.cuda.device_count() < 2:
+            finish(UNKNOWN, "the call needs two GPUs")
+        torch.cuda.set_device(1)  # For the inputs. The launcher is called with 0 as the current one.
+    if "side_stream" in WITNESS and ON_GPU:
+        torch.cuda.synchronize()
+        torch.cuda.set_stream(torch.cuda.Stream())
     faulthandler.enable()
     try:
         for number in range(WITNESS["runs"] if ON_GPU else len(FILLS)):
