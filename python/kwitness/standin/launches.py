@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kwitness import native
 from kwitness.native import BufferUse, Worker
 from kwitness.standin import gpus, places, work
 from kwitness.standin.refusals import refusal
@@ -63,15 +64,19 @@ def checked(launch: Callable[..., None]) -> Callable[..., None]:
         if (places.marked or gpus.has_second) and places.refuses():
             with torch._C.DisableTorchFunction():
                 _check_places(launcher.names, rest[_FIRST_ARGUMENT:])
-        if (stream or 0) != work.stream:
+        if (stream or 0) != work.stream or launcher.may_overlap:
             work.note_use()
         if not work.is_followed:
             return launch(launcher, x, y, z, stream, *rest)
-        fixed = rest[:_FIRST_ARGUMENT]
-        _queue(
-            lambda handle, values: launch(launcher, x, y, z, handle, *fixed, *values),
-            stream or 0,
-            rest[_FIRST_ARGUMENT:],
-        )
+
+        def run(handle: int, values: Sequence[Any]) -> None:
+            is_empty = 0 in (x, y, z)
+            if launcher.may_overlap and work.last_launch == handle and not is_empty:
+                native.allow_overlap()
+            launch(launcher, x, y, z, handle, *rest[:_FIRST_ARGUMENT], *values)
+            if not is_empty:
+                work.last_launch = handle
+
+        _queue(run, stream or 0, rest[_FIRST_ARGUMENT:])
 
     return call

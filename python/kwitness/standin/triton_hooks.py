@@ -122,6 +122,7 @@ class _Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self.names, self._kinds = list(source.signature), list(source.signature.values())
         self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
+        self.may_overlap = bool(metadata.launch_pdl)
         self._formats: bytes | None = None
         self._function = source.fn
         self.real: RealKernel | None = None

@@ -33,6 +33,8 @@ new_handle = itertools.count((1 << 40) + 1, 2).__next__
 stream = 0  # The current one's handle.
 is_followed = False
 are_streams_used = False
+# The stream of the last Triton launch, while no other work, event or wait has followed it.
+last_launch: int | None = None
 _patience = PATIENCE
 
 
@@ -104,6 +106,7 @@ def begin_call() -> None:
 def end_call() -> None:
     global is_followed
     is_followed = False
+    _end_overlap()
     _held_back.clear()
     exported.clear()
     allocator.forget_all()
@@ -111,14 +114,21 @@ def end_call() -> None:
 
 def note_use() -> None:
     """The launcher does something that could race."""
-    global are_streams_used, is_followed
+    global are_streams_used, is_followed, last_launch
     if device.in_reference:
         return
     are_streams_used = is_followed = True
+    launch = last_launch  # It came after the ops that were held back.
     for where, name, accesses in _held_back:
         with queued(Worker.OP, stream, name, where) as noted:
             noted += accesses
     _held_back.clear()
+    last_launch = launch
+
+
+def _end_overlap() -> None:
+    global last_launch
+    last_launch = None
 
 
 def _hold_back(where: Site, name: str, accesses: list[Access]) -> None:
@@ -134,6 +144,8 @@ def queued(worker: int, handle: int, name: str = "", where: Site | None = None) 
     """Wraps one piece of work, which adds what it has touched to the list."""
     where = where or frames.launch_site()
     accesses: list[Access] = []
+    if worker in (Worker.OP, Worker.HOST):
+        _end_overlap()
     if device.loading or not (are_streams_used or worker == Worker.KERNEL):
         yield accesses
         if worker == Worker.OP and not device.loading:
@@ -176,6 +188,7 @@ def is_captured(handle: int) -> bool:
 
 def record_event(event: int, handle: int) -> None:
     note_use()
+    _end_overlap()
     if capture is not None and handle in capture.streams:
         capture.clocks[event] = dict(capture.clocks.get(handle, {}))
         capture.steps.append(lambda stand_in: native.record_event(event, stand_in(handle)))
@@ -218,6 +231,7 @@ def refuse_wait_in_capture(handle: int) -> None:
 
 def host_waits_for_stream(handle: int) -> None:
     refuse_wait_in_capture(handle)
+    _end_overlap()
     if not are_streams_used:
         return host_waits_for_all()
     native.record_event(event := new_handle(), handle)
@@ -225,6 +239,7 @@ def host_waits_for_stream(handle: int) -> None:
 
 
 def host_waits_for_all() -> None:
+    _end_overlap()
     if capture is not None:
         raise _refuse_wait()
     if is_followed:
