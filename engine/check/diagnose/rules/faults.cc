@@ -104,7 +104,7 @@ Answer UnorderedAccesses(Experiments& experiments) {
   const Finding& finding = experiments.finding;
   if (finding.kind != Kind::kRace) return std::nullopt;
   Diagnosis diagnosis = {.cause = Cause::kRace,
-                         .why = "no barrier, fence, atomic or wait lies between the two accesses"};
+                         .why = "no barrier, fence, atomic or wait orders the two accesses"};
   if (finding.fix.empty()) {
     diagnosis.fix =
         "give each program its own elements, or update them with an atomic; one that "

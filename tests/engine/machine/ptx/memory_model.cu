@@ -122,7 +122,7 @@ KERNEL(a_volatile_maximum_is_not_atomic, 2, 1) {
 }
 
 KERNEL(a_plain_store_is_no_flag, 2, 1) {
-  if (blockIdx.x == 0) y[0] = 1;  // race
+  if (blockIdx.x == 0) y[0] = 1;                            // race
   while (blockIdx.x == 1 && VOLATILE(y[0]) == 0) continue;  // race
 }
 
@@ -181,3 +181,50 @@ KERNEL(the_third_atomic_does_not_release, 5, 1) {
   if (blockIdx.x != 1) __threadfence();
   atomicAdd(&y[0], 1);
 }
+
+KERNEL(a_warp_looks_back_over_volatile_words_that_hold_flag_and_sum, 6, 32) {
+  constexpr int kOwn = 1 << 20, kTotal = 2 << 20;
+  const int tile = __shfl_sync(kAll, TID == 0 ? atomicAdd(&y[100], 1) : 0, 0);
+  if (TID == 0) VOLATILE(y[tile]) = kOwn | x[tile + 1];
+  int word;
+  do {
+    word = TID < tile ? VOLATILE(y[tile - 1 - TID]) : kTotal;
+  } while (__any_sync(kAll, word == 0));
+  const int nearest = __ffs(__ballot_sync(kAll, word >= kTotal)) - 1;
+  const int before = __reduce_add_sync(kAll, TID <= nearest ? word % kOwn : 0);
+  if (TID == 0) VOLATILE(y[tile]) = kTotal | (before + x[tile + 1]);
+}
+AFTER(a_warp_looks_back_over_volatile_words_that_hold_flag_and_sum) {
+  EXPECT(y[5] % (1 << 20) == 21);
+}
+
+KERNEL(a_grid_barrier_counts_generations_through_volatile, 3, 64) {
+  for (int round = 0; round < x[4]; ++round) {
+    if (round % 2 == 0) fresh[blockIdx.x * 64 + TID] = round + TID;
+    if (round % 2 == 1) EXPECT(fresh[(blockIdx.x + 1) % 3 * 64 + TID] == round - 1 + TID);
+    __syncthreads();
+    if (TID == 0) {
+      const int generation = VOLATILE(y[1]);
+      __threadfence();
+      if (atomicAdd(&y[0], 1) == 2) {
+        VOLATILE(y[0]) = 0;
+        __threadfence();
+        VOLATILE(y[1]) = generation + 1;
+      }
+      while (VOLATILE(y[1]) == generation) continue;
+      __threadfence();
+    }
+    __syncthreads();
+  }
+}
+
+KERNEL(one_lane_takes_a_lock_for_its_warp, 2, 64) {
+  while (TID % 32 == 0 && atomicCAS(&y[32], 0, 1) != 0) continue;
+  __syncwarp();
+  __threadfence();
+  y[(TID + TID / 32 + blockIdx.x) % 32] += x[1];
+  __threadfence();
+  __syncwarp();
+  if (TID % 32 == 0) atomicExch(&y[32], 0);
+}
+AFTER(one_lane_takes_a_lock_for_its_warp) { EXPECT(y[0] == 4 && y[31] == 4); }
