@@ -45,7 +45,7 @@ Feedback Machine::TakeFeedback() {
 }
 
 void Machine::NoteRoundings(const Rounder& rounder) {
-  observed_.Merge({.made_fp8 = rounder.made_fp8()});
+  observed_.Merge(rounder.observed());
   narrowing_lines_.insert(rounder.narrowing_lines().begin(), rounder.narrowing_lines().end());
 }
 

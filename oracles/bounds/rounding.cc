@@ -52,6 +52,7 @@ Rounding Rounding::OfCall(const Input& input, const Results& results) {
 Rounding Rounding::Allowing(const ObservedPrecision& observed, bool ieee) const {
   Rounding allowed = *this;
   allowed.regroups = observed.ran_dot;
+  allowed.truncates = observed.ran_narrow_function;
   allowed.stored_sums = std::min(observed.narrow_adds, kMostSplits);
   if (observed.ran_narrow_dot) allowed.fp8_factors = observed.made_fp8;
   // An f32 call may also feed tensor cores f16, or bf16 in two parts, which lose no more than tf32.

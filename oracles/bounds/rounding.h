@@ -19,6 +19,7 @@ struct Rounding {
   bool wide = false;                 // Narrow types are charged as in Wide().
   // How many partial sums of a matrix product may each be added in the narrow format.
   int64_t stored_sums = 0;
+  bool truncates = false;     // A kernel ran a 16-bit approximate instruction.
   bool any_tie_wins = false;  // Otherwise argmax gives the first.
   // Set if a kernel may cut a product's factors to tf32: what `w` would be otherwise.
   std::optional<double> w_without_tf32;

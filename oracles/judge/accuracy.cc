@@ -141,18 +141,20 @@ Accuracy AccuracyTest::Measure(const ResultPair& pair, const Enclosed& enclosed)
   const double unseen = SizeOf(pair.expected.type) > SizeOf(type) ? storing : 0;
   const double atomics = std::sqrt(1 + allowed_.stored_sums);
 
-  const double of_tf32 = allowed_.w_without_tf32 ? kTf32Bias : 0;
+  // What the hardware truncates, no kernel can round.
+  const double truncated =
+      (allowed_.w_without_tf32 ? kTf32Bias : 0) + (allowed_.truncates ? stored_.w : 0);
   double coarsest = std::max(format.unit_roundoff, roundoff);
   if (allowed_.fp8_factors) coarsest = std::max(coarsest, Rounding::Of(*allowed_.fp8_factors).w);
 
-  double baseline = std::max({storing, kUsualRounding * roundoff * size, of_tf32 / 2 * size,
+  double baseline = std::max({storing, kUsualRounding * roundoff * size, truncated / 2 * size,
                               coarsest * size / std::sqrt(distinct)});
   double drift = std::fabs(
       sample.Measure([&](int64_t, double truth) { return RoundMantissa(truth, format) - truth; })
           .slope);
   double of_numbers = 0;
   const auto most_bias = [&] {
-    return atomics * (kMostBias * coarsest + 2 * drift) + of_tf32 + of_numbers;
+    return atomics * (kMostBias * coarsest + 2 * drift) + truncated + of_numbers;
   };
   const auto noise_ratio = [&] { return kernel.rms / (kMostTimes * atomics * baseline); };
   const auto bias_ratio = [&] {

@@ -77,8 +77,8 @@ std::vector<diagnose::Rule> RankedRules() {
   std::vector<diagnose::Rule> rules;
   for (const auto family :
        {BoundsRules, CompileErrorRules, ConstantRules, CoverageRules, ExponentialRules, FaultRules,
-        LoadRules, NarrowingRules, OperationRules, PaddingRules, PrecisionRules, SizeRules,
-        StartValueRules, StrideRules, UnsetMemoryRules}) {
+        HardwareRules, LoadRules, NarrowingRules, OperationRules, PaddingRules, PrecisionRules,
+        SizeRules, StartValueRules, StrideRules, UnsetMemoryRules}) {
     Append(rules, family());
   }
   std::ranges::stable_sort(rules, {}, &diagnose::Rule::rank);

@@ -190,10 +190,10 @@ Outcome Experiments::Run(const std::string& change, const Input& input, bool tra
   return outcome;
 }
 
-Outcome Experiments::WithWideLine(const Input& input, const SourceLocation& line) {
+Outcome Experiments::WithArithmetic(const Input& input, const Arithmetic& arithmetic) {
   return trial_.Run(input, {.pinned_configs = failure.configs,
                             .ignore_races = true,
-                            .arithmetic = {Arithmetic::Mode::kWideLine, line},
+                            .arithmetic = arithmetic,
                             .runs_wide = false,
                             .lead = 0});
 }

@@ -46,8 +46,8 @@ class Experiments {
   // Whether the finding is a wrong number, and the trace shows how it was computed.
   bool HasSlicedWrongNumber() { return IsWrongNumber(finding.kind) && witness().slice(); }
 
-  // A run with nothing narrowed on this line. It is outside the budget.
-  Outcome WithWideLine(const Input& input, const SourceLocation& line);
+  // A run that rounds in another way. It is outside the budget.
+  Outcome WithArithmetic(const Input& input, const Arithmetic& arithmetic);
 
   // Traces a run at these sizes, on the values of Variants::Mild.
   TracedRun& WatchSizes(const Dims& sizes);

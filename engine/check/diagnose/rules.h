@@ -38,6 +38,7 @@ std::vector<Rule> ConstantRules();
 std::vector<Rule> CoverageRules();
 std::vector<Rule> ExponentialRules();
 std::vector<Rule> FaultRules();
+std::vector<Rule> HardwareRules();
 std::vector<Rule> LoadRules();
 std::vector<Rule> NarrowingRules();
 std::vector<Rule> OperationRules();

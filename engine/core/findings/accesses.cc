@@ -104,6 +104,13 @@ Finding MisalignedDescriptor(const Actor& program, std::string_view rule) {
           .fix = "copy or pad such a tensor, or exclude it in the contract"};
 }
 
+Finding NegativeDescriptorOffset(const Actor& program) {
+  return {.kind = Kind::kLaunchError,
+          .message = program.name + " writes through a tensor descriptor at a negative offset",
+          .marks = {{program.where, "to the GPU's copy engine this is an illegal instruction"}},
+          .fix = "start the block at 0, or write it with a masked tl.store"};
+}
+
 Finding WriteToInput(const Access& access, int64_t element, bool is_triton) {
   Finding finding =
       Describe(Kind::kInputModified, access,

@@ -39,6 +39,7 @@ Finding MisalignedBulkCopy(const Actor& thread, int64_t size);
 Finding MisalignedTile(const Actor& thread, int64_t stride, int multiple);
 // `rule` is the text of the assertion with which the stand-in GPU checks a tensor descriptor.
 Finding MisalignedDescriptor(const Actor& program, std::string_view rule);
+Finding NegativeDescriptorOffset(const Actor& program);
 
 Finding WriteToInput(const Access& access, int64_t element, bool is_triton);
 Finding WriteToGap(const Access& access, int64_t element);

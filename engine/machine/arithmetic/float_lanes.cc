@@ -1,7 +1,4 @@
-// The floating-point operations that the GPU has instructions for.
-//
-// An approximate instruction gives the correctly rounded result here, but flushes and overflows
-// where the hardware's does.
+// The floating-point operations that the GPU has exact instructions for.
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -102,43 +99,8 @@ float ScaledAndAdded(float a, float b, float c) {
   return FlushResult(std::fma(a, b, c), std::fma(2 * a, b, 2 * c));
 }
 
-// div.approx multiplies by a reciprocal, which is flushed once the divisor passes 2^126.
-float DivideApproximately(float a, float b) {
-  return std::fabs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
-}
-
 // What tensor cores see of a float: they ignore the low 13 bits.
 uint32_t TruncateToTf32(uint32_t bits) { return bits & 0xffffe000; }
-
-// Within one unit in the last place and exact at integers. Written out because libmvec's takes a
-// slow path for -inf, which is what the dead lanes of every softmax hold.
-float Exp2(float x) {
-  constexpr float kShifter = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
-  const float above = x < -160 ? -160 : x;
-  const float clamped = above > 160 ? 160 : above;
-  const float shifted = clamped + kShifter;
-  const float f = clamped - (shifted - kShifter);
-  // The Taylor series of 2^f, for |f| <= 1/2.
-  float power = 1.5252733804e-5F;
-  power = power * f + 1.5403530393e-4F;
-  power = power * f + 1.3333558146e-3F;
-  power = power * f + 9.6181291076e-3F;
-  power = power * f + 5.5504108665e-2F;
-  power = power * f + 2.4022650696e-1F;
-  power = power * f + 6.9314718056e-1F;
-  power = power * f + 1;
-  // Two factors, as one cannot reach the subnormals. An underflow to zero is made exact, because
-  // processors are slow at the inexact kind.
-  const auto whole =
-      static_cast<int32_t>(std::bit_cast<uint32_t>(shifted) - std::bit_cast<uint32_t>(kShifter));
-  const auto factor = [](int32_t n) {
-    return std::bit_cast<float>(static_cast<uint32_t>(n + 127) << 23);
-  };
-  return (x < -151 ? 0 : power) * factor(whole >> 1) * factor(whole - (whole >> 1));
-}
-
-// The rounding of this product is most of the error of the GPU's fast exponential.
-float FastExp(float x) { return Exp2(x * 1.44269504089F); }
 
 constexpr LaneOperation kOperations[] = {
     {"add", Lanewise<Add<float>>, Lanewise<Add<double>>},
@@ -169,14 +131,9 @@ constexpr LaneOperation kOperations[] = {
     {"sub.ftz", Lanewise<Flushing<Subtract<float>, float, float>>},
     {"mul.ftz", Lanewise<Flushing<Scaled<Multiply<float>>, float, float>>},
     {"div.ftz", Lanewise<Flushing<Scaled<Divide<float>>, float, float>>},
-    {"div.approx.ftz", Lanewise<Flushing<DivideApproximately, float, float>>},
-    {"ex2.ftz", Lanewise<Flushing<Exp2, float>>},
     {"fma.ftz", Lanewise<Flushing<ScaledAndAdded, float, float, float>>},
     {"fma.odd", Lanewise<MultiplyAddToOdd>},
     {"tf32", Lanewise<TruncateToTf32>},
-    {"div.approx", Lanewise<DivideApproximately>},
-    {"ex2", Lanewise<Exp2>},
-    {"exp.approx", Lanewise<FastExp>},
 
     {"eq", Lanewise<Equal<float>>, LaneByLane<Equal<double>>},
     {"neu", Lanewise<Unequal<float>>, LaneByLane<Unequal<double>>},

@@ -30,6 +30,7 @@ KWITNESS_LIBMVEC(atan2, "_ZGVdN4vv_atan2");
 KWITNESS_LIBMVEC(cos, "_ZGVdN4v_cos");
 KWITNESS_LIBMVEC(erf, "_ZGVdN4v_erf");
 KWITNESS_LIBMVEC(exp, "_ZGVdN4v_exp");
+KWITNESS_LIBMVEC(exp2, "_ZGVdN4v_exp2");
 KWITNESS_LIBMVEC(expm1, "_ZGVdN4v_expm1");
 KWITNESS_LIBMVEC(log, "_ZGVdN4v_log");
 KWITNESS_LIBMVEC(log1p, "_ZGVdN4v_log1p");
@@ -113,7 +114,7 @@ double Exponent(double x) { return std::isnan(x) ? -HUGE_VAL : std::logb(x); }
 
 constexpr LaneOperation kFunctions[] = {
     OfOne<exp, exp_in_libmvec>("exp"),
-    OfOne<exp2>("exp2"),
+    OfOne<exp2, exp2_in_libmvec>("exp2"),
     OfOne<exp10>("exp10"),
     OfOne<expm1, expm1_in_libmvec>("expm1"),
     OfOne<log, log_in_libmvec>("log"),

@@ -21,6 +21,14 @@ float Nudge(float x) {
 
 }  // namespace
 
+bool Rounder::fuses() const {
+  return arithmetic_.mode != Mode::kBelow && arithmetic_.mode != Mode::kUnfused;
+}
+
+bool Rounder::approximates() const {
+  return arithmetic_.mode != Mode::kWide && arithmetic_.mode != Mode::kAccurate;
+}
+
 bool Rounder::Narrows() {
   if (arithmetic_.mode != Mode::kWideLine) return arithmetic_.mode != Mode::kWide;
   if (where_ == nullptr || where_->line == 0) return true;
@@ -29,11 +37,16 @@ bool Rounder::Narrows() {
 
 LaneFunction Rounder::To(DType type, int rounding) {
   if (!IsNarrowFloat(type)) return nullptr;
-  if (SizeOf(type) == 1) made_fp8_ = std::max<std::optional<DType>>(made_fp8_, type);
+  if (SizeOf(type) == 1) observed_.Merge({.made_fp8 = type});
   if (Narrows()) return RoundLanes(type, rounding);
   // Quantisers count on the conversion to clamp for them.
   if (type == DType::kF8E4M3) return LaneByLane<Saturate<448>>;
   return type == DType::kF8E5M2 ? LaneByLane<Saturate<57344>> : nullptr;
+}
+
+bool Rounder::TruncatesFunction() {
+  observed_.ran_narrow_function = true;
+  return Narrows();
 }
 
 LaneFunction Rounder::AfterApproximation(DType type) {

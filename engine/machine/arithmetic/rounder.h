@@ -15,6 +15,10 @@ class Rounder {
 
   const Arithmetic& arithmetic() const { return arithmetic_; }
   bool is_wide() const { return arithmetic_.keeps_wide_values(); }
+  // Whether products are fused into sums where the compilers fuse them.
+  bool fuses() const;
+  // Whether approximate instructions have the GPU's error.
+  bool approximates() const;
 
   // Sets the source line of the code that follows. `where` must last until the next call.
   void MoveTo(const SourceLocation& where) { where_ = &where; }
@@ -23,10 +27,12 @@ class Rounder {
   bool Narrows();
   // The function that rounds float lanes to `type`. Null if they need no change.
   LaneFunction To(DType type, int rounding = FE_TONEAREST);
+  // Narrows(), for the 16-bit result of an approximate instruction.
+  bool TruncatesFunction();
   // The nudge that follows an approximate instruction under kAbove or kBelow. Else null.
   LaneFunction AfterApproximation(DType type);
 
-  std::optional<DType> made_fp8() const { return made_fp8_; }
+  const ObservedPrecision& observed() const { return observed_; }
   // The lines that narrow a value. Filled only under Arithmetic::Mode::kWideLine.
   const std::set<SourceLocation>& narrowing_lines() const { return narrowing_lines_; }
 
@@ -34,7 +40,7 @@ class Rounder {
   Arithmetic arithmetic_;
   const SourceLocation* where_ = nullptr;
   int nudges_ = 0;
-  std::optional<DType> made_fp8_;
+  ObservedPrecision observed_;
   std::set<SourceLocation> narrowing_lines_;
 };
 

@@ -44,15 +44,6 @@ LaneValue Narrow(LaneBuilder& builder, LaneValue value, DType to) {
                      {value});
 }
 
-LaneValue Approximated(LaneBuilder& builder, LaneValue value) {
-  return builder.Map(builder.rounder().AfterApproximation(value.type), value.type, {value});
-}
-
-bool MayBeApproximate(std::string_view name) {
-  constexpr std::string_view kNames[] = {"div", "rcp", "sqrt", "rsqrt", "ex2", "exp"};
-  return std::ranges::count(kNames, name.substr(0, name.find('.'))) > 0;
-}
-
 LaneValues WidenFor(LaneBuilder& builder, std::string_view name, LaneValues operands) {
   RequireAlike(operands, /*floats=*/false);
   for (LaneValue& operand : operands) {
@@ -135,9 +126,8 @@ LaneValue FloatOp(LaneBuilder& builder, std::string_view name, const LaneValues&
   // Rounding to a float first is harmless for every basic operation but this one.
   if (name == "fma" && SizeOf(type) < 4) name = "fma.odd";
   const LaneFunction function = Required(FloatLanes(name, type), name, type);
-  const int work = name.starts_with("ex2") || name == "exp.approx" || name == "rsqrt" ? 1 : 0;
-  const LaneValue value = builder.Map(function, type, operands, {work, rounding});
-  return Narrow(builder, MayBeApproximate(name) ? Approximated(builder, value) : value, type);
+  const int work = name == "rsqrt" ? 1 : 0;
+  return Narrow(builder, builder.Map(function, type, operands, {work, rounding}), type);
 }
 
 LaneValue FloatTest(LaneBuilder& builder, std::string_view name, const LaneValues& operands) {
@@ -159,7 +149,8 @@ LaneValue MathOp(LaneBuilder& builder, std::string_view name, const LaneValues& 
   const LaneValue value =
       builder.Map(Required(MathLanes(name, lane), name, result), converted[0].type, converted,
                   {in_floats ? kVectorMathWork : kScalarMathWork});
-  return Convert(builder, Approximated(builder, value), result);
+  const LaneFunction nudge = builder.rounder().AfterApproximation(value.type);
+  return Convert(builder, builder.Map(nudge, value.type, {value}), result);
 }
 
 LaneValue Flush(LaneBuilder& builder, LaneValue value) {

@@ -92,6 +92,24 @@ Value Flush(Builder& builder, const Value& value) {
   return OnLanes(builder, {value}, [](auto& lanes, auto& in) { return Flush(lanes, in[0]); });
 }
 
+Value Approximate(Builder& builder, std::string_view name, const Value& x, Subnormals subnormals) {
+  return OnLanes(builder, {x}, [&](auto& lanes, auto& in) {
+    return Approximate(lanes, name, in[0], subnormals);
+  });
+}
+
+Values DivideApproximately(Builder& builder, const Value& a, const Value& b, const Division& how) {
+  TensorLanes lanes(builder, a.type.shape);
+  const Quotient quotient = DivideApproximately(lanes, lanes.Import(a), lanes.Import(b), how);
+  Values values = {lanes.Export(quotient.value)};
+  for (const LaneValue factor : quotient.factors) values.push_back(lanes.Export(factor));
+  return values;
+}
+
+Value Times(Builder& builder, const Value& x, double factor) {
+  return FloatOp(builder, "mul", {x, Constant(builder, x.type, {factor})});
+}
+
 Value Convert(Builder& builder, const Value& value, DType to, Sign sign,
               std::optional<int> rounding) {
   return OnLanes(builder, {value},

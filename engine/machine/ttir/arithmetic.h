@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "engine/machine/arithmetic/approximate.h"
 #include "engine/machine/arithmetic/typed_ops.h"
 #include "engine/machine/ttir/values.h"
 
@@ -39,6 +40,12 @@ Value FloatOp(Builder& builder, std::string_view name, const Values& operands,
 Value FloatTest(Builder& builder, std::string_view name, const Values& operands);
 Value MathOp(Builder& builder, std::string_view name, const Values& operands);
 Value Flush(Builder& builder, const Value& value);
+
+Value Approximate(Builder& builder, std::string_view name, const Value& x, Subnormals subnormals);
+// The quotient, and then its factors if it has any.
+Values DivideApproximately(Builder& builder, const Value& a, const Value& b, const Division& how);
+// x times the f32 nearest to `factor`.
+Value Times(Builder& builder, const Value& x, double factor);
 
 Value Convert(Builder& builder, const Value& value, DType to, Sign sign = Sign::kSigned,
               std::optional<int> rounding = std::nullopt);

@@ -1,5 +1,6 @@
 // Constants, conversions, and the ops that work on each lane alone.
 #include <charconv>
+#include <numbers>
 
 #include "engine/core/float_format.h"
 #include "engine/machine/ttir/arithmetic.h"
@@ -60,29 +61,31 @@ Values Float(const Op& op) {
 }
 
 Values Multiply(const Op& op) {
-  Values product = Float<2>(op);
-  if (op.builder.rounder.arithmetic().is_variation()) {
-    op.decoder.factors[product[0].lanes] = op.operands;
-  }
-  return product;
+  op.decoder.factors[&op.syntax] = op.operands;
+  return Float<2>(op);
 }
 
-// Triton's compiler is free to fuse a product into a sum. The interpreter does so only when asked.
+// Triton divides f32 with div.full, or with div.approx if the variant says so.
+Values Divide(const Op& op) {
+  if (op.type().element != DType::kF32) return {FloatOp(op.builder, "div", Exactly(2, op))};
+  const Division how = {.is_full = op.variant == "full",
+                        .is_by_constant = op.decoder.lowering().HasConstantDivisor(op.syntax)};
+  const Values quotient = DivideApproximately(op.builder, op.operand(0), op.operand(1), how);
+  op.decoder.factors[&op.syntax] = {quotient.begin() + 1, quotient.end()};
+  return {quotient[0]};
+}
+
 Values AddOrSubtract(const Op& op) {
-  for (size_t term = 0; term < Exactly(2, op).size(); ++term) {
-    const auto product = op.decoder.factors.find(op.operand(term).lanes);
-    if (product == op.decoder.factors.end()) continue;
-    Values fused = product->second;
-    if (fused[0].type.element != op.type().element || fused[0].type.shape != op.type().shape)
-      continue;
-    fused.push_back(op.operand(1 - term));
-    if (op.variant == "sub") {
-      Value& negated = fused[term == 0 ? 2 : 0];
-      negated = FloatOp(op.builder, "neg", {negated});
-    }
-    return {FloatOp(op.builder, "fma", fused)};
-  }
-  return Float<2>(op);
+  const auto fusion = op.decoder.lowering().FusionIn(op.syntax);
+  Values fused;
+  if (fusion && op.builder.rounder.fuses()) fused = op.decoder.factors[fusion->product];
+  if (fused.empty()) return Float<2>(op);
+  fused.push_back(op.operand(1 - fusion->term));
+  const auto negate = [&](Value& value) { value = FloatOp(op.builder, "neg", {value}); };
+  const bool subtracts = op.variant == "sub";
+  if (fusion->is_negated != (subtracts && fusion->term == 1)) negate(fused[0]);
+  if (subtracts && fusion->term == 0) negate(fused[2]);
+  return {FloatOp(op.builder, "fma", fused)};
 }
 
 template <Values kDecode(const Op&), Comparison::Op kKind>
@@ -150,9 +153,15 @@ Values Where(const Op& op) {
 
 Values Clamp(const Op& op) {
   const bool keeps_nan = op.Integer("propagateNan") != 0;
-  const Value raised =
-      FloatOp(op.builder, keeps_nan ? "max.nan" : "max", {op.operand(0), op.operand(1)});
-  return {FloatOp(op.builder, keeps_nan ? "min.nan" : "min", {raised, op.operand(2)})};
+  const auto raise = [&](const Value& x) {
+    return FloatOp(op.builder, keeps_nan ? "max.nan" : "max", {x, op.operand(1)});
+  };
+  const auto lower = [&](const Value& x) {
+    return FloatOp(op.builder, keeps_nan ? "min.nan" : "min", {x, op.operand(2)});
+  };
+  // A NaN gives way to the bound that it meets first.
+  const Value& x = op.operand(0);
+  return {op.decoder.lowering().ClampsBySize(op.syntax) ? raise(lower(x)) : lower(raise(x))};
 }
 
 // Triton lowers these to libdevice.
@@ -162,8 +171,9 @@ Values Library(const Op& op) {
 }
 
 Values Exp(const Op& op) {
-  if (op.type().element == DType::kF64) return Library(op);
-  return {FloatOp(op.builder, "exp.approx", Exactly(1, op))};
+  if (op.type().element != DType::kF32) return Library(op);
+  const Value exponent = Times(op.builder, op.operand(0), std::numbers::log2e);
+  return {Approximate(op.builder, "exp2", exponent, Subnormals::kKept)};
 }
 
 Values Cast(const Op& op) {
@@ -209,10 +219,10 @@ constexpr Rule kArithmeticRules[] = {
     {"arith.addf", AddOrSubtract, Verb::kAdd, "add"},
     {"arith.subf", AddOrSubtract, Verb::kSub, "sub"},
     {"arith.mulf", Multiply, Verb::kMul, "mul"},
-    {"arith.divf", Float<2>, Verb::kDiv, "div"},
+    {"arith.divf", Divide, Verb::kDiv, "full"},
     {"arith.remf", Float<2>, Verb::kUnknown, "rem"},
     {"tt.precise_divf", Float<2>, Verb::kDiv, "div"},
-    {"tt.approx_divf", Float<2>, Verb::kDiv, "div.approx"},
+    {"tt.approx_divf", Divide, Verb::kDiv, "approx"},
     {"tt.precise_sqrt", Float<1>, Verb::kSqrt, "sqrt"},
     {"arith.negf", Float<1>, Verb::kNeg, "neg"},
     {"math.absf", Float<1>, Verb::kAbs, "abs"},

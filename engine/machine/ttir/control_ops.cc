@@ -72,8 +72,9 @@ Value Claim(const Op& op) {
                    {op.operand(0), Not(op.builder, op.decoder.side_by_side->active)});
 }
 
-// The stand-in GPU states the hardware's alignment rules as assertions that begin with this.
+// The stand-in GPU states the rules of tensor descriptors as assertions that begin with these.
 constexpr std::string_view kAlignmentRule = "kwitness.misaligned: ";
+constexpr std::string_view kNegativeOffsetRule = "kwitness.negative_offset";
 
 Values Assert(const Op& op) {
   const Value claim = Claim(op);
@@ -88,6 +89,9 @@ Values Assert(const Op& op) {
     if (text.starts_with(kAlignmentRule)) {
       throw Fault(findings::MisalignedDescriptor(machine.ProgramAt(site),
                                                  text.substr(kAlignmentRule.size())));
+    }
+    if (text == kNegativeOffsetRule) {
+      throw Fault(findings::NegativeDescriptorOffset(machine.ProgramAt(site)));
     }
     throw Fault(findings::ProgramFailsAssertion(machine.ProgramAt(site), text, failed, lanes));
   };

@@ -196,6 +196,7 @@ void Decoder::DecodeOperation(const Operation& operation) {
     op.traits = rule->traits;
     op.variant = rule->variant;
     builder_.rounder.MoveTo(op.site.where);
+    WidenTmaWrite(op, module_);
     const bool traces = tracer != nullptr && !side_by_side;
     if (traces) tracer->Before(op);
     Values results = rule->decode(op);

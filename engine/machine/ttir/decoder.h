@@ -13,6 +13,7 @@
 #include <unordered_map>
 
 #include "engine/core/op_semantics.h"
+#include "engine/machine/ttir/lowering.h"
 #include "engine/machine/ttir/syntax.h"
 #include "engine/machine/ttir/values.h"
 
@@ -82,6 +83,7 @@ class Decoder {
 
   Builder& builder() { return builder_; }
   Coverage& coverage() { return coverage_; }
+  const Lowering& lowering() const { return lowering_; }
 
   // The function of that name, or the public one.
   const Operation& FindFunction(std::optional<std::string_view> name) const;
@@ -102,7 +104,7 @@ class Decoder {
   std::optional<SideBySide> side_by_side;
   bool watches_wraps = false;
   OpTracer* tracer = nullptr;
-  std::unordered_map<Register, Values> factors;  // Each fusable product's operands, for an fma.
+  std::unordered_map<const Operation*, Values> factors;  // Of each product, for a sum to fuse.
 
  private:
   Op Prepare(const Operation& operation);
@@ -111,12 +113,16 @@ class Decoder {
 
   Coverage& coverage_;
   const Module& module_;
+  Lowering lowering_{module_};
   std::string_view library_folder_;
   Builder builder_;
   std::unordered_map<std::string_view, Value> values_;
   std::shared_ptr<std::vector<const Site*>> block_sites_;
   int call_depth_ = 0;
 };
+
+// If the op writes through a tensor descriptor, gives it the mask that the GPU would use.
+void WidenTmaWrite(Op& op, const Module& module);
 
 // Emits a check for each hint that the op carries about its result.
 void CheckHints(const Op& op, const Value& result);

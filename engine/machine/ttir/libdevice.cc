@@ -3,6 +3,7 @@
 #include "engine/machine/ttir/libdevice.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "engine/core/errors.h"
 #include "engine/machine/ttir/arithmetic.h"
@@ -29,8 +30,31 @@ Value Function(const Op& op, std::string_view name) {
   return LibraryFunction(op.builder, name, op.operands);
 }
 
-Value Fast(const Op& op, std::string_view name) {
-  return Flush(op.builder, MathOp(op.builder, name, FlushAll(op.builder, op.operands)));
+Value Flushing(const Op& op, std::string_view name, const Value& x) {
+  return Approximate(op.builder, name, x, Subnormals::kFlushed);
+}
+
+Value Fast(const Op& op, std::string_view name) { return Flushing(op, name, op.operand(0)); }
+
+double Log2OfBase(std::string_view base) {
+  return base == "e" ? std::numbers::log2e : std::numbers::ln10 / std::numbers::ln2;
+}
+
+Value FastExp(const Op& op, std::string_view base) {
+  return Flushing(op, "exp2", Times(op.builder, op.operand(0), Log2OfBase(base)));
+}
+
+Value FastLog(const Op& op, std::string_view base) {
+  return Times(op.builder, Fast(op, "log2"), 1 / Log2OfBase(base));
+}
+
+Value FastDivide(const Op& op, std::string_view what) {
+  const Values in = what == "tan" ? Values{Fast(op, "sin"), Fast(op, "cos")}
+                                  : Values{op.operand(0), op.operand(1)};
+  const Division how = {.is_full = false,
+                        .subnormals = Subnormals::kFlushed,
+                        .is_by_constant = op.decoder.lowering().HasConstantDivisor(op.syntax)};
+  return DivideApproximately(op.builder, in[0], in[1], how)[0];
 }
 
 Value IntegerFunction(const Op& op, std::string_view name) {
@@ -83,9 +107,7 @@ Value Norm(const Op& op, std::string_view last) {
 
 // 2^(y log2 x), so NaN for every negative base.
 Value FastPower(const Op& op, std::string_view /*name*/) {
-  const Value logarithm = MathOp(op.builder, "log2", {Flush(op.builder, op.operand(0))});
-  return LibraryFunction(op.builder, "exp2",
-                         {FloatOp(op.builder, "mul", {op.operand(1), logarithm})});
+  return Flushing(op, "exp2", FloatOp(op.builder, "mul", {op.operand(1), Fast(op, "log2")}));
 }
 
 struct Symbol {
@@ -100,16 +122,16 @@ constexpr Symbol kSymbols[] = {
     {"fmax", Function, "max"},
     {"nearbyint", Function, "rint"},
     {"rcp64h", Function, "rcp"},
-    {"fast_exp", Function, "exp.approx"},
-    {"fast_exp10", Fast, "exp10"},
-    {"fast_log", Fast, "log"},
+    {"fast_exp", FastExp, "e"},
+    {"fast_exp10", FastExp, "10"},
+    {"fast_log", FastLog, "e"},
     {"fast_log2", Fast, "log2"},
-    {"fast_log10", Fast, "log10"},
-    {"fast_sin", Function, "sin"},
-    {"fast_cos", Function, "cos"},
-    {"fast_tan", Function, "tan"},
-    {"fast_tanh", Function, "tanh"},
-    {"fast_fdivide", Function, "div.approx"},
+    {"fast_log10", FastLog, "10"},
+    {"fast_sin", Fast, "sin"},
+    {"fast_cos", Fast, "cos"},
+    {"fast_tan", FastDivide, "tan"},
+    {"fast_tanh", Fast, "tanh"},
+    {"fast_fdivide", FastDivide},
     {"fast_pow", FastPower},
     {"norm3d", Norm, "hypot"},
     {"norm4d", Norm, "hypot"},
@@ -204,7 +226,9 @@ constexpr Rule kLibdeviceRules[] = {{"tt.extern_elementwise", Extern}};
 
 Value LibraryFunction(Builder& builder, std::string_view name, Values operands) {
   const DType type = operands[0].type.element;
-  if (name == "exp2" && type != kF64) return Flush(builder, FloatOp(builder, "ex2", operands));
+  if (type == kF32 && (name == "exp2" || name == "sqrt" || name == "rsqrt")) {
+    return Approximate(builder, name, operands[0], Subnormals::kFlushed);
+  }
   const bool flushes = std::ranges::count(kUnflushed, name) == 0;
   if (flushes) operands = FlushAll(builder, std::move(operands));
   const Value result = FloatLanes(name, type) != nullptr ? FloatOp(builder, name, operands)

@@ -41,6 +41,8 @@ ObservedPrecision PrecisionInPtx(std::string_view ptx) {
   observed.ran_narrow_dot = observed.ran_dot && !has("8.s8") && !has("8.u8");
   if (has("satfinite.e4m3x2")) observed.made_fp8 = DType::kF8E4M3;
   if (has("satfinite.e5m2x2")) observed.made_fp8 = DType::kF8E5M2;
+  observed.ran_narrow_function =
+      has(".approx.f16") || has(".approx.bf16") || has(".approx.ftz.bf16");
   // Only 16-bit atomic adds have this modifier.
   if (has(".add.noftz.")) observed.narrow_adds = kUncountedNarrowAdds;
   return observed;

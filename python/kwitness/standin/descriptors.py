@@ -2,6 +2,7 @@
 
 From sm_90 on a copy engine serves them, and it needs the base, the strides and the last offset to be multiples of 16
 bytes. Triton checks the first two only for a descriptor made on the host, so the rest become assertions in the kernel.
+The engine also writes whole units of 16 bytes, and refuses to write at a negative offset.
 """
 
 from typing import Any
@@ -19,9 +20,13 @@ _SCRATCH_BYTES = 128
 _ATOMICS = ("add", "min", "max", "and", "or", "xor")
 
 
+def _has_copy_engine() -> bool:
+    return device.capability >= 90 and not device.compiling_for_real
+
+
 def _require_aligned(semantic: Any, value: Any, unit: int, what: str, unless: Any = None) -> None:
     """`value` counts in units of `unit` bytes."""
-    if device.compiling_for_real or device.capability < 90:
+    if not _has_copy_engine():
         return
     low_bits = semantic.to_tensor(_ALIGNMENT // unit - 1)
     holds = semantic.equal(
@@ -47,6 +52,23 @@ def _check_offsets(method: str, position: int) -> None:
         return result
 
 
+def _mark_write(method: str) -> None:
+    @wrap(TritonSemantic, method)
+    def _(original: Any, semantic: Any, descriptor: Any, value: Any, offsets: Any) -> Any:
+        if not _has_copy_engine():
+            return original(semantic, descriptor, value, offsets)
+        builder, where = semantic.builder, semantic.builder.get_loc()
+        for offset in offsets:
+            holds = semantic.greater_equal(semantic.to_tensor(offset), semantic.to_tensor(0))
+            # The message is kNegativeOffsetRule in engine/machine/ttir/control_ops.cc.
+            builder.create_assert(holds.handle, "kwitness.negative_offset")
+        # The masked access inherits the location, whose name is kMarker in engine/machine/ttir/tma_writes.cc.
+        builder.set_loc(builder.create_name_loc("TMA write", where))
+        result = original(semantic, descriptor, value, offsets)
+        builder.set_loc(where)
+        return result
+
+
 def scratch_bytes(module: Any) -> int:
     """The scratch memory of each program. Unused descriptors take none, so dead code is removed first."""
     manager = ir.pass_manager(module.context)
@@ -67,6 +89,8 @@ def install() -> None:
         return descriptor
 
     _check_offsets("descriptor_load", 0)
-    for method in ("store", "gather", *(f"atomic_{name}" for name in _ATOMICS)):
+    for method in ("store", *(f"atomic_{name}" for name in _ATOMICS)):
+        _mark_write(f"descriptor_{method}")
         _check_offsets(f"descriptor_{method}", 1)
+    _check_offsets("descriptor_gather", 1)
     _check_offsets("descriptor_scatter", 2)

@@ -46,7 +46,7 @@ from kwitness.standin.ptx import RealKernel
 from kwitness.standin.real_compiler import Build
 
 # Raise it when the text that _Backend caches would change.
-_TTIR_REVISION = 5
+_TTIR_REVISION = 7
 
 
 class _Backend(CUDABackend):
@@ -76,8 +76,12 @@ class _Backend(CUDABackend):
 
 def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
     metadata.update(name=module.get_entry_func_name(), shared=1, tmem_size=0)
+    builder = libtriton.ir.builder(module.context)
     # An attribute of no dialect fails verification, and MLIR prints such a module in its generic form.
-    module.set_attr("kw", libtriton.ir.builder(module.context).get_unit_attr())
+    module.set_attr("kw", builder.get_unit_attr())
+    # For engine/machine/ttir/lowering.cc.
+    module.set_attr("kw.capability", builder.get_int32_attr(metadata["target"].arch))
+    module.set_attr("kw.fp_fusion", builder.get_bool_attr(bool(metadata["enable_fp_fusion"])))
     text: str = module.str()
     if '"builtin.module"' not in text:
         native.end_case("unsupported", f"Triton {triton.__version__} does not print TTIR in the generic form")

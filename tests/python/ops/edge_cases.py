@@ -23,8 +23,8 @@ FLOATS += [2.0**31, -3e9, 5e9, 2.0**63, -1e19, 1e38, 3.4e38, inf, -inf, nan]
 FEW_FLOATS = [0.0, -0.0, 1e-40, 1e-30, 1.0, -3.0, 2e38, inf, nan]
 # Subnormal, or with a subnormal result under some function.
 SUBNORMAL_ARGUMENTS = [0.0, 1e-40, 0.3, 9.5, -13.5, -40.0]
-# The sines of huge angles and the like are no edge, and the approximate ones are far off there.
-MODEST_FLOATS = [0.0, -0.0, 1e-40, 0.3, 1.0, -2.7, inf, nan]
+# Their products and quotients are inexact in every type.
+INEXACT = [0.1, -0.7, 1.3, 41.0, 47.0, 55.0]
 
 
 class EdgeCase(NamedTuple):
@@ -80,9 +80,14 @@ def _float_arithmetic():
         for expression in ("tl.minimum(a, b)", "tl.maximum(a, b)", "tl.maximum(a, b, tl.PropagateNan.ALL)"):
             yield _case(expression, dtype, FEW_FLOATS, 2)
         yield _case("tl.clamp(a, -1.0, 2.0)", dtype, FEW_FLOATS)
+        if dtype in (float32, float16):
+            yield _case("tl.clamp(a, -2.0, 2.0)", dtype, FEW_FLOATS)
+            yield _case("tl.clamp(a, -tl.abs(b), tl.abs(b))", dtype, [1.0, -3.0, inf, nan], 2)
     for expression in ("a + b", "a * b", "tl.div_rn(a, b)", "libdevice.mul_rz(a, b)", "libdevice.add_ru(a, b)"):
         yield _case(expression, float32, FEW_FLOATS, 2)
-    for expression in ("a / b", "a % b", "libdevice.fast_dividef(a, b)", "libdevice.pow(a, b)"):
+    for expression in ("a / b", "libdevice.fast_dividef(a, b)"):
+        yield _case(expression, float32, FEW_FLOATS, 2)
+    for expression in ("a % b", "libdevice.pow(a, b)"):
         yield _case(expression, float32, FEW_FLOATS, 2, tolerance=1e-6)
     for dtype in (float32, float64):
         yield _case("(a % b) + 0.0", dtype, [0.1, -0.7, 3.0, 1000.3, 6e4, 1e9], 2)
@@ -90,16 +95,31 @@ def _float_arithmetic():
         yield _case(f"{function}(a, b)", float32, FEW_FLOATS, 2, tolerance=1e-6)
 
 
+def _contractions():
+    sums = ["a * a - b * b", "a * a + b * b", "b * b + a * a", "a * b - a * b", "a - a * b", "a * b + a"]
+    for dtype in (float32, float16, bfloat16, float64):
+        for expression in [*sums, "(a * a - b * b) * (a * a)"]:
+            yield _case(expression, dtype, INEXACT, 2)
+    for expression in ("b / a", "a / b - 1.0", "a / 41.0", "1.0 - a / 41.0", "(a / b - 1.0) * (a / b)"):
+        yield _case(expression, float32, INEXACT, 2)
+
+
 def _functions():
-    for function in "exp exp2 log log2 sqrt sqrt_rn rsqrt sin cos erf floor ceil abs sigmoid".split():
+    for function in "exp exp2 sqrt sqrt_rn rsqrt floor ceil abs sigmoid".split():
+        yield _case(f"tl.{function}(a)", float32, FLOATS)
+    for function in "sqrt rsqrt exp2 fast_expf fast_exp10f fast_logf fast_log2f fast_log10f".split():
+        yield _case(f"libdevice.{function}(a)", float32, FLOATS)
+    for function in "fast_sinf(a) fast_cosf(a) fast_tanf(a) fast_powf(a,a)".split():
+        yield _case(f"libdevice.{function}", float32, FLOATS)
+    for function in "log log2 sin cos erf".split():
         yield _case(f"tl.{function}(a)", float32, FLOATS, tolerance=1e-6)
-    for function in "exp expm1 log1p tanh asin rint round trunc sqrt rcp_rn fast_expf saturatef".split():
+    for function in "exp expm1 log1p tanh asin rint round trunc rcp_rn saturatef".split():
         yield _case(f"libdevice.{function}(a)", float32, FLOATS, tolerance=1e-6)
     for function in "llrint ilogb float2int_ru float2uint_rn signbit".split():
         yield _case(f"libdevice.{function}(a)", float32, FLOATS, out=int64)
     for function in "exp10 log10 logb cbrt rcbrt tan atan sinh asinh atanh erfc erfinv lgamma tgamma sinpi".split():
         yield _case(f"libdevice.{function}(a)", float32, SUBNORMAL_ARGUMENTS, tolerance=1e-5)
-    for function in "erfcinv normcdf normcdfinv erfcx fast_logf fast_log2f fast_exp10f y0 j1 cyl_bessel_i1".split():
+    for function in "erfcinv normcdf normcdfinv erfcx y0 j1 cyl_bessel_i1".split():
         yield _case(f"libdevice.{function}(a)", float32, SUBNORMAL_ARGUMENTS, tolerance=1e-4)
     for expression in ("libdevice.pow(a, 14)", "libdevice.pow(a, 14.0)", "libdevice.ldexp(a, -127)"):
         yield _case(expression, float32, [*SUBNORMAL_ARGUMENTS, 1e-3], tolerance=1e-5)
@@ -112,14 +132,14 @@ def _functions():
 def _inline_ptx():
     for opcode in ("ex2", "lg2", "rcp", "rsqrt", "sqrt"):
         for flush in ("", ".ftz"):
-            yield _case(ptx(f"{opcode}.approx{flush}.f32 $0, $1;", "=r,r"), float32, FLOATS, tolerance=1e-5)
-    yield _case(ptx("tanh.approx.f32 $0, $1;", "=r,r"), float32, FLOATS, tolerance=1e-3)
-    yield _case(ptx("cos.approx.f32 $0, $1;", "=r,r"), float32, MODEST_FLOATS, tolerance=1e-5)
+            yield _case(ptx(f"{opcode}.approx{flush}.f32 $0, $1;", "=r,r"), float32, FLOATS)
+    yield _case(ptx("tanh.approx.f32 $0, $1;", "=r,r"), float32, FLOATS)
+    yield _case(ptx("cos.approx.f32 $0, $1;", "=r,r"), float32, FLOATS)
     yield _case(ptx("cvt.rna.tf32.f32 $0, $1;", "=r,r"), float32, FLOATS)
     yield _case(ptx("cvt.rni.f32.f32 $0, $1;", "=r,r"), float32, FLOATS)
     yield _case(ptx("cvt.rni.sat.s8.f32 $0, $1;", "=r,r", dtype="tl.int32"), float32, FLOATS, out=int32)
     for opcode in ("div.approx", "div.full", "div.full.ftz"):
-        yield _case(ptx(f"{opcode}.f32 $0, $1, $2;", "=r,r,r", "a, b"), float32, FEW_FLOATS, 2, tolerance=1e-6)
+        yield _case(ptx(f"{opcode}.f32 $0, $1, $2;", "=r,r,r", "a, b"), float32, FEW_FLOATS, 2)
 
 
 @triton.jit
@@ -159,7 +179,15 @@ def _whole_blocks():
         yield f"atomic_add of {dtype}".replace("torch.", ""), EdgeCase(_atomic_sum, tuple(x.flatten() for x in pairs))
 
 
-_FAMILIES = (_conversions, _integer_arithmetic, _float_arithmetic, _functions, _inline_ptx, _whole_blocks)
+_FAMILIES = (
+    _conversions,
+    _integer_arithmetic,
+    _float_arithmetic,
+    _contractions,
+    _functions,
+    _inline_ptx,
+    _whole_blocks,
+)
 EDGE_CASES = dict(case for family in _FAMILIES for case in family())
 
 

@@ -52,8 +52,8 @@ def test_high_half_of_a_product():
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_every_operation_rounds_to_its_own_format(dtype):
     a, b, c = (torch.randn(3, 1000) * 30).to(dtype)
-    assert_same(launch("-(a * b + c) - tl.abs(a)", a, b, c), -(a * b + c) - a.abs())
-    assert_same(launch("tl.where(a < b, a / b, tl.clamp(c, -2, 3))", a, b, c), (a / b).where(a < b, c.clamp(-2, 3)))
+    assert_same(launch("-(tl.abs(a * b) + c) - a", a, b, c), -((a * b).abs() + c) - a)
+    assert_same(launch("tl.where(a < b, a / 8, tl.clamp(c, -2, 3))", a, b, c), (a / 8).where(a < b, c.clamp(-2, 3)))
 
 
 def test_fma_rounds_once():

@@ -131,18 +131,36 @@ vset.(u32.u32,s32.u32).(lt,ne) =T, $T, $T
 vset(2,4).(u32.u32,s32.s32).(eq,lt,ge)(,.add) =T, $T, $T, $T
 """
 
+APPROXIMATE = """
+div.(approx,full)(,.ftz).f32 =T, $T, $T
+div.(approx,full).f32 =T, $T, 0f42240000
+(rcp,sqrt,rsqrt,ex2,lg2,sin,cos).approx(,.ftz).f32 =T, $T
+ex2.approx.(f16,f16x2,ftz.bf16,ftz.bf16x2) =T, $T
+tanh.approx.(f32,f16,f16x2,bf16,bf16x2) =T, $T
+"""
+
 # The errors that the PTX manual allows, and one more unit for the interpreter's own rounding.
-APPROXIMATE = {
-    "div.(approx,full)(,.ftz).f32 =T, $T, $T": Tolerance(3),
-    "(rcp,sqrt,rsqrt,ex2).approx(,.ftz).f32 =T, $T": Tolerance(3),
-    "lg2.approx(,.ftz).f32 =T, $T": Tolerance(3, absolute=2**-22),
-    "(sin,cos).approx(,.ftz).f32 =T, $T": Tolerance(1, absolute=2**-14.7, domain=314),
-    "tanh.approx.f32 =T, $T": Tolerance(2**13),
+APPROXIMATE_DOUBLES = {
     "(rcp,rsqrt).approx.ftz.f64 =T, $T": Tolerance(2**33),
     "rsqrt.approx.f64 =T, $T": Tolerance(2),
-    "ex2.approx.(f16,f16x2,ftz.bf16,ftz.bf16x2) =T, $T": Tolerance(2),
-    "tanh.approx.(f16,f16x2,bf16,bf16x2) =T, $T": Tolerance(2),
 }
+
+# What ptxas fuses, and what it does not.
+CONTRACTIONS = """
+(sub,add).T =T, %p, %r
+sub.T =T, %r, %p
+sub.T =T, %p, %q
+sub.T =T, %q, %p
+sub.T =T, %p, %p
+sub.rn.T =T, %p, %r
+neg.T %n, %p; add.T =T, %n, %r
+sub.T =T, %p, %r; sub.T =T, %r, %p
+sub.T =T, %p, %r; abs.T =T, %p
+sub.T =T, %p, %q; abs.T =T, %p
+sub.T =T, %p, %q; sub.T =T, %p, %r
+add.rn.T %x0, %x0, %x1; sub.T =T, %p, %r; abs.T =T, %x0
+setp.lt.u32 %odd, %lane, 7; @%odd bar.warp.sync 127; sub.T =T, %p, %r
+"""
 
 MMA = """
 (m16n8k8,m16n8k16).row.col.(f16.f16.f16.f16,f32.f16.f16.f32,f32.bf16.bf16.f32)
@@ -241,6 +259,27 @@ def row_probes():
     yield probe_of("movmatrix.sync.aligned.m8n8.trans.b16 =b32, $b32")
 
 
+def contraction_probes():
+    """%p and %q are products that may be fused. %r is the rounded value of %p."""
+    for name, bits in (("f32", 32), ("f64", 64), ("f16", 16), ("bf16x2", 32)):
+        start = "mul.rn.T %r, $T, $T; mul.T %p, %x0, %x1; mul.T %q, %x1, $T; "
+        for uses in expand(CONTRACTIONS):
+            yield declaring(bits, (start + uses).replace(".T", f".{name}"))
+    for text in [
+        "mul(,.ftz).f32 %p, $T, $T; add(,.ftz,.sat).f32 =T, %p, $T",
+        "div.(full,approx).f32 %p, $T, $T; sub(,.rn).f32 =T, $T, %p",
+        "div.(full,approx).ftz.f32 %p, $T, $T; add.ftz.f32 =T, %p, $T",
+        "mov.f32 %q, 0f42240000; div.full.f32 %p, $T, %q; add.f32 =T, %p, $T",
+    ]:
+        yield from (declaring(32, spelling) for spelling in spellings(text))
+
+
+def declaring(bits, text):
+    probe = probe_of(text)
+    registers = f".reg .b{bits} %p, %q, %r, %n; .reg .pred %odd;"
+    return probe._replace(code=probe.code.replace("{\n", "{\n" + registers, 1))
+
+
 def instruction_probes():
     """By family."""
     exact = {
@@ -250,11 +289,15 @@ def instruction_probes():
         "comparisons": COMPARISONS,
         "moves": MOVES,
         "video": VIDEO,
+        "approximate": APPROXIMATE,
     }
     return {family: [probe_of(text) for text in expand(patterns)] for family, patterns in exact.items()} | {
-        "approximate": [
-            probe_of(text, tolerance=error) for pattern, error in APPROXIMATE.items() for text in spellings(pattern)
+        "approximate_doubles": [
+            probe_of(text, tolerance=error)
+            for pattern, error in APPROXIMATE_DOUBLES.items()
+            for text in spellings(pattern)
         ],
+        "contractions": list(contraction_probes()),
         "rows": list(row_probes()),
         "mma": [product_probe("mma", suffixes) for suffixes in expand(MMA)],
         "wmma": [product_probe("wmma", suffixes) for suffixes in expand(WMMA)],

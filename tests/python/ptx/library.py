@@ -19,7 +19,7 @@ OF_ONE = """exp,exp2,exp10,expm1,log,log2,log10,log1p,logb,sqrt,rsqrt,cbrt,rcbrt
 asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh,erf,erfc,erfcx,erfinv,erfcinv,normcdf,normcdfinv,\
 lgamma,tgamma,j0,j1,cyl_bessel_i0"""
 
-# The library builds on approximate instructions, so the last digits may differ.
+# The last digits may differ with the release of nvcc, and with the approximations of doubles.
 CLOSE = Tolerance(8)
 
 # (functions, result type, argument types, tolerance)

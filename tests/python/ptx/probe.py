@@ -30,11 +30,9 @@ ret;
 
 
 class Tolerance(NamedTuple):
-    """For an approximate result. Arguments larger than `domain` are not compared."""
+    """For an approximate result."""
 
     ulps: float
-    absolute: float = 0
-    domain: float = np.inf
 
 
 class Probe(NamedTuple):

@@ -1,4 +1,4 @@
-"""Holds the PTX interpreter to what a real GPU gave: bit for bit, but for approximate instructions."""
+"""Holds the PTX interpreter to what a real GPU gave: bit for bit, but where a probe has a tolerance."""
 
 import io
 import json
@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from tests.python.ptx.library import NVCC
-from tests.python.ptx.operands import FLOATS, THREADS, WARP, as_numbers, bits_of, parts_of
+from tests.python.ptx.operands import FLOATS, THREADS, WARP, as_numbers, parts_of
 from tests.python.ptx.probe import HEADER, probe_of
-from tests.python.ptx.recording import FAMILIES, SAMPLE, fingerprint, sample_in, summary, write_ptx
+from tests.python.ptx.recording import FAMILIES, fingerprint, sample_in, summary, write_ptx
 
 RECORDED = Path(os.environ.get("KWITNESS_RECORDINGS", Path(__file__).parent)) / "hardware_results.json"
 PIPE = Path(__file__).parents[3] / "build" / "ptx_pipe"
@@ -29,16 +29,12 @@ def interpret(ptx, probes):
 
 
 @np.errstate(all="ignore")
-def are_close(probe, ours, theirs, threads):
-    """Compares the bits of these threads' results."""
+def are_close(probe, ours, theirs):
     element, _ = parts_of(probe.result_types[0])
     exponent, mantissa = FLOATS[element]
     a, b = as_numbers(element, ours), as_numbers(element, theirs)
     unit = np.maximum(abs(b), 2.0 ** (2 - 2 ** (exponent - 1))) * 2.0**-mantissa
-    close = np.isfinite(b) & (abs(a - b) <= probe.tolerance.ulps * unit + probe.tolerance.absolute)
-    if probe.tolerance.domain < np.inf:
-        arguments = abs(as_numbers(element, probe.inputs()[0, threads] & (1 << bits_of(element)) - 1))
-        close |= np.isfinite(arguments) & (arguments > probe.tolerance.domain)
+    close = np.isfinite(b) & (abs(a - b) <= probe.tolerance.ulps * unit)
     return close | (ours == theirs)
 
 
@@ -47,7 +43,7 @@ def agrees(probe, memory, recorded):
     if probe.tolerance is None:
         return ours == recorded
     element, _ = parts_of(probe.result_types[0])
-    return are_close(probe, sample_in(ours, element), sample_in(recorded, element), SAMPLE).all()
+    return are_close(probe, sample_in(ours, element), sample_in(recorded, element)).all()
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -135,6 +135,50 @@ def test_a_descriptor_made_in_a_kernel_needs_an_allocator(gpu):
 
 
 @triton.jit
+def _write_ones(descriptor, row, column, ADD: tl.constexpr):
+    if ADD:
+        descriptor.atomic_add([row, column], tl.full([2, 16], 1, descriptor.dtype))
+    else:
+        descriptor.store([row, column], tl.full([2, 16], 1, descriptor.dtype))
+
+
+@pytest.mark.parametrize(("dtype", "add", "written"), [(torch.float32, False, 12), (torch.float16, True, 16)])
+def test_a_descriptor_writes_whole_units_of_16_bytes(gpu, dtype, add, written):
+    y = torch.zeros(2, 24, dtype=dtype, device="cuda")
+    _write_ones[(1,)](TensorDescriptor.from_tensor(y[:1, :9], [2, 16]), 0, 0, add)
+    assert y.tolist() == [[1] * written + [0] * (24 - written), [0] * 24]
+
+
+def test_the_last_unit_may_pass_the_end_of_the_storage(gpu):
+    y = torch.zeros(5, device="cuda")
+    _write_ones[(1,)](TensorDescriptor(y, [1, 5], [8, 1], [2, 16]), 0, 0, False)
+    assert y.tolist() == [1] * 5
+
+
+@pytest.mark.parametrize(("row", "column"), [(-1, 0), (0, -4)])
+def test_a_descriptor_cannot_write_at_a_negative_offset(gpu, row, column):
+    assert read_on_host(matrix(), -4)[0, 4:].tolist() == [0, 1, 2, 3]
+    with pytest.raises(CaseEnded, match="launch_error: .* negative offset"):
+        _write_ones[(1,)](TensorDescriptor.from_tensor(matrix(), [2, 16]), row, column, False)
+
+
+@triton.jit
+def _residuals(x_ptr, y_ptr, trips):
+    x = tl.load(x_ptr)
+    square = x * x
+    tl.store(y_ptr, square - square)
+    for i in range(trips):
+        tl.store(y_ptr + 1 + i, x * x - tl.load(x_ptr + 1 + i))
+
+
+@pytest.mark.parametrize("fuses", [True, False])
+def test_a_product_is_fused_unless_that_is_turned_off_or_it_leaves_its_loop(gpu, fuses):
+    x, y = torch.tensor([1 + 2**-12, 1 + 2**-11, 1 + 2**-11], device="cuda"), torch.empty(3, device="cuda")
+    _residuals[(1,)](x, y, 2, enable_fp_fusion=fuses)
+    assert y.tolist() == [2**-24 * fuses, 0, 0]
+
+
+@triton.jit
 def _read_slab(descriptor, y_ptr):
     tl.store(y_ptr + tl.arange(0, 4)[:, None] * 4 + tl.arange(0, 4), descriptor.load([1, 0, 0]).reshape(4, 4))
 

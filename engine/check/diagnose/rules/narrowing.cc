@@ -15,7 +15,7 @@ constexpr double kMostRatioOfElement = 0.5;
 
 // Error over limit with this line left wide. Infinite unless that passes.
 double RatioWithout(Experiments& experiments, const Input& input, const SourceLocation& line) {
-  const Outcome outcome = experiments.WithWideLine(input, line);
+  const Outcome outcome = experiments.WithArithmetic(input, {Arithmetic::Mode::kWideLine, line});
   const Judgement& judgement = outcome.judgement;
   if (outcome.status != Outcome::Status::kJudged || !outcome.returned || judgement.finding)
     return kInfinity;
@@ -27,7 +27,8 @@ Answer NarrowingLine(Experiments& experiments) {
       experiments.finding.criterion == Criterion::kWideRun)
     return std::nullopt;
   const Input& input = experiments.failure.input;
-  std::vector<SourceLocation> lines = experiments.WithWideLine(input, {}).narrowing_lines;
+  std::vector<SourceLocation> lines =
+      experiments.WithArithmetic(input, {Arithmetic::Mode::kWideLine}).narrowing_lines;
   lines.resize(std::min(lines.size(), kMostLines));
   std::optional<SourceLocation> culprit;
   double least = 1;

@@ -77,6 +77,7 @@ void Decoder::DecodeStatement() {
     if (statement().opcode != "ld") open_loads.clear();
     return rule->decode(*this);
   }
+  if (contractions_.Decode(*this)) return;
   if (watches_wraps) return DecodeWatchedArithmetic(*this);
   ObserveOperands(*this);
   DecodeArithmetic(statement(), *this);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/machine/ptx/decode/assembler.h"
+#include "engine/machine/ptx/decode/contraction.h"
 #include "engine/machine/ptx/decode/registers.h"
 #include "engine/machine/ptx/flow/flow.h"
 #include "engine/machine/ptx/memory/variables.h"
@@ -69,6 +70,7 @@ class Decoder : public Registers {
   const Variables& variables_;
   Coverage& coverage_;
   std::map<const Statement*, AccessRole> load_roles_;
+  Contractions contractions_{flow_, code_.rounder};
   std::map<Symbol, LaneValue> values_;
   std::map<std::pair<SourceLocation, std::string_view>, int> sites_so_far_;
 

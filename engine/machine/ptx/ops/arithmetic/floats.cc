@@ -1,10 +1,11 @@
-// Floating-point arithmetic, in every width. An approximate instruction gives the nearest result.
+// Floating-point arithmetic, in every width.
 //
 // Follows PTX ISA 8.8, sections 9.7.3 and 9.7.4.
 #include <cmath>
 
 #include "engine/machine/arithmetic/lanes.h"
 #include "engine/machine/arithmetic/lanewise.h"
+#include "engine/machine/ptx/ops/arithmetic/arithmetic.h"
 #include "engine/machine/ptx/ops/arithmetic/computation.h"
 
 namespace kwitness::ptx {
@@ -59,17 +60,24 @@ LaneValue SumOrProduct(Computation& op) {
 }
 
 LaneValue Divide(Computation& op) {
-  if (op.Takes("approx")) {
-    op.variant = "div.approx";
-  } else {
-    op.Takes("full");
-  }
-  return Rounded<2>(op);
+  const std::optional<Division> how = ApproximateDivisionIn(op.statement);
+  if (!how) return Rounded<2>(op);
+  op.Takes(how->is_full ? "full" : "approx");
+  op.Takes("ftz");
+  const LaneValues in = op.Sources(2);
+  return DivideApproximately(op.builder, in[0], in[1], *how).value;
+}
+
+LaneValue Approximation(Computation& op) {
+  op.Require(op.Takes("approx") && !op.is_wide());
+  const Subnormals subnormals = op.Takes("ftz") ? Subnormals::kFlushed : Subnormals::kKept;
+  return Approximate(op.builder, op.variant, op.Source(0), subnormals);
 }
 
 // With .approx.ftz, only the upper word of a double goes in, and only that comes out.
 LaneValue RootOrReciprocal(Computation& op) {
-  if (!op.Takes("approx") || !op.is_wide() || !op.Takes("ftz")) return Rounded<1>(op);
+  if (op.statement.Has("approx") && !op.is_wide()) return Approximation(op);
+  if (!op.Takes("approx") || !op.Takes("ftz")) return Rounded<1>(op);
   const auto upper_word = [&](LaneValue value) {
     const LaneValue bits = value.As(kI64);
     const LaneValue is_tiny = FloatTest(
@@ -79,17 +87,6 @@ LaneValue RootOrReciprocal(Computation& op) {
     return op.Apply("and", bits, mask).As(kF64);
   };
   return upper_word(FloatOp(op.builder, op.variant, {upper_word(op.Source(0))}));
-}
-
-LaneValue PowerOfTwo(Computation& op) {
-  op.Require(op.Takes("approx"));
-  if (op.type().element == kF32) return Rounded<1>(op);
-  return FlushIfAsked(op, FloatOp(op.builder, "ex2", op.Sources(1)));
-}
-
-LaneValue Transcendental(Computation& op) {
-  op.Require(op.Takes("approx"));
-  return MathOp(op.builder, op.variant, FlushedSources(op, 1));
 }
 
 LaneValue ChangeSign(Computation& op) {
@@ -121,11 +118,11 @@ constexpr Formula kFloatFormulas[] = {
     {"rcp", RootOrReciprocal, Verb::kReciprocal},
     {"sqrt", RootOrReciprocal, Verb::kSqrt},
     {"rsqrt", RootOrReciprocal, Verb::kRsqrt},
-    {"ex2", ByHalves<PowerOfTwo>, Verb::kExp2},
-    {"lg2", Transcendental, Verb::kLog2, 1, "log2"},
-    {"sin", Transcendental},
-    {"cos", Transcendental},
-    {"tanh", ByHalves<Transcendental>, Verb::kTanh},
+    {"ex2", ByHalves<Approximation>, Verb::kExp2, 1, "exp2"},
+    {"lg2", Approximation, Verb::kLog2, 1, "log2"},
+    {"sin", Approximation},
+    {"cos", Approximation},
+    {"tanh", ByHalves<Approximation>, Verb::kTanh},
     {"abs", ByHalves<ChangeSign>, Verb::kAbs},
     {"neg", ByHalves<ChangeSign>, Verb::kNeg},
     {"copysign", CopySign, Verb::kCopySign},
@@ -134,6 +131,16 @@ constexpr Formula kFloatFormulas[] = {
 };
 
 }  // namespace
+
+std::optional<Division> ApproximateDivisionIn(const Statement& statement) {
+  if (statement.opcode != "div" || statement.type().element != kF32 ||
+      statement.Has("full") == statement.Has("approx")) {
+    return std::nullopt;
+  }
+  return Division{statement.Has("full"),
+                  statement.Has("ftz") ? Subnormals::kFlushed : Subnormals::kKept,
+                  IsNumber(statement.name(2))};
+}
 
 LaneValue FlushIfAsked(Computation& op, LaneValue value) {
   if (!IsFloat(value.type) || value.type == kF64 || !op.Takes("ftz")) return value;
