@@ -133,7 +133,7 @@ void Reduce(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   RequireWellFormed(statement.modifiers.size() == 2 && statement.type().element == kI32);
   std::string name(statement.modifiers[statement.modifiers[0] == "sync" ? 1 : 0]);
-  if (name[0] == 'm' && statement.type().sign == Sign::kUnsigned) name.insert(0, "u");
+  if (name[0] == 'm' && statement.type().sign == Sign::kUnsigned) name.insert(name.begin(), 'u');
   const AtomicFunction combine = FindAtomicFunction(name, kI32);
   RequireWellFormed(combine != nullptr);
   AddCombination(decoder, kI32, false, [=](const Exchange& exchange, LaneMask members, int lane) {
