@@ -232,18 +232,22 @@ std::vector<CaseSpace::ShrinkPass> CaseSpace::ShrinkPasses(bool keep_values) con
                         return [stream] { return stream->Next(); };
                       }});
   };
+  const auto add_long_shot = [&](std::string_view name, auto list_edits) {
+    add(name, list_edits);
+    passes.back().is_long_shot = true;
+  };
   add("cut dims", CutDims);
   add("cut dims from the front", CutDimsFromTheFront);
-  add("cut dims from the middle", CutDimsFromTheMiddle);
+  add_long_shot("cut dims from the middle", CutDimsFromTheMiddle);
   add("cut dims together", CutDimsTogether);
-  add("move size between dims", MoveSizeBetweenDims);
+  add_long_shot("move size between dims", MoveSizeBetweenDims);
   add("drop optionals", DropOptionals);
   // This comes before the values are simplified, while they still have slack to fail with.
-  if (!keep_values) add("cut dims with other values", CutDimsWithOtherValues);
+  if (!keep_values) add_long_shot("cut dims with other values", CutDimsWithOtherValues);
   add("reset the platform", ResetPlatform);
   if (keep_values) return passes;
   add("straighten layouts", StraightenLayouts);
-  add("cut dims with other layouts", CutDimsWithOtherLayouts);
+  add_long_shot("cut dims with other layouts", CutDimsWithOtherLayouts);
   add("simplify types", SimplifyTypes);
   add("simplify scalars", SimplifyScalars);
   add("flatten tensors", FlattenTensors);

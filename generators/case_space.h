@@ -66,6 +66,7 @@ class CaseSpace {
   struct ShrinkPass {
     std::string_view name;
     std::function<Candidates(const Case&)> candidates;
+    bool is_long_shot = false;  // It has many candidates, of which few fail.
   };
   // In the order in which to try them. They refer to this space. Those that `keep_values` leave an
   // ordinary case ordinary.

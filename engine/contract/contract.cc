@@ -58,6 +58,12 @@ ReferenceKind ReferenceKindOf(const Contract& contract) {
   return IsCudaFile(contract.reference->file) ? ReferenceKind::kCpp : ReferenceKind::kTorch;
 }
 
+bool AllowsSecondBackward(const Contract& contract) {
+  return !(contract.upstream && contract.upstream->once) &&
+         std::ranges::none_of(contract.parameters, &Parameter::overwritten) &&
+         std::ranges::none_of(contract.outputs, &Output::overwritten);
+}
+
 bool MustBeDense(const Parameter& parameter, const Contract& contract) {
   return parameter.contiguous || contract.host == HostLanguage::kCuda;
 }

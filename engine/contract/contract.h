@@ -69,6 +69,7 @@ struct Parameter {
   bool sorted = false;
   bool unique = false;
   bool overwritten = false;  // The launcher may leave anything in it.
+  bool once = false;         // For `upstream`: no graph has a second backward pass.
 
   std::optional<Expression> within;     // For inout.
   std::optional<Expression> reference;  // For inout: `= EXPR`.
@@ -84,6 +85,7 @@ struct Output {
   SourceLocation where;
   bool ties = false;     // The output holds indices, and any of several equal keys may be picked.
   bool ignored = false;  // The output is not compared. In Python it may have no type.
+  bool overwritten = false;  // The backward pass or a later call may leave anything in it.
 };
 
 struct Dim {
@@ -142,6 +144,10 @@ struct Contract {
 };
 
 ReferenceKind ReferenceKindOf(const Contract& contract);
+
+// Whether a second backward pass through one graph must be right too. It need not be once the
+// contract lets the first one destroy what was saved.
+bool AllowsSecondBackward(const Contract& contract);
 
 // The types that a tensor may have.
 std::vector<DType> ChoicesOf(const TensorType& type, const Contract& contract);

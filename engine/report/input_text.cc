@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
@@ -113,8 +114,11 @@ std::vector<std::string> InputLines(const Failure& failure, const std::vector<Ar
     if (gradient.tensor() == nullptr) continue;
     add("upstream " + gradient.name + ValueText{}(*gradient.tensor()));
   }
+  if (failure.input.second_backward) add("in a second backward pass, after retain_graph=True");
+  const char* lead = failure.input.interleaved ? "with the backward pass after another call with"
+                                               : "after a call with";
   for (const Input& earlier : failure.input.earlier_calls) {
-    add("after a call with");
+    add(std::exchange(lead, "and then one with"));
     for (const Argument& argument : earlier.arguments) {
       add("  " + argument.name + std::visit(ValueText{}, argument.value));
     }

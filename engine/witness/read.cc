@@ -187,8 +187,7 @@ std::vector<Argument> ReadArguments(const JsonNode& node, bool huge, int64_t& by
   return arguments;
 }
 
-Input ReadCall(const JsonNode& root) {
-  int64_t bytes_left = kMaxTensorBytes;
+Input ReadCall(const JsonNode& root, int64_t& bytes_left) {
   const bool huge = root.Find("huge") && root["huge"].AsBool();
   Input input = {.arguments = ReadArguments(root["arguments"], huge, bytes_left), .huge = huge};
   input.ordinary = root.Find("ordinary") && root["ordinary"].AsBool();
@@ -205,8 +204,21 @@ Input ReadCall(const JsonNode& root) {
 }
 
 Input ReadInput(const JsonNode& root, int capability) {
-  Input input = ReadCall(root);
-  if (const auto earlier = root.Find("earlier_call")) input.earlier_calls = {ReadCall(*earlier)};
+  int64_t bytes_left = kMaxTensorBytes;
+  Input input = ReadCall(root, bytes_left);
+  bytes_left = kMaxTensorBytes;  // For all earlier calls together.
+  if (const auto calls = root.Find("earlier_calls")) {
+    if (calls->Length() > kMostEarlierCalls) {
+      calls->Refuse(fmt::format("has more than {} calls", kMostEarlierCalls));
+    }
+    for (size_t i = 0; i < calls->Length(); ++i) {
+      input.earlier_calls.push_back(ReadCall((*calls)[i], bytes_left));
+    }
+  } else if (const auto earlier = root.Find("earlier_call")) {
+    input.earlier_calls = {ReadCall(*earlier, bytes_left)};
+  }
+  input.interleaved = root.Find("interleaved") && root["interleaved"].AsBool();
+  input.second_backward = root.Find("second_backward") && root["second_backward"].AsBool();
   const JsonNode platform = root["platform"];
   const int64_t sm_count = platform["sm_count"].AsInteger(1, kAllSms);
   if (sm_count < GpuModelOf(capability).sm_count) input.platform.sm_count = sm_count;

@@ -178,7 +178,15 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   if (!failure.input.upstream.empty()) json["upstream"] = ArgumentsJson(failure.input.upstream);
   json["platform"] = PlatformJson(witness);
   json["calls"] = failure.calls;
-  for (const Input& earlier : failure.input.earlier_calls) json["earlier_call"] = CallJson(earlier);
+  for (const Input& earlier : failure.input.earlier_calls) {
+    if (failure.input.earlier_calls.size() == 1) {
+      json["earlier_call"] = CallJson(earlier);
+    } else {
+      json["earlier_calls"].push_back(CallJson(earlier));
+    }
+  }
+  if (failure.input.interleaved) json["interleaved"] = true;
+  if (failure.input.second_backward) json["second_backward"] = true;
   if (failure.input.huge) json["huge"] = true;
   if (failure.input.ordinary) json["ordinary"] = true;
   if (witness.device != DeviceKind::kCpu) json["device"] = NameOf(witness.device);

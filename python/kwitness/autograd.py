@@ -55,7 +55,9 @@ class Tracker:
                 todo += [source for source, _ in node.next_functions]
         return {name for name, leaf in self._leaves.items() if id(leaf) in found}
 
-    def backward(self, results: Tensors, upstream: Tensors, missing_as_zeros: bool = False) -> list[Tensor | None]:
+    def backward(
+        self, results: Tensors, upstream: Tensors, missing_as_zeros: bool = False, retain_graph: bool = False
+    ) -> list[Tensor | None]:
         """The gradient of each name."""
         pairs = [(y, g) for y, g in zip(results, upstream, strict=True) if y is not None and g is not None]
         pairs = [(y, g) for y, g in pairs if y.requires_grad]
@@ -66,12 +68,30 @@ class Tracker:
             # torch.autograd.grad would leave the active modes for the whole pass, and import sympy.
             engine = torch.autograd.Variable._execution_engine
             inputs = tuple(leaves.values())
-            computed = engine.run_backward(outputs, gradients, False, False, inputs, True, accumulate_grad=False)
+            computed = engine.run_backward(outputs, gradients, retain_graph, False, inputs, True, accumulate_grad=False)
             found = dict(zip(leaves, computed, strict=True))
         for name, leaf in leaves.items():
             if missing_as_zeros and found.get(name) is None:
                 found[name] = torch.zeros_like(leaf)
         return [found.get(name) for name in self._leaves]
+
+    def backward_twice(self, results: Tensors, upstream: Tensors) -> list[Tensor | None]:
+        """The gradients from a second pass through the graph, or from the first if a second one raises.
+
+        Code that frees or reuses what it saved may refuse to run again, as autograd itself does by default.
+        """
+        first = _copies(self.backward(results, _copies(upstream), retain_graph=True))
+        try:
+            return self.backward(results, upstream)
+        except Exception:
+            return first
+
+    def backward_with_ones(self, results: Tensors) -> None:
+        self.backward(results, [torch.ones_like(y) if y is not None and y.requires_grad else None for y in results])
+
+
+def _copies(tensors: Tensors) -> list[Tensor | None]:
+    return [None if tensor is None else tensor.clone() for tensor in tensors]
 
 
 def fit(results: Tensors, upstream: Tensors) -> bool:

@@ -30,13 +30,17 @@ class Case:
     record = False
     transcribe = False
 
+    earlier_call: int | None = None  # If this case is an earlier call, how many have come before it.
+    after_earlier_call = False
+    interleaved = False
+    second_backward = False
+
     sm_count = 132
     tuner_choice = 0
     cold_tuner = False
     side_stream = False
     second_gpu = False
     pinned_configs: Mapping[str, str] = MappingProxyType({})
-    after_earlier_call = False
     check_resources = False
     ptx = False
 

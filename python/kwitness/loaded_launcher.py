@@ -15,6 +15,7 @@ from kwitness.builds import Builds, Names
 from kwitness.call import Call
 from kwitness.case import TYPES, Case, Layout
 from kwitness.formulas import Formulas, spread_over
+from kwitness.held_results import HeldResults
 from kwitness.native import Phase
 from kwitness.reference import transcript
 from kwitness.standin import cases, places, unbacked, wide
@@ -41,6 +42,11 @@ def _values(arguments: Sequence[Any], make: Callable[[int, Any], torch.Tensor], 
     ]
 
 
+def _in_new_storage(tensor: torch.Tensor) -> torch.Tensor:
+    storage = tensor.untyped_storage().clone()  # type: ignore[no-untyped-call]
+    return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+
+
 class LoadedLauncher:
     def __init__(self, setup: dict[str, Any], machine: Machine) -> None:
         self._machine = machine
@@ -51,6 +57,10 @@ class LoadedLauncher:
         self._builds = Builds(setup["builds"], self._parameters + setup["sizes"], vars(module) | vars(beside))
         self._call = Call(setup["call"], self._parameters, setup["sizes"] + self._builds.new_names, vars(module))
         self._is_plain = not (setup["call"] or setup["builds"] or self._gradients)
+        names = [name for name, _ in setup["formulas"]]
+        self._results = HeldResults(machine, names, setup["overwritten_outputs"])
+        self._earlier_results = HeldResults(machine, names, setup["overwritten_outputs"])
+        self._interleaved: list[tuple[Case, list[Any]]] = []
 
         named_at = native.Location(*setup["launcher"]["where"])
         self._call.check_fits(self._launcher, setup["launcher"]["name"], named_at)
@@ -63,6 +73,9 @@ class LoadedLauncher:
 
     def run(self, case: Case) -> None:
         self._machine.reset(case)
+        if not (case.earlier_call or case.after_earlier_call):
+            self._earlier_results.clear()
+            self._interleaved.clear()
         if not (case.launch or case.record):
             return self._show_builds(case)
         reached = self._run_launcher(case)
@@ -122,6 +135,8 @@ class LoadedLauncher:
         else:
             returned = self._launch(case, self._build_and_call, (case, arguments, tracker))
         if not case.launch:
+            if case.earlier_call is not None:
+                self._interleaved.append((case, arguments))
             return []
         machine.check_launched(self.where)
         try:
@@ -131,16 +146,47 @@ class LoadedLauncher:
         if case.huge:
             self._launch(case, lambda: tracker.backward(results, [*map(unbacked.upstream_for, results)]), (), True)
             return []
+        if case.earlier_call is not None:
+            if self._gradients:
+                self._launch(case, tracker.backward_with_ones, (results,), backward=True)
+            self._earlier_results.hold(results, arguments, "the earlier call's ")
+            return []
         for result in results:
             cases.add_result(result, machine.address_of)
         native.require(native.collect_arguments())
+        self._earlier_results.refuse_changes("this call")
         if not upstream:
             return [tracker.reached_from(result) for result in results] if self._gradients else []
         if autograd.fit(results, upstream):
-            for gradient in self._launch(case, tracker.backward, (results, upstream), backward=True):
-                cases.add_result(gradient, machine.address_of)
-            native.require(native.refuse_changes())
+            try:
+                self._results.hold(results, arguments)
+                self._run_backward(case, tracker, results, upstream)
+            finally:
+                self._results.clear()
         return []
+
+    def _run_backward(
+        self, case: Case, tracker: autograd.Tracker, results: autograd.Tensors, upstream: autograd.Tensors
+    ) -> None:
+        # Their graphs stay alive, as those of a network's later layers do.
+        others = [self._launch(case, self._call_forward, call) for call in self._interleaved if case.interleaved]
+        if others:
+            self._results.refuse_changes("another call")
+        backward = tracker.backward_twice if case.second_backward else tracker.backward
+        for gradient in self._launch(case, backward, (results, upstream), backward=True):
+            cases.add_result(gradient, self._machine.address_of)
+        native.require(native.refuse_changes())
+        self._results.refuse_changes("the backward pass")
+        self._earlier_results.refuse_changes("this call's backward pass")
+
+    def _call_forward(self, case: Case, arguments: list[Any]) -> Any:
+        """Makes an interleaved call. Its arguments must stay as they are, since the case may run again."""
+        with wide.suspended():
+            copies = [_in_new_storage(value) if isinstance(value, torch.Tensor) else value for value in arguments]
+            names = self._builds.plainly(self._names(case, copies))
+        wide.mark_exact(names.values())
+        tracker = autograd.Tracker(self._gradients)
+        return self._call(self._launcher, {name: tracker.track(name, x, writable=True) for name, x in names.items()})
 
     def _record_reference(self, case: Case) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""

@@ -6,6 +6,7 @@ from typing import Any
 from kwitness import case, failures, frames, loader, native, source_log
 from kwitness.loaded_launcher import LoadedLauncher
 from kwitness.native import Phase
+from kwitness.standin import storages
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
 
@@ -26,6 +27,12 @@ def _load(setup: dict[str, Any], machine: Machine) -> LoadedLauncher:
     return subject
 
 
+def _exchange() -> bytes | None:
+    storages.keep_poison()
+    description: bytes | None = native.exchange()
+    return description
+
+
 def serve(machine: Machine, setup: dict[str, Any], doorbell: int, memory: int) -> None:
     device.sm_count = native.attach(doorbell, memory, setup["capability"])
     try:
@@ -33,7 +40,7 @@ def serve(machine: Machine, setup: dict[str, Any], doorbell: int, memory: int) -
     except native.CaseEnded:
         native.exchange()
         return
-    while description := native.exchange():
+    while description := _exchange():
         try:
             subject.run(case.parse(description))
         except native.CaseEnded:

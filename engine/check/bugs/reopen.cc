@@ -43,8 +43,7 @@ std::vector<Contract> ContractsOf(const Witness& witness, const fs::path& file) 
 std::optional<std::string> Objection(const Contract& contract, Input& input) {
   if (std::optional<std::string> objection = Admit(contract, input)) return objection;
   for (Input& earlier : input.earlier_calls) {
-    if (const auto objection = Admit(contract, earlier))
-      return "in the earlier call, " + *objection;
+    if (const auto objection = Admit(contract, earlier)) return "in an earlier call, " + *objection;
   }
   return std::nullopt;
 }

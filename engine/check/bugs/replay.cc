@@ -104,7 +104,8 @@ class Rerun {
 
     // What a fresh runner's first call has shown needs only the thorough look, not another runner.
     std::optional<Failure> failure;
-    if (result_.tally.cases == 1 && result_.findings.empty() && !trial_.runner().on_gpu()) {
+    if (result_.tally.cases == 1 && result_.findings.empty() && input.earlier_calls.empty() &&
+        !trial_.runner().on_gpu()) {
       failure = ConfirmInSameRunner(contract_, trial_, input, finding, saved_.configs);
     }
     if (!failure || failure->calls > 1) failure = trial_.Confirm(input, finding, saved_.configs);

@@ -63,6 +63,7 @@ Outcome Experiments::RunUnlisted(const Input& input, bool traced) {
   if (input.upstream.empty() && !failure.input.upstream.empty()) options.upstream = &drawn_upstream;
   if (traced) options.trace = TraceRequest{.max_bytes = kTraceBytes};
   options.ignore_races = traced;
+  if (!failure.input.earlier_calls.empty()) trial_.runner().Discard();
   try {
     outcome = trial_.Run(input, options);
   } catch (const UserError&) {

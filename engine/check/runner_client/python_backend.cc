@@ -42,9 +42,10 @@ std::string PythonSetup(const Contract& contract, int capability) {
     setup["builds"] +=
         {{"names", build.names}, {"text", build.text}, {"where", ToJson(build.where)}};
   }
-  setup["ignored"] = setup["formulas"] = json::array();
+  setup["ignored"] = setup["overwritten_outputs"] = setup["formulas"] = json::array();
   for (const Output& output : contract.outputs) {
     setup["ignored"] += output.ignored;
+    setup["overwritten_outputs"] += output.overwritten;
     setup["formulas"] +=
         json::array({output.name, output.reference ? ToText(*output.reference) : "None"});
   }

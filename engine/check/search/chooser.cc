@@ -11,7 +11,6 @@ namespace {
 constexpr int64_t kTinyCases = 40;
 constexpr int64_t kSeedCases = 64;
 constexpr double kShareOfLeads = 0.3;
-constexpr double kShareAfterAnother = 0.4;
 
 // The cases of a batch cannot learn from each other, and the first ones teach the most.
 constexpr int64_t kCasesBeforeBatches = 256;
@@ -168,11 +167,6 @@ void Chooser::Learn(const Case& source, const Outcome& outcome, bool shows_known
 void Chooser::Charge(uint64_t work) {
   work_ += work;
   sizes_.Charge(size_class_, work);
-}
-
-Variation Chooser::DrawEarlierCall(const Case& source) {
-  if (!random_.Chance(kShareAfterAnother)) return nullptr;
-  return DrawVariation(space_, source, {2 * sizes_.Ceiling(1).elements}, random_);
 }
 
 }  // namespace kwitness::inline search

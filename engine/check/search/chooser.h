@@ -41,9 +41,6 @@ class Chooser {
   // Counts the work of further runs that the same case has led to.
   void Charge(uint64_t work);
 
-  // A call to make before this case, now and then.
-  Variation DrawEarlierCall(const Case& source);
-
   Counters& counters() { return counters_; }
   uint64_t work() const { return work_; }
 

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "engine/core/bytes.h"
 #include "generators/operands.h"
 
 namespace kwitness::inline search {
@@ -26,11 +25,6 @@ struct CandidateSequence {
   const std::function<bool()>* give_up;
 };
 
-uint64_t Fingerprint(const Case& source) {
-  const Bytes bytes = ToBytes(source);
-  return Hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
 }  // namespace
 
 Case DrawCase(const CaseSpace& space, const SizeLimit& limit, uint64_t seed, uint64_t index) {
@@ -41,15 +35,14 @@ Case DrawCase(const CaseSpace& space, const SizeLimit& limit, uint64_t seed, uin
   return cases(rc::Random({seed, index, 0, 0})).value();
 }
 
-Case Shrink(const CaseSpace& space, Case failing, const std::function<bool(const Case&)>& fails,
-            const std::function<bool()>& give_up, bool keep_values) {
+Case Shrink(const PassList& passes, Case failing, const std::function<bool(const Case&)>& fails,
+            const std::function<bool()>& give_up) {
   // Passes start again after each success, and offer much that has been tried.
   std::unordered_set<uint64_t> tried;
   const auto newly_fails = [&](const Case& candidate) {
     return tried.insert(Fingerprint(candidate)).second && fails(candidate);
   };
 
-  const std::vector<CaseSpace::ShrinkPass> passes = space.ShrinkPasses(keep_values);
   for (bool shrunk = true; shrunk;) {
     shrunk = false;
     for (const CaseSpace::ShrinkPass& pass : passes) {
@@ -73,7 +66,8 @@ bool ShrinkUpstream(Contract upstream, Case& failing, const std::function<bool(c
     whole.upstream = gradients.operands;
     return fails(whole);
   };
-  const Case last = Shrink(CaseSpace(upstream), first, fails_with, give_up);
+  const CaseSpace space(upstream);
+  const Case last = Shrink(space.ShrinkPasses(), first, fails_with, give_up);
   failing.upstream = last.operands;
   return last != first;
 }

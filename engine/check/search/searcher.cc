@@ -68,6 +68,7 @@ Searcher::Searcher(const Contract& contract, Trial& trial, SearchOptions options
       status_(status),
       space_(contract),
       chooser_(contract, space_, options_.seed),
+      sequences_(contract, space_, options_.seed),
       least_elements_(ElementCount(space_.Materialize(space_.Smallest()))),
       symptoms_(contract, trial.runner().backend()) {
   if (!options_.history) return;
@@ -130,6 +131,7 @@ void Searcher::AskCompiler() {
   survey_.Run(recheck, report_.tally.compiled);
   // The launcher may have kept kernels that were compiled with no regard to alignment.
   trial_.runner().Discard();
+  calls_.Clear();
   ptx_replays_.Run(recheck, chooser_.work() / kWorkForOneOfPtx, options_.seed);
   report_.seconds_beside = beside + Seconds() - began;
 }
@@ -283,10 +285,8 @@ void Searcher::Try(const Case& source) {
     ptx_replays_.Note(source, outcome);
   }
   MinimizeFindings(source, input, outcome);
-  if (outcome.tuning.narrowed && outcome.returned && !settled_ && !(triage_ && Fails(outcome))) {
-    if (const Variation earlier = chooser_.DrawEarlierCall(source))
-      TryAfterAnother(source, earlier);
-  }
+  if (!outcome.returned || Fails(outcome) || source.sampled || settled_ || HasRunItsCases()) return;
+  if (const auto choice = sequences_.After(source, outcome)) TrySequence(*choice, outcome, options);
 }
 
 void Searcher::MinimizeFindings(const Case& source, const Input& input, const Outcome& outcome) {
@@ -297,17 +297,38 @@ void Searcher::MinimizeFindings(const Case& source, const Input& input, const Ou
     }
   }
   interrupted_ |= !outcome.returned;
+  if (outcome.returned && !source.sampled) calls_.Add(source);
 }
 
-void Searcher::TryAfterAnother(const Case& source, const Variation& earlier) {
-  const Input input = InputOf(space_, source, earlier);
-  const Outcome outcome =
-      RunOnFittingConfigs(trial_, input, {.work_limit = kWorkPerCase, .upstream = &source});
+void Searcher::TrySequence(const SequenceChooser::Choice& choice, const Outcome& first,
+                           TrialOptions options) {
+  if (choice.needs_fresh_runner) {
+    const double began = Seconds();
+    trial_.runner().Discard();
+    trial_.runner().Start();
+    report_.seconds_beside += Seconds() - began;
+    calls_.Clear();
+    interrupted_ = false;
+  }
+  options.upstream = &choice.source;
+  const Input input = InputOf(space_, choice.source, choice.sequence);
+  const Outcome outcome = RunOnFittingConfigs(trial_, input, options);
   chooser_.Charge(outcome.feedback.work);
-  if (Fails(outcome) && !IsKnown(input, outcome.findings[0])) {
-    Minimize({source, outcome, outcome.findings[0], earlier});
+  report_.tally.NoteReach(outcome.feedback.reach);
+  sequences_.Learn(first, outcome);
+
+  const bool is_news = Fails(outcome) && !IsKnown(input, outcome.findings[0]);
+  // The last call may be wrong by itself, and triage must then see it as any other.
+  const Outcome alone =
+      is_news ? trial_.Run(space_.Materialize(choice.source), options) : Outcome{};
+  if (is_news && FindSameFinding(alone, outcome.findings[0]) == nullptr) {
+    Minimize({choice.source, outcome, outcome.findings[0], choice.sequence});
+  } else {
+    for (const Case& earlier : choice.sequence.earlier_calls) calls_.Add(earlier);
+    if (is_news) Minimize({choice.source, alone, alone.findings[0]});
   }
   interrupted_ |= !outcome.returned;
+  if (outcome.returned) calls_.Add(choice.source);
 }
 
 void Searcher::Minimize(FailingCase suspect) {
@@ -315,11 +336,12 @@ void Searcher::Minimize(FailingCase suspect) {
     MinimizeIfNew(std::move(suspect), *triage_, report_.memory);
   } else {
     const double began = Seconds();
-    Minimizer minimizer(space_, trial_, status_, report_.tally, std::move(suspect));
-    minimizer.Shrink({[&](const Case& /*source*/, const Input& input) {
-                        return IsKnown(input, minimizer.finding());
-                      },
-                      [&] { return status_.cancelled.load(); }});
+    Minimizer minimizer(space_, trial_, status_, report_.tally, std::move(suspect),
+                        {[&](const Case& /*source*/, const Input& input, const Finding& finding) {
+                           return IsKnown(input, finding);
+                         },
+                         [&] { return status_.cancelled.load(); }});
+    minimizer.Shrink();
     if (!status_.cancelled) Confirm(minimizer, began);
   }
   status_.stage = Stage::kSearching;
@@ -342,12 +364,13 @@ void Searcher::MinimizeIfNew(FailingCase suspect, Triage& triage, SearchMemory& 
   }
 
   const auto slips = triage.Slips(ruling, suspect);
-  Minimizer minimizer(space_, trial_, status_, report_.tally, std::move(suspect));
-  const auto excludes = [&](const Case& source, const Input& input) {
-    return IsKnown(input, minimizer.finding()) || slips(source, input);
+  const auto excludes = [&](const Case& source, const Input& input, const Finding& finding) {
+    return IsKnown(input, finding) || slips(source, input);
   };
-  const Input shrunk = minimizer.Shrink(
+  Minimizer minimizer(
+      space_, trial_, status_, report_.tally, std::move(suspect),
       {excludes, [&] { return status_.cancelled || (ruling.bug != nullptr && OutOfTime()); }});
+  const Input shrunk = minimizer.Shrink();
   work_on_known_ += minimizer.work() + kWorkBeforeSecondLook / 10;
   // Shrinking that was cut short may leave layouts that are not needed, and so look like news.
   if (ruling.bug != nullptr && (OutOfTime() || status_.cancelled)) return;
@@ -356,18 +379,20 @@ void Searcher::MinimizeIfNew(FailingCase suspect, Triage& triage, SearchMemory& 
 
 void Searcher::Confirm(Minimizer& minimizer, double began) {
   const Finding& finding = minimizer.finding();
-  if (std::optional<Failure> failure = minimizer.Confirm()) {
+  if (std::optional<Failure> failure = minimizer.Confirm(calls_.calls())) {
     settled_ = triage_ || options_.strict || !IsWarning(finding);
     report_.failures.push_back(std::move(*failure));
     // An unconfirmed failure counts as search time, or a flaky launcher would never let it end.
     report_.seconds_beside += Seconds() - began;
   } else if (!interrupted_ && !IsWarning(finding)) {
     report_.doubt = fmt::format(
-        "a case failed ({}), but not again in a fresh runner; does the launcher keep state "
-        "between calls?",
-        finding.message);
+        "a case failed ({}), but not again in a fresh runner, even after up to {} of the calls "
+        "before it; does the launcher count its calls, or depend on the time?",
+        finding.message, kMostEarlierCalls);
   }
   if (IsWarning(finding)) minimized_.push_back(finding);
+  calls_.Clear();
+  for (const Case& call : minimizer.last_confirmed()) calls_.Add(call);
   interrupted_ = false;
 }
 

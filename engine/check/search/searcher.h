@@ -82,7 +82,8 @@ class Searcher {
   void Attempt(const Case& source, const std::function<void()>& step);
   void Try(const Case& source);
   Input InputFor(const Case& source, const TrialOptions& options);
-  void TryAfterAnother(const Case& source, const Variation& earlier);
+  void TrySequence(const SequenceChooser::Choice& choice, const Outcome& first,
+                   TrialOptions options);
   void MinimizeFindings(const Case& source, const Input& input, const Outcome& outcome);
   void Minimize(FailingCase suspect);
   void MinimizeIfNew(FailingCase suspect, Triage& triage, SearchMemory& memory);
@@ -107,6 +108,8 @@ class Searcher {
   Chooser chooser_;
   VariantSurvey survey_{space_};
   PtxReplays ptx_replays_{space_};
+  SequenceChooser sequences_;
+  CallHistory calls_;
   int64_t least_elements_;
   SymptomReader symptoms_;
   std::optional<Triage> triage_;  // If there is a history.

@@ -56,7 +56,7 @@ const KnownBug* Triage::Explain(const Symptom& found) const {
 }
 
 Triage::Ruling Triage::Examine(FailingCase& suspect) {
-  Input input = InputOf(space_, suspect.source, suspect.earlier);
+  Input input = InputOf(space_, suspect.source, suspect.sequence);
   input.upstream = suspect.outcome.upstream;
   Ruling ruling = {reader_.Read(input, suspect.finding)};
   ruling.bug = Explain(ruling.symptom);
@@ -73,14 +73,14 @@ Triage::Ruling Triage::Examine(FailingCase& suspect) {
   const Case plain = WithoutLayouts(suspect.source);
   TrialOptions options = options_;
   options.upstream = &plain;
-  dense = trial_.Run(space_.Materialize(plain), options);
-  if (Fails(dense)) suspect = {plain, dense, dense.findings[0]};
+  dense = trial_.Run(InputOf(space_, plain, suspect.sequence), options);
+  if (Fails(dense)) suspect = {plain, dense, dense.findings[0], suspect.sequence};
   return ruling;
 }
 
 // The exact sizes that pass once they are one less, one more, or doubled.
 Dims Triage::SizesNeeded(const Case& source, const Input& input, const Finding& finding) {
-  if (!input.earlier_calls.empty()) return {};
+  if (!input.earlier_calls.empty() || input.second_backward) return {};
   Dims sizes = reader_.Read(input, finding).exact_sizes;
   const SizeLimit room = {4 * space_.Elements(source)};
   std::erase_if(sizes, [&](const auto& exact) {
@@ -102,7 +102,7 @@ Dims Triage::SizesNeeded(const Case& source, const Input& input, const Finding& 
 
 std::function<bool(const Case&, const Input&)> Triage::Slips(const Ruling& ruling,
                                                              const FailingCase& suspect) {
-  const Input found = InputOf(space_, suspect.source, suspect.earlier);
+  const Input found = InputOf(space_, suspect.source, suspect.sequence);
   return [this, finding = suspect.finding, needs_layout = !ruling.symptom.strided.empty(),
           sizes = SizesNeeded(suspect.source, found, suspect.finding)](const Case& source,
                                                                        const Input& input) {

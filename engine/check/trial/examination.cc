@@ -73,6 +73,13 @@ void DropIgnored(const Contract& contract, Reply& reply) {
 
 }  // namespace
 
+double LauncherSecondsFor(const Input& input, double seconds) {
+  for (const Input& other : input.earlier_calls) {
+    if (input.interleaved) seconds = LauncherSecondsFor(other, seconds);
+  }
+  return seconds + kLauncherSecondsPerElement * ElementCount(input);
+}
+
 Examination::Examination(const Contract& contract, RunnerClient& target, Transcripts& transcripts,
                          WideRuns& wide_runs, Request request, const TrialOptions& options,
                          Outcome& outcome)
@@ -83,8 +90,7 @@ Examination::Examination(const Contract& contract, RunnerClient& target, Transcr
       request_(std::move(request)),
       options_(options),
       outcome_(outcome),
-      launcher_seconds_(options.launcher_seconds +
-                        kLauncherSecondsPerElement * ElementCount(request_.input)),
+      launcher_seconds_(LauncherSecondsFor(request_.input, options.launcher_seconds)),
       by_transcript_(!request_.record_reference),
       fill_(request_.fill) {}
 

@@ -7,6 +7,9 @@
 
 namespace kwitness::inline trial {
 
+// TrialOptions::launcher_seconds, scaled to the input.
+double LauncherSecondsFor(const Input& input, double seconds);
+
 class Examination {
  public:
   // Fills `outcome` in as it goes, so that it keeps the feedback if Unsupported or TooCostly is

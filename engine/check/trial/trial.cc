@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/check/trial/backward.h"
+#include "engine/check/trial/earlier_calls.h"
 #include "engine/check/trial/examination.h"
 #include "engine/check/trial/huge_run.h"
 #include "engine/check/trial/poison.h"
@@ -59,18 +60,8 @@ void Trial::DoubtInaccuracy(Input input, const TrialOptions& options, Outcome& o
 Outcome Trial::Look(const Input& input, const TrialOptions& options) {
   Outcome outcome;
   try {
-    for (Input earlier : input.earlier_calls) {
-      earlier.platform = input.platform;
-      // The tuners of the backward pass remember too. Its values do not matter, so they are ones.
-      const Case ones;
-      TrialOptions with_ones = options;
-      with_ones.upstream = &ones;
-      with_ones.trace.reset();
-      with_ones.runs_wide = earlier.ordinary = false;
-      with_ones.by_transcript = false;  // An audit would come between the calls.
-      const Outcome before = Run(earlier, with_ones);
-      outcome.feedback.work += before.feedback.work;
-      if (!before.returned) throw Unsupported("the earlier call does not get to its end");
+    if (!input.earlier_calls.empty()) {
+      MakeEarlierCalls(runner_, RequestFor(input, options), options.launcher_seconds, outcome);
     }
     const std::optional<Reply> forward = Examine(input, options, outcome);
     if (forward && options.upstream != nullptr && !forward->differentiable.empty()) {
@@ -96,6 +87,13 @@ Outcome Trial::Look(const Input& input, const TrialOptions& options) {
     if (finding.marks.empty()) finding.marks.push_back({runner_.launcher()});
   }
   return outcome;
+}
+
+bool Trial::CallUnjudged(const Input& input, const TrialOptions& options) {
+  Request request = RequestFor(input, options);
+  request.record_reference = request.transcribe = false;
+  request.earlier_call = 0;
+  return !runner_.Run(request, LauncherSecondsFor(input, options.launcher_seconds)).stop;
 }
 
 Request Trial::RequestFor(const Input& input, const TrialOptions& options) const {

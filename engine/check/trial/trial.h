@@ -51,6 +51,7 @@ struct Outcome {
   Results results;        // Only with TrialOptions::keep_results.
   Judgement judgement;
   Feedback feedback;
+  std::vector<uint32_t> earlier_features;  // Feedback::features of the last earlier call.
   Tuning tuning;
   Builds builds;
   int64_t launches = 0;
@@ -84,6 +85,9 @@ class Trial {
 
   // Throws UserError if the code does not load or the reference has a mistake in it.
   Outcome Run(const Input& input, const TrialOptions& options = {});
+
+  // Makes a call as if it were one of Input::earlier_calls. Returns whether it got to its end.
+  bool CallUnjudged(const Input& input, const TrialOptions& options);
 
   // Announces the inputs that will run next, in order, so that a runner can take them as a batch.
   void Expect(std::span<const Input> inputs, const TrialOptions& options);

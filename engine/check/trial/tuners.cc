@@ -62,7 +62,8 @@ std::string Remedy(const Contract& contract, Trial& trial, const Failure& failur
   Input input = failure.input;
   if (!input.earlier_calls.empty()) {
     input.earlier_calls.clear();
-    if (!Passes(trial.Run(input, {.pinned_configs = failure.configs}))) return "";
+    const Outcome alone = trial.Run(input, {.pinned_configs = failure.configs});
+    if (!Passes(alone) || alone.tuning.winners == failure.configs) return "";
     return "this call reuses the config chosen for the earlier one; add what differs between them "
            "to the autotuner's key";
   }
@@ -107,7 +108,9 @@ Outcome RunOnFittingConfigs(Trial& trial, const Input& input, const TrialOptions
 }
 
 void BlameTuner(const Contract& contract, Trial& trial, Failure& failure) {
-  if (failure.configs.empty() || failure.calls > 1 || IsWarning(failure.finding)) return;
+  if (failure.configs.empty() || failure.calls > 1 || failure.input.second_backward ||
+      IsWarning(failure.finding))
+    return;
   if (std::string remedy = Remedy(contract, trial, failure); !remedy.empty()) {
     failure.finding.cause = Cause::kAutotune;
     failure.finding.fix = std::move(remedy);

@@ -398,6 +398,9 @@ class Admission {
 Refusal AdmitUpstream(const Contract& contract, const Input& input) {
   if (input.upstream.empty()) return std::nullopt;
   if (contract.gradients.empty()) return "it has a backward pass, but there is no grad line";
+  if (input.second_backward && !AllowsSecondBackward(contract)) {
+    return "it has a second backward pass, but the contract says `once` or `overwritten`";
+  }
   std::vector<GradientPort> ports;
   for (const Argument& gradient : input.upstream) {
     const TensorArgument* tensor = gradient.tensor();

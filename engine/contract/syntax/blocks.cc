@@ -112,7 +112,8 @@ bool LooksLikeContractLine(std::string_view text) {
     if (first.text == "build") return (third.Is("=") || third.Is(",")) && HasAssignment(tokens);
     if (first.text == "upstream") {
       return all_from(1, [](const Token& t) {
-        return t.kind != Kind::kName || t.Is("range") || t.Is("contiguous") || t.Is("overwritten");
+        return t.kind != Kind::kName || t.Is("range") || t.Is("contiguous") ||
+               t.Is("overwritten") || t.Is("once");
       });
     }
     if (first.Is("call")) return third.Is("(") || third.Is("<") || third.Is(":");

@@ -55,7 +55,8 @@ void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
       FailAt(parameter.where, "a CUDA buffer needs a type and a shape, also if it is ignored");
     }
     contract.outputs.push_back({parameter.name, parameter.type, parameter.within,
-                                parameter.reference, parameter.where, ties, ignored});
+                                parameter.reference, parameter.where, ties, ignored,
+                                parameter.overwritten});
   } else if (contract.parameters.size() < kMaxParameters) {
     contract.parameters.push_back(std::move(parameter));
   } else {

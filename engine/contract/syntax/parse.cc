@@ -62,6 +62,8 @@ void ValidateParameter(const Parameter& parameter, const Contract& contract) {
 }
 
 void ValidateOutput(const Output& output, const Contract& contract) {
+  Require(!output.overwritten || contract.host == HostLanguage::kPython,
+          "a CUDA output is the caller's buffer, so it cannot be 'overwritten'", output.where);
   if (output.ignored) {
     return Require(
         !output.reference && !output.within && !output.ties,

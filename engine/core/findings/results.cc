@@ -94,6 +94,19 @@ Finding WrongIndex(const WrongElement& element, std::optional<double> key, doubl
   return finding;
 }
 
+Finding ResultChanged(const std::string& culprit, const std::string& tensor, const Tensor& before,
+                      const Tensor& after, int64_t flat) {
+  const std::string index = before.shape.empty() ? "" : ToText(Unflatten(flat, before.shape));
+  return {.kind = Kind::kResultModified,
+          .message = fmt::format("{} changes {}{} from {} to {} after it was returned", culprit,
+                                 tensor, index, ToText(before.Get(flat), before.type),
+                                 ToText(after.Get(flat), before.type)),
+          .tensor = tensor,
+          .fix =
+              "write to a new tensor; or, if callers never use the result that late, declare "
+              "the output `overwritten` in the contract"};
+}
+
 Finding WrongResultCount(size_t actual, size_t expected) {
   return {.kind = Kind::kWrongSignature,
           .message = fmt::format("the launcher returns {} result{}, should return {}", actual,

@@ -23,6 +23,10 @@ Finding Biased(const WrongElement& element, double bias, double most);
 Finding WrongIndex(const WrongElement& element, std::optional<double> key, double right_key,
                    bool is_repeat);
 
+// A result that the caller still holds has changed. `culprit` is "the backward pass" or the like.
+Finding ResultChanged(const std::string& culprit, const std::string& tensor, const Tensor& before,
+                      const Tensor& after, int64_t flat);
+
 // With no type, any float type will do.
 struct Signature {
   std::optional<DType> type;

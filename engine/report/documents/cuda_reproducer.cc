@@ -81,9 +81,9 @@ std::string Expectation(const AllowedResult& result) {
       CudaNumbers(runs.low), CudaNumbers(runs.high), CudaNumbers(runs.nan));
 }
 
-std::string CallFunction(const ReportData& data, const Contract& contract) {
-  const Input& input = data.failure().input;
-  std::string body;
+// `body` is what the function does first.
+std::string CallFunction(const std::string& function, std::string body, const Contract& contract,
+                         const Input& input, std::span<const ShownResult> results) {
   for (const auto& [name, type] : input.types) {
     body += fmt::format("  using {} = {};\n", name, CudaTypeOf(type).name);
   }
@@ -99,20 +99,34 @@ std::string CallFunction(const ReportData& data, const Contract& contract) {
                         CudaTypeOf(ResolveType(output.type, input.types)).name, output.name,
                         CppString(output.name), Braced(ResolveShape(output.type, input.dims)));
   }
-  for (const ShownResult& result : data.results) body += Expectation(result.allowed);
+  for (const ShownResult& result : results) body += Expectation(result.allowed);
   if (UsesCallersStream(contract, CallOf(contract))) {
     body +=
         "  cudaStream_t stream;\n  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);\n";
   }
   const std::string call = CallOf(contract).text;
-  return fmt::format("static void repro_call() {{\n{}  repro::Ready();\n  {}{};\n}}\n", body, call,
-                     call.ends_with('}') ? "" : ", repro::Returned()");
+  return fmt::format("static void {}() {{\n{}  repro::Ready();\n  {}{};\n}}\n", function, body,
+                     call, call.ends_with('}') ? "" : ", repro::Returned()");
+}
+
+std::string CallFunctions(const ReportData& data, const Contract& contract) {
+  const Input& input = data.failure().input;
+  std::string functions;
+  std::string calls;
+  for (size_t i = 0; i < input.earlier_calls.size(); ++i) {
+    const std::string name = fmt::format("repro_earlier_call_{}", i + 1);
+    functions += CallFunction(name, "", contract, input.earlier_calls[i], {}) + "\n";
+    calls += fmt::format("  {}();\n", name);
+  }
+  return functions + CallFunction("repro_call", calls, contract, input, data.results);
 }
 
 // In the call, the contract's names hide the file's macros.
-std::string Preamble(const Contract& contract, const Input& input) {
+std::string Preamble(const Contract& contract) {
   std::set<std::string_view> headers;
-  for (const auto& [name, type] : input.types) headers.insert(CudaTypeOf(type).header);
+  for (const TypeVariable& variable : contract.types) {
+    for (const DType type : variable.choices) headers.insert(CudaTypeOf(type).header);
+  }
   std::string undefines;
   const auto add = [&](const auto& list) {
     for (const auto& item : list) {
@@ -201,8 +215,7 @@ std::string CudaReproducer(const ReportData& data, const fs::path& file) {
       {{"usage", "//     " + Printable(usage) + "\n"},
        {"sm_count", fmt::format("constexpr int repro_sm_count = {};\n", input.platform.sm_count)},
        {"source", SourceText(data, contract, file)},
-       {"witness",
-        Preamble(contract, input) + CallFunction(data, contract) + WitnessText(data, plan)}},
+       {"witness", Preamble(contract) + CallFunctions(data, contract) + WitnessText(data, plan)}},
       parts);
 }
 

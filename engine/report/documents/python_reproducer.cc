@@ -231,9 +231,18 @@ std::string PythonReproducer(const ReportData& data, const fs::path& file) {
   std::vector<std::string> earlier;
   earlier.reserve(failure.input.earlier_calls.size());
   for (const Input& input : failure.input.earlier_calls) {
-    earlier.push_back(CaseText(contract, input, true));
+    earlier.push_back(CaseText(contract, input, !failure.input.interleaved));
   }
-  if (!earlier.empty()) entries.emplace_back("earlier", List(earlier));
+  if (!earlier.empty()) {
+    entries.emplace_back(failure.input.interleaved ? "interleaved" : "earlier", List(earlier));
+  }
+  if (failure.input.second_backward) entries.emplace_back("second_backward", "True");
+  std::vector<std::string> overwritten;
+  for (size_t i = 0; i < contract.outputs.size(); ++i) {
+    const Output& output = contract.outputs[i];
+    if (output.overwritten || output.ignored) overwritten.push_back(std::to_string(i));
+  }
+  if (!overwritten.empty()) entries.emplace_back("overwritten_results", List(overwritten));
   entries.emplace_back("case", CaseText(contract, failure.input, failure.input.huge));
   AddResults(data, contract, entries);
   AddPlatform(failure, entries);

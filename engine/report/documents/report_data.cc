@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/check/bugs/built.h"
+#include "engine/check/trial/earlier_calls.h"
 #include "engine/check/trial/poison.h"
 #include "engine/check/trial/writable.h"
 #include "engine/core/errors.h"
@@ -28,10 +29,8 @@ Reply Observe(const Contract& contract, const Backend& backend, const Failure& f
                      .pinned_configs = failure.configs};
   NameWritable(contract, request);
   for (int call = 1; call < failure.calls; ++call) trial.Run(input, options);
-  for (Input earlier : input.earlier_calls) {
-    earlier.platform = input.platform;
-    const Case ones;
-    trial.Run(earlier, {.pinned_configs = failure.configs, .upstream = &ones});
+  if (Outcome unused; !input.earlier_calls.empty()) {
+    MakeEarlierCalls(trial.runner(), request, options.launcher_seconds, unused);
   }
 
   returned = failure.finding.kind != Kind::kHang;  // Replay has waited for it already.

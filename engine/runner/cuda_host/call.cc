@@ -48,6 +48,7 @@ class DeviceArguments {
   explicit DeviceArguments(CudaHost& host) : host_(host) {}
 
   void Place(const CudaCall& call) {
+    RetireEarlierBuffers(call);
     const std::vector<Argument>& arguments = host_.device.run().request().input.arguments;
     // A graph keeps the pointers that it was made with, and a caller's tensors move. So while there
     // are graphs, calls take turns between two sets of addresses.
@@ -68,6 +69,20 @@ class DeviceArguments {
   const std::vector<Slot>& slots() const { return slots_; }
 
  private:
+  // Each call's buffers get the same made-up addresses, unless these are taken. After an earlier
+  // call they are, by storages of no size, so that a pointer which was kept from then dangles.
+  void RetireEarlierBuffers(const CudaCall& call) {
+    const Input& input = host_.device.run().request().input;
+    if (input.earlier_calls.empty()) return;
+    const auto retire = [this](const std::string& name) {
+      host_.device.memory().Add({.base = Allocate(0), .name = "an earlier call's " + name});
+    };
+    for (const Argument& argument : input.earlier_calls.front().arguments) {
+      if (argument.tensor() != nullptr) retire(argument.name);
+    }
+    for (const CudaOutput& output : call.outputs) retire(output.name);
+  }
+
   Slot SlotOf(const Argument& argument, size_t position) {
     const TensorArgument* tensor = argument.tensor();
     if (tensor == nullptr) return ScalarSlot(argument);
@@ -150,10 +165,14 @@ void CollectResults(CaseRun& run, const CudaCall& call, const std::vector<Memory
 }
 
 Reply RunCase(CudaHost& host, Request request, const CudaCall& call) {
+  host.runtime.heap.NoteWrites();
   CaseRun& run = host.device.BeginCase(std::move(request));
   the_caller = {the_caller.stream};
   DeviceArguments arguments(host);
-  run.Attempt([&] { arguments.Place(call); });
+  run.Attempt([&] {
+    host.runtime.heap.ResumePoison();
+    arguments.Place(call);
+  });
 
   const Error error =
       run.request().run_launcher ? CallLauncher(host, call, arguments.slots()) : kSuccess;

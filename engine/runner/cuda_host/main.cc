@@ -19,7 +19,8 @@ constexpr size_t kLargestPtx = size_t{1} << 30;
 Reply Load(CudaHost& host, bool on_gpu, const std::filesystem::path& folder,
            const SourceLocation& call, const std::vector<std::string>& library_folders) {
   CaseRun& run = host.device.BeginCase(
-      Request{.input = {.platform = {.sm_count = host.device.status().first_sm_count}}});
+      Request{.input = {.platform = {.sm_count = host.device.status().first_sm_count}},
+              .fill = kLoadingFill});
   run.reply().launcher = call;
   run.Attempt([&] {
     const std::string ptx = ReadTextFile(folder / kCudaPtxFile, kLargestPtx);

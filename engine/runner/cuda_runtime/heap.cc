@@ -16,6 +16,8 @@ namespace {
 
 constexpr size_t kLargestBuffer = size_t{1} << 30;
 constexpr size_t kMostBytes = size_t{2} << 30;
+// A launcher with more blocks than this leaks them, and every case would pay for following each.
+constexpr size_t kMostFollowedBlocks = 32;
 constexpr size_t kLeakedBlocks = 1024;
 constexpr size_t kLeakedBytes = size_t{256} << 20;
 
@@ -43,7 +45,11 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
   const Address window = memory_.AddLasting(
       {.base = buffer.get(), .size = size, .name = BufferName(where), .fresh = true});
   const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
-  blocks_[pointer] = {space, size, std::move(buffer)};
+  Block& block = blocks_[pointer] = {space, size, std::move(buffer)};
+  if (space == Space::kDevice && blocks_.size() <= kMostFollowedBlocks) {
+    block.unwritten.emplace(std::span(block.buffer.get(), size), memory_.fill(),
+                            /*host_writes_integers=*/false);
+  }
   if (space != Space::kDevice) host_buffers_.push_back({memory_.Locate(window).allocation, true});
   bytes_ += size;
   return pointer;
@@ -124,6 +130,18 @@ bool Heap::AnyWritten() const {
     const Allocation* allocation = memory_.Locate(block.first).allocation;
     return allocation != nullptr && allocation->shadow.last_write != 0;
   });
+}
+
+void Heap::NoteWrites() {
+  for (auto& [pointer, block] : blocks_) {
+    if (block.unwritten) block.unwritten->NoteWrites(memory_);
+  }
+}
+
+void Heap::ResumePoison() {
+  for (auto& [pointer, block] : blocks_) {
+    if (block.unwritten) block.unwritten->Resume(memory_);
+  }
 }
 
 bool Heap::HasLeaked() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/machine/memory/memory.h"
+#include "engine/runner/device/unwritten_bytes.h"
 
 namespace kwitness::cuda {
 
@@ -55,6 +56,10 @@ class Heap {
   // Whether a kernel of this case has written an allocation that is not yet freed.
   bool AnyWritten() const;
 
+  // Call these after a case and as the next begins: device memory stays poison until it is written.
+  void NoteWrites();
+  void ResumePoison();
+
   // Call it after each case. Whether the heap has grown so far that the launcher must be leaking.
   bool HasLeaked();
 
@@ -64,6 +69,7 @@ class Heap {
     size_t size = 0;
     Buffer buffer;
     bool is_pooled = false;
+    std::optional<UnwrittenBytes> unwritten;
   };
   struct Usage {
     size_t blocks = 0;

@@ -8,6 +8,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/findings/host_code.h"
 #include "engine/core/findings/launches.h"
+#include "engine/core/findings/results.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/device/unbacked.h"
 
@@ -19,6 +20,13 @@ constexpr Grid kGridLimits = {INT32_MAX, 65535, 65535};
 // More launches than this are a hang. It leaves room for one launch for each element, and for an
 // autotuner that tries every config.
 int64_t LaunchBudget(const Input& input) { return 4096 + 8 * SizeOf(input); }
+
+const std::byte* AddressIn(const MemoryView& view, int64_t element) {
+  const Shape index = Unflatten(element, view.shape);
+  int64_t position = 0;
+  for (size_t axis = 0; axis < index.size(); ++axis) position += index[axis] * view.strides[axis];
+  return view.first + position * view.element_size;
+}
 
 DType TypeOf(const Request& request, size_t argument) {
   return request.input.At(argument).tensor()->values.type;
@@ -34,6 +42,9 @@ int64_t SizeOf(const Input& input) {
   for (const auto& [name, dim] : input.dims) size += magnitude(dim);
   for (const Argument& argument : input.arguments) {
     if (const auto* scalar = std::get_if<int64_t>(&argument.value)) size += magnitude(*scalar);
+  }
+  for (const Input& other : input.earlier_calls) {
+    if (input.interleaved) size += SizeOf(other);
   }
   return size;
 }
@@ -148,6 +159,20 @@ void CaseRun::RefuseChanges() {
   }
 }
 
+void CaseRun::RefuseChangedResult(const std::string& culprit, const std::string& name,
+                                  const Tensor& before, const MemoryView& view) {
+  const Tensor after = Gather(before.type, view.shape, view.strides, view.first);
+  if (after == before) return;
+  const int64_t element =
+      (std::ranges::mismatch(before.bytes, after.bytes).in1 - before.bytes.begin()) /
+      view.element_size;
+  Finding finding = findings::ResultChanged(culprit, name, before, after, element);
+  if (const auto writer = machine_.memory().LastWriter(AddressIn(view, element))) {
+    finding.marks = {*writer};
+  }
+  throw Fault(std::move(finding));
+}
+
 // Asks shadow memory about the result that is to be added next.
 void CaseRun::Inspect(DType type, const MemoryView& view) {
   if (!checks_memory_ || ElementCount(view.shape) == 0) return;
@@ -157,10 +182,7 @@ void CaseRun::Inspect(DType type, const MemoryView& view) {
     reply_.suspicions.push_back({taint->kind, {result, taint->element}, taint->origin});
   }
   if (request_.locate && request_.locate->result == result) {
-    const Shape index = Unflatten(request_.locate->element, view.shape);
-    int64_t position = 0;
-    for (size_t axis = 0; axis < index.size(); ++axis) position += index[axis] * view.strides[axis];
-    reply_.writer = machine_.memory().LastWriter(view.first + position * view.element_size);
+    reply_.writer = machine_.memory().LastWriter(AddressIn(view, request_.locate->element));
   }
 }
 

@@ -45,6 +45,9 @@ class CaseRun {
   void CollectArguments();
   // Checks only that no input has changed, for after the backward pass.
   void RefuseChanges();
+  // Checks that a result of this call or an earlier one still holds what it was returned with.
+  void RefuseChangedResult(const std::string& culprit, const std::string& name,
+                           const Tensor& before, const MemoryView& view);
 
   Reply Finish();
 

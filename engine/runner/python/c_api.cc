@@ -11,6 +11,7 @@
 #include "engine/runner/device/device.h"
 #include "engine/runner/device/runner_channel.h"
 #include "engine/runner/device/unbacked.h"
+#include "engine/runner/device/unwritten_bytes.h"
 #include "engine/runner/gpu/gpu_run.h"
 #include "engine/runner/python/call_json.h"
 #include "engine/runner/python/python_host.h"
@@ -28,6 +29,7 @@ struct Runner {
   std::optional<Reply> finished;
   std::optional<GpuRun> gpu;
   std::vector<ObservedPrecision> gpu_kernels;
+  std::map<void*, UnwrittenBytes> kept_storages;
   bool holds_uploads = false;
   std::string text;
 };
@@ -76,7 +78,7 @@ int kw_attach(int doorbell, int memory, int capability) {
   line.status().runner_pid = getpid();
   TheDevice().ReportTo(line.status());
   TheRunner().host.emplace(TheDevice(), line, capability);
-  Begin({.input = {.platform = {.sm_count = line.status().first_sm_count}}});
+  Begin({.input = {.platform = {.sm_count = line.status().first_sm_count}}, .fill = kLoadingFill});
   return Run().request().input.platform.sm_count;
 }
 
@@ -88,9 +90,11 @@ void kw_set_loaded(const char* json) { ParseLoaded(json, Run().reply()); }
 
 const char* kw_exchange() {
   TheRunner().host.value().EndCase();
+  for (auto& [base, kept] : TheRunner().kept_storages) kept.NoteWrites(TheDevice().memory());
   const std::span<const std::byte> message = TheRunner().line.value().Exchange(Run().Finish());
   if (message.empty()) return nullptr;
   Begin(FromBytes<Request>(message));
+  TheRunner().host.value().BeginCase();
   return Keep(DescribeCall(Run().request()));
 }
 
@@ -131,8 +135,17 @@ void kw_poison(void* base, size_t size) {
 bool kw_add_storage(void* base, size_t size, bool fresh) {
   return Run().Attempt([&] {
     TheDevice().memory().Add({.base = static_cast<std::byte*>(base), .size = size, .fresh = fresh});
+    const auto kept = TheRunner().kept_storages.find(base);
+    if (kept != TheRunner().kept_storages.end()) kept->second.Resume(TheDevice().memory());
   });
 }
+
+void kw_keep_poison(void* base, size_t size, bool holds_integers) {
+  TheRunner().kept_storages.try_emplace(base, std::span(static_cast<std::byte*>(base), size),
+                                        Run().request().fill, holds_integers);
+}
+
+void kw_drop_poison(void* base) { TheRunner().kept_storages.erase(base); }
 
 void* kw_reserve_addresses(size_t size) {
   void* base = nullptr;
@@ -393,6 +406,26 @@ bool kw_collect_arguments() {
 
 bool kw_refuse_changes() {
   return Run().Attempt([] { Run().RefuseChanges(); });
+}
+
+void kw_copy_result(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                    void* copy) {
+  Run().Attempt([&] {
+    const MemoryView view = ViewOf(TypeNamed(dtype), first, rank, layout);
+    std::ranges::copy(Gather(TypeNamed(dtype), view.shape, view.strides, view.first).bytes,
+                      static_cast<std::byte*>(copy));
+  });
+}
+
+bool kw_refuse_changed_result(const char* dtype, const void* first, size_t rank,
+                              const int64_t* layout, const void* copy, const char* name,
+                              const char* culprit) {
+  return Run().Attempt([&] {
+    const MemoryView view = ViewOf(TypeNamed(dtype), first, rank, layout);
+    Tensor before = Tensor::Zeros(TypeNamed(dtype), view.shape);
+    std::copy_n(static_cast<const std::byte*>(copy), before.bytes.size(), before.bytes.begin());
+    Run().RefuseChangedResult(culprit, name, before, view);
+  });
 }
 
 void kw_add_differentiable(uint32_t result) { Run().reply().differentiable.push_back(result); }

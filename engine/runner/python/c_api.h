@@ -30,6 +30,9 @@ bool kw_place_argument(size_t argument, void* storage);
 void kw_copy_argument(size_t argument, void* dense);
 void kw_poison(void* base, size_t size);
 bool kw_add_storage(void* base, size_t size, bool fresh);
+// For a poisoned storage that outlives this case, until it is freed. See unwritten_bytes.h.
+void kw_keep_poison(void* base, size_t size, bool holds_integers);
+void kw_drop_poison(void* base);
 void* kw_reserve_addresses(size_t size);
 bool kw_add_unbacked_storage(void* base, size_t size, uint64_t pattern);
 
@@ -104,6 +107,12 @@ void kw_require_exact(const void* base, size_t size);
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout);
 bool kw_collect_arguments();  // What is returned after this is a gradient.
 bool kw_refuse_changes();
+// These two copy a result's bytes in row-major order, and later compare it with that copy.
+void kw_copy_result(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                    void* copy);
+bool kw_refuse_changed_result(const char* dtype, const void* first, size_t rank,
+                              const int64_t* layout, const void* copy, const char* name,
+                              const char* culprit);
 void kw_add_differentiable(uint32_t result);
 void kw_set_recording(const void* bytes, size_t size);
 void kw_set_transcript(const char* text);

@@ -123,6 +123,9 @@ std::string DescribeCall(const Request& request) {
   if (request.transcribe) call.Field("transcribe", true);
   if (!request.pinned_configs.empty()) call.Field("pinned_configs", json(request.pinned_configs));
   if (!input.earlier_calls.empty()) call.Field("after_earlier_call", true);
+  if (request.earlier_call) call.Field("earlier_call", *request.earlier_call);
+  if (input.interleaved) call.Field("interleaved", true);
+  if (input.second_backward) call.Field("second_backward", true);
   if (request.arithmetic.keeps_wide_values()) call.Field("wide", true);
   if (request.check_resources) call.Field("check_resources", true);
   if (input.platform.ptx) call.Field("ptx", true);

@@ -83,9 +83,14 @@ void PythonHost::EndCall() {
   runtime_.streams.reset();
 }
 
+void PythonHost::BeginCase() {
+  runtime_.device.run().Attempt([this] { runtime_.heap.ResumePoison(); });
+}
+
 void PythonHost::EndCase() {
   // Python may have dealt with a refused call, so it is no finding. The next case must not see it.
   cuda::TakeUnhandledError(cuda::kSuccess);
+  runtime_.heap.NoteWrites();
   if (runtime_.heap.HasLeaked()) runtime_.device.status().spent = true;
 }
 

@@ -21,6 +21,7 @@ class PythonHost final : public cuda::Host {
   void BeginCall(SourceLocation where);
   void EndCall();
 
+  void BeginCase();
   void EndCase();
 
   const SourceLocation& Caller() override { return caller_; }

@@ -95,7 +95,8 @@ class Tester {
       : shapes_(contract), trial_(contract, backend), types_(StandardTypes(shapes_)) {}
 
   StandardTest Run(const Failure* failure) {
-    keeps_state_ = failure != nullptr && failure->calls > 1;
+    keeps_state_ =
+        failure != nullptr && (failure->calls > 1 || !failure->input.earlier_calls.empty());
     Input input = UniformInput(rules(), StandardSizes(shapes_, types_), types_);
     AddUpstream(input);
     const Sight standard = Look(input);
@@ -181,8 +182,11 @@ class Tester {
     if (shows(Look(input))) return "it needs a layout that is not dense";
     input.platform = witness.platform;
     input.earlier_calls = witness.earlier_calls;
+    input.interleaved = witness.interleaved;
+    input.second_backward = witness.second_backward;
     if (!shows(LookAt(failure, input))) return shows(own) ? "it needs other values" : "";
-    const bool later = failure.calls > 1 || !witness.earlier_calls.empty();
+    const bool later =
+        failure.calls > 1 || !witness.earlier_calls.empty() || witness.second_backward;
     return later ? "it needs an earlier call" : "it needs another config, schedule or SM count";
   }
 

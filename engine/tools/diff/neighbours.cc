@@ -63,7 +63,9 @@ class Neighbourhood {
             [](Failure& call) {
               if (!call.input.earlier_calls.empty()) call.configs.clear();
               call.input.earlier_calls.clear();
+              call.input.interleaved = false;
             }) ||
+        Try("one backward pass", [](Failure& call) { call.input.second_backward = false; }) ||
         Try("a warm autotuner", [](Failure& call) { call.input.platform.cold_tuner = false; }) ||
         Try("the programs in order",
             [](Failure& call) { call.input.platform.schedule_seed = 0; }) ||

@@ -92,6 +92,8 @@ Input Resizer::Resize(const Input& from, const Dims& wished,
     if (!Admit(contract_, kept)) input.arguments[i] = std::move(kept.arguments[i]);
   }
   input.earlier_calls = from.earlier_calls;
+  input.interleaved = from.interleaved;
+  input.second_backward = from.second_backward;
   return input;
 }
 

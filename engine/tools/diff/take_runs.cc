@@ -107,7 +107,8 @@ class WitnessTracer {
         if (!passed_) found.reset();
       }
       // What one call leaves behind must not hurt the next.
-      if (witness_.failure.calls > 1) trial_.runner().Discard();
+      if (witness_.failure.calls > 1 || !witness_.failure.input.earlier_calls.empty())
+        trial_.runner().Discard();
       return found || std::chrono::steady_clock::now() > deadline;
     });
     if (!found)

@@ -16,6 +16,9 @@ _TYPE_NAMES = {dtype: name.encode() for name, dtype in TYPES.items()}
 
 _known: dict[int, object] = {}
 _fresh: dict[int, torch.UntypedStorage] = {}
+_fresh_integers: set[int] = set()
+# Poisoned storages of earlier cases, which the launcher still has.
+_kept: dict[int, torch.UntypedStorage] = {}
 # What each storage that has no memory seems to hold. A launcher may keep one from case to case.
 unbacked: dict[int, int] = {}
 
@@ -23,6 +26,22 @@ unbacked: dict[int, int] = {}
 def forget_all() -> None:
     _known.clear()
     _fresh.clear()
+    _fresh_integers.clear()
+
+
+def _is_in_use(base: int, storage: torch.UntypedStorage) -> bool:
+    return bool(torch._C._storage_Use_Count(storage._cdata) > 1) and storage.data_ptr() == base
+
+
+def keep_poison() -> None:
+    """Call it as a case ends: what nothing has written in a storage that outlives the case stays poison."""
+    for base in [base for base, storage in _kept.items() if not _is_in_use(base, storage)]:
+        native.drop_poison(base)
+        del _kept[base]
+    for base, storage in _fresh.items():
+        if _is_in_use(base, storage):
+            native.keep_poison(base, storage.nbytes(), base in _fresh_integers)
+            _kept[base] = storage
 
 
 def keep(base: int, owner: torch.Tensor) -> None:
@@ -39,6 +58,8 @@ def poison(tensor: torch.Tensor) -> None:
             native.end_case("too_costly", "the launcher allocates more than 128 MiB")
         native.poison(base, size)
         _fresh[base] = storage
+        if not tensor.dtype.is_floating_point:
+            _fresh_integers.add(base)
 
 
 def address_of(tensor: torch.Tensor) -> int:

@@ -214,3 +214,14 @@ def _promise(x, y, n):
 #   out y: f32[4] = x
 def false_hint(x):
     return _run(_promise, x, 4)
+
+
+_KEPT = torch.empty(4, device="cuda")
+
+
+# kwitness: result_modified
+#   in x: f32[4] contiguous
+#   out y: f32[4] = x
+def result_modified(x):
+    _copy[(1,)](x, _KEPT, 4, 4)
+    return _KEPT

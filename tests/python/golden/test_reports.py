@@ -33,6 +33,12 @@ def write_witness(file, source, entry, huge=False):
         "calls": 1,
         "huge": huge,
     }
+    if entry == "result_modified":
+        witness["earlier_call"] = {
+            "dims": {},
+            "types": {},
+            "arguments": [witness["arguments"][0] | {"values": [0] * 4}],
+        }
     file.parent.mkdir(exist_ok=True)
     file.write_text(json.dumps(witness))
 
@@ -114,4 +120,4 @@ def test_every_kind_has_a_report():
     kinds = set(json.loads((HERE.parents[2] / "docs" / "schema.json").read_text())["$defs"]["kind"]["enum"])
     assert kinds <= set(TRITON_FAULTS)
     # A CUDA launcher returns no tensors, and gives no hints.
-    assert kinds - set(CUDA_FAULTS) == {"wrong_signature", "false_hint"}
+    assert kinds - set(CUDA_FAULTS) == {"wrong_signature", "result_modified", "false_hint"}

@@ -1,7 +1,9 @@
 // Faults whose kind is their cause.
 #include <algorithm>
+#include <utility>
 
 #include "engine/check/diagnose/rules.h"
+#include "engine/core/append.h"
 
 namespace kwitness::diagnose {
 namespace {
@@ -21,8 +23,8 @@ Answer NamedByTheChecker(Experiments& experiments) {
   // One stray lane or one race may be the sign of a wrong stride.
   const bool is_settled = finding.cause != Cause::kUnknown && finding.kind != Kind::kOutOfBounds &&
                           finding.kind != Kind::kRace;
-  constexpr Kind kOpaque[] = {Kind::kHang, Kind::kCrash, Kind::kDeadlock, Kind::kFalseHint,
-                              Kind::kWrongSignature};
+  constexpr Kind kOpaque[] = {Kind::kHang,      Kind::kCrash,          Kind::kDeadlock,
+                              Kind::kFalseHint, Kind::kWrongSignature, Kind::kResultModified};
   if (is_settled || experiments.failure.input.huge ||
       std::ranges::count(kOpaque, finding.kind) > 0) {
     return Diagnosis{};
@@ -57,6 +59,49 @@ Answer OnlyAsCompiled(Experiments& experiments) {
   return diagnosis;
 }
 
+// The first read of memory that no argument and no kernel of this call has set.
+void MarkReadOfKeptMemory(TracedRun& run, Diagnosis& diagnosis) {
+  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
+    if (!diagnosis.where.empty() || run.ArgumentIn(run.StorageOf(at))) return;
+    if (run.execution.OpOf(at.event).kind == TracedOp::Class::kStore) return;
+    if (run.lineage.SourcesOf(at).back().role == LaneSource::Role::kMemory) return;
+    diagnosis.who = run.NameOf(at);
+    diagnosis.where = {{run.PlaceOf(at), "reads memory that no kernel of this call has set"}};
+  });
+}
+
+Answer StateLeftByOtherCall(Experiments& experiments) {
+  const Finding& finding = experiments.finding;
+  Input alone = experiments.failure.input;
+  const bool twice = std::exchange(alone.second_backward, false);
+  const bool interleaved = std::exchange(alone.interleaved, false);
+  if ((!twice && alone.earlier_calls.empty()) || finding.cause == Cause::kAutotune) {
+    return std::nullopt;
+  }
+  alone.earlier_calls.clear();
+  if (!experiments.Try(twice ? "one backward pass" : "no other call", alone).passes) {
+    return std::nullopt;
+  }
+  Diagnosis diagnosis = {.cause = Cause::kKeptState,
+                         .why = "the same call passes when it is the only one in its process"};
+  if (twice) {
+    diagnosis.why = "the first backward pass is right, so it changes what the second needs";
+    diagnosis.fix =
+        "leave what the forward pass saved as it is; or, if no caller retains the graph, raise on "
+        "a second pass or write `upstream once` in the contract";
+  } else if (finding.kind == Kind::kResultModified) {
+    return diagnosis;
+  } else if (interleaved) {
+    diagnosis.fix = "keep what the backward pass needs in `ctx`, in tensors of that call's own";
+  } else {
+    diagnosis.fix =
+        "reset what the launcher keeps between calls, or key it on all that it depends on";
+    if (finding.index) MarkReadOfKeptMemory(experiments.witness(), diagnosis);
+  }
+  Append(diagnosis.where, finding.marks);
+  return diagnosis;
+}
+
 Answer StateLeftByLastCall(Experiments& experiments) {
   if (experiments.failure.calls == 1) return std::nullopt;
   constexpr const char* kWhy =
@@ -69,15 +114,7 @@ Answer StateLeftByLastCall(Experiments& experiments) {
                          .what = "the call starts from what the last one left behind",
                          .why = kWhy,
                          .fix = "reset the counter or accumulator in every call"};
-  // The first update of memory that no argument and no kernel of this call has set.
-  TracedRun& run = experiments.witness();
-  run.ForEachAccess([&](LaneRef at, uint64_t /*address*/) {
-    if (!diagnosis.where.empty() || run.ArgumentIn(run.StorageOf(at))) return;
-    if (run.execution.OpOf(at.event).kind == TracedOp::Class::kStore) return;
-    if (run.lineage.SourcesOf(at).back().role == LaneSource::Role::kMemory) return;
-    diagnosis.who = run.NameOf(at);
-    diagnosis.where = {{run.PlaceOf(at), "reads memory that no kernel of this call has set"}};
-  });
+  MarkReadOfKeptMemory(experiments.witness(), diagnosis);
   if (diagnosis.where.empty()) return Diagnosis{.what = diagnosis.what, .why = kWhy};
   return diagnosis;
 }
@@ -116,10 +153,13 @@ Answer UnorderedAccesses(Experiments& experiments) {
 }  // namespace
 
 std::vector<Rule> FaultRules() {
-  return {
-      {125, OnlyAsCompiled, Proof::kConclusive},      {130, NamedByTheChecker, Proof::kConclusive},
-      {140, StateLeftByLastCall, Proof::kConclusive}, {150, Misalignment, Proof::kConclusive},
-      {160, UndefinedPadding, Proof::kConclusive},    {330, UnorderedAccesses, Proof::kConclusive}};
+  return {{100, StateLeftByOtherCall, Proof::kConclusive},
+          {125, OnlyAsCompiled, Proof::kConclusive},
+          {130, NamedByTheChecker, Proof::kConclusive},
+          {140, StateLeftByLastCall, Proof::kConclusive},
+          {150, Misalignment, Proof::kConclusive},
+          {160, UndefinedPadding, Proof::kConclusive},
+          {330, UnorderedAccesses, Proof::kConclusive}};
 }
 
 }  // namespace kwitness::diagnose

@@ -303,8 +303,47 @@ def tensors_of(case):
     return {name: x for name, x in (case["arguments"] | case.get("upstream", {})).items() if isinstance(x, dict)}
 
 
-def call(launcher, scope, case, memory):
-    """Makes one call, and gives its results, its `inout` tensors and its gradients."""
+class Held:
+    """A call's results, which must stay as they were returned. Those in an argument's memory need not."""
+
+    def __init__(self, results, placed):
+        given = [argument.bytes.untyped_storage().data_ptr() for argument in placed]
+        self.tensors = {
+            number: (y.detach(), self.bits(y))
+            for number, y in enumerate(results)
+            if isinstance(y, torch.Tensor)
+            and y.untyped_storage().data_ptr() not in given
+            and number not in WITNESS.get("overwritten_results", ())
+            and not WITNESS.get("huge")
+        }
+
+    @staticmethod
+    def bits(tensor):
+        return bytes_of(tensor.detach().clone(memory_format=torch.contiguous_format).untyped_storage())
+
+    def check_unchanged(self, culprit):
+        for number, (y, before) in self.tensors.items():
+            if not torch.equal(self.bits(y), before):
+                finish(FAIL, f"{culprit} changes result {number} after it was returned")
+
+
+def gradients_of(flowing, leaves):
+    outputs, upstream = zip(*[(y, torch.ones_like(y) if g is None else g) for y, g in flowing], strict=True)
+    # @if second_backward@
+    if WITNESS["second_backward"]:
+        copies = [g.clone() for g in upstream]
+        first = torch.autograd.grad(outputs, leaves, copies, retain_graph=True, allow_unused=True)
+        first = [g if g is None else g.clone() for g in first]
+        try:
+            return torch.autograd.grad(outputs, leaves, upstream, allow_unused=True)
+        except Exception:  # Refusing a second pass is no bug.
+            return first
+    # @end@
+    return torch.autograd.grad(outputs, leaves, upstream, allow_unused=True)
+
+
+def call(launcher, scope, case, memory, interleaved=()):
+    """Makes one call, and gives its results, its `inout` tensors, its gradients, and its results as Held."""
     placed = {name: Argument(name, spec, memory) for name, spec in tensors_of(case).items()}
     given = case["arguments"] | case.get("upstream", {}) | {name: x.tensor for name, x in placed.items()}
     leaves = {}
@@ -325,6 +364,11 @@ def call(launcher, scope, case, memory):
     forward = [x.detach().clone() if isinstance(x, torch.Tensor) and "returned" in WITNESS else x for x in results]
     updated = {name: given[name] if given[name] is None else given[name].clone() for name in WITNESS.get("inout", ())}
 
+    held = Held(results, placed.values())
+    for other in interleaved:
+        call(launcher, scope, other, memory)
+        held.check_unchanged("another call")
+
     flowing = [(y, None) for y in results if getattr(y, "requires_grad", False) and case.get("backward")]
     for y, name in zip(results, case.get("upstream", ()), strict=False):
         if given[name] is not None and getattr(y, "requires_grad", False):
@@ -332,15 +376,15 @@ def call(launcher, scope, case, memory):
     gradients = {}
     if flowing and leaves:
         with memory:
-            outputs, upstream = zip(*[(y, torch.ones_like(y) if g is None else g) for y, g in flowing], strict=True)
-            found = torch.autograd.grad(outputs, list(leaves.values()), upstream, allow_unused=True)
+            found = gradients_of(flowing, list(leaves.values()))
+        held.check_unchanged("the backward pass")
         gradients = {f"{name}.grad": gradient for name, gradient in zip(leaves, found, strict=True)}
     if ON_GPU:
         torch.cuda.synchronize()
     memory.check_guards()
     for argument in placed.values():
         argument.check_unchanged()
-    return forward, updated, gradients
+    return forward, updated, gradients, held
 
 
 def compare(name, actual, spec):
@@ -378,9 +422,10 @@ def run(launcher, scope, memory):
         tuner.cache.clear()
     if "seconds" in WITNESS:
         faulthandler.dump_traceback_later(WITNESS["seconds"], exit=True)
-    for earlier in WITNESS.get("earlier", ()):
-        call(launcher, scope, earlier, memory)
-    results, updated, gradients = call(launcher, scope, WITNESS["case"], memory)
+    earlier = [call(launcher, scope, case, memory) for case in WITNESS.get("earlier", ())]
+    results, updated, gradients, _ = call(launcher, scope, WITNESS["case"], memory, WITNESS.get("interleaved", ()))
+    for *_, held in earlier:
+        held.check_unchanged("a later call")
     if "returned" in WITNESS:
         if len(results) != len(WITNESS["returned"]):
             finish(FAIL, f"the launcher returns {len(results)} results, should return {len(WITNESS['returned'])}")
