@@ -213,7 +213,7 @@ void HugeCases::AddStretched() {
   const size_t end = far_reaching_.size() + kMostStretched;
   for (size_t i = 0; sizes && i < contract.parameters.size(); ++i) {
     const Parameter& parameter = contract.parameters[i];
-    if (LayoutSpace::Of(parameter, contract).dense_only || !CanBeUnbacked(parameter)) continue;
+    if (LayoutSpace::Of(parameter, contract).only_offset || !CanBeUnbacked(parameter)) continue;
     const Shape shape = rules().ShapeOf(i, *sizes);
     // No axis is long enough to pass 2^31 by itself, so a vector counts if nothing bounds it.
     const auto fills_axis = [&](const std::vector<size_t>& group) {
@@ -260,6 +260,7 @@ std::optional<Input> HugeCases::Materialize(const HugeCase& source) const {
     }
     input.arguments[i].value = HugeValue(rules(), i, sizes, plain_.types, std::move(placement));
   }
+  FitStrides(contract, input);
   return input;
 }
 

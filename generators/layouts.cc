@@ -67,17 +67,26 @@ using Feature = void (*)(Random&, Layout&, const LayoutSpace&);
 constexpr Weighted<Feature> kFeatures[] = {
     {6, Permute}, {5, Pad}, {4, Step}, {2, Offset}, {3, Broadcast}};
 
+void AddFeature(Random& random, Layout& layout, const LayoutSpace& space) {
+  const Feature add = space.only_offset ? Offset : random.PickWeighted(kFeatures).value;
+  add(random, layout, space);
+}
+
 }  // namespace
 
 LayoutSpace LayoutSpace::Of(const Parameter& parameter, const Contract& contract) {
-  return {
-      parameter.type.shape.size(),
-      parameter.form != Parameter::Form::kTensor || MustBeDense(parameter, contract),
-      !parameter.inout && !parameter.overwritten && !parameter.unique && !parameter.offsets_total};
+  const bool row_major =
+      parameter.form != Parameter::Form::kTensor || MustBeDense(parameter, contract);
+  return {.rank = parameter.type.shape.size(),
+          .dense_only = row_major && parameter.alignment == 0,
+          .may_overlap = !parameter.inout && !parameter.overwritten && !parameter.unique &&
+                         !parameter.offsets_total,
+          .only_offset = row_major};
 }
 
 bool LayoutSpace::Contains(const Layout& layout) const {
   if (dense_only) return layout == Layout{};
+  if (only_offset) return layout == Layout{.offset = layout.offset};
   const size_t axes = std::max<size_t>(rank, 1);
   return (layout.order.empty() || std::ranges::is_permutation(layout.order, RowMajorOrder(rank))) &&
          layout.broadcast_axes >> (may_overlap ? rank : 0) == 0 && layout.stepped_axis < axes &&
@@ -87,7 +96,7 @@ bool LayoutSpace::Contains(const Layout& layout) const {
 Layout DrawLayout(Random& random, const LayoutSpace& space) {
   Layout layout;
   while (!space.dense_only && (layout == Layout{} || random.Chance(0.25))) {
-    random.PickWeighted(kFeatures).value(random, layout, space);
+    AddFeature(random, layout, space);
   }
   return layout;
 }
@@ -99,7 +108,7 @@ Layout MutateLayout(Random& random, const Layout& from, const LayoutSpace& space
     return simpler.empty() ? Layout{} : random.Pick(simpler);
   }
   Layout layout = from;
-  random.PickWeighted(kFeatures).value(random, layout, space);
+  AddFeature(random, layout, space);
   return layout;
 }
 

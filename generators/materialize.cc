@@ -72,7 +72,10 @@ Value ScalarValue(const Parameter& parameter, const Number& number) {
 Value MakeValue(const Rules& rules, const Case& source, size_t index) {
   const Parameter& parameter = rules.contract().parameters[index];
   const Operand& operand = source.operands[index];
-  if (parameter.form == Form::kLiteral) return parameter.literal;
+  if (parameter.form == Form::kLiteral) {
+    return parameter.choices.empty() ? parameter.literal
+                                     : parameter.choices[ChosenIn(parameter, operand)];
+  }
   if (operand.absent) return {};
   if (const auto dim = rules.DimOf(index)) return ScalarValue(parameter, source.dims[*dim]);
   const Slot slot = Slot::Of(rules, source, index);
@@ -82,10 +85,18 @@ Value MakeValue(const Rules& rules, const Case& source, size_t index) {
     values = Expand(std::move(values), rules.ShapeOf(index, source.dims));
   }
   Placement placement = Place(operand.layout, values.shape);
+  const int64_t offset = placement.offset * OffsetStep(parameter.alignment, values.type);
+  placement.storage_size += offset - std::exchange(placement.offset, offset);
   return TensorArgument{std::move(values), std::move(placement)};
 }
 
 }  // namespace
+
+size_t ChosenIn(const Parameter& parameter, const Operand& operand) {
+  const auto* number = std::get_if<int64_t>(&operand.scalar);
+  if (number == nullptr || parameter.choices.empty()) return 0;
+  return static_cast<size_t>(*number) % parameter.choices.size();
+}
 
 bool IsArranged(const Parameter& parameter) {
   return parameter.sorted || parameter.unique || parameter.offsets_total;
@@ -148,6 +159,7 @@ Input MakeInput(const Rules& rules, const Case& source) {
   for (size_t i = 0; i < contract.parameters.size(); ++i) {
     input.arguments.push_back({contract.parameters[i].name, MakeValue(rules, source, i)});
   }
+  FitStrides(contract, input);
   return input;
 }
 

@@ -40,4 +40,15 @@ bool CanBeConstant(const Parameter& parameter, DType type);
 // already as the parameter asks stays unchanged.
 void Arrange(const Parameter& parameter, const Domain& domain, Tensor& tensor);
 
+// The position, among a fixed argument's choices, that its operand's `scalar` stands for.
+size_t ChosenIn(const Parameter& parameter, const Operand& operand);
+
+// fit_strides.cc
+
+// Changes strides until the contract's constraints on them hold. If it finds no way, which some
+// sizes leave it, the input stays as it is, and a trial skips it.
+void FitStrides(const Contract& contract, Input& input);
+// The storage is resized to suit, and along an axis of stride 0 the first value is repeated.
+void SetStrides(TensorArgument& tensor, Shape strides);
+
 }  // namespace kwitness::inline generators

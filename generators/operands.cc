@@ -30,6 +30,11 @@ std::vector<size_t> TensorsOf(const Contract& contract) {
   return tensors;
 }
 
+void DrawChoice(const Parameter& parameter, Random& random, Operand& operand) {
+  if (parameter.choices.empty()) return;
+  operand.scalar = random.Between(0, std::ssize(parameter.choices) - 1);
+}
+
 void DropOldPatches(Random& random, Case& target) {
   size_t count = 0;
   for (const Operand& operand : target.operands) count += operand.patches.size();
@@ -161,9 +166,10 @@ void ResetOperands(const Rules& rules, Case& target) {
 void DrawOperands(const Rules& rules, Random& random, Case& target) {
   target.operands.assign(rules.contract().parameters.size(), {});
   for (size_t index = 0; index < target.operands.size(); ++index) {
-    if (!HasValues(rules, target, index)) continue;
     const Parameter& parameter = rules.contract().parameters[index];
     Operand& operand = target.operands[index];
+    DrawChoice(parameter, random, operand);
+    if (!HasValues(rules, target, index)) continue;
     if (parameter.form != Form::kTensor) {
       operand.scalar = DrawScalar(random, Slot::Of(rules, target, index).domain);
     }
@@ -194,6 +200,8 @@ void MutateOperands(const Rules& rules, Random& random, Case& target) {
   } else if (HasValues(rules, target, index)) {
     const Domain domain = Slot::Of(rules, target, index).domain;
     operand.scalar = MutateScalar(random, domain.Clamp(operand.scalar), domain);
+  } else {
+    DrawChoice(parameter, random, operand);
   }
 }
 

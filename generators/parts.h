@@ -53,6 +53,7 @@ struct LayoutSpace {
   size_t rank = 0;
   bool dense_only = true;
   bool may_overlap = false;
+  bool only_offset = false;  // It is row-major, but may start anywhere that its `aligned` allows.
 
   static LayoutSpace Of(const Parameter& parameter, const Contract& contract);
   bool Contains(const Layout& layout) const;

@@ -272,8 +272,10 @@ Edits MoveSizeBetweenDims(const Shapes& shapes, const Case& from) {
 Edits CutDimsWithOtherLayouts(const Shapes& shapes, const Case& from) {
   Edits edits;
   for (size_t index = 0; index < from.operands.size(); ++index) {
-    if (from.operands[index].layout == Layout{}) continue;
-    const size_t rank = shapes.rules().contract().parameters[index].type.shape.size();
+    const Contract& contract = shapes.rules().contract();
+    const Parameter& parameter = contract.parameters[index];
+    if (from.operands[index].layout == Layout{} || MustBeDense(parameter, contract)) continue;
+    const size_t rank = parameter.type.shape.size();
     for (const Wish& cut : BoldestCuts(shapes, from)) {
       for (size_t axis = rank; axis-- > 0;) {
         edits.emplace_back([&shapes, cut, index, axis](Case& target) {

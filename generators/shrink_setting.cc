@@ -24,7 +24,11 @@ void SetLayout(Operand& operand, const Layout& layout) {
 Edits DropOptionals(const Shapes& shapes, const Case& from) {
   Edits edits;
   for (size_t index = 0; index < from.operands.size(); ++index) {
-    if (!shapes.rules().contract().parameters[index].optional) continue;
+    const Parameter& parameter = shapes.rules().contract().parameters[index];
+    for (int64_t choice = 0; choice < std::ssize(parameter.choices); ++choice) {
+      edits.emplace_back([index, choice](Case& target) { target.operands[index].scalar = choice; });
+    }
+    if (!parameter.optional) continue;
     edits.emplace_back([index](Case& target) { target.operands[index].absent = true; });
   }
   return edits;

@@ -27,13 +27,14 @@ double TensorComplexity(const Tensor& tensor) {
 Simplicity::Simplicity(const Rules& rules, const Case& subject)
     : rules_(rules), subject_(subject), values_(subject.operands.size()) {
   int64_t elements = 0;
-  int64_t optionals = 0;
+  int64_t optionals = 0;  // With how far down its list each choice is.
   int64_t layouts = 0;
   for (size_t index = 0; index < subject.operands.size(); ++index) {
     const Operand& operand = subject.operands[index];
     if (operand.absent) continue;
     elements += rules.ElementsOf(index, subject.dims);
     optionals += rules.contract().parameters[index].optional ? 1 : 0;
+    optionals += static_cast<int64_t>(ChosenIn(rules.contract().parameters[index], operand));
     layouts += Complexity(operand.layout);
   }
   // Only a scalar that is a dim can be negative; -1 comes after 1.

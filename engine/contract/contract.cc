@@ -58,6 +58,37 @@ ReferenceKind ReferenceKindOf(const Contract& contract) {
   return IsCudaFile(contract.reference->file) ? ReferenceKind::kCpp : ReferenceKind::kTorch;
 }
 
+bool ChecksValues(const Contract& contract) {
+  const auto has_formula = [](const auto& result) { return result.reference.has_value(); };
+  return contract.reference || std::ranges::any_of(contract.outputs, has_formula) ||
+         std::ranges::any_of(contract.parameters, has_formula);
+}
+
+std::optional<size_t> ChoiceOf(const Parameter& parameter, const Value& value) {
+  const auto is_nan = [](const Value& held) {
+    return std::holds_alternative<double>(held) && std::isnan(std::get<double>(held));
+  };
+  const auto is_it = [&](const Value& choice) {
+    return choice == value || (is_nan(choice) && is_nan(value));
+  };
+  if (is_it(parameter.literal)) return 0;
+  const auto found = std::ranges::find_if(parameter.choices, is_it);
+  if (found == parameter.choices.end()) return std::nullopt;
+  return found - parameter.choices.begin();
+}
+
+int64_t OffsetStep(int64_t alignment, DType type) {
+  return std::max<int64_t>(alignment / SizeOf(type), 1);
+}
+
+std::string OffsetDimOf(const Output& output) { return output.name + "_offset"; }
+
+int64_t OffsetOf(const Output& output, const Input& input) {
+  if (output.alignment == 0) return 0;
+  return input.dims.at(OffsetDimOf(output)) *
+         OffsetStep(output.alignment, ResolveType(output.type, input.types));
+}
+
 bool AllowsSecondBackward(const Contract& contract) {
   return !(contract.upstream && contract.upstream->once) &&
          std::ranges::none_of(contract.parameters, &Parameter::overwritten) &&

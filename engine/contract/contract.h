@@ -58,12 +58,14 @@ struct Parameter {
   std::string name;
   Form form = Form::kTensor;
   bool inout = false;
-  TensorType type;  // For kTensor.
-  Value literal;    // For kLiteral.
+  TensorType type;             // For kTensor.
+  Value literal;               // For kLiteral.
+  std::vector<Value> choices;  // For kLiteral, if it has several values. `literal` is the first.
 
   std::optional<Range> range;
   std::vector<Number> allowed;
   std::optional<Expression> offsets_total;
+  int64_t alignment = 0;  // From `aligned`, in bytes.
   bool contiguous = false;
   bool optional = false;
   bool sorted = false;
@@ -86,6 +88,7 @@ struct Output {
   bool ties = false;     // The output holds indices, and any of several equal keys may be picked.
   bool ignored = false;  // The output is not compared. In Python it may have no type.
   bool overwritten = false;  // The backward pass or a later call may leave anything in it.
+  int64_t alignment = 0;     // From `aligned`, in bytes.
 };
 
 struct Dim {
@@ -96,6 +99,9 @@ struct Dim {
   SourceLocation where;
   // An int or bool scalar that a shape, a range or a constraint names is also a dim of that name.
   std::optional<size_t> parameter;
+  // An `aligned` output has a dim of its own, 0 or 1, so that an input says where its buffer
+  // starts.
+  bool is_offset = false;
 };
 
 struct TypeVariable {
@@ -131,12 +137,15 @@ struct Contract {
   FunctionName launcher;
   std::optional<FunctionName> reference;
   std::optional<Call> call;
+  std::optional<FunctionName> setup;  // Runs once, before the launcher's module is imported.
+  std::optional<FunctionName> reset;  // Runs before each call.
 
   std::vector<Parameter> parameters;
   std::vector<Output> outputs;
   std::vector<Dim> dims;  // In order of first mention.
   std::vector<TypeVariable> types;
   std::vector<Expression> constraints;
+  std::vector<Expression> layout_constraints;  // Those with strides in them. See admit/strides.h.
   std::vector<Build> builds;
   std::vector<std::string> gradients;  // Names of parameters, or of what `builds` make.
   std::optional<Parameter> upstream;   // The modifiers on an `upstream` line.
@@ -145,6 +154,9 @@ struct Contract {
 
 ReferenceKind ReferenceKindOf(const Contract& contract);
 
+// False if there is no reference at all, which leaves every check but the comparison of values.
+bool ChecksValues(const Contract& contract);
+
 // Whether a second backward pass through one graph must be right too. It need not be once the
 // contract lets the first one destroy what was saved.
 bool AllowsSecondBackward(const Contract& contract);
@@ -152,7 +164,16 @@ bool AllowsSecondBackward(const Contract& contract);
 // The types that a tensor may have.
 std::vector<DType> ChoicesOf(const TensorType& type, const Contract& contract);
 
-// Whether a tensor must be row-major, and fill its storage.
+// The position of a value among a fixed argument's choices. NaN equals NaN here.
+std::optional<size_t> ChoiceOf(const Parameter& parameter, const Value& value);
+
+// The offsets that `aligned` allows are the multiples of this many elements.
+int64_t OffsetStep(int64_t alignment, DType type);
+std::string OffsetDimOf(const Output& output);
+// Where a CUDA output starts in its buffer, in elements.
+int64_t OffsetOf(const Output& output, const Input& input);
+
+// Whether a tensor must be row-major. Unless it is `aligned`, it then fills its storage too.
 bool MustBeDense(const Parameter& parameter, const Contract& contract);
 
 // The position of the item called `name` among parameters, outputs, dims or type variables.

@@ -14,8 +14,9 @@ struct CudaOutput {
   std::string name;
   DType type = DType::kF32;
   Shape shape;
+  int64_t offset = 0;  // Of its first element, in its buffer.
 
-  static auto Fields(auto& self) { return std::tie(self.name, self.type, self.shape); }
+  static auto Fields(auto& self) { return std::tie(self.name, self.type, self.shape, self.offset); }
 };
 
 // The shim's entry point takes the variant and one slot for each argument, output and dim, in

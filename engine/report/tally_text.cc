@@ -18,6 +18,10 @@ std::string JudgedRows(const Tally& tally) {
   std::string out =
       Row("judged", fmt::format("{} of {}, {}", tally.judged, Counted(tally.cases, "case"),
                                 Counted(tally.judged_elements, "output element")));
+  if (!tally.values_checked) {
+    out = Row("checked", fmt::format("{} of {}", tally.judged, Counted(tally.cases, "case"))) +
+          Row("values", "NOT compared, as the contract has no `ref` and no `= EXPR`");
+  }
   std::vector<std::string> skipped;
   if (tally.too_costly > 0) skipped.push_back(Counted(tally.too_costly, "case") + " too costly");
   if (const int64_t others = tally.cases - tally.judged - tally.too_costly; others > 0) {
@@ -54,7 +58,7 @@ std::string LimitRows(const Tally& tally) {
   for (const auto& [name, size] : tally.largest_dims)
     dims.push_back(fmt::format("{} = {}", name, size));
   if (!dims.empty()) out += Row("largest", fmt::format("{}", fmt::join(dims, ", ")));
-  if (tally.judged > 0) {
+  if (tally.judged > 0 && tally.values_checked) {
     out += Row("error", fmt::format("at most {:.2g} of what rounding explains", tally.worst_ratio));
   }
   out += SharpnessRow(tally);

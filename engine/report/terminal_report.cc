@@ -59,6 +59,9 @@ std::string FailureText(const SavedFailure& saved, Palette paint) {
   if (!failure.confirmed_in.empty()) out += Paragraph("confirmed in " + failure.confirmed_in);
   out += "\n" + MarksText(finding.marks, paint);
   if (!finding.fix.empty()) out += Paragraph("try: " + finding.fix);
+  if (const std::string& line = saved.diagnosis.excluding_line; !line.empty()) {
+    out += Paragraph("if no caller passes such an input, say so in the contract:\n  " + line);
+  }
   return out;
 }
 
@@ -78,6 +81,7 @@ std::string NextRow(const Result& result, const std::vector<std::string>& comman
 // What a passing replay should not keep quiet about.
 std::string ReplayCaveats(const Tally& tally) {
   std::string out;
+  if (!tally.values_checked) out += Paragraph("no value was compared: there is no reference");
   if (tally.launches == 0) out += Paragraph("this input launches no kernel");
   if (tally.unjudged_elements > 0) {
     out +=

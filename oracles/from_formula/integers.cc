@@ -80,7 +80,8 @@ Array ProvidedCountable(const Array& x, const Array& size) {
 Array Wrap(const Array& integers, DType type) {
   const IntegerRange from = RangeOf(integers.type);
   const IntegerRange to = RangeOf(type);
-  if (from.min >= to.min && from.max <= to.max) return Retyped(integers, type);
+  if (SizeOf(type) == 8 || (from.min >= to.min && from.max <= to.max))
+    return Retyped(integers, type);
   const int64_t count = to.max - to.min + 1;
   if (integers.is_exact()) {
     const auto low_bits = [](int64_t a, int64_t b) { return a & b; };

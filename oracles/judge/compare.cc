@@ -44,7 +44,7 @@ Finding Describe(const ResultPair& pair, int64_t flat, const Number& truth, doub
 // As PyTorch converts between integer types.
 int64_t Wrapped(int64_t value, DType type) {
   if (type == DType::kBool) return value != 0 ? 1 : 0;
-  if (type == DType::kU8) return value & 0xff;
+  if (RangeOf(type).min == 0 && SizeOf(type) < 8) return value & RangeOf(type).max;
   const int unused = 64 - 8 * SizeOf(type);
   return static_cast<int64_t>(static_cast<uint64_t>(value) << unused) >> unused;
 }

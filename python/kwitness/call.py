@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import copy
 import inspect
 from collections.abc import Callable
 from typing import Any, TypedDict
@@ -22,7 +23,7 @@ class CallLine(TypedDict):
 class Call:
     def __init__(self, line: CallLine | None, parameters: list[str], others: list[str], scope: dict[str, Any]) -> None:
         """`others` are the contract's dims, type variables and built names; `scope` is the launcher's module."""
-        self._parameters = parameters
+        self._parameters, self._names = parameters, [*parameters, *others]
         self._scope = {"torch": torch, **scope}
         text = line["text"] if line else f"f({', '.join(f'_{i}' for i in range(len(parameters)))})"
         where = native.Location(*line["where"]) if line else None
@@ -42,17 +43,47 @@ class Call:
                 advice = "a tensor that the launcher fills is declared `inout`"
                 native.end_case("user_error", f"the call uses '{node.id}', which is not an input; {advice}", where)
 
+    def for_reference(self, function: Callable[..., Any]) -> "Call":
+        """This call if it fits the reference. Otherwise one with just the arguments that the reference names.
+
+        A name is a keyword of the `call` line, or else an input, a dim, a type variable or a built name.
+        """
+        if self._misfit(function) is None:
+            return self
+        given: dict[str, ast.expr] = {name: ast.Name(name, ast.Load()) for name in self._names}
+        given |= {keyword.arg: keyword.value for keyword in self._node.keywords if keyword.arg}
+        node = ast.Call(ast.Name(_CALLEE, ast.Load()), [], [])
+        for name, wanted in inspect.signature(function).parameters.items():
+            if wanted.kind in (wanted.VAR_POSITIONAL, wanted.VAR_KEYWORD):
+                continue
+            if name in given and wanted.kind is wanted.POSITIONAL_ONLY:
+                node.args.append(given[name])
+            elif name in given:
+                node.keywords.append(ast.keyword(name, given[name]))
+            elif wanted.default is wanted.empty:
+                return self
+        if not node.args and not node.keywords:
+            return self
+        by_name = copy.copy(self)
+        by_name._node = node
+        by_name._code = compile(ast.fix_missing_locations(ast.Expression(node)), "<call>", "eval")
+        return by_name
+
+    def _misfit(self, function: Callable[..., Any]) -> TypeError | None:
+        keywords = {keyword.arg: None for keyword in self._node.keywords if keyword.arg}
+        unpacks = len(keywords) < len(self._node.keywords) or any(type(a) is ast.Starred for a in self._node.args)
+        try:
+            if inspect.isfunction(function) and not unpacks:
+                inspect.signature(function, follow_wrapped=False).bind(*self._node.args, **keywords)
+        except TypeError as error:
+            return error
+        return None
+
     def check_fits(self, function: Callable[..., Any], name: str, where: native.Location) -> None:
         if isinstance(function, triton.runtime.KernelInterface):
             advice = "name the Python function that launches it"
             native.end_case("user_error", f"'{name}' is a kernel; {advice}", where)
-        keywords = {keyword.arg: None for keyword in self._node.keywords if keyword.arg}
-        unpacks = len(keywords) < len(self._node.keywords) or any(type(a) is ast.Starred for a in self._node.args)
-        if not inspect.isfunction(function) or unpacks:
-            return
-        try:
-            inspect.signature(function, follow_wrapped=False).bind(*self._node.args, **keywords)
-        except TypeError as error:
+        if error := self._misfit(function):
             given, advice = ", ".join(self._parameters), ""
             if self._code is not None:
                 given = ", ".join(map(ast.unparse, [*self._node.args, *self._node.keywords]))

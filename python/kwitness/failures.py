@@ -112,6 +112,11 @@ def end_build(error: BaseException, fallback: native.Location) -> NoReturn:
     native.end_case("user_error", f"the `build` line raises {_quote(error)}", frames.origin(error) or fallback)
 
 
+def end_reset(error: BaseException, fallback: native.Location) -> NoReturn:
+    _end_if_ours(error)
+    native.end_case("user_error", f"the `reset` function raises {_quote(error)}", frames.origin(error) or fallback)
+
+
 def end_launcher(error: BaseException, fallback: native.Location, backward: bool = False) -> NoReturn:
     # The loop may never end, so passing on smaller inputs is not enough.
     if _is_out_of_memory(error) and (loop := frames.enclosing_while(error)):

@@ -18,6 +18,7 @@ from kwitness.formulas import Formulas, spread_over
 from kwitness.held_results import HeldResults
 from kwitness.native import Phase
 from kwitness.reference import transcript
+from kwitness.result_order import ResultOrder
 from kwitness.standin import cases, places, unbacked, wide
 from kwitness.standin.machine import Machine
 
@@ -42,16 +43,23 @@ def _values(arguments: Sequence[Any], make: Callable[[int, Any], torch.Tensor], 
     ]
 
 
-def _in_new_storage(tensor: torch.Tensor) -> torch.Tensor:
-    storage = tensor.untyped_storage().clone()  # type: ignore[no-untyped-call]
-    return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+def _in_new_storage(value: Any) -> Any:
+    """A copy of an argument that the launcher may change, since its case may run again."""
+    if not isinstance(value, torch.Tensor):
+        return value
+    storage = value.untyped_storage().clone()
+    return value.new_empty(0).set_(storage, value.storage_offset(), value.shape, value.stride())
 
 
 class LoadedLauncher:
     def __init__(self, setup: dict[str, Any], machine: Machine) -> None:
         self._machine = machine
         self._parameters, self._gradients, self._ignored = setup["parameters"], setup["gradients"], setup["ignored"]
+        if setup["setup"]:
+            loader.load(setup["setup"])[0]()
         self._launcher, module = loader.load(setup["launcher"])
+        self._reset = loader.load(setup["reset"])[0] if setup["reset"] else None
+        self._reset_where = native.Location(*setup["reset"]["where"]) if setup["reset"] else None
         self._reference: Any
         self._reference, beside = loader.load(setup["reference"]) if setup["reference"] else (None, module)
         self._builds = Builds(setup["builds"], self._parameters + setup["sizes"], vars(module) | vars(beside))
@@ -60,16 +68,20 @@ class LoadedLauncher:
         names = [name for name, _ in setup["formulas"]]
         self._results = HeldResults(machine, names, setup["overwritten_outputs"])
         self._earlier_results = HeldResults(machine, names, setup["overwritten_outputs"])
+        self._order = ResultOrder(names, self._ignored)
         self._interleaved: list[tuple[Case, list[Any]]] = []
 
         named_at = native.Location(*setup["launcher"]["where"])
         self._call.check_fits(self._launcher, setup["launcher"]["name"], named_at)
         self.where = _definition(self._launcher) or named_at
         self._reference_where = named_at
-        self._formulas = Formulas(setup["formulas"]) if self._gradients and self._reference is None else None
+        self._checks_values: bool = setup["checks_values"]
+        needs_formulas = self._gradients and self._checks_values and self._reference is None
+        self._formulas = Formulas(setup["formulas"]) if needs_formulas else None
         if self._reference is not None:
             self._reference_where = native.Location(*setup["reference"]["where"])
-            self._call.check_fits(self._reference, setup["reference"]["name"], self._reference_where)
+            self._reference_call = self._call.for_reference(self._reference)
+            self._reference_call.check_fits(self._reference, setup["reference"]["name"], self._reference_where)
 
     def run(self, case: Case) -> None:
         self._machine.reset(case)
@@ -84,6 +96,9 @@ class LoadedLauncher:
         if case.record and (self._reference is not None or self._formulas):
             expected = self._record_reference(case)
             for result in autograd.differentiable(reached, expected):
+                native.add_differentiable(result)
+        elif not self._checks_values:
+            for result in autograd.differentiable(reached, reached):
                 native.add_differentiable(result)
 
     def _names(self, case: Case, arguments: Sequence[Any]) -> Names:
@@ -111,6 +126,19 @@ class LoadedLauncher:
             self._builds.refuse_changes(self.where)
         return returned
 
+    def _reset_state(self, case: Case, reset: Callable[[], object], where: native.Location) -> None:
+        try:
+            native.set_phase(Phase.LAUNCHER)
+            with self._machine.launching(case):
+                reset()
+        except BaseException as error:
+            failures.end_reset(error, where)
+        finally:
+            native.set_phase(Phase.OURS)
+
+    def _call_reference(self, names: Names) -> Any:
+        return self._order.arrange(self._reference_call(self._reference, names), is_launchers=False)
+
     def _show_builds(self, case: Case) -> None:
         names = self._names(case, _values(case.arguments, self._machine.place))
         for result in self._launch(case, places.strictness(False)(self._builds.for_report), (names,)):
@@ -130,6 +158,9 @@ class LoadedLauncher:
         arguments = _values(case.arguments, machine.place)
         upstream = _values(case.upstream, machine.place, len(arguments)) if case.upstream else ()
         tracker = autograd.Tracker(self._gradients)
+        if self._reset and self._reset_where and case.launch:
+            self._earlier_results.clear()  # It may clear the buffers that they are in.
+            self._reset_state(case, self._reset, self._reset_where)
         if self._is_plain and case.launch:
             returned = self._launch(case, self._launcher, arguments)
         else:
@@ -139,6 +170,8 @@ class LoadedLauncher:
                 self._interleaved.append((case, arguments))
             return []
         machine.check_launched(self.where)
+        if type(returned) is not torch.Tensor:
+            returned = self._order.arrange(returned, is_launchers=True)
         try:
             results = reference.flatten(returned, self._ignored)
         except reference.Unsupported as error:
@@ -169,7 +202,10 @@ class LoadedLauncher:
         self, case: Case, tracker: autograd.Tracker, results: autograd.Tensors, upstream: autograd.Tensors
     ) -> None:
         # Their graphs stay alive, as those of a network's later layers do.
-        others = [self._launch(case, self._call_forward, call) for call in self._interleaved if case.interleaved]
+        others = [
+            self._launch(case, self._call_forward, (other, [*map(_in_new_storage, arguments)]))
+            for other, arguments in (self._interleaved if case.interleaved else ())
+        ]
         if others:
             self._results.refuse_changes("another call")
         backward = tracker.backward_twice if case.second_backward else tracker.backward
@@ -180,13 +216,14 @@ class LoadedLauncher:
         self._earlier_results.refuse_changes("this call's backward pass")
 
     def _call_forward(self, case: Case, arguments: list[Any]) -> Any:
-        """Makes an interleaved call. Its arguments must stay as they are, since the case may run again."""
-        with wide.suspended():
-            copies = [_in_new_storage(value) if isinstance(value, torch.Tensor) else value for value in arguments]
-            names = self._builds.plainly(self._names(case, copies))
-        wide.mark_exact(names.values())
+        """Makes an interleaved call."""
         tracker = autograd.Tracker(self._gradients)
-        return self._call(self._launcher, {name: tracker.track(name, x, writable=True) for name, x in names.items()})
+        with places.strictness(False):
+            with wide.suspended():
+                names = self._builds.plainly(self._names(case, arguments))
+                names = {name: tracker.track(name, value, writable=True) for name, value in names.items()}
+            wide.mark_exact(names.values())
+            return self._call(places.strictness(True)(self._launcher), names)
 
     def _record_reference(self, case: Case) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""
@@ -200,7 +237,7 @@ class LoadedLauncher:
             with self._machine.reference_mode():
                 names = self._builds.for_reference(self._names(case, converted), tracker, self._writable(case))
                 with transcript.following(steps) if case.transcribe else contextlib.nullcontext():
-                    returned = self._formulas(names) if self._formulas else self._call(self._reference, names)
+                    returned = self._formulas(names) if self._formulas else self._call_reference(names)
             if not self._gradients and not any(self._ignored):
                 return returned
             results = reference.flatten(returned, self._ignored)
@@ -223,7 +260,7 @@ class LoadedLauncher:
             recording = reference.record(call, arguments, case.inout, upstream, backward)
             if case.transcribe:
                 names = self._names(case, arguments)
-                text = transcript.transcribe(lambda x: self._call(self._reference, x), names, self._ignored, steps)
+                text = transcript.transcribe(self._call_reference, names, self._ignored, steps)
                 native.set_transcript(text.encode())
         except BaseException as error:
             failures.end_reference(error, self._reference_where)

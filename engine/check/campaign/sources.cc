@@ -40,7 +40,9 @@ SourceHashes SourcesOf(const Contract& contract) {
   SourceHashes sources;
   AddSource(contract, contract.where.file, sources);
   AddSource(contract, contract.launcher.file, sources);
-  if (contract.reference) AddSource(contract, contract.reference->file, sources);
+  for (const auto& function : {contract.reference, contract.setup, contract.reset}) {
+    if (function) AddSource(contract, function->file, sources);
+  }
   return sources;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/check/diagnose/exclusion.h"
 #include "engine/check/diagnose/rules.h"
 #include "engine/check/runner_client/python_backend.h"
 #include "engine/core/append.h"
@@ -104,6 +105,7 @@ Diagnosis ApplyRules(const Contract& contract, const Backend& backend, const Fai
   Diagnosis diagnosis = best.value_or(Diagnosis{});
   if (diagnosis.where.empty()) diagnosis.where = MarkWrongValue(experiments);
   diagnosis.tried = experiments.tried();
+  diagnosis.excluding_line = ExcludingLine(experiments);
   return diagnosis;
 }
 

@@ -29,9 +29,11 @@ struct Diagnosis {
   std::string why;          // The evidence for the cause.
   std::string fix;
   std::vector<Experiment> tried;
+  std::string excluding_line;  // For the contract, if a layout or a size is what fails.
 
   static auto Fields(auto& self) {
-    return std::tie(self.cause, self.where, self.who, self.what, self.why, self.fix, self.tried);
+    return std::tie(self.cause, self.where, self.who, self.what, self.why, self.fix, self.tried,
+                    self.excluding_line);
   }
 };
 

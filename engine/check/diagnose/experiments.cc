@@ -82,6 +82,7 @@ std::vector<Finding> Experiments::WarningsOf(const Input& input) {
 }
 
 Limits Experiments::LimitsFor(const Input& input) {
+  if (!ChecksValues(contract)) return {};
   Request request = {.input = input,
                      .fill = kFills[input.platform.schedule_seed % kFills.size()],
                      .work_limit = kWorkPerRun,

@@ -46,6 +46,9 @@ class Experiments {
   // Whether the finding is a wrong number, and the trace shows how it was computed.
   bool HasSlicedWrongNumber() { return IsWrongNumber(finding.kind) && witness().slice(); }
 
+  // A run that is outside the budget, and is not listed in `tried`.
+  Outcome RunUnlisted(const Input& input, bool traced);
+
   // A run that rounds in another way. It is outside the budget.
   Outcome WithArithmetic(const Input& input, const Arithmetic& arithmetic);
 
@@ -66,7 +69,6 @@ class Experiments {
 
  private:
   Outcome Run(const std::string& change, const Input& input, bool traced);
-  Outcome RunUnlisted(const Input& input, bool traced);
   Limits LimitsFor(const Input& input);
   std::optional<Input> DrawRelative(uint32_t draw) const;
   // Keeps the input if it fails as the witness does. Returns the work that it took.

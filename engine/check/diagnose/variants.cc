@@ -190,6 +190,9 @@ std::optional<Case> Variants::MildCase(const Dims& sizes, uint32_t seed) const {
     if (const auto* number = std::get_if<double>(&value)) operand.scalar = *number;
     if (const auto* number = std::get_if<int64_t>(&value)) operand.scalar = *number;
     if (const auto* flag = std::get_if<bool>(&value)) operand.scalar = int64_t{*flag};
+    if (contract_.parameters[i].form == Parameter::Form::kLiteral) {
+      operand.scalar = static_cast<int64_t>(ChoiceOf(contract_.parameters[i], value).value_or(0));
+    }
     if (const TensorArgument* tensor = witness_.arguments[i].tensor()) {
       const double unit = IsFloat(tensor->values.type) ? 1 : 6;
       operand.recipe = {.pattern = Recipe::Pattern::kUniform,

@@ -26,6 +26,9 @@ json ToJson(const FunctionName& function) {
 std::string PythonSetup(const Contract& contract, int capability) {
   json setup = {{"launcher", ToJson(contract.launcher)},
                 {"reference", contract.reference ? ToJson(*contract.reference) : json()},
+                {"setup", contract.setup ? ToJson(*contract.setup) : json()},
+                {"reset", contract.reset ? ToJson(*contract.reset) : json()},
+                {"checks_values", ChecksValues(contract)},
                 {"call", nullptr},
                 {"parameters", json::array()},
                 {"sizes", json::array()},

@@ -32,6 +32,10 @@ std::string GradientDoubt(const Contract& contract, const Tally& tally) {
   if (!contract.gradients.empty() && contract.host == HostLanguage::kCuda) {
     return "`grad` needs a Python launcher, whose backward pass autograd can run";
   }
+  if (!tally.values_checked) {
+    const bool is_missing = !contract.gradients.empty() && tally.backward_passes == 0;
+    return is_missing ? "no result requires grad, so no backward pass ran" : "";
+  }
   for (const std::string& name : contract.gradients) {
     const auto found = tally.results.find(name + ".grad");
     if (found == tally.results.end() && !contract.reference) {

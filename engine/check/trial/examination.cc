@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/check/trial/no_reference.h"
 #include "engine/check/trial/poison.h"
 #include "engine/check/trial/repeats.h"
 #include "engine/core/append.h"
@@ -176,6 +177,7 @@ const Results* Examination::WideResults() {
 }
 
 Judgement Examination::JudgeResults(const Results& results) {
+  if (!outcome_.values_checked) return JudgeSignatures(contract_, request_.input, results);
   Evidence evidence = {reply_.observed};
   if (options_.runs_wide && wide_runs_.are_possible())
     evidence.wide_results = [this] { return WideResults(); };

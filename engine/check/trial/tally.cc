@@ -80,6 +80,8 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
   ++cases;
   too_costly += outcome.status == Outcome::Status::kTooCostly ? 1 : 0;
   launches += outcome.launches;
+  values_checked &= outcome.values_checked;
+  backward_passes += outcome.upstream.empty() ? 0 : 1;
   judged_elements += outcome.judgement.judged;
   unjudged_elements += outcome.judgement.unjudged;
   MergeNames(loose_ops, outcome.judgement.loose_ops);
@@ -113,6 +115,8 @@ void Tally::Merge(const Tally& other) {
   too_costly += other.too_costly;
   launches += other.launches;
   compiled.Merge(other.compiled);
+  values_checked &= other.values_checked;
+  backward_passes += other.backward_passes;
   huge_inputs += other.huge_inputs;
   if (huge_skip.empty()) huge_skip = other.huge_skip;
   judged_elements += other.judged_elements;

@@ -64,6 +64,8 @@ struct Tally {
   int64_t accuracy_tests = 0;
   double worst_accuracy_ratio = 0;  // Error over limit, before any resampling.
   CompiledTally compiled;
+  bool values_checked = true;
+  int64_t backward_passes = 0;
 
   void Count(const Outcome& outcome, const std::map<std::string, int64_t>& dims);
   void NoteReach(const std::vector<Reach>& changes);
@@ -80,7 +82,8 @@ struct Tally {
     return std::tie(self.cases, self.judged, self.too_costly, self.launches, self.judged_elements,
                     self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
                     self.compiled, self.reach, self.results, self.accuracy_tests,
-                    self.worst_accuracy_ratio, self.huge_inputs, self.huge_skip);
+                    self.worst_accuracy_ratio, self.values_checked, self.backward_passes,
+                    self.huge_inputs, self.huge_skip);
   }
 };
 

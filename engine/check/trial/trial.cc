@@ -10,10 +10,26 @@
 #include "engine/check/trial/resampling.h"
 #include "engine/check/trial/tuners.h"
 #include "engine/check/trial/writable.h"
+#include "engine/contract/admit/strides.h"
 #include "engine/core/append.h"
 #include "engine/core/errors.h"
 
 namespace kwitness::inline trial {
+namespace {
+
+// The generators meet constraints on strides as well as they can, and other code ignores them.
+std::optional<std::string> WhyNoLayoutFits(const Contract& contract, const Input& input) {
+  if (const Expression* broken = BrokenLayoutConstraint(contract, input)) {
+    return "no layout was found in which " + ToText(*broken);
+  }
+  for (const Input& earlier : input.earlier_calls) {
+    if (std::optional<std::string> reason = WhyNoLayoutFits(contract, earlier)) return reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 bool SameFinding(const Finding& a, const Finding& b) {
   if (a.kind != b.kind || a.warning != b.warning) return false;
   // Which store wrote a wrong element is looked up only at the end, so its site is the tensor.
@@ -58,7 +74,12 @@ void Trial::DoubtInaccuracy(Input input, const TrialOptions& options, Outcome& o
 }
 
 Outcome Trial::Look(const Input& input, const TrialOptions& options) {
-  Outcome outcome;
+  Outcome outcome = {.values_checked = ChecksValues(contract_)};
+  if (std::optional<std::string> reason = WhyNoLayoutFits(contract_, input)) {
+    outcome.status = Outcome::Status::kUnjudged;
+    outcome.reason = *std::move(reason);
+    return outcome;
+  }
   try {
     if (!input.earlier_calls.empty()) {
       MakeEarlierCalls(runner_, RequestFor(input, options), options.launcher_seconds, outcome);

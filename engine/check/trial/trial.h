@@ -47,8 +47,9 @@ struct Outcome {
   std::vector<Finding> findings;  // At most one that is not a warning, and that one first.
   std::optional<Mark> refusal;    // Where and how the reference raised. It is then not judged.
 
-  bool returned = false;  // Whether the launcher got to its end.
-  Results results;        // Only with TrialOptions::keep_results.
+  bool returned = false;       // Whether the launcher got to its end.
+  bool values_checked = true;  // As ChecksValues.
+  Results results;             // Only with TrialOptions::keep_results.
   Judgement judgement;
   Feedback feedback;
   std::vector<uint32_t> earlier_features;  // Feedback::features of the last earlier call.

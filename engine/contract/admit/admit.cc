@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/contract/admit/domain.h"
+#include "engine/contract/admit/strides.h"
 #include "engine/contract/solve/solver.h"
 
 namespace kwitness::inline contract {
@@ -133,7 +134,12 @@ Refusal AdmitPlacement(const Parameter& parameter, const TensorArgument& tensor,
   const Placement& placement = tensor.placement;
   if (!InsideStorage(shape, placement)) return parameter.name + " does not fit in its storage";
   if (tensor.values.size() == 0) return std::nullopt;
-  if (must_be_dense && (placement.offset != 0 || !IsContiguous(shape, placement.strides))) {
+  if (placement.offset % OffsetStep(parameter.alignment, tensor.values.type) != 0) {
+    return fmt::format("{} has offset {}, but it must be aligned to {} bytes", parameter.name,
+                       placement.offset, parameter.alignment);
+  }
+  const bool offset_fits = placement.offset == 0 || parameter.alignment > 0;
+  if (must_be_dense && (!offset_fits || !IsContiguous(shape, placement.strides))) {
     return fmt::format("{} has strides {} and offset {}, but it must be contiguous", parameter.name,
                        ToText(placement.strides), placement.offset);
   }
@@ -192,16 +198,10 @@ Refusal OrderArguments(const Contract& contract, std::vector<Argument>& argument
   return refusal;
 }
 
-bool SameLiteral(const Value& a, const Value& b) {
-  const auto is_nan = [](const Value& value) {
-    return std::holds_alternative<double>(value) && std::isnan(std::get<double>(value));
-  };
-  return a == b || (is_nan(a) && is_nan(b));
-}
-
 Refusal AdmitForm(const Parameter& parameter, Value& value) {
   // JSON does not tell 2 from 2.0.
-  if (parameter.form == Form::kFloat || std::holds_alternative<double>(parameter.literal)) {
+  if (parameter.form == Form::kFloat ||
+      (parameter.form == Form::kLiteral && !ChoiceOf(parameter, value))) {
     if (const auto* integer = std::get_if<int64_t>(&value)) value = static_cast<double>(*integer);
   }
   const auto unless = [&](bool holds, std::string_view wanted) -> Refusal {
@@ -209,7 +209,8 @@ Refusal AdmitForm(const Parameter& parameter, Value& value) {
     return fmt::format("{} is not {}, as the contract says it is", parameter.name, wanted);
   };
   if (parameter.form == Form::kLiteral) {
-    return unless(SameLiteral(value, parameter.literal), "the fixed value");
+    return unless(ChoiceOf(parameter, value).has_value(),
+                  parameter.choices.empty() ? "the fixed value" : "among its choices");
   }
   if (std::holds_alternative<std::monostate>(value)) {
     if (parameter.optional) return std::nullopt;
@@ -240,6 +241,9 @@ class Admission {
     if (Refusal refusal = InferSizes()) return refusal;
     for (size_t i = 0; i < contract_.parameters.size(); ++i) {
       if (Refusal refusal = AdmitValue(i)) return refusal;
+    }
+    if (const Expression* broken = BrokenLayoutConstraint(contract_, input_)) {
+      return "the contract says " + ToText(*broken);
     }
     return std::nullopt;
   }

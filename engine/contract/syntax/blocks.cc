@@ -75,7 +75,7 @@ bool InExpression(Tokens before) {
   const Token& first = before[0];
   const bool keyword = IsDeclarationKeyword(first) || first.Is("ref") || first.Is("call") ||
                        first.Is("grad") || first.Is("upstream") || first.Is("precision") ||
-                       first.Is("kwitness");
+                       first.Is("setup") || first.Is("reset") || first.Is("kwitness");
   return !keyword || before.size() == 1 || !(before[1].IsPlainName() || before[1].Is(":"));
 }
 
@@ -117,6 +117,15 @@ bool LooksLikeContractLine(std::string_view text) {
       });
     }
     if (first.Is("call")) return third.Is("(") || third.Is("<") || third.Is(":");
+    if (first.Is("in") && third.Is("in")) {
+      return tokens[3].kind == Token::Kind::kString || tokens[3].kind == Token::Kind::kNumber;
+    }
+    if (first.text == "setup" || first.text == "reset") {
+      // "reset counters" may well be prose.
+      return (tokens.size() > 3 || tokens[1].text.find('_') != std::string_view::npos) &&
+             !tokens[tokens.size() - 2].Is(".") && !tokens[tokens.size() - 2].Is(":") &&
+             all_from(2, [](const Token& t) { return !t.spaced; });
+    }
     if (first.Is("ref")) return all_from(2, [](const Token& t) { return !t.spaced; });
     if (first.text == "grad") {
       return all_from(1, [](const Token& t) { return t.IsPlainName() || t.Is(","); });

@@ -44,6 +44,13 @@ void RefuseSecond(std::string_view keyword, const auto& first, const SourceLocat
   FailAt(where, "there is already a '{}' on line {}", keyword, first->where.line);
 }
 
+void AddParameter(Parameter parameter, Contract& contract) {
+  if (contract.parameters.size() == kMaxParameters) {
+    FailAt(parameter.where, "a contract may have at most {} inputs", kMaxParameters);
+  }
+  contract.parameters.push_back(std::move(parameter));
+}
+
 void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
   auto [parameter, type_where, ties, ignored] = ParseDeclaration(tokens, direction);
   if (const auto* variable = std::get_if<std::string>(&parameter.type.element)) {
@@ -56,11 +63,9 @@ void AddDeclaration(TokenStream& tokens, Direction direction, Draft& draft) {
     }
     contract.outputs.push_back({parameter.name, parameter.type, parameter.within,
                                 parameter.reference, parameter.where, ties, ignored,
-                                parameter.overwritten});
-  } else if (contract.parameters.size() < kMaxParameters) {
-    contract.parameters.push_back(std::move(parameter));
+                                parameter.overwritten, parameter.alignment});
   } else {
-    FailAt(parameter.where, "a contract may have at most {} inputs", kMaxParameters);
+    AddParameter(std::move(parameter), contract);
   }
 }
 
@@ -105,7 +110,7 @@ std::string_view ListCloser(const TokenStream& tokens) {
   return whole ? tokens.Peek(ahead).text : "";
 }
 
-void AddChoices(TokenStream& tokens, Draft& draft) {
+ChoiceLine ParseChoices(TokenStream& tokens) {
   ChoiceLine line{{std::string(tokens.Peek().text), tokens.Where()}};
   tokens.Take();
   tokens.Expect("in");
@@ -119,7 +124,40 @@ void AddChoices(TokenStream& tokens, Draft& draft) {
     tokens.Accept(",");
   } while (!tokens.AtEnd() && tokens.Peek().text != closer);
   if (!closer.empty()) tokens.Expect(closer);
-  draft.choices.push_back(std::move(line));
+  return line;
+}
+
+// `in mode in "mean" "sum"`. Whole numbers make an int that is also a dim, so that shapes and
+// constraints can use it.
+void AddInputWithChoices(ChoiceLine line, Draft& draft) {
+  Parameter parameter = {.name = line.subject.name, .where = line.subject.where};
+  const auto is_size = [](const Expression& item) {
+    const std::optional<Value> literal = LiteralOf(item);
+    return !literal || std::holds_alternative<int64_t>(*literal);
+  };
+  if (std::ranges::all_of(line.items, is_size)) {
+    parameter.form = Parameter::Form::kInt;
+    draft.choices.push_back(std::move(line));
+    return AddParameter(std::move(parameter), draft.contract);
+  }
+  for (const Expression& item : line.items) {
+    const std::optional<Value> literal = LiteralOf(item);
+    if (!literal) {
+      FailAt(item.where, "expected a string in quotes, a number, True, False or None");
+    }
+    parameter.choices.push_back(*literal);
+  }
+  parameter.form = Parameter::Form::kLiteral;
+  parameter.literal = parameter.choices[0];
+  AddParameter(std::move(parameter), draft.contract);
+}
+
+// A `ref`, `setup` or `reset` line, after its keyword.
+void SetFunction(std::string_view keyword, Statement statement, TokenStream& tokens,
+                 const FunctionName& launcher, std::optional<FunctionName>& function) {
+  tokens.Accept(":");
+  RefuseSecond(keyword, function, tokens.Where());
+  function = ParseFunctionName(Verbatim(statement, tokens, "the name of a function"), launcher);
 }
 
 bool IsCondition(const Expression& expression) {
@@ -146,8 +184,9 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
 
 [[noreturn]] void RefuseKeyword(const TokenStream& tokens) {
   const std::string_view word = tokens.Peek().text;
-  const std::vector<std::string> keywords = {"in",   "inout",    "out",   "ref",      "call",
-                                             "grad", "upstream", "build", "precision"};
+  const std::vector<std::string> keywords = {"in",        "inout", "out",      "ref",
+                                             "call",      "grad",  "upstream", "build",
+                                             "precision", "setup", "reset"};
   constexpr std::pair<std::string_view, std::string_view> kLongForms[] = {
       {"input", "in"}, {"output", "out"}, {"reference", "ref"}, {"gradient", "grad"}};
   for (const auto& [long_form, keyword] : kLongForms) {
@@ -168,7 +207,7 @@ void AddStatement(Statement statement, Draft& draft) {
   const Token& first = tokens.Peek();
   const Token& second = tokens.Peek(1);
   if (first.IsPlainName() && second.Is("in") && !tokens.Peek(2).Is(":")) {
-    return AddChoices(tokens, draft);
+    return draft.choices.push_back(ParseChoices(tokens));
   }
   if (second.kind == Token::Kind::kNumber || second.Is("=") || second.Is(":") || second.Is("(")) {
     RefuseTolerance(first.text, tokens.Where());
@@ -176,7 +215,12 @@ void AddStatement(Statement statement, Draft& draft) {
   // A dim may be called IN or OUT, and is then followed by an operator.
   const bool as_dim = first.text != Lowercase(first.text) && second.kind == Token::Kind::kSymbol &&
                       !second.Is(".") && !second.Is(":");
-  if (as_dim) return AddConstraints(tokens, contract);
+  // A tensor may be called `out` or `grad`.
+  const bool as_tensor = second.Is(".") && tokens.Peek(2).Is("stride");
+  if (as_dim || as_tensor) return AddConstraints(tokens, contract);
+  if (second.IsPlainName() && tokens.Peek(2).Is("in") && tokens.Accept("in")) {
+    return AddInputWithChoices(ParseChoices(tokens), draft);
+  }
   if (tokens.Accept("in")) return AddDeclaration(tokens, Direction::kIn, draft);
   if (tokens.Accept("inout")) return AddDeclaration(tokens, Direction::kInOut, draft);
   if (tokens.Accept("out")) return AddDeclaration(tokens, Direction::kOut, draft);
@@ -195,11 +239,14 @@ void AddStatement(Statement statement, Draft& draft) {
     return tokens.ExpectEnd();
   }
   if (tokens.Accept("ref")) {
-    tokens.Accept(":");
-    RefuseSecond("ref", contract.reference, tokens.Where());
-    contract.reference =
-        ParseFunctionName(Verbatim(statement, tokens, "the name of a function"), contract.launcher);
-    return;
+    return SetFunction("ref", statement, tokens, contract.launcher, contract.reference);
+  }
+  const bool names_function = second.IsPlainName() || second.Is(".") || second.Is("...");
+  if (names_function && tokens.Accept("setup")) {
+    return SetFunction("setup", statement, tokens, contract.launcher, contract.setup);
+  }
+  if (names_function && tokens.Accept("reset")) {
+    return SetFunction("reset", statement, tokens, contract.launcher, contract.reset);
   }
   if (first.IsPlainName() && (second.IsPlainName() || second.Is(":"))) RefuseKeyword(tokens);
   AddConstraints(tokens, contract);

@@ -42,6 +42,10 @@ struct Draft {
 // Checks the syntax of each line. Throws UserError.
 Draft ParseBlock(const Block& block, Syntax syntax);
 
+// Moves the constraints that have strides in them to Contract::layout_constraints. Throws
+// UserError.
+void SeparateLayoutConstraints(Contract& contract);
+
 // Fills in dims, type variables and gradients. Throws UserError for a name that stands for nothing,
 // for two things, or for something that cannot be used where it is.
 Contract ResolveNames(Draft draft);

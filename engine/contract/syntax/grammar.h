@@ -36,6 +36,9 @@ enum class Direction : uint8_t { kIn, kInOut, kOut };
 // Throws UserError.
 Declaration ParseDeclaration(TokenStream& tokens, Direction direction);
 
+// Empty unless it is a string, a number, True, False or None.
+std::optional<Value> LiteralOf(Expression value);
+
 // Reads the modifiers of an `upstream` line. Throws UserError.
 Parameter ParseUpstream(TokenStream& tokens);
 

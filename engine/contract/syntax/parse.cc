@@ -20,7 +20,7 @@ void Require(bool holds, const std::string& cause, const SourceLocation& where) 
 
 void ValidateResult(const auto& result, const Contract& contract) {
   Require(
-      result.reference || contract.reference,
+      result.reference || contract.reference || !ChecksValues(contract),
       fmt::format("'{}' has no reference: add '= EXPR' here, or a 'ref NAME' line", result.name),
       result.where);
   if (!result.within) return;
@@ -62,6 +62,8 @@ void ValidateParameter(const Parameter& parameter, const Contract& contract) {
 }
 
 void ValidateOutput(const Output& output, const Contract& contract) {
+  Require(output.alignment == 0 || contract.host == HostLanguage::kCuda,
+          "a Python launcher allocates its results, so they cannot be 'aligned'", output.where);
   Require(!output.overwritten || contract.host == HostLanguage::kPython,
           "a CUDA output is the caller's buffer, so it cannot be 'overwritten'", output.where);
   if (output.ignored) {
@@ -89,10 +91,10 @@ void ValidateUpstream(const Parameter& upstream, const Contract& contract) {
 // A formula names the generated inputs, and would know nothing of what was built from them.
 void ValidateBuilds(const Contract& contract) {
   const auto has_formula = [](const auto& result) { return result.reference.has_value(); };
-  Require(contract.host == HostLanguage::kPython && contract.reference &&
+  Require(contract.host == HostLanguage::kPython &&
               std::ranges::none_of(contract.outputs, has_formula) &&
               std::ranges::none_of(contract.parameters, has_formula),
-          "'build' needs a Python launcher and a 'ref' line, with no '= EXPR'",
+          "'build' needs a Python launcher, and a 'ref' line in place of any '= EXPR'",
           contract.builds[0].where);
 }
 
@@ -105,15 +107,20 @@ void Validate(const Contract& contract) {
   if (!contract.builds.empty()) ValidateBuilds(contract);
   const bool has_result = !std::ranges::all_of(contract.outputs, &Output::ignored) ||
                           std::ranges::any_of(contract.parameters, &Parameter::inout);
-  if (!contract.outputs.empty()) {
-    Require(has_result, "every result is ignored, which leaves nothing to check",
+  if (contract.reference && !contract.outputs.empty()) {
+    Require(has_result, "every result is ignored, which leaves nothing to compare",
             contract.outputs[0].where);
   }
-  Require(has_result || contract.reference,
-          "this contract has no reference: add a 'ref NAME' line, or 'out y: f32[N] = EXPR'",
-          contract.where);
+  Require(contract.reference || !contract.parameters.empty() || !contract.outputs.empty(),
+          "this contract is empty: add a line such as 'in x: f32[N]'", contract.where);
   if (contract.host == HostLanguage::kCuda) {
-    Require(has_result, "a CUDA contract needs an 'out' or 'inout' line", contract.where);
+    Require(has_result || !contract.outputs.empty(),
+            "a CUDA contract needs an 'out' or 'inout' line", contract.where);
+  }
+  for (const std::optional<FunctionName>& hook : {contract.setup, contract.reset}) {
+    if (!hook) continue;
+    Require(contract.host == HostLanguage::kPython && !IsCudaFile(hook->file),
+            "'setup' and 'reset' are Python functions, for a Python launcher", hook->where);
   }
   if (const std::optional<FunctionName>& reference = contract.reference) {
     const bool cuda = contract.host == HostLanguage::kCuda;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <bit>
 #include <set>
 #include <utility>
 
@@ -45,6 +46,17 @@ void SetAllowed(Declaration& declaration, Arguments& arguments) {
   }
 }
 
+void SetAlignment(Declaration& declaration, Arguments& arguments) {
+  constexpr int64_t kLargestAlignment = 256;
+  const std::optional<Number> value = Evaluate(arguments[0], {});
+  const int64_t* bytes = value ? std::get_if<int64_t>(&*value) : nullptr;
+  if (bytes == nullptr || *bytes < 1 || *bytes > kLargestAlignment ||
+      !std::has_single_bit<uint64_t>(*bytes)) {
+    FailAt(arguments[0].where, "an alignment is a power of two, up to {} bytes", kLargestAlignment);
+  }
+  declaration.parameter.alignment = *bytes;
+}
+
 struct Modifier {
   enum Place : uint8_t {
     kScalar = 1,
@@ -77,6 +89,7 @@ constexpr Modifier kModifiers[] = {
     {"allow", "allow(VALUE, ...)", Modifier::kAnyNumber, Modifier::kAnyInput, SetAllowed},
     {"contiguous", "", 0, Modifier::kTensorInput | Modifier::kUpstream,
      SetFlag<&Parameter::contiguous>},
+    {"aligned", "aligned(BYTES)", 1, Modifier::kTensorInput | Modifier::kOut, SetAlignment},
     {"optional", "", 0, Modifier::kAnyInput, SetFlag<&Parameter::optional>},
     {"sorted", "", 0, Modifier::kTensorInput, SetFlag<&Parameter::sorted>},
     {"unique", "", 0, Modifier::kTensorInput, SetFlag<&Parameter::unique>},
@@ -177,17 +190,11 @@ bool GivesFloat(const Expression& expression) {
 }
 
 void ParseLiteral(TokenStream& tokens, Parameter& parameter) {
-  Expression value = ParseExpression(tokens);
-  RespellConstants(value);
-  parameter.form = Parameter::Form::kLiteral;
-  const bool name = value.form == Expression::Form::kName;
-  if (value.form == Expression::Form::kString) {
-    parameter.literal = value.text;
-  } else if (name && (value.text == "True" || value.text == "False")) {
-    parameter.literal = value.text == "True";
-  } else if (const std::optional<Number> number = Evaluate(value, {})) {
-    std::visit([&](auto held) { parameter.literal = held; }, *number);
-  } else if (!name || value.text != "None") {
+  const Expression value = ParseExpression(tokens);
+  if (std::optional<Value> literal = LiteralOf(value)) {
+    parameter.form = Parameter::Form::kLiteral;
+    parameter.literal = *std::move(literal);
+  } else {
     // Arithmetic over dims is a scalar whose range holds one value.
     parameter.form = GivesFloat(value) ? Parameter::Form::kFloat : Parameter::Form::kInt;
     parameter.range = {value, value};
@@ -195,6 +202,17 @@ void ParseLiteral(TokenStream& tokens, Parameter& parameter) {
 }
 
 }  // namespace
+
+std::optional<Value> LiteralOf(Expression value) {
+  RespellConstants(value);
+  const bool name = value.form == Expression::Form::kName;
+  if (value.form == Expression::Form::kString) return value.text;
+  if (name && (value.text == "True" || value.text == "False")) return Value(value.text == "True");
+  if (name && value.text == "None") return Value();
+  const std::optional<Number> number = Evaluate(value, {});
+  if (!number) return std::nullopt;
+  return std::visit([](auto held) { return Value(held); }, *number);
+}
 
 std::optional<DType> ElementTypeNamed(std::string_view name) {
   constexpr std::pair<std::string_view, DType> kAliases[] = {

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/contract/admit/strides.h"
 #include "engine/contract/solve/arithmetic.h"
 #include "engine/contract/syntax/draft.h"
 #include "engine/contract/syntax/grammar.h"
@@ -62,10 +63,16 @@ class Resolver {
     for (const Mention& variable : draft_.type_variables) AddTypeVariable(variable);
     for (const Parameter& parameter : contract_.parameters) AddDimsOf(parameter.type);
     for (const Output& output : contract_.outputs) AddDimsOf(output.type);
+    SeparateLayoutConstraints(contract_);
+    for (const Expression& constraint : contract_.layout_constraints) {
+      layout_arithmetic_.push_back(WithOnesForStrides(constraint));
+    }
     AddDimsWithoutTensors();
     for (const ChoiceLine& line : draft_.choices) AddSizeChoices(line);
     for (const Parameter& parameter : contract_.parameters) CheckBounds(parameter);
     for (const Expression& constraint : contract_.constraints) CheckArithmetic(constraint);
+    for (const Expression& constraint : layout_arithmetic_) CheckArithmetic(constraint);
+    for (const Output& output : contract_.outputs) AddOffsetDim(output);
     CheckReferences();
     for (const Build& build : contract_.builds) CheckBuild(build);
     for (const Mention& gradient : draft_.gradients) AddGradient(gradient);
@@ -164,6 +171,26 @@ class Resolver {
     }
   }
 
+  Expression WithOnesForStrides(Expression node) const {
+    const auto is_its_stride = [&](const Parameter& tensor) { return HasStrideOf(node, tensor); };
+    if (node.form == Form::kName && std::ranges::any_of(contract_.parameters, is_its_stride)) {
+      return {.value = int64_t{1}, .where = node.where};
+    }
+    for (Expression& operand : node.operands) operand = WithOnesForStrides(operand);
+    return node;
+  }
+
+  void AddOffsetDim(const Output& output) {
+    if (output.alignment == 0) return;
+    const std::string name = OffsetDimOf(output);
+    if (declared_.contains(name)) {
+      FailAt(output.where, "an aligned '{}' needs the name '{}'", output.name, name);
+    }
+    AddDim(name, output.where);
+    contract_.dims.back().is_offset = true;
+    contract_.dims.back().choices = {{.value = int64_t{0}}, {.value = int64_t{1}}};
+  }
+
   // A name in no shape is taken for a typo, unless the contract both limits and uses it.
   void AddDimsWithoutTensors() {
     std::set<std::string> passed;
@@ -185,6 +212,7 @@ class Resolver {
     for (const Output& output : contract_.outputs) {
       if (output.reference) note(*output.reference);
     }
+    std::ranges::for_each(layout_arithmetic_, note);
     for (const Expression& constraint : contract_.constraints) {
       note(constraint);
       ForEachName(constraint, [&](const Expression& name) {
@@ -303,6 +331,7 @@ class Resolver {
   Contract& contract_;
   std::map<std::string, int> declared_;  // With the line of each.
   std::set<std::string> built_;
+  std::vector<Expression> layout_arithmetic_;  // What the layout constraints say of dims.
 };
 
 }  // namespace

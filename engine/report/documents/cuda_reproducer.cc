@@ -28,6 +28,10 @@ std::string CudaNumbers(const std::vector<NumberRun>& runs) {
 
 std::string Braced(const Shape& shape) { return fmt::format("{{{}}}", fmt::join(shape, ", ")); }
 
+std::string OffsetArgument(int64_t offset) {
+  return offset == 0 ? "" : fmt::format(", /*offset=*/{}", offset);
+}
+
 struct CppScalar {
   std::string operator()(bool value) const { return value ? "true" : "false"; }
   std::string operator()(int64_t value) const {
@@ -63,10 +67,12 @@ std::string Declaration(const Parameter& parameter, const Argument& argument, co
       variable != nullptr ? *variable
                           : std::string(CudaTypeOf(ResolveType(parameter.type, input.types)).name);
   const std::string value =
-      tensor == nullptr ? "nullptr"
-                        : fmt::format("repro::{}<{}>({}, {}, {})", writable ? "Writable" : "Input",
-                                      type, CppString(parameter.name), Braced(tensor->values.shape),
-                                      CudaNumbers(RunsOf(tensor->values)));
+      tensor == nullptr
+          ? "nullptr"
+          : fmt::format("repro::{}<{}>({}, {}, {}{})", writable ? "Writable" : "Input", type,
+                        CppString(parameter.name), Braced(tensor->values.shape),
+                        CudaNumbers(RunsOf(tensor->values)),
+                        OffsetArgument(tensor->placement.offset));
   return fmt::format("  [[maybe_unused]] {}{}* {} = {};\n", writable ? "" : "const ", type,
                      parameter.name, value);
 }
@@ -95,9 +101,10 @@ std::string CallFunction(const std::string& function, std::string body, const Co
     body += Declaration(contract.parameters[i], input.arguments[i], input);
   }
   for (const Output& output : contract.outputs) {
-    body += fmt::format("  {0}* {1} = repro::Output<{0}>({2}, {3});\n",
+    body += fmt::format("  {0}* {1} = repro::Output<{0}>({2}, {3}{4});\n",
                         CudaTypeOf(ResolveType(output.type, input.types)).name, output.name,
-                        CppString(output.name), Braced(ResolveShape(output.type, input.dims)));
+                        CppString(output.name), Braced(ResolveShape(output.type, input.dims)),
+                        OffsetArgument(OffsetOf(output, input)));
   }
   for (const ShownResult& result : results) body += Expectation(result.allowed);
   if (UsesCallersStream(contract, CallOf(contract))) {

@@ -152,6 +152,12 @@ void AddCall(const Contract& contract, const fs::path& file, Entries& entries) {
                   {"folder", PythonString(BesideFile(folder, file))},
                   {"entry", PythonString(contract.launcher.name)},
                   {"call", PythonString(contract.call ? contract.call->text : call)}});
+  for (const auto& [key, hook] :
+       {std::pair{"setup", contract.setup}, std::pair{"reset", contract.reset}}) {
+    if (!hook) continue;
+    entries.emplace_back(key,
+                         fmt::format("({}, {})", PlaceText(*hook, file), PythonString(hook->name)));
+  }
   if (!contract.gradients.empty()) entries.emplace_back("grad", Strings(contract.gradients));
   if (contract.builds.empty()) return;
   std::vector<std::string> builds;

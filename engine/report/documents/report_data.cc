@@ -29,11 +29,14 @@ Reply Observe(const Contract& contract, const Backend& backend, const Failure& f
                      .pinned_configs = failure.configs};
   NameWritable(contract, request);
   for (int call = 1; call < failure.calls; ++call) trial.Run(input, options);
-  if (Outcome unused; !input.earlier_calls.empty()) {
-    MakeEarlierCalls(trial.runner(), request, options.launcher_seconds, unused);
-  }
 
   returned = failure.finding.kind != Kind::kHang;  // Replay has waited for it already.
+  try {
+    Outcome unused;
+    if (returned) MakeEarlierCalls(trial.runner(), request, options.launcher_seconds, unused);
+  } catch (const Unsupported&) {
+    returned = false;
+  }
   Reply reply = returned ? trial.runner().Run(request, options.launcher_seconds) : Reply{};
   returned &= !reply.stop;
   if (returned) return reply;
@@ -61,6 +64,7 @@ void Tighten(const Finding& finding, AllowedResult& allowed) {
 
 std::vector<ShownResult> ResultsOf(const Contract& contract, const Backend& backend,
                                    const Failure& failure) {
+  if (!ChecksValues(contract)) throw Unsupported("the contract has no reference");
   bool returned = false;
   const Reply reply = Observe(contract, backend, failure, returned);
   std::vector<AllowedResult> all =
@@ -166,7 +170,8 @@ std::vector<std::pair<std::string_view, std::string>> DiagnosisRows(const Report
       {"What", diagnosis.what == data.finding().message ? "" : diagnosis.what},
       {"Why", diagnosis.why},
       {"Tried", fmt::format("{}", fmt::join(tried, "; "))},
-      {"Fix", data.fails_today ? data.finding().fix : ""}};
+      {"Fix", data.fails_today ? data.finding().fix : ""},
+      {"Or exclude it", diagnosis.excluding_line}};
   std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
   return rows;
 }

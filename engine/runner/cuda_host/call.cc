@@ -92,7 +92,8 @@ class DeviceArguments {
     host_.device.run().Place(position, base);
     the_caller.inputs.push_back(AllocationAt(base));
     if (!AllocationAt(base)->storage.read_only) the_caller.results.push_back(AllocationAt(base));
-    return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+    return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base)) +
+           tensor->placement.offset * SizeOf(tensor->values.type);
   }
 
   Slot AddOutput(const CudaOutput& output) {
@@ -100,13 +101,17 @@ class DeviceArguments {
     const bool huge = host_.device.machine().settings().huge;
     if (huge && bytes > kMostHeldBytes)
       return AddUnbacked(output.name, static_cast<size_t>(bytes), 0);
-    const size_t size = OutputBytes(output);
+    const size_t before = output.offset * SizeOf(output.type);
+    const size_t size = before + OutputBytes(output);
     std::byte* base = Allocate(size);
     std::fill_n(base, size, host_.device.memory().fill());
-    host_.device.memory().Add({.base = base, .size = size, .name = output.name, .fresh = !huge});
+    outputs_.push_back(
+        {base + before, SizeOf(output.type), output.shape, RowMajorStrides(output.shape)});
+    Storage storage = {.base = base, .size = size, .name = output.name, .fresh = !huge};
+    if (before > 0) storage.elements = outputs_.back();
+    host_.device.memory().Add(std::move(storage));
     the_caller.results.push_back(AllocationAt(base));
-    outputs_.push_back({base, SizeOf(output.type), output.shape, RowMajorStrides(output.shape)});
-    return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base));
+    return host_.device.memory().FromHost(reinterpret_cast<uintptr_t>(base)) + before;
   }
 
   Slot AddUnbacked(const std::string& name, size_t size, uint64_t pattern) {

@@ -50,12 +50,15 @@ class GpuArguments {
         slots_.push_back(ScalarSlot(arguments[position]));
       } else {
         gpu_.Place(position, Add(tensor->placement.storage_size * SizeOf(tensor->values.type)));
+        slots_.back() += tensor->placement.offset * SizeOf(tensor->values.type);
       }
     }
     for (const CudaOutput& output : call.outputs) {
-      const gpu::DeviceAddress block = Add(OutputBytes(output));
+      const size_t before = output.offset * SizeOf(output.type);
+      const gpu::DeviceAddress block = Add(before + OutputBytes(output));
+      slots_.back() += before;
       gpu_.memory().Name(block, output.name);
-      outputs_.push_back({gpu_.memory().Mirror(block), SizeOf(output.type), output.shape,
+      outputs_.push_back({gpu_.memory().Mirror(block) + before, SizeOf(output.type), output.shape,
                           RowMajorStrides(output.shape)});
     }
     slots_.insert(slots_.end(), call.dims.begin(), call.dims.end());

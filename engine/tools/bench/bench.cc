@@ -33,8 +33,9 @@ int64_t BytesMoved(const Contract& contract, const Input& input) {
 void AddCudaBaselines(const Contract& contract, const Staging& staging,
                       std::span<const StagedInput> inputs, const std::filesystem::path& python,
                       Benchmark& benchmark) {
-  if (contract.reference) {
-    benchmark.no_baselines = "the reference is C++, which PyTorch cannot run";
+  if (contract.reference || !ChecksValues(contract)) {
+    benchmark.no_baselines = contract.reference ? "the reference is C++, which PyTorch cannot run"
+                                                : "the contract has no reference";
     return;
   }
   try {

@@ -66,6 +66,8 @@ class TimedLauncher:
         if request["launcher"] is None:
             return
         loader.add_paths(request["folder"])
+        if request.get("setup"):
+            loader.load(request["setup"], probed=False)[0]()
         self.launcher, module = loader.load(request["launcher"], probed=False)
         beside = module
         if request["reference"]:
@@ -73,6 +75,7 @@ class TimedLauncher:
         parameters, sizes = request["parameters"], request["sizes"]
         self._builds = Builds(request["builds"], parameters + sizes, vars(module) | vars(beside))
         self._call = Call(request["call"], parameters, sizes + self._builds.new_names, vars(module))
+        self._reference_call = self._call.for_reference(self._reference) if self._reference else self._call
 
     def arguments(self, number: int) -> Arguments:
         case = self._request["cases"][number]
@@ -82,16 +85,19 @@ class TimedLauncher:
         result_types = {name: getattr(torch, dtype) for name, dtype in case["result_types"].items()}
         return Arguments(names, self._request["writable"] + self._builds.new_names, result_types)
 
-    def _bound(self, function: Any, arguments: Arguments) -> Action:
+    @staticmethod
+    def _bound(call: Call, function: Any, arguments: Arguments) -> Action:
         """What the `call` line computes for its arguments is not timed."""
-        return self._call(functools.partial(functools.partial, function), arguments.names)
+        return call(functools.partial(functools.partial, function), arguments.names)
 
     def kernel(self, arguments: Arguments) -> Action:
-        return self._bound(self.launcher, arguments)
+        return self._bound(self._call, self.launcher, arguments)
 
     def baseline(self, arguments: Arguments, transform: Callable[[Any], Any]) -> Action:
         if self._reference is not None:
-            return self._bound(transform(self._reference), arguments)
+            return self._bound(self._reference_call, transform(self._reference), arguments)
+        if not self._request["checks_values"]:
+            raise ValueError("the contract has no reference")
         lines = [line for line in self._request["formulas"] if line[0] in arguments.result_types]
         function = formulas.as_function(lines, self._request["updates"], arguments.names, arguments.result_types)
         return functools.partial(transform(function), *arguments.names.values())

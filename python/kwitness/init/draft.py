@@ -14,6 +14,7 @@ ELEMENT_TYPES = {
     **{torch.float64: "f64", torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"},
     **{torch.float8_e4m3fn: "f8e4m3", torch.float8_e5m2: "f8e5m2", torch.bool: "bool"},
     **{torch.int64: "i64", torch.int32: "i32", torch.int16: "i16", torch.int8: "i8", torch.uint8: "u8"},
+    **{torch.uint16: "u16", torch.uint32: "u32", torch.uint64: "u64"},
 }
 _REMARK_COLUMN = 60
 

@@ -34,7 +34,7 @@ Call CallOf(const Contract& contract) {
   for (const Parameter& parameter : contract.parameters) names.push_back(parameter.name);
   for (const Output& output : contract.outputs) names.push_back(output.name);
   for (const Dim& dim : contract.dims) {
-    if (!dim.parameter) names.push_back(dim.name);
+    if (!dim.parameter && !dim.is_offset) names.push_back(dim.name);
   }
   return {fmt::format("{}({})", contract.launcher.name, fmt::join(names, ", ")),
           contract.launcher.where};

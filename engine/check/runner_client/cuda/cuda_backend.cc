@@ -61,7 +61,7 @@ Bytes CudaBackend::Encode(const Request& request) const {
   CudaCall call = {.variant = static_cast<uint32_t>(variant - variants_.begin())};
   for (const Output& output : contract_.outputs) {
     call.outputs.push_back({output.name, ResolveType(output.type, input.types),
-                            ResolveShape(output.type, input.dims)});
+                            ResolveShape(output.type, input.dims), OffsetOf(output, input)});
   }
   for (const Dim& dim : contract_.dims) call.dims.push_back(input.dims.at(dim.name));
 

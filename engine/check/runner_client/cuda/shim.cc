@@ -76,7 +76,9 @@ class Declarations {
                       parameter.where);
     }
     if (parameter.form == Form::kLiteral) {
-      Add(parameter, "constexpr auto", std::visit(LiteralText(), parameter.literal));
+      const Value& value =
+          parameter.choices.empty() ? parameter.literal : variant_.choices.at(parameter.name);
+      Add(parameter, "constexpr auto", std::visit(LiteralText(), value));
     } else if (parameter.form == Form::kFloat) {
       Add(parameter, "float", Slot("real"));
     } else {

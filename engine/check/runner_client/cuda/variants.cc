@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/check/runner_client/cuda/call_text.h"
+#include "engine/core/bytes.h"
 #include "engine/core/errors.h"
 
 namespace kwitness::inline runner_client {
@@ -46,7 +47,13 @@ int64_t ValueIn(const Input& input, const std::string& name) {
 }  // namespace
 
 bool Variant::Fits(const Input& input) const {
-  return types == input.types && std::ranges::all_of(constants, [&](const auto& constant) {
+  // As bytes, a NaN equals itself.
+  const auto is_chosen = [&](const auto& choice) {
+    const size_t position = IndexOf(input.arguments, choice.first).value();
+    return ToBytes(input.arguments[position].value) == ToBytes(choice.second);
+  };
+  return types == input.types && std::ranges::all_of(choices, is_chosen) &&
+         std::ranges::all_of(constants, [&](const auto& constant) {
            return ValueIn(input, constant.first) == constant.second;
          });
 }
@@ -56,7 +63,7 @@ std::vector<Variant> VariantsOf(const Contract& contract, const Call& call) {
   const auto branch = [&](const auto& choices, const auto& choose) {
     std::vector<Variant> more;
     for (Variant& variant : variants) {
-      for (const auto choice : choices) {
+      for (const auto& choice : choices) {
         choose(variant) = choice;
         if (!IsExcluded(contract, variant)) more.push_back(variant);
       }
@@ -72,6 +79,10 @@ std::vector<Variant> VariantsOf(const Contract& contract, const Call& call) {
   for (const std::string& name : NamesInTemplateArguments(call.text)) {
     const std::set<int64_t> values = ListedValues(contract, name);
     if (!values.empty()) branch(values, [&](Variant& v) -> auto& { return v.constants[name]; });
+  }
+  for (const Parameter& parameter : contract.parameters) {
+    if (parameter.choices.empty()) continue;
+    branch(parameter.choices, [&](Variant& v) -> auto& { return v.choices[parameter.name]; });
   }
   for (const TypeVariable& type : contract.types) {
     branch(type.choices, [&](Variant& v) -> auto& { return v.types[type.name]; });

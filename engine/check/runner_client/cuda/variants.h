@@ -13,6 +13,7 @@ namespace kwitness::inline runner_client {
 struct Variant {
   std::map<std::string, DType> types;
   Dims constants;
+  std::map<std::string, Value> choices;  // Of the fixed arguments that have several.
 
   bool Fits(const Input& input) const;
 };

@@ -182,14 +182,14 @@ std::string ElementName(const std::string& name, const Shape& shape, size_t flat
 }
 
 template <typename T>
-T* Output(const char* name, const Shape& shape) {
-  return (T*)Allocate(name, Count(shape) * sizeof(T));
+T* Output(const char* name, const Shape& shape, size_t offset = 0) {
+  return (T*)Allocate(name, (offset + Count(shape)) * sizeof(T)) + offset;
 }
 
 // With fewer values than elements, they repeat.
 template <typename T>
-T* Writable(const char* name, const Shape& shape, const char* values) {
-  T* const device = Output<T>(name, shape);
+T* Writable(const char* name, const Shape& shape, const char* values, size_t offset = 0) {
+  T* const device = Output<T>(name, shape, offset);
   std::vector<Stored<T>> host;
   for (const long double number : Numbers<T>(values)) host.push_back(ToElement<T>(number));
   if (host.empty()) return device;
@@ -202,8 +202,8 @@ T* Writable(const char* name, const Shape& shape, const char* values) {
 }
 
 template <typename T>
-const T* Input(const char* name, const Shape& shape, const char* values) {
-  const T* const device = Writable<T>(name, shape, values);
+const T* Input(const char* name, const Shape& shape, const char* values, size_t offset = 0) {
+  const T* const device = Writable<T>(name, shape, values, offset);
   const size_t size = Numbers<T>(values).size() * sizeof(T);
   checks.push_back([=, before = Download((const unsigned char*)device, size)] {
     const std::vector<unsigned char> after = Download((const unsigned char*)device, size);

@@ -7,7 +7,9 @@ With no GPU it runs in Triton's interpreter.
 """
 
 import ast
+import dataclasses
 import faulthandler
+import functools
 import importlib.util
 import os
 import sys
@@ -208,7 +210,22 @@ def load(place):
     """The module that `place` names. A file in a package is imported as part of it."""
     if "module" in place:
         return importlib.import_module(place["module"])
-    file = (HERE / place["file"]).resolve()
+    return load_file((HERE / place["file"]).resolve())
+
+
+def hook(key):
+    """The function of the contract's `setup` or `reset` line. One beside the launcher moves with its source."""
+    place, name = WITNESS[key]
+    module = load(source() if place == WITNESS["source"] else place)
+    return functools.reduce(getattr, name.split("."), module)
+
+
+def source():
+    return {"file": os.path.abspath(sys.argv[1])} if sys.argv[1:] else WITNESS["source"]
+
+
+@functools.cache
+def load_file(file):
     root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
     while (root / "__init__.py").exists() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]
@@ -292,6 +309,10 @@ def build(names, scope, leaves):
 
 # @end@
 def flatten(value):
+    if dataclasses.is_dataclass(type(value)):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, dict) and value and value.keys() <= WITNESS.get("returned", {}).keys():
+        value = [value.get(name) for name in WITNESS["returned"]]
     if isinstance(value, (dict, list, tuple)):
         return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in flatten(item)]
     if isinstance(value, (int, float)):
@@ -342,7 +363,7 @@ def gradients_of(flowing, leaves):
     return torch.autograd.grad(outputs, leaves, upstream, allow_unused=True)
 
 
-def call(launcher, scope, case, memory, interleaved=()):
+def call(launcher, scope, case, memory, interleaved=(), resets=True):
     """Makes one call, and gives its results, its `inout` tensors, its gradients, and its results as Held."""
     placed = {name: Argument(name, spec, memory) for name, spec in tensors_of(case).items()}
     given = case["arguments"] | case.get("upstream", {}) | {name: x.tensor for name, x in placed.items()}
@@ -351,6 +372,8 @@ def call(launcher, scope, case, memory, interleaved=()):
     text = ast.parse(WITNESS["call"].strip(), mode="eval")
     text.body.func = ast.copy_location(ast.Name("_launcher", ast.Load()), text.body)
     torch.manual_seed(0)
+    if resets and "reset" in WITNESS:
+        hook("reset")()
     with memory:
         # @if builds@
         build(names, scope, leaves)
@@ -366,7 +389,7 @@ def call(launcher, scope, case, memory, interleaved=()):
 
     held = Held(results, placed.values())
     for other in interleaved:
-        call(launcher, scope, other, memory)
+        call(launcher, scope, other, memory, resets=False)
         held.check_unchanged("another call")
 
     flowing = [(y, None) for y in results if getattr(y, "requires_grad", False) and case.get("backward")]
@@ -468,7 +491,9 @@ def main():
     # @end@
     rig_autotuners()
     try:
-        launcher = module = load({"file": os.path.abspath(sys.argv[1])} if sys.argv[1:] else WITNESS["source"])
+        if "setup" in WITNESS:
+            hook("setup")()
+        launcher = module = load(source())
         scope = {"torch": torch, **vars(module)}
         # @if builds@
         scope |= vars(load(WITNESS["reference"])) if "reference" in WITNESS else {}

@@ -128,14 +128,19 @@ TEST(Parse, SaysWhereAndWhatWasMeant) {
       {"in i: u8[N] allow(-1)", "2:4: 'i' allows -1, which u8 cannot hold"},
       {"in c: f32[N] offsets(N)", "2:22: offsets need an integer type"},
       {"in a: float\nin b: float range(a, 1)", "3:19: 'a' cannot be used here"},
+      {"in x: f32[N]\nx.stride(1) == 1", "3:10: 'x' has no axis 1"},
+      {"in x: f32[N]\nz.stride(0) == 1", "3:1: 'z' is not an input tensor"},
+      {"in x: f32[N]\nx.stride(0) == K", "3:16: unknown dim 'K'"},
+      {"in x: f32[N] aligned(3)", "2:22: an alignment is a power of two"},
+      {"in mode in \"sum\" mean", "2:18: expected a string in quotes"},
       {"ref other", "3:5: there is already a 'ref' on line 2"},
   };
   for (const auto& [lines, refusal] : cases) EXPECT_THAT(RefusalOf(lines), StartsWith(refusal));
 }
 
-TEST(Parse, NeedsAReferenceForEveryResult) {
-  EXPECT_THAT(RefusalOf("# kwitness: run\n#  in x: f32[N]\n", "k.py"),
-              StartsWith("1:3: this contract has no reference"));
+TEST(Parse, NeedsAReferenceForEveryResultOrForNone) {
+  EXPECT_FALSE(ChecksValues(ParseContracts("# kwitness: run\n#  in x: f32[N]\n", "k.py").at(0)));
+  EXPECT_THAT(RefusalOf("# kwitness: run\n", "k.py"), StartsWith("1:3: this contract is empty"));
   EXPECT_THAT(RefusalOf("# kwitness: run\n#  inout x: f32[N]\n#  out y: f32[N] = x\n", "k.py"),
               StartsWith("2:10: 'x' has no reference"));
   EXPECT_THAT(RefusalOf("// kwitness: run\n//  in x: f32[N]\n//  ref f\n", "k.cu"),
