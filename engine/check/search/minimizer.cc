@@ -34,9 +34,11 @@ void DropCalls(std::vector<Case> calls, const std::function<bool(const std::vect
       fewer.erase(fewer.begin() + start, fewer.begin() + std::min(start + chunk, calls.size()));
       if (fails(fewer)) {
         calls = std::move(fewer);
-      } else {
-        start += chunk;
+        continue;
       }
+      start += chunk;
+      // Each chunk that stays has a call that is needed, and a witness holds only so many.
+      if (start / chunk > kMostEarlierCalls) return;
     }
   }
 }
