@@ -1,6 +1,7 @@
 #include "generators/huge.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/contract/solve/rules.h"
 #include "engine/contract/solve/solver.h"
@@ -91,6 +92,7 @@ constexpr int64_t kTypicalSize = 64;
 constexpr int64_t kSmallSize = 4;
 
 constexpr size_t kMostPairs = 3;
+constexpr size_t kMostWithinBounds = 6;
 constexpr size_t kMostSigned = 12;
 constexpr size_t kMostUnsigned = 4;
 constexpr size_t kMostStretched = 16;
@@ -108,6 +110,7 @@ HugeCases::HugeCases(const Contract& contract)
     : shapes_(contract),
       plain_(CaseSpace(contract).Smallest()),
       unbounded_(contract.parameters.size() + contract.outputs.size()) {
+  AddWithinBounds();
   AddDense(kPastSigned, kMostSigned);
   AddDense(kPastUnsigned, kMostUnsigned);
   AddStretched();
@@ -190,6 +193,28 @@ std::vector<std::vector<size_t>> HugeCases::Groups() const {
   return groups;
 }
 
+// First just past each limit, since a value that has wrapped many times may be a hash. Then all the
+// way, for products that no tensor's size shows.
+void HugeCases::AddWithinBounds() {
+  const std::vector<Dim>& dims = rules().contract().dims;
+  std::vector<size_t> bounded;
+  for (size_t dim = 0; dim < dims.size(); ++dim) {
+    if (dims[dim].is_bounded) bounded.push_back(dim);
+  }
+  std::vector<std::vector<size_t>> groups = {bounded};
+  for (size_t i = 0; bounded.size() > 1 && i < bounded.size(); ++i) groups.push_back({bounded[i]});
+  for (const std::vector<size_t>& group : groups) {
+    for (const double target : {kPastSigned, kPastUnsigned, HUGE_VAL}) {
+      HugeCase source = {group};
+      const bool reaches = Grow(source, std::nullopt, target);
+      if (group.empty() || (!reaches && target != HUGE_VAL)) continue;
+      const std::vector<double> spans = Spans(source);
+      if (spans.empty() || std::ranges::max(spans) <= UINT16_MAX) continue;
+      if (within_bounds_.size() < kMostWithinBounds) Add(within_bounds_, source);
+    }
+  }
+}
+
 void HugeCases::AddDense(double target, size_t most) {
   const size_t end = far_reaching_.size() + most;
   for (const std::vector<size_t>& group : Groups()) {
@@ -242,6 +267,11 @@ void HugeCases::AddLongGridded() {
   }
 }
 
+bool HugeCases::ReachesFar(const HugeCase& source) const {
+  return source.stretched ||
+         std::ranges::any_of(Spans(source), [](double span) { return span > 0x1p31; });
+}
+
 std::optional<Input> HugeCases::Materialize(const HugeCase& source) const {
   const Contract& contract = rules().contract();
   if (Spans(source).empty()) return std::nullopt;
@@ -262,6 +292,26 @@ std::optional<Input> HugeCases::Materialize(const HugeCase& source) const {
   }
   FitStrides(contract, input);
   return input;
+}
+
+bool IsWithinWrittenBounds(const Contract& contract, const Input& input) {
+  const Sizes least = Shapes(contract).smallest().sizes;
+  for (size_t i = 0; i < least.size(); ++i) {
+    const Dim& dim = contract.dims[i];
+    if (!dim.is_bounded && input.dims.at(dim.name) > std::max<int64_t>(least[i], 1)) return false;
+  }
+  for (size_t i = 0; i < contract.parameters.size(); ++i) {
+    const Parameter& parameter = contract.parameters[i];
+    const Argument& argument = input.arguments[i];
+    if (const TensorArgument* tensor = argument.tensor()) {
+      if (tensor->placement.storage_size != ElementCount(tensor->values.shape)) return false;
+    } else if (const auto* scalar = std::get_if<int64_t>(&argument.value)) {
+      const bool is_free = parameter.form == Parameter::Form::kInt && !parameter.range &&
+                           !IndexOf(contract.dims, parameter.name);
+      if (is_free && (*scalar > 1 || *scalar < -1)) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace kwitness::inline generators

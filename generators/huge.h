@@ -27,11 +27,15 @@ class HugeCases {
   // The contract must outlive it.
   explicit HugeCases(const Contract& contract);
 
+  // Cases in which only the dims with written bounds grow, up to those bounds.
+  const std::vector<HugeCase>& within_bounds() const { return within_bounds_; }
   // Cases in which a tensor spans just over 2^31 or 2^32 elements. Dense ones come first.
   const std::vector<HugeCase>& far_reaching() const { return far_reaching_; }
   // Cases in which some dims are long enough to exceed the limit on an axis of a grid.
   const std::vector<HugeCase>& long_gridded() const { return long_gridded_; }
 
+  // Whether a tensor of the case spans more than 2^31 elements.
+  bool ReachesFar(const HugeCase& source) const;
   // Empty if the contract allows no such input.
   std::optional<Input> Materialize(const HugeCase& source) const;
 
@@ -45,6 +49,7 @@ class HugeCases {
   bool Grow(HugeCase& source, std::optional<size_t> tensor, double target) const;
   void Add(std::vector<HugeCase>& list, const HugeCase& source);
   std::vector<std::vector<size_t>> Groups() const;
+  void AddWithinBounds();
   void AddDense(double target, size_t most);
   void AddStretched();
   void AddLongGridded();
@@ -53,8 +58,13 @@ class HugeCases {
   Case plain_;
   std::vector<bool> unbounded_;  // By tensor: whether the contract lets it pass 2^31 elements.
   std::vector<Sizes> taken_;
+  std::vector<HugeCase> within_bounds_;
   std::vector<HugeCase> far_reaching_;
   std::vector<HugeCase> long_gridded_;
 };
+
+// Whether the tensors are dense, and every size that has grown has a bound in the contract. Its
+// author has then promised that this size works.
+bool IsWithinWrittenBounds(const Contract& contract, const Input& input);
 
 }  // namespace kwitness::inline generators

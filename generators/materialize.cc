@@ -150,6 +150,10 @@ Tensor MakeValues(const Slot& slot, const Operand& operand) {
 Input MakeInput(const Rules& rules, const Case& source) {
   const Contract& contract = rules.contract();
   Input input{.platform = source.platform, .ordinary = source.ordinary};
+  // Once a long case has shrunk this far, all of it can be run and judged.
+  const auto is_long = [](int64_t size) { return size > 1024; };
+  input.sampled = source.sampled && (rules.TotalElements(source.dims) > 1 << 16 ||
+                                     std::ranges::any_of(source.dims, is_long));
   for (size_t i = 0; i < source.dims.size(); ++i)
     input.dims[contract.dims[i].name] = source.dims[i];
   for (size_t i = 0; i < source.types.size(); ++i) {

@@ -231,7 +231,7 @@ Case UpstreamCase(const Rules& rules, const Case& source) {
   }
   Random random(source.upstream_seed);
   DrawOperands(rules, random, part);
-  if (source.ordinary) {
+  if (source.ordinary || source.sampled) {
     for (Operand& operand : part.operands) {
       operand = {.recipe = {.pattern = Recipe::Pattern::kNormal,
                             .seed = static_cast<uint32_t>(random.Next())}};

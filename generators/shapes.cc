@@ -14,8 +14,6 @@ namespace {
 
 // Half a gigabyte as float64, of which the oracle holds several copies.
 constexpr int64_t kMaxSmallestCase = int64_t{1} << 26;
-// Past the largest vocabularies and block sizes in common use, 2^17. Longer rows only cost more.
-constexpr int64_t kLongestDrawn = (int64_t{1} << 17) + 4099;
 
 // The solver favours the first dim, so each gets a turn at being first.
 Example FindSmallest(const Rules& rules) {

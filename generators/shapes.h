@@ -14,6 +14,9 @@
 
 namespace kwitness::inline generators {
 
+// Past the largest vocabularies and block sizes in common use, 2^17. Longer rows only cost more.
+inline constexpr int64_t kLongestDrawn = (int64_t{1} << 17) + 4099;
+
 // How large a case may be. A limit that the contract's smallest case nearly fills, or exceeds, is
 // raised to a few times that case, so that there is still some variety.
 struct SizeLimit {

@@ -96,6 +96,7 @@ struct Dim {
   std::vector<Expression> choices;  // From `D in 16 32`; empty if any size will do.
   int64_t min = 1;                  // Bounds that follow from the constraints.
   int64_t max = INT64_MAX;
+  bool is_bounded = false;  // By a constraint, its choices or its range, and not just by a type.
   SourceLocation where;
   // An int or bool scalar that a shape, a range or a constraint names is also a dim of that name.
   std::optional<size_t> parameter;
@@ -107,6 +108,13 @@ struct Dim {
 struct TypeVariable {
   std::string name;
   std::vector<DType> choices;
+  SourceLocation where;
+};
+
+// A `try` line: a production shape. What it does not name is filled in, as small or as first.
+struct TryLine {
+  std::vector<int64_t> sizes;  // As in Contract::dims.
+  std::vector<DType> types;    // As in Contract::types.
   SourceLocation where;
 };
 
@@ -146,6 +154,7 @@ struct Contract {
   std::vector<TypeVariable> types;
   std::vector<Expression> constraints;
   std::vector<Expression> layout_constraints;  // Those with strides in them. See admit/strides.h.
+  std::vector<TryLine> tries;
   std::vector<Build> builds;
   std::vector<std::string> gradients;  // Names of parameters, or of what `builds` make.
   std::optional<Parameter> upstream;   // The modifiers on an `upstream` line.

@@ -35,7 +35,7 @@ void Machine::BeginCase(const CaseSettings& settings) {
   work_ = 0;
   if (std::exchange(observed_, {}).narrow_adds > 0) narrow_adds_ = {};
   narrowing_lines_.clear();
-  lost_wide_value_ = long_floats_became_bits = false;
+  lost_wide_value_ = long_floats_became_bits = left_programs_out = false;
 }
 
 Feedback Machine::TakeFeedback() {

@@ -48,6 +48,8 @@ struct CaseSettings {
   int64_t size = 0;
   // Past this much work in all of the case's launches, TooCostly is thrown.
   uint64_t work_limit = UINT64_MAX;
+  // If set, a launch that would take more work than this runs only a sample of its programs.
+  std::optional<uint64_t> launch_work;
   bool huge = false;             // As in Input.
   Recorder* recorder = nullptr;  // If set, kernels are decoded with instructions that record to it.
   Arithmetic arithmetic;
@@ -104,6 +106,7 @@ class Machine {
   void LoseWideValue() { lost_wide_value_ = true; }
   // In a wide run: a kernel has bitcast floats with more digits than any narrow type to integers.
   bool long_floats_became_bits = false;
+  bool left_programs_out = false;  // As Reply::partial.
 
   void Spend(uint64_t work) { work_ += work; }
   uint64_t work() const { return work_; }

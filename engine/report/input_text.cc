@@ -137,7 +137,7 @@ std::vector<std::string> InputLines(const Failure& failure, const std::vector<Ar
   }
   if (platform.side_stream) add("called on a stream other than the default");
   if (platform.second_gpu) add("with the inputs on cuda:1, while the current device is 0");
-  if (failure.input.huge) add("with only the ends of the grid run, and only addresses checked");
+  if (failure.input.huge) add("with only a few programs run, and only addresses checked");
   if (failure.calls > 1) add(fmt::format("on call {} with this input", failure.calls));
   return lines;
 }

@@ -92,6 +92,8 @@ Json TallyJson(const Tally& tally) {
           {"accuracy_tests", tally.accuracy_tests},
           {"worst_accuracy_ratio", NumberJson(tally.worst_accuracy_ratio)},
           {"largest_dims", tally.largest_dims},
+          {"sampled", tally.sampled},
+          {"unpassed", tally.unpassed},
           {"loose_ops", tally.loose_ops},
           {"variants", tally.compiled.variants},
           {"variants_measured", tally.compiled.variants_measured},

@@ -42,6 +42,7 @@ std::string Row(std::string_view label, std::string_view text);
 // Of "all", "some" and "none": how many lanes were never seen live at this access.
 std::vector<std::string_view> MissingMaskStates(const Reach& reach);
 
-std::string TallyText(const Tally& tally);
+// `more_rows` follow its own.
+std::string TallyText(const Tally& tally, const std::string& more_rows = "");
 
 }  // namespace kwitness::inline report

@@ -30,6 +30,8 @@ std::string JudgedRows(const Tally& tally) {
   if (tally.unjudged_elements > 0) {
     skipped.push_back(Counted(tally.unjudged_elements, "element") + " with no useful error bound");
   }
+  if (tally.sampled > 0)
+    skipped.push_back("all but a sample of " + Counted(tally.sampled, "long case"));
   if (!skipped.empty()) out += Row("skipped", fmt::format("{}", fmt::join(skipped, ", ")));
   return out;
 }
@@ -51,6 +53,28 @@ std::string SharpnessRow(const Tally& tally) {
                        : Row("sharp", fmt::format("would have seen {}", fmt::join(parts, ", ")));
 }
 
+// The constants that a dim did not pass, and the results that were not judged at its largest.
+std::string ShortRow(const Tally& tally) {
+  std::vector<std::string> parts;
+  parts.reserve(tally.unpassed.size());
+  for (const auto& [dim, constant] : tally.unpassed)
+    parts.push_back(fmt::format("{} never passed {}, which the code uses", dim, constant));
+  std::map<std::pair<std::string, int64_t>, std::vector<std::string>> lagging;
+  for (const auto& [name, result] : tally.results) {
+    for (const auto& [dim, size] : result.largest_dims) {
+      const auto largest = tally.largest_dims.find(dim);
+      if (tally.sampled > 0 && largest != tally.largest_dims.end() &&
+          3 * size < 2 * largest->second)
+        lagging[{dim, size}].push_back(name);
+    }
+  }
+  for (const auto& [reach, names] : lagging) {
+    parts.push_back(fmt::format("{} judged only to {} = {}", fmt::join(names, ", "), reach.first,
+                                reach.second));
+  }
+  return parts.empty() ? "" : Row("short", fmt::format("{}", fmt::join(parts, "; ")));
+}
+
 std::string LimitRows(const Tally& tally) {
   std::string out;
   std::vector<std::string> dims;
@@ -58,6 +82,7 @@ std::string LimitRows(const Tally& tally) {
   for (const auto& [name, size] : tally.largest_dims)
     dims.push_back(fmt::format("{} = {}", name, size));
   if (!dims.empty()) out += Row("largest", fmt::format("{}", fmt::join(dims, ", ")));
+  out += ShortRow(tally);
   if (tally.judged > 0 && tally.values_checked) {
     out += Row("error", fmt::format("at most {:.2g} of what rounding explains", tally.worst_ratio));
   }
@@ -143,9 +168,9 @@ std::vector<std::string_view> MissingMaskStates(const Reach& reach) {
   return states;
 }
 
-std::string TallyText(const Tally& tally) {
+std::string TallyText(const Tally& tally, const std::string& more_rows) {
   return JudgedRows(tally) + LimitRows(tally) + CompiledRows(tally.compiled) + HugeRow(tally) +
-         UnreachedText(tally);
+         more_rows + UnreachedText(tally);
 }
 
 }  // namespace kwitness::inline report

@@ -116,6 +116,40 @@ std::string DiagnosisText(const Diagnosis& diagnosis) {
   return out;
 }
 
+// A search's warning of sizes that the contract never promised.
+bool IsQuiet(const SavedFailure& warning, const Result& result) {
+  return warning.failure.finding.kind == Kind::kIndexOverflow && result.replayed.empty();
+}
+
+// "M = 46342, N = 46342", or "a stride of 715827888 in x".
+std::string SizeText(const Input& input) {
+  for (const Argument& argument : input.arguments) {
+    const TensorArgument* tensor = argument.tensor();
+    if (input.huge && tensor != nullptr &&
+        tensor->placement.storage_size > ElementCount(tensor->values.shape)) {
+      return fmt::format("a stride of {} in {}", std::ranges::max(tensor->placement.strides),
+                         argument.name);
+    }
+  }
+  std::vector<std::string> sizes;
+  for (const auto& [name, size] : input.dims) {
+    if (size > 1) sizes.push_back(fmt::format("{} = {}", name, size));
+  }
+  return sizes.empty() ? "the witness's arguments" : fmt::format("{}", fmt::join(sizes, ", "));
+}
+
+std::string HoldsRow(const Result& result) {
+  std::vector<std::string> limits;
+  for (const SavedFailure& warning : result.warnings) {
+    if (!IsQuiet(warning, result)) continue;
+    const Finding& finding = warning.failure.finding;
+    limits.push_back(fmt::format("below {}, where {} {}", SizeText(warning.failure.input),
+                                 ToText(finding.marks.at(0).where),
+                                 finding.fails_launch ? "fails to launch" : "wraps in 32 bits"));
+  }
+  return limits.empty() ? "" : Row("holds", fmt::format("{}", fmt::join(limits, "; ")));
+}
+
 std::vector<std::string> Sections(const Result& result, const ReportOptions& options) {
   const Palette paint = options.palette;
   std::vector<std::string> sections;
@@ -128,6 +162,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
                        (last ? NextRow(result, options.next_command) : ""));
   }
   for (const SavedFailure& saved : result.warnings) {
+    if (IsQuiet(saved, result)) continue;
     sections.push_back(fmt::format("  {} {}\n{}", paint(Ink::kYellow, "warning"),
                                    Printable(TitleOf(saved.failure.finding)),
                                    FailureText(saved, paint)));
@@ -138,10 +173,12 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
   if (result.verdict == Verdict::kAccept && !result.replayed.empty()) {
     sections.push_back(ReplayCaveats(result.tally));
   } else if (result.verdict == Verdict::kAccept) {
-    sections.push_back(TallyText(result.tally));
+    sections.push_back(TallyText(result.tally, HoldsRow(result)));
     sections.push_back(
         Paragraph(fmt::format("{} found with --seed {}; that is not a proof",
                               result.warnings.empty() ? "nothing" : "nothing else", result.seed)));
+  } else {
+    sections.push_back(HoldsRow(result));
   }
   return sections;
 }

@@ -190,6 +190,7 @@ std::vector<Argument> ReadArguments(const JsonNode& node, bool huge, int64_t& by
 Input ReadCall(const JsonNode& root, int64_t& bytes_left) {
   const bool huge = root.Find("huge") && root["huge"].AsBool();
   Input input = {.arguments = ReadArguments(root["arguments"], huge, bytes_left), .huge = huge};
+  input.sampled = root.Find("sampled") && root["sampled"].AsBool();
   input.ordinary = root.Find("ordinary") && root["ordinary"].AsBool();
   if (const auto upstream = root.Find("upstream")) {
     input.upstream = ReadArguments(*upstream, huge, bytes_left);
@@ -272,6 +273,7 @@ Finding ReadFinding(const JsonNode& node, const fs::path& folder) {
                                   static_cast<int>(mark["column"].AsInteger(0, INT_MAX))};
     finding.marks.push_back({where, mark["label"].AsString()});
   }
+  finding.error = node.Find("error") && node["error"].AsBool();
   if (!node.Find("memory") && !node.Find("writes")) MigrateFacts(finding);
   return finding;
 }

@@ -140,6 +140,7 @@ Json FindingJson(const Failure& failure, const fs::path& folder) {
   if (finding.actual) json["actual"] = NumberJson(finding.actual);
   // The reproducer of a bug that has been fixed has only these to plan its checks by.
   if (finding.memory != MemoryState::kOther) json["memory"] = NameOf(finding.memory);
+  if (finding.error) json["error"] = true;
   if (finding.writes) json["writes"] = true;
   if (!finding.fix.empty()) json["fix"] = finding.fix;
   if (!failure.confirmed_in.empty()) json["confirmed_in"] = failure.confirmed_in;
@@ -188,6 +189,7 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
   if (failure.input.interleaved) json["interleaved"] = true;
   if (failure.input.second_backward) json["second_backward"] = true;
   if (failure.input.huge) json["huge"] = true;
+  if (failure.input.sampled) json["sampled"] = true;
   if (failure.input.ordinary) json["ordinary"] = true;
   if (witness.device != DeviceKind::kCpu) json["device"] = NameOf(witness.device);
   return LayOut(json);

@@ -9,6 +9,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "oracles/bounds/latitude.h"
+#include "oracles/bounds/partial.h"
 #include "oracles/bounds/rules/rule.h"
 
 namespace kwitness::inline oracles {
@@ -20,6 +21,7 @@ constexpr int64_t kPiece = 512;  // A piece of each operand and of the result fi
 constexpr uint64_t kWorkPerNode = 400;
 constexpr uint64_t kWorkPerPerturbation = 6;
 constexpr int64_t kSparseGather = 8;  // Finding one element costs as much as copying so many.
+constexpr int kMostOperands = 3;      // Of a step that is not a gather.
 constexpr int kNonFiniteExponent = 0x7ff;
 
 // Biased, as in a double.
@@ -81,8 +83,15 @@ class Evaluator {
         latitude_(graph, wanted),
         perturbation_(perturbation),
         last_use_(graph.size(), -1) {
-    result_.nodes.resize(graph.size());
+    result_.nodes.resize(graph.size() + kMostOperands);
     for (const View& view : wanted) last_use_[view.node] = graph_.size();
+    if (!input.input.sampled || perturbation != nullptr) return;
+    std::vector<ViewPart> whole;
+    for (const View& view : wanted) {
+      const Shape& shape = graph.Under(view).shape;
+      whole.push_back({View::Whole(view.node, shape), Part::Whole(shape)});
+    }
+    parts_ = PartsBehind(graph, whole);
   }
 
   Enclosed Evaluate() && {
@@ -102,15 +111,62 @@ class Evaluator {
   void Visit(NodeId id) {
     const Node& node = graph_[id];
     Spend(kWorkPerNode);
-    live_ += ElementCount(node.shape);
-    if (live_ > kMaxLiveElements) throw TooCostly("the reference needs too much memory");
-    result_.nodes[id] =
-        node.op == Op::kScatter ? Scatter(id) : Surveyed(node, Perturbed(id, Compute(id)));
+    if (IsWhole(id)) {
+      Hold(ElementCount(node.shape));
+      result_.nodes[id] =
+          node.op == Op::kScatter ? Scatter(id) : Surveyed(node, Perturbed(id, Compute(id, node)));
+    } else if (parts_[id]) {
+      Hold(parts_[id]->size());
+      result_.nodes[id] = Surveyed(node, ComputePart(id, *parts_[id]));
+    }
     for (const View& operand : node.operands) {
       if (last_use_[operand.node] != id) continue;
       live_ -= Of(operand).size();
       Of(operand) = {};
     }
+  }
+
+  void Hold(int64_t elements) {
+    live_ += elements;
+    if (live_ > kMaxLiveElements) throw TooCostly("the reference needs too much memory");
+  }
+
+  // Whether all of the node is computed, from all of its operands' nodes.
+  bool IsWhole(NodeId id) const {
+    const auto is_held = [this](NodeId node) { return parts_[node] && parts_[node]->is_whole(); };
+    return parts_.empty() ||
+           (is_held(id) && std::ranges::all_of(graph_[id].operands, is_held, &View::node));
+  }
+
+  // A part is computed as a small node would be, from copies of what it needs of each operand. It
+  // keeps the latitude of the whole node, so its intervals are the same.
+  Enclosure ComputePart(NodeId id, const Part& part) {
+    const Node& node = graph_[id];
+    Spend(part.size() * 4);
+    if (node.op == Op::kGather || node.op == Op::kScatter)
+      return MovePart(graph_, id, parts_, result_.nodes);
+    Node small = {.op = node.op, .type = node.type, .shape = part.shape(), .axis = node.axis};
+    if (node.operands.empty()) {
+      const std::vector<int64_t> positions = part.PositionsIn(View::Whole(id, node.shape));
+      if (node.op == Op::kArgument) {
+        const Tensor& values = input_.input.At(node.argument).tensor()->values;
+        return EncloseArgument(ElementsAt(values, positions), rounding_);
+      }
+      small.table = ElementsAt(node.table, positions);
+    }
+    for (const View& view : node.operands) {
+      const ViewPart needed = {view, OperandPart(node, part, small.operands.size())};
+      if (needed.part.is_whole() && parts_[view.node]->is_whole()) {
+        small.operands.push_back(view);
+        continue;
+      }
+      if (needed.part.size() > kMaxLiveElements)
+        throw TooCostly("the reference needs too much memory");
+      const auto spare = static_cast<NodeId>(graph_.size() + small.operands.size());
+      result_.nodes[spare] = ReadPart(needed, *parts_[view.node], Of(view));
+      small.operands.push_back(View::Whole(spare, needed.part.shape()));
+    }
+    return Compute(id, small);
   }
 
   Enclosure Perturbed(NodeId id, Enclosure out) {
@@ -121,8 +177,7 @@ class Evaluator {
     return out;
   }
 
-  Enclosure Compute(NodeId id) {
-    const Node& node = graph_[id];
+  Enclosure Compute(NodeId id, const Node& node) {
     Rounding rounding = latitude_.RoundingAt(id, rounding_);
     // A kernel may apply the upstream gradient last, to what has already underflowed.
     if (graph_.InBackward(id)) rounding.eta *= input_.upstream_size;
@@ -131,7 +186,7 @@ class Evaluator {
     }
     if (node.op == Op::kConstant) return EncloseConstant(node.table, rounding);
     if (node.op == Op::kGather) return Gather(node);
-    if (node.op == Op::kDot) return Dot(id, rounding);
+    if (node.op == Op::kDot) return Dot(id, node, rounding);
     rounding.eta *= UnderflowGainAt(id);
 
     const bool truncates = node.op == Op::kCast && !IsFloat(node.type);
@@ -204,8 +259,7 @@ class Evaluator {
     return *input_.underflow_gain;
   }
 
-  Enclosure Dot(NodeId id, const Rounding& rounding) {
-    const Node& node = graph_[id];
+  Enclosure Dot(NodeId id, const Node& node, const Rounding& rounding) {
     Rounding of_result = rounding;
     of_result.w = latitude_.RoundingAt(id, rounding_.WithoutTf32()).w;
     of_result.eta *= UnderflowGainAt(id);
@@ -218,7 +272,7 @@ class Evaluator {
       cursors.emplace_back(Of(view), view);
       matrices[k] = {.rows = view.shape[view.rank() - 2],
                      .columns = view.shape.back(),
-                     .error = latitude_.DotOperandError(id, view, rounding),
+                     .error = latitude_.DotOperandError(id, graph_[id].operands[k], rounding),
                      .finite = Of(view).finite};
       Spend(view.size() * 4);
     }
@@ -332,6 +386,7 @@ class Evaluator {
   const Latitude latitude_;
   Perturbation* perturbation_;
   std::vector<NodeId> last_use_;  // -1 for a node that nothing wanted depends on.
+  Parts parts_;                   // Only for a sampled input.
   int64_t live_ = 0;
   Enclosed result_;
 };

@@ -25,7 +25,7 @@ struct Element {
   int64_t position;
 
   static Element Of(const View& view, int64_t flat) { return {view.node, view.PositionOf(flat)}; }
-  uint64_t key() const { return static_cast<uint64_t>(node) << 32 | position; }
+  uint64_t key() const { return static_cast<uint64_t>(node) << 40 | position; }
 };
 
 bool IsElementary(Op op) {
@@ -112,8 +112,9 @@ class PreciseTruth::Evaluator {
     if (added) {
       const View& region = graph_[id].region;
       const int64_t count = region.size();
-      for (int64_t i = 0; i < count; ++i) entry->second[region.PositionOf(i)] = i;
       cost_ += count;
+      for (int64_t i = 0; i < count && cost_ <= kMaxCost; ++i)
+        entry->second[region.PositionOf(i)] = i;
     }
     return entry->second;
   }

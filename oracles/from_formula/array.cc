@@ -7,11 +7,13 @@
 #include <utility>
 
 #include "engine/core/errors.h"
+#include "oracles/from_formula/tape.h"
 
 namespace kwitness::expr {
 namespace {
 
 constexpr double kMaxElements = 1 << 22;
+constexpr double kMaxSampledElements = 0x1p38;
 
 }  // namespace
 
@@ -39,13 +41,13 @@ void Refuse(fmt::string_view format, fmt::format_args arguments) {
   throw std::invalid_argument(fmt::vformat(format, arguments));
 }
 
-int64_t CheckedSize(const Shape& shape) {
+int64_t CheckedSize(const Shape& shape, bool held) {
   double count = 1;
   for (const int64_t extent : shape) {
     Require(extent >= 0, "a size cannot be negative, as {} is", extent);
     count *= static_cast<double>(std::max<int64_t>(extent, 1));
   }
-  if (count > kMaxElements) {
+  if (count > (!held && Tape::IsSampled() ? kMaxSampledElements : kMaxElements)) {
     throw TooCostly(fmt::format("a step of the reference has too many elements; the limit is {}",
                                 kMaxElements));
   }
@@ -69,7 +71,7 @@ Array Retyped(Array x, DType type) {
 }
 
 Array Expand(Array x, const Shape& shape) {
-  CheckedSize(shape);
+  CheckedSize(shape, /*held=*/false);
   x.view = BroadcastTo(std::move(x.view), shape);
   return x;
 }

@@ -52,8 +52,9 @@ void Require(bool holds, fmt::string_view format, const auto&... arguments) {
   if (!holds) Refuse(format, fmt::make_format_args(arguments...));
 }
 
-// The number of elements. Throws TooCostly if one step may not have so many.
-int64_t CheckedSize(const Shape& shape);
+// The number of elements. Throws TooCostly if one step may not have so many. For a sampled input,
+// a step that is not `held` in memory may have far more.
+int64_t CheckedSize(const Shape& shape, bool held = true);
 
 // A `dim` argument, which counts from the end if it is negative.
 int AxisOf(int64_t dim, int rank);

@@ -39,7 +39,11 @@ bool Holds(DType wide, DType narrow) { return wide == narrow || SizeOf(wide) > S
 Array OnIntegers(const IntegerForm& form, const Arrays& operands) {
   DType type = IsTest(form.op) ? DType::kBool : Promoted(operands);
   if (form.grows && (form.op != Op::kMul || type != DType::kBool)) type = DType::kI64;
-  if (std::ranges::all_of(operands, &Array::is_exact) ||
+  // A long mask is left to the graph, of which only parts are computed.
+  const bool is_long =
+      Tape::IsSampled() &&
+      ElementCount(BroadcastShapes(operands.front().shape(), operands.back().shape())) > 1 << 21;
+  if ((std::ranges::all_of(operands, &Array::is_exact) && !is_long) ||
       !std::ranges::all_of(operands, FitsInGraph)) {
     return Combine(form.function, operands.front(), operands.back(), type);
   }

@@ -30,7 +30,8 @@ bool IsDense(View view) {
 }  // namespace
 
 Array Reshape(const Array& x, const Shape& shape) {
-  Require(CheckedSize(shape) == x.size(), "shape {} cannot become {}", x.shape(), shape);
+  Require(CheckedSize(shape, /*held=*/false) == x.size(), "shape {} cannot become {}", x.shape(),
+          shape);
   Array result = x;
   std::optional<Shape> strides = x.number ? Shape(shape.size()) : StridesFor(x.view, shape);
   if (!strides && !IsDense(x.view)) {

@@ -42,6 +42,8 @@ Tape::~Tape() { current = nullptr; }
 
 Tape& Tape::Current() { return *current; }
 
+bool Tape::IsSampled() { return current != nullptr && current->input_.sampled; }
+
 Array Tape::Argument(int argument) {
   const Tensor& values = input_.arguments[argument].tensor()->values;
   if (!IsFloat(values.type)) return ExactArray(values);
@@ -87,7 +89,7 @@ View Tape::Gather(const Arrays& sources, const Array& positions, DType type) {
 // A repeated step stays in the graph, where nothing depends on it.
 View Tape::Intern(View added) {
   const Node& node = graph_.Under(added);
-  CheckedSize(node.shape);
+  CheckedSize(node.shape, /*held=*/false);
   Spend(kWorkPerNode + node.table.size());
   for (NodeId id = first_; id < added.node; ++id) {
     if (SameStep(graph_[id], node)) added.node = id;

@@ -22,6 +22,7 @@ class Tape {
   Tape& operator=(const Tape&) = delete;
 
   static Tape& Current();
+  static bool IsSampled();  // As Input::sampled.
 
   Array Argument(int argument);
 

@@ -1,4 +1,5 @@
 // Reads what python/kwitness/reference/tape.py writes.
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -14,6 +15,8 @@ namespace {
 
 // Past this, products of extents and strides could overflow.
 constexpr int64_t kMaxExtent = int64_t{1} << 31;
+// For a sampled input, of whose nodes only parts are computed.
+constexpr int64_t kMaxSampledSize = int64_t{1} << 38;
 constexpr int64_t kMaxRank = 64;
 
 // A recording is a list of words, which is the quickest thing for Python to append to, and then
@@ -60,12 +63,15 @@ class RecordingReader {
   }
 
   View NextView() {
-    View view{.node = static_cast<NodeId>(NextBelow(kMaxExtent)), .offset = NextBelow(kMaxExtent)};
+    const int64_t most = input_.sampled ? kMaxSampledSize : kMaxExtent;
+    View view{.node = static_cast<NodeId>(NextBelow(kMaxExtent)), .offset = NextBelow(most)};
     view.shape.resize(NextBelow(kMaxRank));
     view.strides.resize(view.shape.size());
-    for (int64_t& extent : view.shape) extent = NextBelow(kMaxExtent);
-    for (int64_t& stride : view.strides) stride = NextBelow(kMaxExtent);
-    if (!IsSound(view.shape, kMaxExtent)) throw MalformedBytes();
+    for (int64_t& extent : view.shape) extent = NextBelow(most);
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      view.strides[axis] = NextBelow(std::min(most, (INT64_MAX >> 1) / (view.shape[axis] + 1)));
+    }
+    if (!IsSound(view.shape, most)) throw MalformedBytes();
     return view;
   }
 
@@ -103,14 +109,16 @@ class RecordingReader {
     }
   }
 
-  // Whether it is not None; then its type, and its view if it has one.
+  // 0 for None, 1 if PyTorch has computed it, or else 2; then its type, and its view if it has one.
   std::optional<Expected> NextResult() {
-    if (NextBelow(2) == 0) return std::nullopt;
-    Expected expected{.type = NextType(), .computed = NextTensor()};
-    expected.shape = expected.computed->shape;
-    if (NextBelow(2) != 0) {
+    const int64_t form = NextBelow(3);
+    if (form == 0) return std::nullopt;
+    Expected expected{.type = NextType()};
+    if (form == 1) expected.shape = expected.computed.emplace(NextTensor()).shape;
+    if (NextBelow(2) != 0 || form == 2) {
       expected.view = NextView();
       reference_.graph.Check(*expected.view);
+      if (form == 2) expected.shape = expected.view->shape;
       if (expected.view->shape != expected.shape) throw MalformedBytes();
     }
     return expected;

@@ -38,7 +38,7 @@ KWITNESS_VECTORIZED bool Encloses(Run truths, const double* values) {
 }
 
 Finding Describe(const ResultPair& pair, int64_t flat, const Number& truth, double limit) {
-  return findings::OutsideInterval({pair.name, pair.actual, flat, truth}, pair.within, limit);
+  return findings::OutsideInterval(pair.InWhole(flat, truth), pair.within, limit);
 }
 
 // As PyTorch converts between integer types.
@@ -218,8 +218,9 @@ constexpr double kAllcloseAtol = 1e-8;
 }  // namespace
 
 std::string ElementName(const ResultPair& pair, int64_t flat) {
-  const Shape& shape = pair.actual.shape;
-  return shape.empty() ? pair.name : pair.name + ToText(Unflatten(flat, shape));
+  const findings::WrongElement element = pair.InWhole(flat);
+  const Shape& shape = element.actual.shape;
+  return shape.empty() ? pair.name : pair.name + ToText(Unflatten(element.flat, shape));
 }
 
 bool IsRoundedResult(const ResultPair& pair) {

@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
-#include "engine/core/finding.h"
+#include "engine/core/findings/results.h"
 #include "oracles/bounds/enclose.h"
 #include "oracles/bounds/precise.h"
 #include "oracles/bounds/simulation.h"
@@ -26,6 +27,15 @@ struct ResultPair {
   std::optional<double> within;
   Tolerance tolerance;
   std::vector<Allowance>* allowances = nullptr;  // If set, it gets one for each element.
+  // If `actual` is only a sample: the whole result, and where each element lies in it.
+  const Tensor* whole = nullptr;
+  std::span<const int64_t> positions;
+
+  // An element of `actual`, as one of the whole result.
+  findings::WrongElement InWhole(int64_t flat, const Number& truth = {}) const {
+    if (whole == nullptr) return {name, actual, flat, truth};
+    return {name, *whole, positions[flat], truth};
+  }
 };
 
 struct Agreement {

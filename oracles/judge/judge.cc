@@ -13,6 +13,7 @@
 #include "oracles/front_ends.h"
 #include "oracles/judge/allowance.h"
 #include "oracles/judge/result_comparator.h"
+#include "oracles/judge/sample.h"
 
 namespace kwitness::inline oracles {
 namespace {
@@ -88,6 +89,28 @@ std::vector<ResultPair> PairResults(const Contract& contract, const Input& input
                      Tolerance(actual.type, rounding, within, AllowsNonFinite(contract))});
   }
   return pairs;
+}
+
+// Leaves out the results of which nothing can be judged. `samples` holds what the rest refer to.
+std::vector<ResultPair> SamplesOf(const std::vector<ResultPair>& pairs, const Contract& contract,
+                                  Graph& graph, bool partial, std::deque<ResultSample>& samples) {
+  std::vector<ResultPair> kept;
+  for (const ResultPair& pair : pairs) {
+    // Indices with ties are judged a whole row at a time.
+    const bool has_ties =
+        pair.result < contract.outputs.size() && contract.outputs[pair.result].ties;
+    std::optional<ResultSample> taken;
+    if (!has_ties) taken = TakeSample(graph, pair.expected, pair.actual, partial);
+    if (!taken) {
+      if (!has_ties || !partial) kept.push_back(pair);
+      continue;
+    }
+    const ResultSample& sample = samples.emplace_back(*std::move(taken));
+    if (sample.positions.empty()) continue;
+    kept.push_back({pair.result, pair.name, sample.expected, sample.actual, pair.within,
+                    pair.tolerance, nullptr, &pair.actual, sample.positions});
+  }
+  return kept;
 }
 
 bool IsZero(const Expected& expected) {
@@ -166,9 +189,12 @@ Judgement JudgeAndList(const Contract& contract, const Input& input, Reference r
   std::deque<Tensor> zeros;
   std::vector<ResultPair> pairs =
       PairResults(contract, input, reference, results, comparator.rounding(), zeros);
+  std::deque<ResultSample> samples;
+  if (input.sampled && allowances == nullptr)
+    pairs = SamplesOf(pairs, contract, reference.graph, evidence.partial, samples);
   comparator.Expect(pairs);
 
-  Judgement judgement;
+  Judgement judgement = {.sampled = !samples.empty()};
   for (ResultPair& pair : pairs) {
     if (allowances != nullptr) pair.allowances = &allowances->at(pair.result);
     AddAgreement(comparator.CompareElements(pair), pair, results, comparator.stored().w, judgement);

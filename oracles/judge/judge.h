@@ -38,6 +38,7 @@ struct Evidence {
   // Gives the results of a wide run on the same input, or null if there are none. It may be empty,
   // and is called only if they could matter.
   std::function<const Results*()> wide_results;
+  bool partial = false;  // As in Reply.
 };
 
 // How far results lie from the reference's float64 values, with no regard to rounding. A NaN or an
@@ -63,6 +64,7 @@ struct Judgement {
   int64_t judged = 0;      // Elements whose limit is tight enough to catch an error.
   int64_t unjudged = 0;    // Elements whose limit is not a number, or allows anything.
   double worst_ratio = 0;  // The largest error over its limit; above 1 is a finding.
+  bool sampled = false;    // Some elements were not looked at.
   std::vector<ResultCoverage> results;
   // On an ordinary input: the accuracy test's error over its limit, and Accuracy::bias.
   std::optional<double> accuracy_ratio;

@@ -44,11 +44,13 @@ double WideComparison::Ratio(Estimate truth, double actual, double wide) const {
 
 Agreement WideComparison::Compare(const Tensor& wide, PreciseTruth* precise) const {
   Agreement agreement;
-  if (wide.shape != pair_.actual.shape) return agreement;
+  if (strays_.empty() || wide.shape != pair_.InWhole(0).actual.shape) return agreement;
   const auto actual = [&](const Stray& stray) {
     return AsDouble(pair_.actual.Get(stray.position));
   };
-  const auto unrounded = [&](const Stray& stray) { return AsDouble(wide.Get(stray.position)); };
+  const auto unrounded = [&](const Stray& stray) {
+    return AsDouble(wide.Get(pair_.InWhole(stray.position).flat));
+  };
   Stray worst = {};
   for (const Stray& stray : strays_) {
     const double ratio = Ratio(stray.truth, actual(stray), unrounded(stray));
@@ -64,8 +66,8 @@ Agreement WideComparison::Compare(const Tensor& wide, PreciseTruth* precise) con
     agreement.worst_ratio = Ratio(truth, actual(worst), unrounded(worst));
   }
   if (!(agreement.worst_ratio > 1)) return agreement;
-  agreement.finding = findings::WrongWhenWide(
-      {pair_.name, pair_.actual, worst.position, worst.truth.value}, unrounded(worst));
+  agreement.finding =
+      findings::WrongWhenWide(pair_.InWhole(worst.position, worst.truth.value), unrounded(worst));
   return agreement;
 }
 

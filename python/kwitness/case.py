@@ -24,6 +24,7 @@ class Case:
     overwritten: Sequence[int] = ()
     size = 0
     huge = False
+    sampled_work: int | None = None  # For a sampled input: its limit on work.
     wide = False
 
     launch = True

@@ -257,7 +257,7 @@ class LoadedLauncher:
 
         try:
             native.set_phase(Phase.REFERENCE)
-            recording = reference.record(call, arguments, case.inout, upstream, backward)
+            recording = reference.record(call, arguments, case.inout, upstream, backward, case.sampled_work)
             if case.transcribe:
                 names = self._names(case, arguments)
                 text = transcript.transcribe(self._call_reference, names, self._ignored, steps)

@@ -74,6 +74,8 @@ class Tally:
     results: Mapping[str, ResultCoverage] = dataclasses.field(default_factory=dict)
     accuracy_tests: int = 0
     worst_accuracy_ratio: float = 0
+    sampled: int = 0
+    unpassed: Mapping[str, int] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(frozen=True)

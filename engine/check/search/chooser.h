@@ -42,6 +42,7 @@ class Chooser {
   void Charge(uint64_t work);
 
   Counters& counters() { return counters_; }
+  std::vector<int64_t> constants() const { return dictionary_.Constants(); }
   uint64_t work() const { return work_; }
 
  private:

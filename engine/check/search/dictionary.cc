@@ -182,6 +182,17 @@ std::optional<Case> Dictionary::NextLead(Random& random) {
   return std::nullopt;
 }
 
+std::vector<int64_t> Dictionary::Constants() const {
+  std::vector<int64_t> constants;
+  for (const auto& [operand, values] : notes_.by_operand) {
+    for (const Number& value : values) {
+      const auto* integer = std::get_if<int64_t>(&value);
+      if (integer != nullptr && values.size() < kValuesPerOperand) constants.push_back(*integer);
+    }
+  }
+  return constants;
+}
+
 std::optional<Case> Dictionary::Apply(const Case& from, Random& random,
                                       const SizeLimit& limit) const {
   if (notes_.entries.empty() || contract_.parameters.empty()) return std::nullopt;

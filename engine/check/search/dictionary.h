@@ -76,6 +76,9 @@ class Dictionary {
   // `from` with a known operand as one of its dims, scalars or elements.
   std::optional<Case> Apply(const Case& from, Random& random, const SizeLimit& limit) const;
 
+  // The integers that stay the same from case to case, such as block sizes and chunk lengths.
+  std::vector<int64_t> Constants() const;
+
   Notes& notes() { return notes_; }
 
  private:

@@ -18,26 +18,39 @@ class HugeProbe {
 
   void Run(const std::function<bool()>& give_up) {
     Tally& tally = report_.tally;
-    if (cases_.far_reaching().empty())
-      tally.huge_skip = "the contract keeps tensors below 2^31 elements";
-    for (const auto* list : {&cases_.far_reaching(), &cases_.long_gridded()}) {
-      const bool reaches_far = list == &cases_.far_reaching();
+    bool reaches_far = false;
+    for (const auto* list :
+         {&cases_.within_bounds(), &cases_.far_reaching(), &cases_.long_gridded()}) {
       for (const HugeCase& source : *list) {
-        if (HasFound(!reaches_far) || (options_.strict && !report_.failures.empty())) break;
+        if (IsSettled()) return;
+        // Within the bounds every input runs, as any of them may turn a warning into an error.
+        if (list != &cases_.within_bounds() && HasFound(list == &cases_.long_gridded())) break;
         if (give_up()) {
           tally.huge_skip = "time ran out";
           return;
         }
         const Outcome outcome = Try(source);
-        if (reaches_far && outcome.status == Outcome::Status::kJudged) ++tally.huge_inputs;
-        if (reaches_far && tally.huge_skip.empty()) tally.huge_skip = outcome.reason;
-        if (outcome.findings.empty() || HasFound(outcome.findings[0].fails_launch)) continue;
-        Minimize(source, outcome.findings[0]);
+        if (cases_.ReachesFar(source)) {
+          reaches_far = true;
+          if (outcome.status == Outcome::Status::kJudged) ++tally.huge_inputs;
+          if (tally.huge_skip.empty()) tally.huge_skip = outcome.reason;
+        }
+        if (outcome.findings.empty()) continue;
+        const Finding& finding = outcome.findings[0];
+        if (!IsWarning(finding) || !HasFound(finding.fails_launch)) Minimize(source, finding);
       }
     }
+    if (!reaches_far && cases_.far_reaching().empty())
+      tally.huge_skip = "the contract keeps tensors below 2^31 elements";
   }
 
  private:
+  bool IsSettled() const {
+    return std::ranges::any_of(report_.failures, [&](const Failure& failure) {
+      return options_.strict || !IsWarning(failure.finding);
+    });
+  }
+
   bool HasFound(bool failing_launch) const {
     return std::ranges::any_of(report_.failures, [&](const Failure& failure) {
       return failure.finding.kind == Kind::kIndexOverflow &&
@@ -66,6 +79,9 @@ class HugeProbe {
       }
     }
     if (auto failure = trial_.Confirm(cases_.Materialize(failing).value(), finding)) {
+      std::erase_if(report_.failures, [&](const Failure& warning) {
+        return SameFinding(warning.finding, failure->finding);
+      });
       report_.failures.push_back(*std::move(failure));
     }
   }

@@ -137,7 +137,7 @@ Outcome Minimizer::Run(const Input& input, const TrialOptions& options) {
 // Whether a wrong number stays wrong with other last bits and orders of adding, as on a GPU.
 bool Minimizer::IsRobust(const Input& input) {
   if (!IsWrongNumber(finding().kind) || IsInaccuracy(finding()) || trial_.runner().on_gpu() ||
-      isolated_) {
+      isolated_ || input.sampled) {
     return true;
   }
   TrialOptions options = Options();

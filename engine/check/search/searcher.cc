@@ -45,6 +45,25 @@ constexpr uint64_t kWorkForOneOfPtx = 5;
 constexpr double kShareForCompiler = 0.25;  // Of a check's time.
 constexpr uint64_t kWorkOfLongSlice = 4'000'000'000;
 
+// The long cases come after this many, by which most bugs have shown on a smaller input.
+constexpr int64_t kCasesBeforeLong = 160;
+constexpr double kShareOfLong = 0.4;
+constexpr int64_t kMostTriedElements = 1 << 29;
+// Each step in shrinking a long case is slow, and the first few gain the most.
+constexpr uint64_t kWorkToShrinkLong = 3'000'000'000;
+
+// A search that has less than one long case's work to spare runs only its `try` lines.
+uint64_t WorkForLongCases(const SearchOptions& options) {
+  constexpr double kWorkPerSecond = 1e9;
+  constexpr double kWorkPerSmallCase = 2e6;
+  constexpr double kMostWork = 1e11;
+  double work = std::min(kMostWork, kWorkPerSecond * options.seconds.value_or(HUGE_VAL));
+  if (options.cases) work = std::min(work, kWorkPerSmallCase * static_cast<double>(*options.cases));
+  if (options.work) work = std::min(work, static_cast<double>(*options.work));
+  const auto share = static_cast<uint64_t>(kShareOfLong * work);
+  return share > kWorkPerCase ? share : 0;
+}
+
 std::string WithInput(const std::string& message, const Input& input) {
   const std::string text = Describe(input);
   return text.empty() ? message : message + " (with " + text + ")";
@@ -69,6 +88,7 @@ Searcher::Searcher(const Contract& contract, Trial& trial, SearchOptions options
       space_(contract),
       chooser_(contract, space_, options_.seed),
       sequences_(contract, space_, options_.seed),
+      production_(contract, space_.Smallest(), options_.seed, WorkForLongCases(options_)),
       least_elements_(ElementCount(space_.Materialize(space_.Smallest()))),
       symptoms_(contract, trial.runner().backend()) {
   if (!options_.history) return;
@@ -88,8 +108,15 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
   const auto run = [&](const std::optional<Case>& source) {
     if (chooser_.PretendToRun()) return;
     Attempt(source ? *source : chooser_.Next(std::nullopt));
+    const int64_t due = std::min(kCasesBeforeLong, options_.cases.value_or(INT64_MAX) / 2);
+    if (!had_long_cases_ && report_.tally.cases >= due) RunLongCases();
     if (!IsOver()) return;
     FinishFloor();
+    // The search may since have met a constant that is longer than any dim has been.
+    RunLongCases();
+    if (options_.probes_huge && production_.HasLinesLeft() && report_.doubt.empty())
+      report_.doubt = "the search ended before each `try` line had run";
+    report_.tally.unpassed = production_.Unpassed(report_.tally, chooser_.constants());
     report_.seconds_beside += SecondsForgiven();
     AskCompiler();
     ProbeHuge();
@@ -134,6 +161,55 @@ void Searcher::AskCompiler() {
   calls_.Clear();
   ptx_replays_.Run(recheck, chooser_.work() / kWorkForOneOfPtx, options_.seed);
   report_.seconds_beside = beside + Seconds() - began;
+}
+
+void Searcher::RunLongCases() {
+  had_long_cases_ = true;
+  if (!options_.probes_huge || report_.tally.judged == 0) return;
+  const std::vector<int64_t> constants = chooser_.constants();
+  // Steps take longer on some machines, and the rest of the search needs its time too.
+  const double deadline = OwnSeconds() + kShareOfLong * options_.seconds.value_or(HUGE_VAL);
+  while (GoesOn()) {
+    if (OwnSeconds() > deadline) production_.Hurry();
+    const std::optional<ProductionSizes::Step> step = production_.Next(report_.tally, constants);
+    if (!step) return;
+    TryLong(*step);
+  }
+}
+
+// A long case that cannot be judged is no reason for doubt, unless the contract asks for it.
+void Searcher::TryLong(const ProductionSizes::Step& step) {
+  const Case& source = step.source;
+  Input input;
+  Outcome outcome;
+  try {
+    if (space_.Elements(source) > kMostTriedElements) throw TooCostly("its tensors are too large");
+    input = space_.Materialize(source);
+    outcome = RunOnFittingConfigs(
+        trial_, input,
+        {.work_limit = step.work_limit, .upstream = step.backward ? &source : nullptr});
+  } catch (const std::exception& error) {
+    outcome = {.status = Outcome::Status::kTooCostly, .reason = error.what()};
+  }
+  report_.tally.Count(outcome, input.dims);
+  production_.Learn(outcome);
+  interrupted_ |= !outcome.returned;
+  Attempt(source, [&] { MinimizeFindings(source, input, outcome); });
+  if (Fails(outcome) && outcome.judgement.sampled && GoesOn() && !triage_ &&
+      !IsKnown(input, outcome.findings[0])) {
+    report_.doubt = WithInput(
+        "a sample of the programs gives a wrong result, which a run of all "
+        "of them could not confirm",
+        input);
+  }
+  if (step.line == nullptr || Fails(outcome) || outcome.status == Outcome::Status::kJudged) return;
+  if (step.backward && !contract_.gradients.empty() && GoesOn()) {
+    // The report then says that the gradients fell short.
+    TryLong({source, step.work_limit, /*backward=*/false, step.line});
+  } else if (outcome.findings.empty()) {
+    report_.doubt = fmt::format("the `try` on line {} could not be judged: {}",
+                                step.line->where.line, outcome.reason);
+  }
 }
 
 void Searcher::ProbeHuge() {
@@ -187,24 +263,24 @@ bool Searcher::HasRunItsCases() const {
   return options_.cases && report_.tally.cases >= *options_.cases;
 }
 
+bool Searcher::GoesOn() const {
+  return !settled_ && !status_.cancelled && report_.ending == Ending::kAsAsked && !HasRunItsCases();
+}
+
 // Runs the accuracy tests and large cases that the floor demands and a short search has lacked.
 void Searcher::FinishFloor() {
-  const auto goes_on = [this] {
-    return !settled_ && !status_.cancelled && report_.ending == Ending::kAsAsked &&
-           !HasRunItsCases();
-  };
-  if (!options_.floor || !goes_on()) return;
+  if (!options_.floor || !GoesOn()) return;
   report_.shortfall = WorkFloor::Shortfall(report_.tally.cases);
   if (!report_.shortfall.empty()) return;
   const Tally& tally = report_.tally;
   for (int64_t tests = tally.accuracy_tests;
        tests < WorkFloor::LeastAccuracyTests(tally.worst_accuracy_ratio) &&
-       tally.HasNarrowResults() && goes_on();
+       tally.HasNarrowResults() && GoesOn();
        ++tests) {
     Attempt(chooser_.NextOrdinary());
   }
   if (!options_.floor->LacksLargeCases()) return;
-  for (int draw = 0; draw < WorkFloor::kLeastLargeCases && goes_on(); ++draw) {
+  for (int draw = 0; draw < WorkFloor::kLeastLargeCases && GoesOn(); ++draw) {
     Attempt(DrawCase(space_, {WorkFloor::ElementsOfDraw(draw)}, ~options_.seed, draw));
   }
 }
@@ -336,11 +412,12 @@ void Searcher::Minimize(FailingCase suspect) {
     MinimizeIfNew(std::move(suspect), *triage_, report_.memory);
   } else {
     const double began = Seconds();
+    const uint64_t most_work = suspect.source.sampled ? kWorkToShrinkLong : UINT64_MAX;
     Minimizer minimizer(space_, trial_, status_, report_.tally, std::move(suspect),
                         {[&](const Case& /*source*/, const Input& input, const Finding& finding) {
                            return IsKnown(input, finding);
                          },
-                         [&] { return status_.cancelled.load(); }});
+                         [&] { return status_.cancelled || minimizer.work() > most_work; }});
     minimizer.Shrink();
     if (!status_.cancelled) Confirm(minimizer, began);
   }
@@ -380,7 +457,7 @@ void Searcher::MinimizeIfNew(FailingCase suspect, Triage& triage, SearchMemory& 
 void Searcher::Confirm(Minimizer& minimizer, double began) {
   const Finding& finding = minimizer.finding();
   if (std::optional<Failure> failure = minimizer.Confirm(calls_.calls())) {
-    settled_ = triage_ || options_.strict || !IsWarning(finding);
+    settled_ = triage_ || options_.strict || !IsWarning(failure->finding);
     report_.failures.push_back(std::move(*failure));
     // An unconfirmed failure counts as search time, or a flaky launcher would never let it end.
     report_.seconds_beside += Seconds() - began;

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/check/search/chooser.h"
+#include "engine/check/search/production_sizes.h"
 #include "engine/check/search/ptx_replays.h"
 #include "engine/check/search/work_floor.h"
 #include "engine/core/errors.h"
@@ -29,8 +30,8 @@ struct SearchOptions {
   std::optional<WorkFloor> floor;  // The least work to do, even once `seconds` have passed.
   uint64_t seed = 0;
   bool guided = true;
-  bool strict = false;  // A warning ends the search, as any other finding does.
-  bool probes_huge = false;
+  bool strict = false;       // A warning ends the search, as any other finding does.
+  bool probes_huge = false;  // It also runs the long cases.
   // Findings to pass over, if it is set.
   std::function<bool(const Input&, const Finding&)> is_known;
   std::optional<SearchHistory> history;
@@ -93,8 +94,11 @@ class Searcher {
   bool HasMetFloor() const;
   bool HasRunItsCases() const;
   bool IsOver();
+  bool GoesOn() const;
   void FinishFloor();
   void AskCompiler();
+  void RunLongCases();
+  void TryLong(const ProductionSizes::Step& step);
   void ProbeHuge();
   double Seconds() const;
   double OwnSeconds() const;
@@ -110,6 +114,7 @@ class Searcher {
   PtxReplays ptx_replays_{space_};
   SequenceChooser sequences_;
   CallHistory calls_;
+  ProductionSizes production_;
   int64_t least_elements_;
   SymptomReader symptoms_;
   std::optional<Triage> triage_;  // If there is a history.
@@ -124,6 +129,7 @@ class Searcher {
   int64_t unsupported_ = 0;
   int64_t refused_ = 0;
   uint64_t work_on_known_ = 0;
+  bool had_long_cases_ = false;
   // Whether this runner has had a case cut short, which can leave the launcher's state half made.
   bool interrupted_ = false;
   bool settled_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/check/trial/no_reference.h"
+#include "engine/check/trial/partial_run.h"
 #include "engine/check/trial/poison.h"
 #include "engine/check/trial/repeats.h"
 #include "engine/core/append.h"
@@ -125,7 +126,13 @@ Reply Examination::Run(std::byte fill) {
 
 void Examination::RunFirst() {
   reply_ = Run(fill_);
-  if (StopsOnPoison(reply_)) {
+  if (reply_.partial) {
+    if (reply_.stop && reply_.stop->cause == Stop::Cause::kFinding)
+      throw TooCostly("it goes on from what a sample of the programs has left");
+    reply_.suspicions.clear();
+    reply_.warnings.clear();
+    BlankNans(reply_);
+  } else if (StopsOnPoison(reply_)) {
     SecondGuessPoison(reply_, fill_, [this](std::byte fill) { return Run(fill); });
   }
   if (request_.transcribe && !reply_.stop) transcripts_.Learn(request_.input, reply_.transcript);
@@ -178,7 +185,7 @@ const Results* Examination::WideResults() {
 
 Judgement Examination::JudgeResults(const Results& results) {
   if (!outcome_.values_checked) return JudgeSignatures(contract_, request_.input, results);
-  Evidence evidence = {reply_.observed};
+  Evidence evidence = {.observed = reply_.observed, .partial = reply_.partial};
   if (options_.runs_wide && wide_runs_.are_possible())
     evidence.wide_results = [this] { return WideResults(); };
   if (by_transcript_) {
@@ -189,11 +196,39 @@ Judgement Examination::JudgeResults(const Results& results) {
                options_.thorough ? Precision::kMultiprecision : Precision::kFloat64, evidence);
 }
 
+// Leaves the judgement with a wrong number only if that does not rest on a made-up value.
+void Examination::DoubtPartialResult() {
+  Judgement& judgement = outcome_.judgement;
+  const Rerun rerun = [this](const Request& request) {
+    Reply reply = runner_.Run(request, launcher_seconds_);
+    outcome_.feedback.work += reply.feedback.work;
+    return reply;
+  };
+  if (reply_.partial && BlankUnsure(reply_.results, request_, rerun))
+    judgement = JudgeResults(reply_.results);
+  if (!judgement.finding) return;
+
+  Request wide = WideRuns::Widened(request_);
+  wide.pinned_configs = reply_.tuning.winners;
+  const bool rests_on_wide = judgement.finding->criterion == Criterion::kWideRun;
+  if (rests_on_wide && wide_runs_.was_partial() && BlankUnsure(*wide_results_, wide, rerun))
+    judgement = JudgeResults(reply_.results);
+
+  if (!judgement.finding || !reply_.partial || !options_.thorough) return;
+  const std::optional<Tensor>& result = reply_.results.At(judgement.result);
+  const ResultElement at = {judgement.result,
+                            result ? Flatten(*judgement.finding->index, result->shape) : 0};
+  if (!HoldsInWholeRun(reply_.results, at, request_, rerun))
+    throw TooCostly("a sample of its programs does not give what all of them do");
+}
+
 std::optional<Finding> Examination::FindWrongResult() {
   Judgement& judgement = outcome_.judgement;
   judgement = JudgeResults(reply_.results);
   Append(outcome_.feedback.features, judgement.features);
   outcome_.feedback.work += judgement.work;
+  if (request_.input.sampled && judgement.finding && IsWrongNumber(judgement.finding->kind))
+    DoubtPartialResult();
 
   const Repeats repeats = {runner_.on_gpu() ? RepeatCount(request_.input, options_) : 0,
                            [this] { return Run(fill_); },
@@ -207,9 +242,9 @@ std::optional<Finding> Examination::FindWrongResult() {
   if (options_.keep_results) outcome_.results = reply_.results;
 
   std::optional<Finding> finding = judgement.finding;
-  if (!finding || IsWrongNumber(finding->kind)) {
+  if (!reply_.partial && (!finding || IsWrongNumber(finding->kind))) {
     const auto refill = [this](std::byte fill) { return Run(fill); };
-    const bool wrong = finding && !IsInaccuracy(*finding);
+    const bool wrong = finding && !IsInaccuracy(*finding) && !request_.input.sampled;
     if (auto poisoned =
             FindPoisonedResult(contract_, reply_, fill_, wrong, refill, runner_.on_gpu())) {
       finding = std::move(poisoned);
@@ -230,6 +265,9 @@ void Examination::DoubtIfLittleWasJudged() {
   const auto is_judged_gradient = [](const ResultCoverage& result) {
     return result.is_gradient && result.judged_share >= 0.5;
   };
+  if (judgement.sampled && judgement.judged + judgement.unjudged == 0) {
+    throw TooCostly("no element of its results can be computed and bounded by itself");
+  }
   if (JudgesNothing(judgement)) {
     outcome_.reason = "rounding could explain any result for this input";
   } else if (std::ranges::any_of(judgement.results, &ResultCoverage::is_gradient) &&

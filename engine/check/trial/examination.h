@@ -28,6 +28,7 @@ class Examination {
   const Results* WideResults();
   Judgement JudgeResults(const Results& results);
   std::optional<Finding> FindWrongResult();
+  void DoubtPartialResult();
   void DoubtIfLittleWasJudged();
 
   const Contract& contract_;

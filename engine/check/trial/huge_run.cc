@@ -4,12 +4,16 @@
 
 #include "engine/core/errors.h"
 #include "generators/case_space.h"
+#include "generators/huge.h"
 
 namespace kwitness::inline trial {
 namespace {
 
 // About a tenth of a second. A loop over a huge dim would take up any amount.
 constexpr uint64_t kMostWork = 100'000'000;
+// Loops skip trips only after a share of the work. So before a wrap rejects, all but the longest
+// loops have run as they are.
+constexpr uint64_t kMostWorkToReject = 1'000'000'000;
 constexpr double kLauncherSeconds = 5;
 
 constexpr int kControls = 6;
@@ -20,6 +24,7 @@ std::vector<Finding> WithoutDeliberate(std::vector<Finding> wraps, const Contrac
                                        RunnerClient& target, Request control) {
   const CaseSpace space(contract);
   Random random(0);
+  control.work_limit = std::min(control.work_limit, kMostWork);
   for (int i = 0; i < kControls && !wraps.empty(); ++i) {
     control.input = space.Materialize(space.Draw(random, {kControlElements}));
     control.input.platform = {};
@@ -33,9 +38,10 @@ std::vector<Finding> WithoutDeliberate(std::vector<Finding> wraps, const Contrac
 
 }  // namespace
 
-void ExamineHuge(const Contract& contract, RunnerClient& target, Request request,
+void ExamineHuge(const Contract& contract, RunnerClient& target, Request request, bool thorough,
                  Outcome& outcome) {
-  request.work_limit = std::min(request.work_limit, kMostWork);
+  const bool may_reject = thorough && IsWithinWrittenBounds(contract, request.input);
+  request.work_limit = std::min(request.work_limit, may_reject ? kMostWorkToReject : kMostWork);
   request.record_reference = false;
   request.check_resources = false;
   Reply reply = target.Run(request, kLauncherSeconds);

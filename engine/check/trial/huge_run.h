@@ -7,6 +7,7 @@
 namespace kwitness::inline trial {
 
 // Fills `outcome` in, as Trial::Examine does.
-void ExamineHuge(const Contract& contract, RunnerClient& target, Request request, Outcome& outcome);
+void ExamineHuge(const Contract& contract, RunnerClient& target, Request request, bool thorough,
+                 Outcome& outcome);
 
 }  // namespace kwitness::inline trial

@@ -90,6 +90,7 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
     ResultTally& result = results[seen.name];
     ++result.cases;
     result.judged_shares += seen.judged_share;
+    if (seen.judged_share > 0) MergeDims(result.largest_dims, dims);
     if (seen.sharpness < 1)
       result.sharpness[seen.roundoff][BucketOf(seen.sharpness)] +=
           std::llround(std::sqrt(outcome.judgement.judged)) + 1;
@@ -100,6 +101,7 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
   }
   if (outcome.status != Outcome::Status::kJudged) return;
   ++judged;
+  sampled += outcome.judgement.sampled ? 1 : 0;
   MergeDims(largest_dims, dims);
   if (!outcome.judgement.finding)
     worst_ratio = std::max(worst_ratio, outcome.judgement.worst_ratio);
@@ -122,12 +124,16 @@ void Tally::Merge(const Tally& other) {
   judged_elements += other.judged_elements;
   unjudged_elements += other.unjudged_elements;
   worst_ratio = std::max(worst_ratio, other.worst_ratio);
+  sampled += other.sampled;
   MergeDims(largest_dims, other.largest_dims);
+  MergeDims(unpassed, other.unpassed);
+  std::erase_if(unpassed, [&](const auto& dim) { return largest_dims[dim.first] > dim.second; });
   MergeNames(loose_ops, other.loose_ops);
   for (const auto& [name, theirs] : other.results) {
     ResultTally& ours = results[name];
     ours.cases += theirs.cases;
     ours.judged_shares += theirs.judged_shares;
+    MergeDims(ours.largest_dims, theirs.largest_dims);
     for (const auto& [roundoff, counts] : theirs.sharpness) {
       for (const auto& [bucket, count] : counts) ours.sharpness[roundoff][bucket] += count;
     }

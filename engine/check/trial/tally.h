@@ -17,6 +17,7 @@ struct Outcome;
 struct ResultTally {
   int64_t cases = 0;
   double judged_shares = 0;
+  std::map<std::string, int64_t> largest_dims;  // Among the cases in which some of it was judged.
   // For each ResultCoverage::roundoff, a histogram of sharpness in quarter octaves. Large cases
   // weigh more.
   std::map<double, std::map<int, int64_t>> sharpness;
@@ -26,7 +27,7 @@ struct ResultTally {
   std::optional<double> Sharpness() const;
 
   static auto Fields(auto& self) {
-    return std::tie(self.cases, self.judged_shares, self.sharpness);
+    return std::tie(self.cases, self.judged_shares, self.largest_dims, self.sharpness);
   }
 };
 
@@ -51,11 +52,14 @@ struct Tally {
   int64_t cases = 0;
   int64_t judged = 0;
   int64_t too_costly = 0;
+  int64_t sampled = 0;  // Judged cases of which only some elements were looked at.
   int64_t launches = 0;
   int64_t judged_elements = 0;
   int64_t unjudged_elements = 0;
   double worst_ratio = 0;                       // Error over limit, among the cases that passed.
   std::map<std::string, int64_t> largest_dims;  // Among the judged cases.
+  // By dim: the greatest constant in the code that the dim may pass, and did not.
+  std::map<std::string, int64_t> unpassed;
   std::vector<std::string> loose_ops;
   std::map<SourceLocation, Reach> reach;
   int64_t huge_inputs = 0;  // Those on which a kernel's addresses were checked.
@@ -83,7 +87,7 @@ struct Tally {
                     self.unjudged_elements, self.worst_ratio, self.largest_dims, self.loose_ops,
                     self.compiled, self.reach, self.results, self.accuracy_tests,
                     self.worst_accuracy_ratio, self.values_checked, self.backward_passes,
-                    self.huge_inputs, self.huge_skip);
+                    self.huge_inputs, self.huge_skip, self.sampled, self.unpassed);
   }
 };
 

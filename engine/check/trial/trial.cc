@@ -13,6 +13,8 @@
 #include "engine/contract/admit/strides.h"
 #include "engine/core/append.h"
 #include "engine/core/errors.h"
+#include "generators/huge.h"
+#include "oracles/judge/sample.h"
 
 namespace kwitness::inline trial {
 namespace {
@@ -106,6 +108,9 @@ Outcome Trial::Look(const Input& input, const TrialOptions& options) {
   }
   for (Finding& finding : outcome.findings) {
     if (finding.marks.empty()) finding.marks.push_back({runner_.launcher()});
+    if (finding.kind != Kind::kIndexOverflow || !IsWithinWrittenBounds(contract_, input)) continue;
+    finding.error = true;
+    outcome.status = Outcome::Status::kJudged;
   }
   return outcome;
 }
@@ -128,7 +133,9 @@ Request Trial::RequestFor(const Input& input, const TrialOptions& options) const
                      .trace = options.trace,
                      .arithmetic = options.arithmetic};
   NameWritable(contract_, request);
-  if (options.by_transcript && !input.huge && !input.ordinary) transcripts_.Shorten(request);
+  if (input.sampled) request.fill = kBlank;
+  if (options.by_transcript && !input.huge && !input.ordinary && !input.sampled)
+    transcripts_.Shorten(request);
   return request;
 }
 
@@ -150,7 +157,7 @@ std::optional<Reply> Trial::Examine(const Input& input, const TrialOptions& opti
   }
   if (runner_.on_gpu()) throw Unsupported("huge inputs are tried only with --device cpu");
   request.fill = {};
-  ExamineHuge(contract_, runner_, std::move(request), outcome);
+  ExamineHuge(contract_, runner_, std::move(request), options.thorough, outcome);
   return std::nullopt;
 }
 

@@ -15,12 +15,17 @@ class WideRuns {
   // False on a GPU, and once the kernels have shown that they cannot run wide.
   bool are_possible() const;
 
+  // The wide twin of a request.
+  static Request Widened(Request request);
   // Empty if the launcher does not get to its end, or relies on a value that was already rounded.
   std::optional<Results> Run(Request request, double launcher_seconds, Feedback& feedback);
+
+  bool was_partial() const { return was_partial_; }  // The last run, as in Reply.
 
  private:
   RunnerClient* runner_;
   int failures_in_a_row_ = 0;
+  bool was_partial_ = false;
 };
 
 }  // namespace kwitness::inline trial

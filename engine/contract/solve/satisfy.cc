@@ -125,6 +125,24 @@ std::string ExplainOne(const Condition& condition, const Rules& rules) {
       where);
 }
 
+// A dim has a written bound if what the lines leave of it does not depend on where it starts from.
+void FindWrittenBounds(Contract& contract, std::span<const Condition> conditions) {
+  const auto narrowed = [&](double top) {
+    Box box = BoxOf(contract);
+    for (size_t i = 0; i < box.size(); ++i) {
+      const std::optional<size_t> scalar = contract.dims[i].parameter;
+      const Parameter* declared = scalar ? &contract.parameters[*scalar] : nullptr;
+      if (declared == nullptr || (!declared->range && declared->form != Parameter::Form::kBool))
+        box[i].high = top;
+    }
+    Propagate(conditions, box);
+    return box;
+  };
+  const Box low = narrowed(0x1p44);
+  const Box high = narrowed(0x1p52);
+  for (size_t i = 0; i < low.size(); ++i) contract.dims[i].is_bounded = low[i].high == high[i].high;
+}
+
 }  // namespace
 
 std::optional<Example> FindExample(const Rules& rules) {
@@ -143,6 +161,10 @@ void BoundDims(Contract& contract) {
     contract.dims[i].min = static_cast<int64_t>(box[i].low);
     if (box[i].high < kMaxDimSize) contract.dims[i].max = static_cast<int64_t>(box[i].high);
   }
+  const auto has_choices = [](const Dim& dim) { return !dim.choices.empty(); };
+  const size_t written =
+      contract.constraints.size() + std::ranges::count_if(contract.dims, has_choices);
+  FindWrittenBounds(contract, std::span(rules.conditions()).first(written));
 }
 
 }  // namespace kwitness::inline contract

@@ -110,6 +110,8 @@ bool LooksLikeContractLine(std::string_view text) {
     if (first.Is("precision") && tokens[1].Is("ieee")) return tokens.size() == 3;
     if (first.Is("out") && third.Is("ignored")) return tokens.size() == 4;
     if (first.text == "build") return (third.Is("=") || third.Is(",")) && HasAssignment(tokens);
+    if (first.text == "try")
+      return third.Is("=") && (tokens.size() == 5 || (tokens.size() > 6 && tokens[5].Is("=")));
     if (first.text == "upstream") {
       return all_from(1, [](const Token& t) {
         return t.kind != Kind::kName || t.Is("range") || t.Is("contiguous") ||

@@ -160,6 +160,17 @@ void SetFunction(std::string_view keyword, Statement statement, TokenStream& tok
   function = ParseFunctionName(Verbatim(statement, tokens, "the name of a function"), launcher);
 }
 
+void AddTry(TokenStream& tokens, Draft& draft) {
+  TryDraft& line = draft.tries.emplace_back(TryDraft{.where = tokens.Where()});
+  do {
+    const SourceLocation where = tokens.Where();
+    Mention name = {tokens.ExpectName("a dim or a type variable"), where};
+    if (!tokens.Accept("=")) tokens.FailExpecting("'=', as in try M=4096 T=bf16");
+    line.settings.emplace_back(std::move(name), ParseListItem(tokens));
+    tokens.Accept(",");
+  } while (!tokens.AtEnd());
+}
+
 bool IsCondition(const Expression& expression) {
   const std::optional<Operation> operation = OperationOf(expression);
   return operation && (IsComparison(*operation) || operation == Operation::kAnd ||
@@ -186,7 +197,7 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
   const std::string_view word = tokens.Peek().text;
   const std::vector<std::string> keywords = {"in",        "inout", "out",      "ref",
                                              "call",      "grad",  "upstream", "build",
-                                             "precision", "setup", "reset"};
+                                             "precision", "setup", "reset",    "try"};
   constexpr std::pair<std::string_view, std::string_view> kLongForms[] = {
       {"input", "in"}, {"output", "out"}, {"reference", "ref"}, {"gradient", "grad"}};
   for (const auto& [long_form, keyword] : kLongForms) {
@@ -228,6 +239,7 @@ void AddStatement(Statement statement, Draft& draft) {
   if (tokens.Accept("grad")) return AddGradients(tokens, draft);
   // A dim may have any of these names too.
   if (second.IsPlainName() && tokens.Accept("build")) return AddBuild(statement, tokens, contract);
+  if (second.IsPlainName() && tokens.Accept("try")) return AddTry(tokens, draft);
   if (second.IsPlainName() && tokens.Accept("upstream")) {
     RefuseSecond("upstream", contract.upstream, tokens.Where());
     contract.upstream = ParseUpstream(tokens);

@@ -32,11 +32,18 @@ struct ChoiceLine {
   std::vector<Expression> items;
 };
 
+// `try NAME=VALUE ...`
+struct TryDraft {
+  std::vector<std::pair<Mention, Expression>> settings;
+  SourceLocation where;
+};
+
 struct Draft {
   Contract contract;  // Without dims, type variables and gradients.
   std::vector<Mention> type_variables;
   std::vector<ChoiceLine> choices;
   std::vector<Mention> gradients;
+  std::vector<TryDraft> tries;
 };
 
 // Checks the syntax of each line. Throws UserError.
@@ -49,5 +56,8 @@ void SeparateLayoutConstraints(Contract& contract);
 // Fills in dims, type variables and gradients. Throws UserError for a name that stands for nothing,
 // for two things, or for something that cannot be used where it is.
 Contract ResolveNames(Draft draft);
+
+// For a contract whose dims have their bounds. Throws UserError if it allows no such input.
+TryLine ResolveTry(const TryDraft& draft, const Contract& contract);
 
 }  // namespace kwitness::inline contract

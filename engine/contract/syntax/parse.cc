@@ -147,9 +147,11 @@ std::vector<Contract> ParseContracts(std::string_view text, const std::filesyste
   }
   std::vector<Contract> contracts;
   for (const Block& block : FindBlocks(text, syntax, file)) {
-    Contract& contract = contracts.emplace_back(ResolveNames(ParseBlock(block, syntax)));
+    const Draft draft = ParseBlock(block, syntax);
+    Contract& contract = contracts.emplace_back(ResolveNames(draft));
     Validate(contract);
     BoundDims(contract);
+    for (const TryDraft& line : draft.tries) contract.tries.push_back(ResolveTry(line, contract));
   }
   return contracts;
 }

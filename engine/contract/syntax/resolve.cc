@@ -73,6 +73,11 @@ class Resolver {
     for (const Expression& constraint : contract_.constraints) CheckArithmetic(constraint);
     for (const Expression& constraint : layout_arithmetic_) CheckArithmetic(constraint);
     for (const Output& output : contract_.outputs) AddOffsetDim(output);
+    for (const TryDraft& line : draft_.tries) {
+      for (const auto& [name, value] : line.settings) {
+        if (IndexOf(contract_.parameters, name.name)) AddDim(name.name, name.where);
+      }
+    }
     CheckReferences();
     for (const Build& build : contract_.builds) CheckBuild(build);
     for (const Mention& gradient : draft_.gradients) AddGradient(gradient);

@@ -2,10 +2,12 @@
 // take over the taint codes of undefined values, which such a case does not track.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "engine/machine/arithmetic/late_trips.h"
 #include "engine/machine/machine.h"
 
 namespace kwitness::inline machine {
@@ -52,6 +54,9 @@ class Wraps {
   // The access at `site` is out of bounds. If it is far out, a suspect address was wrong.
   void ReportStray(Machine& machine, const Site& site, const Place& place) const;
 
+  // `runner` numbers a program or a warp.
+  LateTrips& LateTripsOf(const void* loop, int64_t runner) { return late_trips_[{loop, runner}]; }
+
  private:
   void Warn(Machine& machine, const Wrap& wrap, const Site& site, findings::Use use) const;
 
@@ -60,6 +65,7 @@ class Wraps {
   std::array<int, 3> codes_taken_{};      // By grade.
   const Site* suspect_user_ = nullptr;
   TaintCode suspect_ = kClean;
+  std::map<std::pair<const void*, int64_t>, LateTrips> late_trips_;
 };
 
 }  // namespace kwitness::inline machine

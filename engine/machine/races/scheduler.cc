@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/control.h"
@@ -10,24 +11,6 @@
 #include "engine/core/input.h"
 
 namespace kwitness::inline machine {
-namespace {
-
-// The programs that a huge case runs. The last comes first, since it reaches furthest and the
-// budget may run out. Kernels may treat it specially, so the one before it runs too.
-std::vector<int64_t> OutermostPrograms(const Grid& grid) {
-  std::vector<int64_t> programs;
-  for (const int64_t z : {grid[2] - 1, int64_t{0}}) {
-    for (const int64_t y : {grid[1] - 1, int64_t{0}}) {
-      for (const int64_t x : {grid[0] - 1, int64_t{0}, std::max<int64_t>(grid[0] - 2, 0)}) {
-        const int64_t program = (z * grid[1] + y) * grid[0] + x;
-        if (std::ranges::count(programs, program) == 0) programs.push_back(program);
-      }
-    }
-  }
-  return programs;
-}
-
-}  // namespace
 
 Scheduler::Scheduler(Machine& machine, int64_t resident)
     : machine_(machine),
@@ -35,11 +18,11 @@ Scheduler::Scheduler(Machine& machine, int64_t resident)
       resident_(std::max<int64_t>(resident, 1)),
       first_wave_(std::min(count_, resident_)) {
   if (machine.settings().huge) {
-    chosen_ = OutermostPrograms(machine.grid());
-    count_ = resident_ = first_wave_ = std::ssize(chosen_);
+    far_.emplace(machine);
     return;
   }
   if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
+  if (machine.settings().launch_work) sample_.emplace(machine);
   const uint32_t seed = machine.settings().schedule_seed & ~kInterruptingSchedule;
   if (seed == 0) return;
   // Last to first flips every pair of programs, so it gets a fair share of the seeds.
@@ -52,19 +35,20 @@ Scheduler::Scheduler(Machine& machine, int64_t resident)
   while (std::gcd(step_, first_wave_) != 1) ++step_;
 }
 
-Scheduler::Turn Scheduler::StartNext() {
-  int64_t program = started_;
-  if (started_++ < first_wave_) {
-    program = chosen_.empty() ? next_ : chosen_[next_];
-    next_ += step_;
-    if (next_ >= first_wave_) next_ -= first_wave_;
-  }
-  machine_.BeginTurn(program);
-  return {program, false};
+std::optional<int64_t> Scheduler::NextToStart() {
+  if (far_) return far_->Next();
+  if (started_ == count_ || std::ssize(waiting_) >= resident_) return std::nullopt;
+  if (sample_) return sample_->Next();
+  if (started_ >= first_wave_) return started_;
+  return std::exchange(next_, (next_ + step_) % first_wave_);
 }
 
 std::optional<Scheduler::Turn> Scheduler::Next() {
-  if (started_ < count_ && std::ssize(waiting_) < resident_) return StartNext();
+  if (const std::optional<int64_t> program = NextToStart()) {
+    ++started_;
+    machine_.BeginTurn(*program);
+    return Turn{*program, false};
+  }
   if (waiting_.empty()) return std::nullopt;
   auto waiter = waiting_.upper_bound(last_resumed_);
   for (size_t asked = 0; asked < waiting_.size(); ++asked, ++waiter) {
@@ -80,13 +64,14 @@ std::optional<Scheduler::Turn> Scheduler::Next() {
 
 void Scheduler::Wait(const Site& site, bool stuck) {
   Waiter& waiter = waiting_[machine_.program()] = {&site};
+  if (sample_) sample_->TakeAll();
   if (stuck) waiter.stuck_at = machine_.activity().changes;
 }
 
 Finding Scheduler::Deadlock() const {
   const auto& [program, waiter] = *waiting_.begin();
   const Actor first = {machine_.ProgramName(program), waiter.site->where};
-  if (started_ < count_)
+  if (!far_ && started_ < count_)
     return findings::WaitForNonResident(first, machine_.noun(), resident_, count_);
   return findings::EndlessWait(first, machine_.noun(), waiting_.size() == 1);
 }

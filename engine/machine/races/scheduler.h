@@ -2,7 +2,7 @@
 //
 // Every program gets a first turn, in the order that the schedule seed gives. Those that waited are
 // then resumed in rounds, lowest first, which resolves a chain of waits on lower programs in one.
-// In a huge case only the programs at the ends of each axis run.
+// In a huge or a sampled case, program_sample.h chooses which programs start.
 //
 // Only so many programs are resident at once. The seed orders just that first wave, and each later
 // program starts, lowest first, when another has ended. GPUs do the same, and CUB's scan needs it.
@@ -11,9 +11,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <vector>
 
-#include "engine/machine/machine.h"
+#include "engine/machine/races/program_sample.h"
 
 namespace kwitness::inline machine {
 
@@ -42,7 +41,7 @@ class Scheduler {
     std::optional<uint64_t> stuck_at;  // If stuck: Activity::changes at that time.
   };
 
-  Turn StartNext();
+  std::optional<int64_t> NextToStart();
   Finding Deadlock() const;
 
   Machine& machine_;
@@ -51,8 +50,9 @@ class Scheduler {
   int64_t first_wave_;
   int64_t started_ = 0;
   int64_t next_ = 0;
-  int64_t step_ = 1;             // Coprime with first_wave_, so that stepping visits all of it.
-  std::vector<int64_t> chosen_;  // If only some programs run. `next_` is then an index into it.
+  int64_t step_ = 1;  // Coprime with first_wave_, so that stepping visits all of it.
+  std::optional<FarPrograms> far_;
+  std::optional<ProgramSample> sample_;
   std::map<int64_t, Waiter> waiting_;
   int64_t last_resumed_ = -1;
 };

@@ -77,6 +77,13 @@ std::span<const Rule> MemoryRules();
 std::span<const Rule> ReductionRules();
 std::span<const Rule> ShapeRules();
 
+// The operands of a comparison of scalar integers.
+struct ComparedPair {
+  Value left;
+  Value right;
+  bool is_unsigned = false;
+};
+
 class Decoder {
  public:
   Decoder(Coverage& coverage, const Module& module, std::string_view library_folder);
@@ -103,6 +110,7 @@ class Decoder {
   };
   std::optional<SideBySide> side_by_side;
   bool watches_wraps = false;
+  std::vector<ComparedPair> compared;  // So far, if it watches wraps.
   OpTracer* tracer = nullptr;
   std::unordered_map<const Operation*, Values> factors;  // Of each product, for a sum to fuse.
 
@@ -129,5 +137,7 @@ void CheckHints(const Op& op, const Value& result);
 
 // The op's result with the taints that the rules give it, or as it is if the op only moves lanes.
 Value WatchWraps(const Op& op, const Value& result);
+// Emits the skip to a loop's late trips, for the end of each trip. `tests` may end the loop.
+void SkipTrips(const Op& op, const Loop& loop, Values variables, std::vector<ComparedPair> tests);
 
 }  // namespace kwitness::ttir

@@ -15,8 +15,8 @@ constexpr int64_t kFiniteTrips = int64_t{1} << 26;
 // A loop that polls memory and also counts may be a wait with a timeout, so it takes turns.
 constexpr int64_t kTripsPerTurn = 64;
 
-// In a huge case a `for` goes from this trip straight to its last, which reaches furthest.
-constexpr int64_t kHugeTrips = 16;
+// A step of this size is a chunk's length, which the search should pass.
+constexpr int64_t kLeastChunk = 256;
 
 Loop NewLoop(const Op& op) {
   if (op.decoder.side_by_side) throw Unsupported("a loop in a function of lanes is not modelled");
@@ -82,6 +82,11 @@ void BeginFor(Frame& frame, const Loop& loop, const Counter& counter) {
     machine.coverage().HitCount(*loop.site, 0);
     return frame.Jump(loop.end);
   }
+  const auto step = static_cast<int64_t>(counter.Read(frame, counter.step));
+  if (step >= kLeastChunk && Coverage::WantsComparison(*loop.site)) {
+    const auto end = static_cast<int64_t>(counter.Read(frame, counter.end));
+    machine.coverage().Compare(*loop.site, Comparison::Op::kRemainder, end, step);
+  }
   counter.Write(frame, start);
   *frame.Lanes<LoopState>(loop.state) = {
       .endless = counter.Exceeds(frame, std::max(kFiniteTrips, machine.trip_limit()))};
@@ -93,11 +98,8 @@ void EndForTrip(Frame& frame, const Loop& loop, const Counter& counter) {
   ++state.trips;
   const Counter::Wide step = counter.Read(frame, counter.step);
   const Counter::Wide end = counter.Read(frame, counter.end);
-  Counter::Wide next = counter.Wrap(counter.Read(frame, counter.value) + step);
+  const Counter::Wide next = counter.Wrap(counter.Read(frame, counter.value) + step);
   if (next >= end) return machine.coverage().HitCount(*loop.site, state.trips);
-  if (state.trips == kHugeTrips && machine.settings().huge && step > 0) {
-    next += (end - 1 - next) / step * step;
-  }
   if (state.endless && state.trips > machine.trip_limit())
     throw Fault(findings::ProgramHangs(machine.ProgramAt(*loop.site)));
   counter.Write(frame, next);
@@ -123,6 +125,8 @@ Values For(const Op& op) {
   arguments.insert(arguments.begin(), index);
   builder.EnterLoop(loop, RegistersOf(arguments));
   Assign(builder, variables, op.decoder.DecodeRegion(op.region(), arguments));
+  if (op.decoder.watches_wraps)
+    SkipTrips(op, loop, arguments, {{index, op.operand(1), counter.is_unsigned}});
   builder.Emit({.run = [=](Frame& frame) { EndForTrip(frame, loop, counter); },
                 .reads = {counter.value, counter.end, counter.step, loop.state},
                 .writes = {counter.value, loop.state}});
@@ -193,7 +197,10 @@ Values While(const Op& op) {
   builder.EnterLoop(loop, RegistersOf(variables));
   builder.Emit(
       {.run = [loop](Frame& frame) { BeginWhileTrip(frame, loop); }, .reads = {loop.state}});
+  const std::vector<ComparedPair>& compared = op.decoder.compared;
+  const ptrdiff_t compared_before = std::ssize(compared);
   Values results = op.decoder.DecodeRegion(op.region(0), variables);
+  const std::vector<ComparedPair> tests(compared.begin() + compared_before, compared.end());
   RequireWellFormed(!results.empty());
   loop.as_while = {results[0].lanes, builder.NewLabel(), builder.NewLabel()};
   results.erase(results.begin());
@@ -205,6 +212,7 @@ Values While(const Op& op) {
   EmitChangeTest(builder, loop, variables, next);
   builder.Place(loop.as_while->next_trip);
   Assign(builder, variables, next);
+  if (op.decoder.watches_wraps) SkipTrips(op, loop, variables, tests);
   builder.Emit({.run = [loop](Frame& frame) { EndWhileTrip(frame, loop); }, .reads = {loop.state}});
   builder.LeaveLoop(loop);
   return results;

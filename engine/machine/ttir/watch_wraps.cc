@@ -1,4 +1,5 @@
-// Makes integer arithmetic taint what wraps, as wrap_rules.h says. Only for huge cases.
+// Only for huge cases: makes integer arithmetic taint what wraps, as wrap_rules.h says, and loops
+// skip to their late trips, as late_trips.h says.
 #include <algorithm>
 #include <cstring>
 
@@ -71,6 +72,8 @@ Value WatchWraps(const Op& op, const Value& result) {
   constexpr int kWorkPerLane = 4;
   const std::optional<WrapRule> rule = RuleOf(op);
   if (!rule) return result;
+  if (op.syntax.name == "arith.cmpi" && result.type.lanes() == 1)
+    op.decoder.compared.push_back({op.operand(0), op.operand(1), rule->is_unsigned});
   const bool scrambles = rule->op == WrapRule::Op::kScramble;
   const Values operands = scrambles ? Values{} : op.operands;
   const Value watched = NewValue(op.builder, result.type);
@@ -100,6 +103,39 @@ Value WatchWraps(const Op& op, const Value& result) {
                    .work = PassOver(result.type.bytes()),
                    .pure = true});
   return watched;
+}
+
+void SkipTrips(const Op& op, const Loop& loop, Values variables, std::vector<ComparedPair> tests) {
+  std::erase_if(variables, [](const Value& value) { return !IsWord(value.type); });
+  std::erase_if(tests, [](const ComparedPair& test) { return !IsWord(test.left.type); });
+  const auto run = [=](Frame& frame) {
+    Machine& machine = frame.machine();
+    LateTrips& late = machine.wraps().LateTripsOf(loop.site, machine.program());
+    if (!late.Watches(machine, frame.Lanes<LoopState>(loop.state)->trips + 1)) return;
+    std::vector<LoopLane> lanes;
+    for (const Value& value : variables) {
+      for (int64_t lane = 0; lane < value.type.lanes(); ++lane)
+        lanes.push_back({LaneOf(frame, value, lane).value, 8 * value.type.width()});
+    }
+    std::vector<int64_t> gaps;
+    for (const auto& [left, right, is_unsigned] : tests) {
+      const uint64_t kept = is_unsigned && left.type.width() == 4 ? UINT32_MAX : UINT64_MAX;
+      gaps.push_back(
+          GapBetween(LaneOf(frame, left, 0).value & kept, LaneOf(frame, right, 0).value & kept));
+    }
+    machine.Spend(kWorkPerLoopLane * lanes.size());
+    if (!late.Skip(lanes, gaps)) return;
+    auto next = lanes.begin();
+    for (const auto& value : variables) {
+      for (int64_t at = 0; at < value.type.bytes(); at += value.type.width())
+        WriteLane(value.type.element, next++->value, frame.Lanes(value.lanes) + at);
+    }
+  };
+  Instruction skip = {.run = run, .reads = {loop.state}};
+  for (const Value& value : variables) skip.reads.push_back(skip.writes.emplace_back(value.lanes));
+  for (const ComparedPair& test : tests)
+    skip.reads.insert(skip.reads.end(), {test.left.lanes, test.right.lanes});
+  op.builder.Emit(std::move(skip));
 }
 
 }  // namespace kwitness::ttir

@@ -53,6 +53,11 @@ Tally TallyOf(const JsonNode& result) {
   for (const std::string& dim : node["largest_dims"].Keys()) {
     tally.largest_dims[dim] = node["largest_dims"][dim].AsInteger();
   }
+  if (const auto sampled = node.Find("sampled")) tally.sampled = sampled->AsInteger(0);
+  if (const auto unpassed = node.Find("unpassed")) {
+    for (const std::string& dim : unpassed->Keys())
+      tally.unpassed[dim] = (*unpassed)[dim].AsInteger();
+  }
   for (const JsonNode& op : Items(node["loose_ops"])) tally.loose_ops.push_back(op.AsString());
   for (const JsonNode& line : Items(node["unreached_lines"])) {
     tally.NoteReach({{PlaceOf(line), Reach::kRan}});

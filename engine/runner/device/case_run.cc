@@ -28,6 +28,15 @@ const std::byte* AddressIn(const MemoryView& view, int64_t element) {
   return view.first + position * view.element_size;
 }
 
+// A backward pass needs all of what the forward pass saves. A wide run is slower, and should still
+// get to the programs that the real run did.
+std::optional<uint64_t> LaunchWork(const Request& request) {
+  constexpr uint64_t kLaunchWork = 100'000'000;
+  if (!request.input.sampled) return std::nullopt;
+  return kLaunchWork * (request.input.upstream.empty() ? 1 : 6) *
+         (request.arithmetic.keeps_wide_values() ? 3 : 1);
+}
+
 DType TypeOf(const Request& request, size_t argument) {
   return request.input.At(argument).tensor()->values.type;
 }
@@ -58,6 +67,7 @@ CaseRun::CaseRun(Machine& machine, Request request)
                       .ignore_races = request_.ignore_races,
                       .size = SizeOf(request_.input),
                       .work_limit = request_.work_limit,
+                      .launch_work = LaunchWork(request_),
                       .huge = request_.input.huge,
                       .recorder = recorder_ ? &*recorder_ : nullptr,
                       .arithmetic = request_.arithmetic});
@@ -198,6 +208,7 @@ Reply CaseRun::Finish() {
   if (request_.arithmetic.mode == Arithmetic::Mode::kWide && machine_.lost_wide_value()) {
     End({Stop::Cause::kUnjudged, {.message = "it relies on a value that was already rounded"}});
   }
+  reply_.partial = machine_.left_programs_out;
   reply_.warnings = machine_.TakeWarnings();
   if (recorder_) reply_.execution = recorder_->Take();
   return std::move(reply_);

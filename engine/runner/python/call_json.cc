@@ -118,6 +118,7 @@ std::string DescribeCall(const Request& request) {
   if (input.platform.side_stream) call.Field("side_stream", true);
   if (input.platform.second_gpu && !input.huge) call.Field("second_gpu", true);
   if (input.huge) call.Field("huge", true);
+  if (input.sampled) call.Field("sampled_work", request.work_limit);
   if (!request.run_launcher) call.Field("launch", false);
   if (request.record_reference) call.Field("record", true);
   if (request.transcribe) call.Field("transcribe", true);

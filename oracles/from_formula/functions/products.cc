@@ -94,9 +94,9 @@ Labelled Contracted(const Labelled& a, const Labelled& b, const std::string& nee
   const auto matrices = [&](const Labelled& operand, const std::string& down,
                             const std::string& across) {
     const std::string order = batch + down + across;
-    return Reshape(
-        Expand(Arranged(operand, order), sizes(order)),
-        {CheckedSize(sizes(batch)), CheckedSize(sizes(down)), CheckedSize(sizes(across))});
+    return Reshape(Expand(Arranged(operand, order), sizes(order)),
+                   {CheckedSize(sizes(batch), false), CheckedSize(sizes(down), false),
+                    CheckedSize(sizes(across), false)});
   };
   const Array product = MatMul(matrices(a, rows, depth), matrices(b, depth, columns));
   return {Reshape(product, sizes(labels)), labels};

@@ -14,7 +14,7 @@ Shape Inferred(Shape shape, int64_t size) {
   const auto open = std::ranges::find(shape, -1);
   if (open == shape.end()) return shape;
   *open = 1;
-  const int64_t rest = CheckedSize(shape);
+  const int64_t rest = CheckedSize(shape, /*held=*/false);
   Require(rest > 0 && size % rest == 0, "{} elements do not divide into rows of {}", size, rest);
   *open = size / rest;
   return shape;

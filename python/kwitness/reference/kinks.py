@@ -103,6 +103,7 @@ class Kinks:
     def watch(self, op: Operation, args: Sequence[Any], kwargs: dict[str, Any], run: Callable[[], Any]) -> Any:
         """Gives `run()`, which runs one of the `WATCHED` ops."""
         tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors_in(args, kwargs))
+        tracked = tracked and self._storages.seeks_kinks
         if self._storages.fused or op.out_names or not (tracked or op.name in _KEEPING_EDGES):
             return run()
         if op.name not in SLOPES:

@@ -1,6 +1,7 @@
 """What the recorder needs to know about an ATen op: what its schema and tags say, and how large its result is."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -91,6 +92,9 @@ class Operation:
         if any(isinstance(value, float) for value in args):
             return True
         return self.name not in _CLOSED_OVER_INTEGERS and not kwargs.get("rounding_mode")
+
+
+operation_of = cache(Operation)
 
 
 def _broadcast_size(values: Sequence[Any]) -> int:

@@ -11,24 +11,25 @@ An op is handled in the first of these ways that applies:
 It cannot see arithmetic done outside PyTorch. A Python float that the reference computes counts as one constant.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import loose
+from . import hollow, loose
 from .complex_numbers import in_pairs
 from .decays import widen_decays
 from .functions import Functions, math_on_items
 from .kinks import WATCHED
-from .operation import Operation, tensors_in, untracked_size
+from .operation import Operation, operation_of, tensors_in, untracked_size
 from .results import flatten
 from .rules import EXACT, Pinned, rule_for
-from .storage_nodes import StorageNodes, holds, is_narrow, promoted
-from .tape import Op, TooCostly, Unsupported, encode_tensor, type_code
+from .storage_nodes import StorageNodes, holds, is_hollow, is_narrow, promoted
+from .tape import MAX_COMPUTED_ELEMENTS, Op, TooCostly, Unsupported, check_size, encode_tensor, type_code
 from .term import Term, constant
 
 Arguments = Sequence[Any]
@@ -41,19 +42,22 @@ def record(
     updated: Sequence[int],
     upstream: Sequence[Tensor | None] = (),
     backward: Callable[[Any, list[Any]], Sequence[Tensor | None]] | None = None,
+    sampled_work: int | None = None,
 ) -> bytes:
     """The graph of `call(*arguments)`, whose results are what it returns and then the arguments at `updated`.
 
     The tensors must be dense. `call` may change them. If there are `upstream` gradients, the last results are those of
-    `backward(what call returned, upstream)`.
+    `backward(what call returned, upstream)`. A sampled input gives its limit on work (hollow.py).
     """
-    storages = StorageNodes()
+    storages = StorageNodes(sampled_work)
+    storages.seeks_kinks = sampled_work is None or bool(upstream)
+    guard = contextlib.nullcontext() if sampled_work is None else hollow.Guard()
     converted = [_admit(storages, number, argument) for number, argument in enumerate(arguments)]
     functions = Functions(storages)
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     try:
-        with math_on_items(), functions, Recorder(storages, functions):
+        with math_on_items(), functions, guard, Recorder(storages, functions):
             returned = call(*converted)
         functions.kinks.attach()
         gradients: Sequence[Tensor | None] = ()
@@ -62,7 +66,7 @@ def record(
             flowing = [_admit(storages, number, g) for number, g in enumerate(upstream, len(arguments))]
             storages.in_backward = True
             widen_decays(storages, flatten(returned), flowing)
-            with functions, Recorder(storages, functions):
+            with functions, guard, Recorder(storages, functions):
                 gradients = backward(returned, flowing)
     finally:
         torch.set_default_dtype(default)
@@ -76,7 +80,10 @@ def _admit(storages: StorageNodes, number: int, argument: Any) -> Any:
     with torch._C.DisableTorchFunction():
         if not argument.dtype.is_floating_point:
             return argument
-        tensor = argument.detach().to(torch.float64, memory_format=torch.contiguous_format, copy=True)
+        if storages.tape.lazy and argument.numel() > MAX_COMPUTED_ELEMENTS:
+            tensor = hollow.empty(argument.shape, torch.float64)
+        else:
+            tensor = argument.detach().to(torch.float64, memory_format=torch.contiguous_format, copy=True)
         with storages.tape.kept_in(argument.dtype):
             storages.enter(tensor, argument.dtype, storages.tape.add(Op.ARGUMENT, 0, (), number))
         return tensor
@@ -91,8 +98,11 @@ def _finish(storages: StorageNodes, *groups: Sequence[Tensor | None]) -> bytes:
             if tensor is None:
                 words.append(0)
                 continue
-            words += (1, type_code(storages.dtype_of(tensor)))
-            tensors.append(encode_tensor(tensor.detach()))
+            computed = not (storages.tape.lazy and is_hollow(tensor))
+            words += (1 if computed else 2, type_code(storages.dtype_of(tensor)))
+            if computed:
+                storages.tape.check_table(tensor.numel())
+                tensors.append(encode_tensor(tensor.detach()))
             if tensor.dtype.is_floating_point or storages.is_tracked(tensor):
                 words += (1, *storages.read(tensor).words)
             else:
@@ -109,9 +119,6 @@ def _retyped(storages: StorageNodes, dtype: torch.dtype, gradient: Tensor | None
     return gradient
 
 
-_operation = cache(Operation)
-
-
 class Recorder(TorchDispatchMode):
     def __init__(self, storages: StorageNodes, functions: Functions) -> None:
         super().__init__()
@@ -123,7 +130,7 @@ class Recorder(TorchDispatchMode):
         return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Arguments = (), kwargs: Keywords | None = None) -> Any:
-        op = _operation(func)
+        op = operation_of(func)
         kwargs = kwargs or {}
         if op.is_view or op.only_checks:
             return func(*args, **kwargs)
@@ -160,7 +167,11 @@ class Recorder(TorchDispatchMode):
         computes = dtype is not None and op.name not in EXACT
         if op.is_random or (storages.has_random and self._spreads_random(op, args, tensors)):
             return self._run_random(op, args, kwargs, dtype)
-        if op.is_factory or not (computes or any(map(storages.is_tracked, tensors))):
+        lazy = storages.tape.lazy
+        dwarfs = lazy and hollow.dwarfs_operands(op, args)
+        if dwarfs and op.is_factory:
+            return self._fill_hollow(op, args, kwargs, dtype)
+        if op.is_factory or not (dwarfs or computes or any(map(storages.is_tracked, tensors))):
             return self._run_untracked(op, args, kwargs, dtype)
         if op.escapes:
             for tensor in tensors:
@@ -171,17 +182,34 @@ class Recorder(TorchDispatchMode):
             self._narrow_gradients(tensors, dtype)
         # Nothing computes in fp8.
         storages.tape.dtype = torch.int64 if dtype is None else dtype if dtype.itemsize > 1 else torch.float32
-        stated = self._state(op, args, written, dtype)
+        skips = lazy and (dwarfs or storages.tape.outgrown or any(map(is_hollow, tensors)))
+        stated = hollow.state(storages, op, args, kwargs) if skips else NotImplemented
+        if stated is NotImplemented:
+            stated = self._state(op, args, written, dtype)
         if stated is NotImplemented:
             decomposed = self._decompose(op, args, kwargs, dtype) if dtype is not None else NotImplemented
             if decomposed is not NotImplemented:
                 return decomposed
             if op.in_place and dtype is not None:
                 return self._redirect(op, args, kwargs)
+            if lazy:
+                check_size(untracked_size(op, args))
             stated = loose.state(storages, op, args, kwargs)
+        elif skips or storages.tape.outgrown:
+            results = hollow.results(op, args, kwargs, stated)
+            self._bind(op, results, stated, dtype or torch.float32, args)
+            return hollow.mark(results) if op.in_place else results
         results = op.func(*args, **kwargs)
         self._bind(op, results, stated, dtype or torch.float32, args)
         return results
+
+    def _fill_hollow(self, op: Operation, args: Arguments, kwargs: Keywords, dtype: torch.dtype | None) -> Tensor:
+        shape, for_one = hollow.one_element(op, args)
+        one = self._run_untracked(op, for_one, kwargs, dtype)
+        result, kept = hollow.empty(shape, one.dtype), self.storages.dtype_of(one)
+        with self.storages.tape.kept_in(kept):
+            self.storages.write(result, self.storages.read(one), kept)
+        return result
 
     def _narrow_gradients(self, operands: Sequence[Tensor], dtype: torch.dtype) -> None:
         """Hooks each gradient to take its tensor's intended type, as autograd would if all were not float64."""

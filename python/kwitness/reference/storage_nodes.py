@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import torch
 
-from .tape import Op, Tape, Unsupported
+from .tape import Op, Tape, TooCostly, Unsupported
 from .term import Term, constant
 
 # Below this, looking for a single repeated value costs more than sending them all.
@@ -26,6 +26,11 @@ def holds(wide: torch.dtype, narrow: torch.dtype) -> bool:
 def is_narrow(value: object) -> bool:
     """Whether it is a float tensor that the recording did not make, such as a module's weights."""
     return isinstance(value, torch.Tensor) and value.dtype is not torch.float64 and value.dtype.is_floating_point
+
+
+def is_hollow(tensor: torch.Tensor) -> bool:
+    """Whether its values were never computed (hollow.py)."""
+    return hasattr(tensor.untyped_storage(), "_kwitness_hollow")
 
 
 def promoted(dtype_of: Callable[[torch.Tensor], torch.dtype], tensors: Iterable[torch.Tensor]) -> torch.dtype | None:
@@ -52,8 +57,9 @@ class Entry(NamedTuple):
 
 
 class StorageNodes:
-    def __init__(self) -> None:
-        self.tape = Tape()
+    def __init__(self, sampled_work: int | None = None) -> None:
+        self.tape = Tape(sampled_work)
+        self.seeks_kinks = True
         self.assumptions: list[Term] = []
         self.has_random = False
         self.in_backward = False
@@ -142,6 +148,8 @@ class StorageNodes:
 
     def assume_exact(self, tensor: torch.Tensor) -> None:
         """Assumes that rounding cannot change the values, as they go on to decide a branch, an index or a shape."""
+        if self.tape.lazy and is_hollow(tensor):
+            raise TooCostly("the reference decides on values that are too many to compute")
         if self.is_tracked(tensor):
             self.assumptions.append(self.read(tensor).is_exact())
 

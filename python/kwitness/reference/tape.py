@@ -6,7 +6,6 @@ import struct
 from array import array
 from collections.abc import Iterator, Sequence
 from enum import IntEnum, auto
-from math import prod
 
 import torch
 
@@ -14,6 +13,10 @@ MAX_RESULT_ELEMENTS = 1 << 22
 MAX_TOTAL_ELEMENTS = 1 << 25
 MAX_MULTIPLY_ADDS = 1 << 28
 MAX_NODES = 1 << 16  # A few seconds of Python.
+# A lazy tape is outgrown past a step of this size, and may hold a mask or a table of the other.
+MAX_COMPUTED_ELEMENTS = 1 << 21
+MAX_LAZY_TABLE = 1 << 26
+_WORK_PER_NODE = 60_000  # As in oracles/judge/judge.cc.
 
 Shape = tuple[int, ...]
 
@@ -111,7 +114,11 @@ def _sized(data: bytes, count: int) -> bytes:
 
 
 class Tape:
-    def __init__(self) -> None:
+    def __init__(self, sampled_work: int | None = None) -> None:
+        """A sampled input's tape is lazy (hollow.py), and takes as many nodes as its limit on work allows."""
+        self.lazy = sampled_work is not None
+        self.outgrown = False
+        self._most_nodes = MAX_NODES if sampled_work is None else min(MAX_NODES, sampled_work // _WORK_PER_NODE)
         self.dtype = torch.float64  # What the reference keeps the next nodes in.
         self.multiply_adds = 0
         self.dtypes: list[torch.dtype] = []  # Of each node.
@@ -124,11 +131,19 @@ class Tape:
         # The same step on the same operands is the same node, so that (x - m) * (x - m) is a square.
         self._seen: dict[tuple[object, ...], int] = {}
 
-    def spend(self, elements: int) -> None:
-        check_size(elements)
+    def check_table(self, elements: int) -> None:
+        """For values that are really held."""
+        if not self.lazy or elements > MAX_LAZY_TABLE:
+            check_size(elements)
+
+    def spend(self, elements: int, held: bool = True) -> None:
+        if held or not self.lazy:
+            self.check_table(elements)
         self._elements += elements
-        if self._elements > MAX_TOTAL_ELEMENTS or self.multiply_adds > MAX_MULTIPLY_ADDS or self._nodes > MAX_NODES:
+        share = max(self._elements / MAX_TOTAL_ELEMENTS, self.multiply_adds / MAX_MULTIPLY_ADDS)
+        if self._nodes > self._most_nodes or (share > 1 and not self.lazy):
             raise TooCostly("the reference takes too many steps")
+        self.outgrown |= self.lazy and (share > 0.25 or elements > MAX_COMPUTED_ELEMENTS)
 
     @contextlib.contextmanager
     def kept_in(self, dtype: torch.dtype) -> Iterator[None]:
@@ -144,7 +159,7 @@ class Tape:
         key = (words, table) if len(table) <= 64 and not (detail and table) else (self._nodes,)
         node = self._seen.setdefault(key, self._nodes)
         if node == self._nodes:
-            self.spend(elements)
+            self.spend(elements, held=bool(table))
             self._nodes += 1
             self._words += words
             self.dtypes.append(self.dtype)
@@ -156,6 +171,7 @@ class Tape:
         return self.add(Op.CONSTANT, 1, (), table=struct.pack("<BIId", 0, 0, 8, value))
 
     def add_constant(self, values: torch.Tensor, loose_op: str = "") -> int:
+        self.check_table(values.numel())
         if loose_op:
             self._names.append(loose_op.encode())
         return self.add(Op.CONSTANT, values.numel(), (), bool(loose_op), encode_tensor(values))
@@ -171,7 +187,6 @@ class Tape:
 
 def encode_tensor(tensor: torch.Tensor) -> bytes:
     shape = tensor.shape
-    check_size(prod(shape))
     tensor = tensor.contiguous()
     size = tensor.nbytes
     header = struct.pack(f"<BI{len(shape)}qI", type_code(tensor.dtype), len(shape), *shape, size)

@@ -229,5 +229,6 @@ def positions(tensor: torch.Tensor) -> torch.Tensor:
 def gather(sources: Sequence[Term], picks: torch.Tensor) -> Term:
     """Picks from the elements of `sources`, laid end to end."""
     tape = sources[0].tape
+    tape.check_table(picks.numel())
     node = tape.add(Op.GATHER, picks.numel(), [term.words for term in sources], table=encode_tensor(picks))
     return Term(tape, node, tuple(picks.shape))

@@ -81,11 +81,9 @@ def test_a_returned_error_is_a_finding_at_the_call(check):
     assert "cudaErrorInvalidValue" in finding["message"]
 
 
-def test_a_long_second_grid_axis_is_a_warning(check):
-    result = check("long_second_axis", 300)
-    [warning] = result["warnings"]
-    assert result["verdict"] == "accept"
-    assert (warning["kind"], warning["line"]) == ("index_overflow", marked_line("<- long_second_axis"))
+def test_a_long_second_grid_axis_within_the_bounds_rejects(check):
+    [finding] = check("long_second_axis", 300)["findings"]
+    assert (finding["kind"], finding["line"]) == ("index_overflow", marked_line("<- long_second_axis"))
 
 
 @pytest.mark.parametrize(

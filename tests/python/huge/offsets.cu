@@ -88,3 +88,22 @@ __global__ void tiles(const float* x, float* y, int n) {
 void second_axis(const float* x, float* y, int m, int n) {
   tiles<<<dim3((n + 31) / 32, m), 32>>>(x, y, n);
 }
+
+template <typename Index>
+__global__ void grid_stride(const float* x, float* y, int64_t n) {
+  for (Index i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) y[i] = x[i];  // wraps
+}
+
+// kwitness: late_trip
+//   in  x: f32[M, N]
+//   out y: f32[M, N] = x
+//   call late_trip(x, y, M * N)
+void late_trip(const float* x, float* y, int64_t n) { grid_stride<int><<<8, 256>>>(x, y, n); }
+
+// kwitness: wide_trips
+//   in  x: f32[M, N]
+//   out y: f32[M, N] = x
+//   M <= 100000
+//   N <= 100000
+//   call wide_trips(x, y, M * N)
+void wide_trips(const float* x, float* y, int64_t n) { grid_stride<int64_t><<<8, 256>>>(x, y, n); }

@@ -212,3 +212,77 @@ def second_axis(x):
     y = torch.empty_like(x)
     _tiles[(len(x), triton.cdiv(x.shape[1], 1024))](x, y, x.shape[1])
     return y
+
+
+# kwitness: bounded_rows
+#   in x: f32[M, N] contiguous
+#   M <= 65536
+#   N <= 65536
+#   ref identity
+def bounded_rows(x):
+    return copy_rows(x, wide=False)
+
+
+# kwitness: half_bounded_rows
+#   in x: f32[M, N] contiguous
+#   N <= 65536
+#   ref identity
+def half_bounded_rows(x):
+    return copy_rows(x, wide=False)
+
+
+@triton.jit
+def _rows_then_idle(x_ptr, y_ptr, m, n):
+    row = tl.program_id(0)
+    if row < m:
+        for c in range(n):
+            tl.store(y_ptr + row.to(tl.int64) * n + c, tl.load(x_ptr + row * n + c))  # wraps
+
+
+# kwitness: idle_end
+#   in x: f32[M, N] contiguous
+#   ref identity
+def idle_end(x):
+    y = torch.empty_like(x)
+    _rows_then_idle[(5 * len(x) + 3,)](x, y, *x.shape)
+    return y
+
+
+@triton.jit
+def _rows_in_turn(x_ptr, y_ptr, m, n):
+    row = 0
+    while row < m:
+        for c in range(n):
+            tl.store(y_ptr + row.to(tl.int64) * n + c, tl.load(x_ptr + row * n + c))  # wraps
+        row += 1
+
+
+# kwitness: late_while
+#   in x: f32[M, N] contiguous
+#   ref identity
+def late_while(x):
+    y = torch.empty_like(x)
+    _rows_in_turn[(1,)](x, y, *x.shape)
+    return y
+
+
+@triton.jit
+def _counting_down(x_ptr, y_ptr, n):
+    left = n
+    for start in range(0, n, 96):
+        at = tl.program_id(0) * n + start + tl.arange(0, 128)
+        live = tl.arange(0, 128) < tl.minimum(left, 96)
+        tl.store(y_ptr + at, tl.load(x_ptr + at, live), live)
+        left -= 96
+
+
+# Only dead lanes wrap, which a loop shows only if its count keeps up with the trips that are skipped.
+# kwitness: just_fits
+#   in x: f32[M, N] contiguous
+#   M <= 2
+#   N <= 2**30
+#   ref identity
+def just_fits(x):
+    y = torch.empty_like(x)
+    _counting_down[(len(x),)](x, y, x.shape[1])
+    return y

@@ -18,11 +18,14 @@ WRAPS = {
     "offsets.py:persistent": ("multiplication", 2**31),
     "offsets.py:embed": ("multiplication", 2**31),
     "offsets.py:masking": ("multiplication", 2**31),
+    "offsets.py:half_bounded_rows": ("multiplication", 2**31),
+    "offsets.py:idle_end": ("multiplication", 2**31),
+    "offsets.py:late_while": ("multiplication", 2**31),
+    "offsets.cu:late_trip": ("addition", 2**31 - 2049),
     "offsets.cu:signed_rows": ("multiplication", 2**31),
     "offsets.cu:unsigned_rows": ("multiplication", 2**32),
 }
 FAILED_CALLS = {
-    "offsets.py:second_axis": "65536 programs on axis 1",
     "offsets.cu:second_axis": "65536 programs on axis 1",
     "offsets.cu:negative_grid": "the grid has -",
     "offsets.cu:negative_size": "a size of -",
@@ -34,6 +37,7 @@ SOUND = [
     "offsets.cu:wide_rows",
     "offsets.cu:unsigned_enough",
     "offsets.cu:hashed",
+    "offsets.cu:wide_trips",
 ]
 NOT_PROBED = {
     "offsets.py:bounded": "below 2^31 elements",
@@ -78,6 +82,28 @@ def test_the_operation_that_wraps_is_named(folder, results, target):
 @pytest.mark.parametrize("target", FAILED_CALLS)
 def test_a_call_that_fails_only_at_a_huge_size_is_a_warning(results, target):
     assert FAILED_CALLS[target] in only_warning(results[target])["message"]
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("offsets.py:bounded_rows", "multiplication that wraps"), ("offsets.py:second_axis", "65536 programs on axis 1")],
+)
+def test_within_written_bounds_it_rejects(kwitness, folder, results, target, words):
+    [finding] = results[target]["findings"]
+    assert (results[target]["verdict"], finding["kind"]) == ("reject", "index_overflow")
+    assert words in finding["message"]
+    assert kwitness.run("replay", finding["witness"], cwd=folder).returncode == 1
+
+
+def test_a_tensor_of_exactly_2_to_the_31_elements_passes(results):
+    result = results["offsets.py:just_fits"]
+    assert (result["verdict"], result["warnings"]) == ("accept", [])
+
+
+def test_a_warning_is_one_line(kwitness, folder):
+    report = kwitness.run("check", "offsets.py:narrow_rows", "--seed", 1, "--cases", 30, cwd=folder).stdout
+    [line] = [line for line in report.splitlines() if "offsets.py:13" in line]
+    assert "holds   below M = 46342, N = 46342" in line
 
 
 @pytest.mark.parametrize("target", SOUND)

@@ -39,6 +39,11 @@ class Decoder : public Registers {
   LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
   // The name `_` discards the value.
   void Write(std::string_view name, LaneValue value, Sign sign = Sign::kUnsigned) override;
+  // For a name in any earlier statement. Empty if none has used it.
+  std::optional<LaneValue> ValueOf(const Symbol& symbol) const {
+    const auto known = values_.find(symbol);
+    return known == values_.end() ? std::nullopt : std::optional(known->second);
+  }
   // Which of the kernel's parameters the name stands for, if any.
   std::optional<size_t> KernelParameter(std::string_view name) const;
 
@@ -119,5 +124,7 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage,
 
 // As DecodeArithmetic, but the result has the taints that the rules give it.
 void DecodeWatchedArithmetic(Decoder& decoder);
+// At the end of each trip of the loop that the block `latch` closes.
+void DecodeTripSkip(Decoder& decoder, size_t latch);
 
 }  // namespace kwitness::ptx

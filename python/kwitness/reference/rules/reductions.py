@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..storage_nodes import StorageNodes
+from ..storage_nodes import StorageNodes, is_hollow
 from ..tape import Op
 from ..term import Term, gather
 from .arithmetic import power, scaled
@@ -40,7 +40,8 @@ rule("cumprod")(lambda x, axis, dtype=None: x.along(Op.CUMPROD, axis))
 @tensor_rule("_log_softmax")
 def log_softmax(storages: StorageNodes, _: Any, tensor: Tensor, axis: int, *__: Any) -> Term:
     x = storages.read(tensor)
-    if tensor.isposinf().any():  # PyTorch subtracts the maximum first, so that whole row is NaN.
+    # PyTorch subtracts the maximum first, so a row with an infinity is NaN.
+    if is_hollow(tensor) or tensor.isposinf().any():
         x = x.equals(math.inf).choose(math.nan, x)
     return x - x.along(Op.LOGSUMEXP, axis)
 

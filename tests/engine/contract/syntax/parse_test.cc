@@ -53,6 +53,22 @@ TEST(Parse, ReadsChoicesHoweverTheyAreListed) {
   EXPECT_EQ(Parse("in k: int\nk in 1 -1").dims.at(0).min, -1);
 }
 
+TEST(Parse, FillsInWhatATryLineLeavesOut) {
+  const Contract contract = Parse(
+      "in x: T[M, N, K]\nT in f16 bf16\nK % 8 == 0\ntry M=4096, N=14*1024 T=bf16\ntry K = 64");
+  EXPECT_EQ(contract.tries.at(0).sizes, std::vector<int64_t>({4096, 14336, 8}));
+  EXPECT_EQ(contract.tries[0].types, std::vector{DType::kBF16});
+  EXPECT_EQ(contract.tries.at(1).sizes, std::vector<int64_t>({2, 2, 64}));
+}
+
+TEST(Parse, KnowsWhichBoundsAreWritten) {
+  const Contract contract = Parse(
+      "in x: f32[A, B, C, D, E + 1, F]\nA * B <= 4000000000\nC in 1 2\n64 * D <= F\nE % 2 == 0");
+  std::string bounded;
+  for (const Dim& dim : contract.dims) bounded += dim.is_bounded ? dim.name : "";
+  EXPECT_EQ(bounded, "ABC");
+}
+
 TEST(Parse, TellsADimCalledInFromTheKeyword) {
   const Contract contract = Parse("IN w: f32[OUT, IN]\nIN <= 8\nOUT in 2 4");
   EXPECT_EQ(contract.dims.at(0).max, 4);
@@ -90,6 +106,11 @@ TEST(Parse, SaysWhereAndWhatWasMeant) {
       {"inn x: f32[N]", "2:1: unknown keyword 'inn'; did you mean 'in'?"},
       {"input x: f32[N]", "2:1: unknown keyword 'input'; did you mean 'in'?"},
       {"x: f32[N]", "2:1: expected 'in', 'inout' or 'out' before 'x'"},
+      {"in x: f32[N]\nN <= 8\ntry N=9", "4:7: the contract does not allow N = 9"},
+      {"in x: f32[N, K]\nK < N\ntry N=9 K=9", "4:5: the contract allows no input with these sizes"},
+      {"in x: f32[N]\ntry L=9", "3:5: unknown dim 'L'"},
+      {"in x: f32[N]\ntry N 9", "3:7: expected '=', as in try M=4096 T=bf16"},
+      {"in x: T[N]\nT in f16\ntry T=f32", "4:7: 'f32' is not among the choices for T"},
       {"in x f32[N]", "2:6: expected ':', but found 'f32'"},
       {"in x: fp16[N]", "2:7: unknown type 'fp16'; did you mean 'f16'?"},
       {"in x: T[N]", "2:7: unknown type 'T'; give its choices"},
