@@ -135,7 +135,7 @@ Array Reduce(Op op, const Array& x, const Axes& axes, bool keep) {
 }
 
 // The least i64 has no negative, but it has a complement.
-Array Reversed(const Array& x) { return x.is_exact() ? -1 - x : -x; }
+Array Reversed(const Array& x) { return x.is_float() ? -x : -1 - x; }
 
 // PyTorch subtracts the maximum first, so an infinite logit makes its whole row NaN.
 Array LogSoftmax(const Array& x, int axis) {

@@ -193,6 +193,7 @@ void Searcher::TryLong(const ProductionSizes::Step& step) {
   }
   report_.tally.Count(outcome, input.dims);
   production_.Learn(outcome);
+  if (outcome.returned && !Fails(outcome)) survey_.Note(source, outcome);
   interrupted_ |= !outcome.returned;
   Attempt(source, [&] { MinimizeFindings(source, input, outcome); });
   if (Fails(outcome) && outcome.judgement.sampled && GoesOn() && !triage_ &&

@@ -121,3 +121,24 @@ def short_of_a_chunk(x):
 #   try M=100000 N=100000
 def too_large_to_try(x):
     return short_of_a_chunk(x)
+
+
+@triton.jit
+def _least(x, y, n, BLOCK: tl.constexpr):
+    least = tl.full([BLOCK], 2**31 - 1, tl.int32)
+    for start in range(0, n, BLOCK):
+        i = start + tl.arange(0, BLOCK)
+        least = tl.minimum(least, tl.load(x + i, i < n, 2**31 - 1))
+    tl.store(y, tl.min(least))
+
+
+# Past 2^21 elements a formula's integers move into the graph, which must not change their minimum.
+# kwitness: good_least_integer
+#   in x: i32[N] contiguous
+#   out y: i32[] = amin(x, 0)
+#   N <= 2200000
+#   try N=2200000
+def good_least_integer(x):
+    y = x.new_empty(())
+    _least[(1,)](x, y, len(x), 1024)
+    return y

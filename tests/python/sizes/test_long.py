@@ -34,6 +34,11 @@ def test_a_bug_past_4096_keys_has_a_witness_that_replays(kwitness, folder):
     assert kwitness.run("replay", finding["witness"], cwd=folder).returncode == 1
 
 
+def test_the_minimum_of_millions_of_integers_is_exact(kwitness, folder):
+    result = check(kwitness, folder, "good_least_integer")
+    assert (result["verdict"], result["tally"]["largest_dims"]) == ("accept", {"N": 2_200_000})
+
+
 def test_each_dim_goes_to_its_bound(kwitness, folder):
     [finding] = check(kwitness, folder, "bad_chunk_count", cases=700)["findings"]
     assert finding["dims"] == {"M": 1, "N": 255 * 1024 + 1}

@@ -18,7 +18,7 @@ TEST(ReadReply, RefusesWhatTheEngineCouldNotIndexBy) {
       [](Reply& reply) {
         reply.results.returned[0]->shape = {-2, -3};
       },
-      [](Reply& reply) { reply.results.returned[0]->type = DType{12}; },
+      [](Reply& reply) { reply.results.returned[0]->type = DType{99}; },
       [](Reply& reply) { reply.suspicions[0].at.element = 6; },
       [](Reply& reply) { reply.suspicions[0].at.result = 1; },
       [](Reply& reply) { reply.suspicions[0].at.result = 2; },
