@@ -103,7 +103,7 @@ class Excluder {
     std::istringstream lines(contract_.text);
     for (std::string line; std::getline(lines >> std::ws, line);) {
       const std::string words = line.substr(0, line.find(':'));
-      if ((words + " ").starts_with(start + " ")) return line + " " + modifier;
+      if ((words + " ").starts_with(start + " ")) return fmt::format("{} {}", line, modifier);
     }
     return start + " " + modifier;
   }

@@ -89,22 +89,22 @@ std::optional<Lowering::Fusion> Lowering::FusionIn(const Operation& sum) const {
   return best;
 }
 
-const Lowering::Node& Lowering::Unsplat(const Node& node) {
-  return node.Is("tt.splat", 1) ? *node.operands[0] : node;
+const Lowering::Node& Lowering::Unsplat(const Node* node) {
+  return *(node->Is("tt.splat", 1) ? node->operands[0] : node);
 }
 
 bool Lowering::HasConstantDivisor(const Operation& division) const {
   const Node& node = *node_of_op_.at(&division);
-  return node.operands.size() == 2 && Unsplat(*node.operands[1]).Is("arith.constant", 0);
+  return node.operands.size() == 2 && Unsplat(node.operands[1]).Is("arith.constant", 0);
 }
 
 // Follows ClampFOpConversion::isClipPattern, in Triton's NVIDIA backend.
 bool Lowering::ClampsBySize(const Operation& clamp) const {
   const Node& node = *node_of_op_.at(&clamp);
   if (capability_ < 90 || node.operands.size() != 3) return false;
-  const Node& low = Unsplat(*node.operands[1]);
-  const Node& high = Unsplat(*node.operands[2]);
-  if (low.Is("arith.negf", 1)) return &Unsplat(*low.operands[0]) == &high;
+  const Node& low = Unsplat(node.operands[1]);
+  const Node& high = Unsplat(node.operands[2]);
+  if (low.Is("arith.negf", 1)) return &Unsplat(low.operands[0]) == &high;
   if (const Node& difference = *node.operands[1]; difference.Is("arith.subf", 2)) {
     const Node& from = *difference.operands[0];
     return difference.operands[1] == node.operands[2] && from.Is("arith.constant", 0) &&

@@ -43,7 +43,7 @@ class Lowering {
   };
 
   void Visit(const Region& region, int loops);
-  static const Node& Unsplat(const Node& node);
+  static const Node& Unsplat(const Node* node);
 
   int64_t capability_ = 0;
   bool fuses_ = true;

@@ -62,7 +62,7 @@ class TimedLauncher:
         self._request, self._place = request, place
         self.launcher = self._reference = None
         self._builds = Builds([], [], {})
-        native.begin_case(0, 0, 0, 0)  # It holds the cause, if something does not load.
+        native.begin_case(0, 0, 0, 0, False)  # It holds the cause, if something does not load.
         if request["launcher"] is None:
             return
         loader.add_paths(request["folder"])

@@ -22,7 +22,7 @@ VARIANTS = {name: {"before": f"if n > 2:\n    {code}"} for name, (code, _, _) in
     "prints": {"before": "print('{')"},
     "keeps_count": {"before": "run.calls = getattr(run, 'calls', 0) + 1", "after": "y += run.calls > 1"},
     "fails_once": {"before": "run.calls = getattr(run, 'calls', 0) + 1", "after": "y += run.calls in (20, 21)"},
-    "needs_gpu": {"before": "torch.cuda.memory_stats(); torch.cuda.CUDAGraph().capture_begin()"},
+    "needs_gpu": {"before": "torch.cuda.memory_stats(); torch.cuda.Event().ipc_handle()"},
     "no_kernel": {"before": "return x.clone()"},
     "bad_reference": {"reference": "return x[:, :, 1]"},
 }

@@ -18,7 +18,8 @@ RIGHT = {
     # All ones is one of the fills.
     "host_writes_a_fill": {
         "before": "y.view(torch.int32).fill_(-1)",
-        "kernel": "if tl.load(y_ptr + tl.program_id(0) * BLOCK).to(tl.int32, bitcast=True) != -1:\n    x += 1",
+        "kernel": "if tl.load(y_ptr + tl.program_id(0) * BLOCK).to(tl.int32, bitcast=True) != -1:\n    x += 1\n"
+        "tl.debug_barrier()",
     },
 }
 

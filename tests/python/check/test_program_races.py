@@ -1,15 +1,13 @@
 """Races between Triton programs and launches that need a whole check: warnings, and `launch_pdl`."""
 
-import json
-import subprocess
 from pathlib import Path
 
 OUTCOMES = {"clean": ("accept", [], []), "warned": ("accept", [], ["race"]), "rejected": ("reject", ["race"], [])}
 
 
 def test_each_launcher_has_the_outcome_that_it_is_named_for(kwitness, tmp_path):
-    line = [kwitness.path, "check", Path(__file__).with_name("program_races.py"), "--cases", "20", "--json"]
-    results = json.loads(subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stdout)["results"]
+    launchers = Path(__file__).with_name("program_races.py")
+    results = kwitness.json("check", launchers, "--cases", 20, "--seed", 1, cwd=tmp_path)[1].values()
     assert len(results) == 5
     for result in results:
         name = result["target"].rpartition(":")[2]

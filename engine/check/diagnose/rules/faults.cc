@@ -36,6 +36,8 @@ Answer NamedByTheChecker(Experiments& experiments) {
 Answer OnlyAsCompiled(Experiments& experiments) {
   const Failure& failure = experiments.failure;
   if (!failure.input.platform.ptx) return std::nullopt;
+  // This run comes first, because a launcher may keep the kernel that it first compiles.
+  std::vector<Finding> warnings = experiments.WarningsOf(failure.input);
   Input plain = failure.input;
   plain.platform.ptx = false;
   if (!experiments.Try("run as TTIR", plain).passes) return std::nullopt;
@@ -43,15 +45,14 @@ Answer OnlyAsCompiled(Experiments& experiments) {
       .why = "it passes as TTIR, where a program is one thread and hints do nothing"};
   if (failure.finding.kind == Kind::kRace) return diagnosis;
 
-  for (const Input& input : {failure.input, plain}) {
-    for (const Finding& warning : experiments.WarningsOf(input)) {
-      if (warning.kind != Kind::kFalseHint && warning.kind != Kind::kRace) continue;
-      diagnosis.cause = warning.kind == Kind::kRace ? Cause::kRace : Cause::kAlignment;
-      diagnosis.where = warning.marks;
-      diagnosis.what = warning.message;
-      diagnosis.fix = warning.fix;
-      return diagnosis;
-    }
+  Append(warnings, experiments.WarningsOf(plain));
+  for (const Finding& warning : warnings) {
+    if (warning.kind != Kind::kFalseHint && warning.kind != Kind::kRace) continue;
+    diagnosis.cause = warning.kind == Kind::kRace ? Cause::kRace : Cause::kAlignment;
+    diagnosis.where = warning.marks;
+    diagnosis.what = warning.message;
+    diagnosis.fix = warning.fix;
+    return diagnosis;
   }
   if (IsWrongNumber(failure.finding.kind)) {
     diagnosis.why += ", so look for a reduction whose result depends on the order of its operands";
