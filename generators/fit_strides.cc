@@ -25,7 +25,8 @@ struct StrideDemand {
 
 std::optional<int64_t> AsStride(const Expression& expression, const Dims& known) {
   const std::optional<Number> value = Evaluate(expression, known);
-  if (!value || !(AsDouble(*value) >= 0 && AsDouble(*value) <= kLongestStride)) return std::nullopt;
+  const bool fits = value && AsDouble(*value) >= 0 && AsDouble(*value) <= kLongestStride;
+  if (!fits) return std::nullopt;
   return static_cast<int64_t>(AsDouble(*value));
 }
 

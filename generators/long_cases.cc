@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "generators/operands.h"
 #include "generators/ordinary.h"
 #include "generators/parts.h"
 

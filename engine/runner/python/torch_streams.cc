@@ -12,6 +12,7 @@ namespace {
 // The same elements in the order of their addresses, which makes the rows as long as can be.
 void SortAxes(MemoryView& view) {
   std::vector<std::pair<int64_t, int64_t>> axes;
+  axes.reserve(view.shape.size());
   for (size_t axis = 0; axis < view.shape.size(); ++axis) {
     axes.emplace_back(view.strides[axis], view.strides[axis] == 0 ? 1 : view.shape[axis]);
   }

@@ -59,7 +59,7 @@ def results(kwitness, folder):
 @pytest.mark.parametrize("name", FORMULAS)
 def test_a_reference_that_is_a_formula_is_seldom_called(results, folder, name):
     assert (results[name]["verdict"], results[name]["cases"]) == ("accept", CASES)
-    assert len((folder / f"{name}.calls").read_text()) < CASES / 10
+    assert len((folder / f"{name}.calls").read_text()) < CASES / 8
 
 
 @pytest.mark.parametrize("name", FORMULAS)

@@ -54,7 +54,7 @@ def test_a_warning_is_printed_once_for_all_runners(built):
 
 def test_a_reference_that_does_not_fit_the_call_line_is_told_that_line(kwitness, tmp_path):
     (tmp_path / "k.py").write_text(
-        "def run(x, flag, y): ...\ndef ref(x, y): ...\n"
+        "def run(x, flag, y): ...\ndef ref(a, b): ...\n"
         "# kwitness: run\n#   in x: f32[N]\n#   in y: f32[N]\n#   call run(x, None, y=y)\n#   ref ref\n"
     )
     stderr = kwitness.run("check", "k.py", cwd=tmp_path).stderr

@@ -111,7 +111,7 @@ def test_checking_again_keeps_one_witness_per_bug(kwitness, write_kernel, checke
 def test_a_warning_rejects_only_under_strict(kwitness, write_kernel, tmp_path):
     write_kernel(tmp_path / "hint.py")
     source = (tmp_path / "hint.py").read_text()
-    (tmp_path / "hint.py").write_text(source.replace("    i = ", "    tl.assume(n > 1)\n    i = "))
+    (tmp_path / "hint.py").write_text(source.replace("    i = ", "    tl.assume(n != 2)\n    i = "))
 
     for command in (("check", "hint.py", *QUICK), ("replay",)):
         status, results = kwitness.json(*command, cwd=tmp_path)

@@ -60,7 +60,7 @@ __global__ void rows_kernel(const T* x, const T* w, const T* bias, T* soft, T* s
     }
     carry = __shfl_sync(~0u, prefix, 31) + (bug == 4 ? 0 : carry);
   }
-  if (threadIdx.x == 0) dot[blockIdx.x] = T(products) + (bias ? bias[blockIdx.x] : T(0.f));
+  if (threadIdx.x == 0) dot[blockIdx.x] = products + (bias ? float(bias[blockIdx.x]) : 0.f);
 }
 
 template <class Real>
