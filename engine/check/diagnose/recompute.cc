@@ -66,7 +66,8 @@ void Drop(const Node& node, size_t operand, std::vector<double>& values) {
 bool IsModelled(const Node& node, const std::vector<double>& seen) {
   const std::optional<double> value = Compute(node, seen, false);
   if (!value) return false;
-  if (IdentityOf(node.verb) && IsFloat(node.type)) return true;
+  // Another order, or a fused product, can change all the digits of a sum or a difference.
+  if ((IdentityOf(node.verb) || node.verb == Verb::kSub) && IsFloat(node.type)) return true;
   return Same(*value, node.value) ||
          std::fabs(*value - node.value) <= kModelError * std::fabs(node.value) + 1e-37;
 }
