@@ -37,6 +37,7 @@ class Finding:
     confirmed_in: str | None
     marks: tuple[Mark, ...]
     criterion: Literal["interval", "wide_run", "accuracy"] | None = None
+    excluding_line: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Tally:
     worst_accuracy_ratio: float = 0
     sampled: int = 0
     unpassed: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    variants: int = 0
+    variants_measured: int = 0
+    ptx_cases: int = 0
+    ptx_arch: str | None = None
+    ptx_skip: str | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,7 @@ class Result:
     replayed: str | None
     tally: Tally
     text: str  # The terminal report.
+    values_checked: bool = True
 
     def __bool__(self) -> bool:
         return self.verdict in ("accept", "known")

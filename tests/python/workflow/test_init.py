@@ -92,7 +92,7 @@ def test_cuda_drafts_need_no_python(kwitness, tmp_path):
         "in ids: i64[ROWS, COLS] range(0, COLS - 1)",
         "in eps: float range(1e-6, 1e-3)",
         "out y: f32[ROWS, COLS] = todo()",
-        "call ops::run(x, ids, y, ROWS, COLS, COLS, eps, nullptr)",
+        "call ops::run(x, ids, y, ROWS, COLS, COLS, eps, stream)",
     ]
     init("k.cu:gemm", "--reference", "A @ B")
     assert without_remarks(tmp_path / "out/k_gemm.kw")[1:4] == [
