@@ -44,6 +44,8 @@ endif()
 add_library(kwitness_fmt STATIC cmake/fmt_library.cc)
 add_library(fmt::fmt ALIAS kwitness_fmt)
 target_include_directories(kwitness_fmt SYSTEM PUBLIC ${FMT_HEADERS})
+# Otherwise clang leaves out one form of an inline destructor, which other files call.
+target_compile_options(kwitness_fmt PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 file(STRINGS ${FMT_HEADERS}/fmt/core.h is_fmt_9 REGEX "^#define FMT_VERSION 9")
 if(is_fmt_9)
   target_compile_definitions(kwitness_fmt INTERFACE FMT_SHARED)
