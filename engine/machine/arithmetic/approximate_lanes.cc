@@ -4,6 +4,7 @@
 // next 17 are the offset at which that is evaluated in fixed point (Oberman and Siu, "A
 // High-Performance Area-Efficient Multifunction Interpolator", 2005). Each function here is a pair:
 // one gives the argument's position in a table, and one makes the result from the sum found there.
+// The layout of that fixed-point sum is as the envytools project describes it.
 #include <algorithm>
 #include <bit>
 #include <cmath>
