@@ -4,6 +4,7 @@ On sm_90 and later Triton uses instructions that the PTX interpreter lacks, such
 once more, for an older GPU.
 """
 
+import functools
 import math
 import os
 import re
@@ -19,12 +20,6 @@ _MOST_LANES_FOR_A_THREAD = 256
 _STEPS_FOR_A_BYTE_OF_PTX = 8000
 
 
-def _is_quick_to_build(ttir: bytes, warps: int) -> bool:
-    shapes = set(re.findall(rb"tensor<((?:\d+x)+)", ttir))
-    lanes = max((math.prod(map(int, shape.split(b"x")[:-1])) for shape in shapes), default=1)
-    return lanes <= _MOST_LANES_FOR_A_THREAD * 32 * warps
-
-
 class RealKernel:
     """The real compiler's side of one of the stand-in's compiled kernels."""
 
@@ -35,6 +30,12 @@ class RealKernel:
         self._own: Build | None = None
         self._gap: str | None = None  # Why it has no PTX to run as, once that has been tried.
 
+    @functools.cached_property
+    def _is_quick_to_build(self) -> bool:
+        shapes = set(re.findall(rb"tensor<((?:\d+x)+)", self._ttir))
+        lanes = max((math.prod(map(int, shape.split(b"x")[:-1])) for shape in shapes), default=1)
+        return bool(lanes <= _MOST_LANES_FOR_A_THREAD * 32 * self._metadata.num_warps)
+
     def _build(self, capability: int, depth: Depth) -> Build:
         built = real_compiler.build(self._source, self._metadata, capability, depth)
         native.add_build(_STEPS_FOR_A_BYTE_OF_PTX * len(built.ptx), built.gap.encode())
@@ -42,7 +43,7 @@ class RealKernel:
 
     def measure(self) -> Build:
         """Raises what the compiler would. A kernel that is about to run as PTX is built to the end."""
-        whole = device.case.ptx and _is_quick_to_build(self._ttir, self._metadata.num_warps)
+        whole = device.case.ptx and self._is_quick_to_build
         self._own = self._build(device.capability, Depth.CUBIN if whole else Depth.ALLOCATION)
         self._own.raise_if_refused()
         return self._own
@@ -55,7 +56,7 @@ class RealKernel:
             native.add_build(0, f"{self._source.name} ran as TTIR: {self._gap}".encode())
 
     def _load(self, kernel: int) -> str:
-        if not _is_quick_to_build(self._ttir, self._metadata.num_warps):
+        if not self._is_quick_to_build:
             return "its blocks are too large to compile in time"
         own = self._own if self._own and self._own.ptx else self.measure()
         # sm_89 is sm_80 with 8-bit floats.

@@ -286,9 +286,8 @@ def _hook_compiler() -> None:
         variants.note_compiled()
         return compiled
 
-    load = CompiledKernel._init_handles
-
-    def load_as_on_a_gpu(kernel: Any) -> None:
+    @wrap(CompiledKernel, "_init_handles")
+    def _(original: Any, kernel: Any) -> None:
         if kernel.module is not None:
             return
         real, built = RealKernel(kernel.src, kernel.metadata, kernel.kernel), Build()
@@ -299,7 +298,7 @@ def _hook_compiler() -> None:
                 needs = {"shared": built.shared_bytes, "tmem_size": built.tensor_memory_columns}
                 kernel.metadata = kernel.metadata._replace(**needs)
         try:
-            load(kernel)
+            original(kernel)
         except OutOfResources as shortage:
             variants.note_too_large(shortage)
             raise
@@ -308,8 +307,6 @@ def _hook_compiler() -> None:
         kernel.n_regs = built.registers or kernel.n_regs
         warps, cooperative = kernel.metadata.num_warps, kernel.metadata.launch_cooperative_grid
         native.set_needs(kernel.function, warps, built.registers, built.shared_bytes, cooperative)
-
-    CompiledKernel._init_handles = load_as_on_a_gpu
 
     @wrap(cache.FileCacheManager, "__init__")
     def _(original: Any, entry: Any, *args: Any, **kwargs: Any) -> None:
