@@ -124,6 +124,12 @@ struct Call {
   SourceLocation where;
 };
 
+// A file on a `sources` line, which is compiled apart and linked with a CUDA launcher.
+struct LinkedSource {
+  std::string file;  // Usable from the working directory.
+  SourceLocation where;
+};
+
 // A `build` line: Python that makes arguments out of the generated ones.
 struct Build {
   std::vector<std::string> names;
@@ -145,6 +151,7 @@ struct Contract {
   FunctionName launcher;
   std::optional<FunctionName> reference;
   std::optional<Call> call;
+  std::vector<LinkedSource> sources;
   std::optional<FunctionName> setup;  // Runs once, before the launcher's module is imported.
   std::optional<FunctionName> reset;  // Runs before each call.
 
