@@ -166,6 +166,9 @@ struct Contract {
   std::vector<std::string> gradients;  // Names of parameters, or of what `builds` make.
   std::optional<Parameter> upstream;   // The modifiers on an `upstream` line.
   bool ieee = false;                   // `precision ieee`: tf32 is not allowed.
+  // Set if nobody wrote the contract: it allows just the input of this launch's witness, and its
+  // `launcher` is the kernel.
+  std::optional<SavedLaunch> launch;
 };
 
 ReferenceKind ReferenceKindOf(const Contract& contract);

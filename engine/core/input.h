@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/core/saved_launch.h"
 #include "engine/core/tensor.h"
 
 namespace kwitness::inline core {
@@ -89,6 +90,8 @@ struct Input {
   bool sampled = false;
   // The values resemble a real workload's, so the accuracy test applies.
   bool ordinary = false;
+  // Set if the call is one launch of a kernel, and no launcher's.
+  std::optional<SavedLaunch> launch;
 
   // Arguments are numbered through `arguments`, then `upstream`.
   const Argument& At(size_t position) const {
@@ -100,7 +103,7 @@ struct Input {
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.types, self.arguments, self.platform, self.upstream,
                     self.earlier_calls, self.interleaved, self.second_backward, self.huge,
-                    self.sampled, self.ordinary);
+                    self.sampled, self.ordinary, self.launch);
   }
 };
 

@@ -53,6 +53,9 @@ struct CaseSettings {
   bool huge = false;             // As in Input.
   Recorder* recorder = nullptr;  // If set, kernels are decoded with instructions that record to it.
   Arithmetic arithmetic;
+  // If there are any, only these programs run, in this order, unless one of them waits for others.
+  std::vector<int64_t> programs;
+  bool lists_turns = false;  // Asks for Machine::turns.
 };
 
 // A process may have several machines, but only one thread may use them.
@@ -62,6 +65,9 @@ class Machine {
   ~Machine();
 
   void BeginCase(const CaseSettings& settings);
+
+  // For a case that is not known in advance: sets CaseSettings::size before each launch.
+  void SetSize(int64_t size) { settings_.size = size; }
 
   Memory& memory() { return memory_; }
 
@@ -73,6 +79,9 @@ class Machine {
   std::set<SourceLocation>& narrowing_lines() { return narrowing_lines_; }
   // Whether a wide run has had to go on with a value that was rounded.
   bool lost_wide_value() const { return lost_wide_value_; }
+
+  // The programs of the latest launch, in the order in which they started.
+  std::vector<int64_t> turns;
 
   // The rest is for interpreters.
 

@@ -44,12 +44,14 @@ struct Request {
   // Set if the input is one of Input::earlier_calls: how many of them have come before it.
   std::optional<uint32_t> earlier_call;
   Arithmetic arithmetic;
+  // Set under `kwitness run`: a launch that would take more work than this is only sampled.
+  std::optional<uint64_t> launch_work;
 
   static auto Fields(auto& self) {
-    return std::tie(self.input, self.ignore_races, self.inout, self.fill, self.work_limit,
-                    self.record_reference, self.pinned_configs, self.locate, self.overwritten,
-                    self.check_resources, self.trace, self.run_launcher, self.transcribe,
-                    self.earlier_call, self.arithmetic);
+    return std::tie(self.input, self.launch_work, self.ignore_races, self.inout, self.fill,
+                    self.work_limit, self.record_reference, self.pinned_configs, self.locate,
+                    self.overwritten, self.check_resources, self.trace, self.run_launcher,
+                    self.transcribe, self.earlier_call, self.arithmetic);
   }
 };
 

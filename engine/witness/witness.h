@@ -16,6 +16,8 @@ namespace kwitness::inline witness {
 
 inline constexpr std::string_view kWitnessFormat = "kwitness-witness";
 inline constexpr int kWitnessVersion = 1;
+// A witness that a reader of version 1 would run wrongly, such as that of a single launch.
+inline constexpr int kNewestWitnessVersion = 2;
 
 // In memory its paths are usable from the working directory; in a file they are relative to it,
 // but for an include folder that was given as an absolute path and lies outside the project.

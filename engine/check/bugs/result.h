@@ -21,12 +21,13 @@ enum class Verdict : uint8_t { kAccept = 0, kReject = 1, kError = 2, kUnknown = 
 
 struct SavedFailure {
   Failure failure;
-  std::string witness;          // Its file; empty if it could not be saved.
-  Diagnosis diagnosis;          // The finding already has its cause, marks and fix.
-  std::vector<Argument> built;  // What the contract's `build` lines make of the input.
+  std::string witness;             // Its file; empty if it could not be saved.
+  Diagnosis diagnosis;             // The finding already has its cause, marks and fix.
+  std::vector<Argument> built;     // What the contract's `build` lines make of the input.
+  std::vector<std::string> tests;  // For `run`: those in which it showed.
 
   static auto Fields(auto& self) {
-    return std::tie(self.failure, self.witness, self.diagnosis, self.built);
+    return std::tie(self.failure, self.witness, self.diagnosis, self.built, self.tests);
   }
 };
 
@@ -55,11 +56,12 @@ struct Result {
   std::vector<SavedFailure> known;     // Under --known: listed bugs that are still there.
   std::vector<std::string> fixed;      // Under --known: listed witnesses that now pass.
   std::optional<CampaignTally> campaign;
+  bool watched = false;  // It is of `run`, so each of its tally's cases is a launch.
 
   static auto Fields(auto& self) {
     return std::tie(self.target, self.replayed, self.verdict, self.reason, self.where, self.tally,
                     self.seconds, self.seed, self.findings, self.warnings, self.known, self.fixed,
-                    self.campaign);
+                    self.campaign, self.watched);
   }
 };
 
