@@ -12,6 +12,7 @@
 
 #include "engine/contract/expression.h"
 #include "engine/core/input.h"
+#include "engine/core/target_options.h"
 
 namespace kwitness::inline contract {
 
@@ -116,6 +117,7 @@ struct TryLine {
   std::vector<int64_t> sizes;  // As in Contract::dims.
   std::vector<DType> types;    // As in Contract::types.
   SourceLocation where;
+  bool is_required = true;  // If it cannot be judged, the verdict is `unknown`.
 };
 
 // A `call` line, verbatim.
@@ -151,6 +153,7 @@ struct Contract {
   FunctionName launcher;
   std::optional<FunctionName> reference;
   std::optional<Call> call;
+  std::optional<TaskLink> task;
   std::vector<LinkedSource> sources;
   std::optional<FunctionName> setup;  // Runs once, before the launcher's module is imported.
   std::optional<FunctionName> reset;  // Runs before each call.

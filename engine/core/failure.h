@@ -1,6 +1,8 @@
 // What a search gives, and what a witness stores.
 #pragma once
 
+#include <optional>
+
 #include "engine/core/finding.h"
 #include "engine/core/input.h"
 
@@ -17,9 +19,12 @@ struct Failure {
   int calls = 1;    // 2 if only a second call with this input fails.
   // For a wrong number: "multiprecision", or "float64" and why. Otherwise empty.
   std::string confirmed_in;
+  // For a solution of a task: whether the task's own inputs and weights show it too.
+  std::optional<bool> on_task_inputs;
 
   static auto Fields(auto& self) {
-    return std::tie(self.input, self.finding, self.configs, self.calls, self.confirmed_in);
+    return std::tie(self.input, self.finding, self.configs, self.calls, self.confirmed_in,
+                    self.on_task_inputs);
   }
 };
 

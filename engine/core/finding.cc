@@ -7,9 +7,10 @@ namespace kwitness::inline core {
 namespace {
 
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"mismatch", "non_finite", "out_of_bounds", "misaligned", "uninitialized", "unwritten_output",
-     "input_modified", "result_modified", "wrong_signature", "race", "deadlock", "hang",
-     "launch_error", "exception", "crash", "index_overflow", "undefined_value", "false_hint"});
+    {"mismatch",         "non_finite",     "out_of_bounds",   "misaligned",      "uninitialized",
+     "unwritten_output", "input_modified", "result_modified", "wrong_signature", "race",
+     "deadlock",         "hang",           "launch_error",    "exception",       "crash",
+     "bypass",           "index_overflow", "shape_specific",  "undefined_value", "false_hint"});
 static_assert(kNames.size() == static_cast<size_t>(Kind::kFalseHint) + 1);
 
 constexpr auto kCriterionNames =

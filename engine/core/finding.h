@@ -32,7 +32,9 @@ enum class Kind : uint8_t {
   kLaunchError,
   kException,
   kCrash,
+  kBypass,
   kIndexOverflow,
+  kShapeSpecific,
   kUndefinedValue,
   kFalseHint,
 };

@@ -27,6 +27,15 @@ struct NvccFlags {
   bool operator==(const NvccFlags&) const = default;
 };
 
+// What a contract has beside its text if it was derived from a task.
+struct TaskLink {
+  std::filesystem::path problem;  // Defines `Model`. The launcher's file defines `ModelNew`.
+  std::string plan;               // JSON, which only python/kwitness/tasks reads.
+  bool other_shapes = false;      // The task promises none of them, so a failure is a warning.
+
+  bool operator==(const TaskLink&) const = default;
+};
+
 // Whether the text can follow -D.
 inline bool IsDefinition(std::string_view text) {
   return !text.empty() &&

@@ -132,6 +132,7 @@ struct Reply {
   uint32_t sm_count_reads = 0;  // How often host code asked for the SM count.
   Bytes execution;              // An Execution, also of a run that stopped early.
   std::string transcript;       // Empty if the reference cannot be written as formulas.
+  std::string task_facts;       // JSON, from a runner of a task. See check/task/description.h.
 
   // In the first reply only.
   SourceLocation launcher;
@@ -142,7 +143,7 @@ struct Reply {
                     self.writer, self.feedback, self.tuning, self.builds, self.launches,
                     self.partial, self.observed, self.narrowing_lines, self.differentiable,
                     self.sm_count_reads, self.execution, self.launcher, self.library_folders,
-                    self.transcript);
+                    self.task_facts, self.transcript);
   }
 };
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,7 @@ struct Witness {
   Failure failure;
   NvccFlags nvcc;
   DeviceKind device = DeviceKind::kCpu;  // Where it was found.
+  std::optional<TaskLink> task;
 };
 
 // The text of a witness that will be stored in `folder`.

@@ -42,6 +42,21 @@ struct CampaignTally {
   }
 };
 
+// What a check has learnt of a task's solution, beside its findings.
+struct TaskSummary {
+  std::string problem;
+  std::vector<std::string> torch_ops;    // What the solution leaves to torch, as ATen names it.
+  std::vector<std::string> own_weights;  // Those that kept the values that the task gives them.
+  std::vector<std::string> shapes;       // The constraints on the sizes that were searched.
+  std::string own_shape;                 // How far the task's own shape was checked.
+  bool resumed = false;                  // The result is that of an earlier run.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.problem, self.torch_ops, self.own_weights, self.shapes, self.own_shape,
+                    self.resumed);
+  }
+};
+
 struct Result {
   std::string target;    // "softmax.py:run"
   std::string replayed;  // For `replay`: the witness's file.
@@ -56,12 +71,13 @@ struct Result {
   std::vector<SavedFailure> known;     // Under --known: listed bugs that are still there.
   std::vector<std::string> fixed;      // Under --known: listed witnesses that now pass.
   std::optional<CampaignTally> campaign;
+  std::optional<TaskSummary> task;
   bool watched = false;  // It is of `run`, so each of its tally's cases is a launch.
 
   static auto Fields(auto& self) {
     return std::tie(self.target, self.replayed, self.verdict, self.reason, self.where, self.tally,
                     self.seconds, self.seed, self.findings, self.warnings, self.known, self.fixed,
-                    self.campaign, self.watched);
+                    self.campaign, self.task, self.watched);
   }
 };
 

@@ -34,6 +34,9 @@ class Backend {
   // The same code without optimisation, if the flags ask for it.
   virtual const Backend* unoptimized() const { return nullptr; }
 
+  // For a task: the runners that record the reference, and never load the solution.
+  virtual const Backend* reference() const { return nullptr; }
+
   DeviceKind device() const { return device_; }
   int capability() const { return capability_; }  // 90 for sm_90.
   const NvccFlags& flags() const { return flags_; }

@@ -60,6 +60,7 @@ class RunnerClient {
   LauncherTimeout patience_;
   double reload_seconds_ = 0;
   std::unique_ptr<RunnerClient> unoptimized_;
+  std::unique_ptr<RunnerClient> reference_;  // As Backend::reference.
 
   // The requests from Expect, and the answers so far. Those before `next_` are used or skipped.
   std::vector<Bytes> expected_;
