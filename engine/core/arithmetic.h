@@ -46,6 +46,7 @@ struct ObservedPrecision {
   std::optional<DType> made_fp8;     // The 8-bit float that a kernel rounded to, if any.
   int64_t narrow_adds = 0;           // The most 16-bit atomics that any one element took.
   bool ran_narrow_function = false;  // A 16-bit ex2.approx or tanh.approx, which truncates.
+  bool ran_short_sums = false;       // wgmma multiplied 8-bit floats, whose sums keep 14 bits.
 
   // What to assume of kernels that were not observed: every kind of tensor-core product.
   static ObservedPrecision OfTensorCores() { return {true, true, true}; }
@@ -57,11 +58,12 @@ struct ObservedPrecision {
     made_fp8 = std::max(made_fp8, other.made_fp8);
     narrow_adds = std::max(narrow_adds, other.narrow_adds);
     ran_narrow_function |= other.ran_narrow_function;
+    ran_short_sums |= other.ran_short_sums;
   }
 
   static auto Fields(auto& self) {
     return std::tie(self.ran_dot, self.ran_tf32, self.ran_narrow_dot, self.made_fp8,
-                    self.narrow_adds, self.ran_narrow_function);
+                    self.narrow_adds, self.ran_narrow_function, self.ran_short_sums);
   }
 };
 

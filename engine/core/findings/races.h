@@ -17,12 +17,16 @@ enum class Gap : uint8_t {
   kNonCoherent,
   kCopyInFlight,
   kNoProxyFence,
+  kNoTensorMapFence,
+  kRelaxedBarrier,
   kNoGridWait,  // The earlier access is by the launch before.
   // The rest are warnings: today's GPUs give the right result.
   kLockstep,
   kUncachedRead,
   kPeek,
   kSameValue,
+  kWarpgroupInStep,
+  kProxyAfterCopy,
   kProxyOverwrite,
 };
 

@@ -35,7 +35,13 @@ enum class AccessRole : uint8_t {
   kSwap,     // Compare and swap.
   kExtreme,  // Minimum or maximum.
 
-  kBulkCopy,  // Goes through the async proxy.
+  kMbarrier,   // Sets one up, or counts at it.
+  kAsyncCopy,  // cp.async, but for its bulk form.
+
+  // These run beside the thread that issues them. All but the first go through the async proxy.
+  kRemoteStore,  // st.async or red.async.
+  kBulkCopy,
+  kProduct,  // wgmma.
 };
 
 struct AccessMode {
@@ -47,7 +53,8 @@ struct AccessMode {
   bool is_detached : 1 = false;
 
   bool is_strong() const { return ordering != Ordering::kPlain; }
-  // A block is its own cluster here.
+  bool is_asynchronous() const { return role >= AccessRole::kRemoteStore; }
+  // Wherever in the grid they are.
   bool reaches_other_blocks() const { return scope >= ops::ThreadScope::kGpu; }
   // Whether a load finds what other blocks have written, on today's GPUs, with no acquire.
   bool avoids_l1() const { return is_strong() || role == AccessRole::kUncached; }
