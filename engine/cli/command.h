@@ -67,5 +67,6 @@ std::unique_ptr<Command> MakeFuzzCommand();
 std::unique_ptr<Command> MakeInitCommand();
 std::unique_ptr<Command> MakeReplayCommand();
 std::unique_ptr<Command> MakeReportCommand();
+std::unique_ptr<Command> MakeRunCommand();
 
 }  // namespace kwitness::inline cli

@@ -62,6 +62,9 @@ struct SavedLaunch {
   SourceLocation where;  // The line that launched it.
   // By buffer: the bytes that held no data, as nothing had written them or they came from such.
   std::map<std::string, std::vector<ByteRange>> unwritten;
+  // By buffer, for one that is too large to spell out: its length. Its argument has one element,
+  // which all take.
+  std::map<std::string, int64_t> uniform;
   std::vector<HeldPointer> pointers;
   // What the program went on to use, if the fault is in what the launch leaves there.
   std::optional<BufferView> result;
@@ -72,7 +75,7 @@ struct SavedLaunch {
   bool operator==(const SavedLaunch&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.is_ptx, self.module, self.kernel, self.grid, self.programs, self.where,
-                    self.unwritten, self.pointers, self.result, self.details);
+                    self.unwritten, self.uniform, self.pointers, self.result, self.details);
   }
 };
 

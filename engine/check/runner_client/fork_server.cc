@@ -41,12 +41,15 @@ fs::path DefaultPython() {
 
 }  // namespace
 
+// A wheel holds no links, and has the command inside the package: kwitness/bin/kwitness.
+fs::path PythonPackageRoot() {
+  return OwnFile(fs::exists(OwnFile("python")) ? "python" : "../..").lexically_normal();
+}
+
 Subprocess StartPython(const fs::path& python, const std::string& module,
                        const std::vector<std::string>& arguments, DeviceKind device,
                        int socket_type) {
-  // A wheel holds no links, and has the command inside the package: kwitness/bin/kwitness.
-  const fs::path package =
-      OwnFile(fs::exists(OwnFile("python")) ? "python" : "../..").lexically_normal();
+  const fs::path package = PythonPackageRoot();
   const auto exec = [&](const Descriptor& socket) {
     for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
     if (device == DeviceKind::kCpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);

@@ -13,6 +13,9 @@
 
 namespace kwitness::inline runner_client {
 
+// The folder in which `import kwitness` finds this command's own package.
+std::filesystem::path PythonPackageRoot();
+
 // Starts a Python that calls main(socket, *arguments) in kwitness.`module`.
 // An empty `python` means $KWITNESS_PYTHON, the one beside the command, or python3 on the PATH.
 Subprocess StartPython(const std::filesystem::path& python, const std::string& module,
