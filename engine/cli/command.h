@@ -65,6 +65,7 @@ std::unique_ptr<Command> MakeDiagnoseCommand();
 std::unique_ptr<Command> MakeDiffCommand();
 std::unique_ptr<Command> MakeFuzzCommand();
 std::unique_ptr<Command> MakeInitCommand();
+std::unique_ptr<Command> MakeProveCommand();
 std::unique_ptr<Command> MakeReplayCommand();
 std::unique_ptr<Command> MakeReportCommand();
 std::unique_ptr<Command> MakeRunCommand();

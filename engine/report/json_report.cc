@@ -124,6 +124,13 @@ Json ResultJson(const Result& result) {
                {"seed", searched ? Json(result.seed) : Json()},
                {"replayed", PathOrNull(result.replayed)},
                {"tally", TallyJson(result.tally)}};
+  if (const std::optional<Proof>& proof = result.proof) {
+    json["proof"] = {{"bounds", NameOf(proof->bounds)},
+                     {"races", NameOf(proof->races)},
+                     {"overflow", NameOf(proof->overflow)}};
+    json["assumes"] = proof->assumes;
+    json["undecided"] = ListOf(proof->undecided, MarkJson);
+  }
   if (result.campaign) {
     json["campaign"] = {{"earlier_cases", result.campaign->earlier_cases},
                         {"features", result.campaign->features},

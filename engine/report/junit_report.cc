@@ -16,7 +16,7 @@ std::string Element(std::string_view tag, std::string_view type, std::string_vie
 }
 
 std::string TestCaseBody(const Result& result) {
-  if (result.verdict == Verdict::kAccept) {
+  if (result.verdict == Verdict::kAccept || result.verdict == Verdict::kProved) {
     return fmt::format("<system-out>{}</system-out>", EscapeMarkup(TerminalReport(result)));
   }
   if (result.verdict == Verdict::kKnown) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/check/bugs/proof.h"
 #include "engine/check/trial/tally.h"
 #include "engine/check/trial/trial.h"
 #include "engine/core/finding.h"
@@ -41,6 +42,9 @@ std::string Row(std::string_view label, std::string_view text);
 
 // Of "all", "some" and "none": how many lanes were never seen live at this access.
 std::vector<std::string_view> MissingMaskStates(const Reach& reach);
+
+// What was not decided, a row for each property, and the assumptions.
+std::string ProofText(const Proof& proof, Palette paint);
 
 // `more_rows` follow its own.
 std::string TallyText(const Tally& tally, const std::string& more_rows = "");

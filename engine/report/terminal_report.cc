@@ -11,7 +11,7 @@ namespace kwitness::inline report {
 namespace {
 
 Ink InkOf(Verdict verdict) {
-  if (verdict == Verdict::kAccept) return Ink::kGreen;
+  if (verdict == Verdict::kAccept || verdict == Verdict::kProved) return Ink::kGreen;
   return verdict == Verdict::kUnknown || verdict == Verdict::kKnown ? Ink::kYellow : Ink::kRed;
 }
 
@@ -170,6 +170,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
     sections.push_back(SavedRow(saved, result));
   }
   sections.push_back(ListedRows(result));
+  if (result.proof) sections.push_back(ProofText(*result.proof, paint));
   if (result.verdict == Verdict::kAccept && !result.replayed.empty()) {
     sections.push_back(ReplayCaveats(result.tally));
   } else if (result.verdict == Verdict::kAccept) {
@@ -196,8 +197,8 @@ std::string TerminalReport(const Result& result, const ReportOptions& options) {
 
 std::string Summary(std::span<const Result> results, std::string_view noun) {
   std::vector<std::string> counts;
-  for (Verdict verdict :
-       {Verdict::kAccept, Verdict::kKnown, Verdict::kReject, Verdict::kUnknown, Verdict::kError}) {
+  for (Verdict verdict : {Verdict::kProved, Verdict::kAccept, Verdict::kKnown, Verdict::kReject,
+                          Verdict::kUnknown, Verdict::kError}) {
     const auto count = std::ranges::count(results, verdict, &Result::verdict);
     if (count > 0) counts.push_back(fmt::format("{} {}", count, NameOf(verdict)));
   }

@@ -17,6 +17,8 @@ std::string_view NameOf(Verdict verdict) {
       return "error";
     case Verdict::kKnown:
       return "known";
+    case Verdict::kProved:
+      return "proved";
     case Verdict::kUnknown:
       break;
   }

@@ -9,15 +9,23 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/check/bugs/proof.h"
 #include "engine/check/diagnose/diagnosis.h"
 #include "engine/check/trial/tally.h"
 #include "engine/check/trial/trial.h"
 
 namespace kwitness::inline bugs {
 
-// The values are the exit statuses. kKnown, for a target whose only bugs are listed ones, has
-// kAccept's.
-enum class Verdict : uint8_t { kAccept = 0, kReject = 1, kError = 2, kUnknown = 3, kKnown };
+// The values are the exit statuses. kKnown, for a target whose only bugs are listed ones, and
+// kProved have kAccept's.
+enum class Verdict : uint8_t {
+  kAccept = 0,
+  kReject = 1,
+  kError = 2,
+  kUnknown = 3,
+  kKnown,
+  kProved
+};
 
 struct SavedFailure {
   Failure failure;
@@ -72,16 +80,17 @@ struct Result {
   std::vector<std::string> fixed;      // Under --known: listed witnesses that now pass.
   std::optional<CampaignTally> campaign;
   std::optional<TaskSummary> task;
+  std::optional<Proof> proof;
   bool watched = false;  // It is of `run`, so each of its tally's cases is a launch.
 
   static auto Fields(auto& self) {
     return std::tie(self.target, self.replayed, self.verdict, self.reason, self.where, self.tally,
                     self.seconds, self.seed, self.findings, self.warnings, self.known, self.fixed,
-                    self.campaign, self.task, self.watched);
+                    self.campaign, self.task, self.proof, self.watched);
   }
 };
 
-// "accept", "reject", "error", "unknown" or "known".
+// "accept", "reject", "error", "unknown", "known" or "proved".
 std::string_view NameOf(Verdict verdict);
 
 // The first of error, reject, unknown and accept that occurs. No results at all is an error.

@@ -160,6 +160,8 @@ void NoteBugs(const Contract& contract, const Backend& backend,
   }
 }
 
+}  // namespace
+
 void SaveBugs(const Contract& contract, const CheckOptions& options, const Backend& backend,
               const std::vector<Failure>& failures, Result& result) {
   BugStore bug_store(
@@ -180,8 +182,6 @@ void SaveBugs(const Contract& contract, const CheckOptions& options, const Backe
   }
   result.reason = bug_store.trouble();
 }
-
-}  // namespace
 
 // What a search amounts to.
 bool Rejects(const Failure& failure, const CheckOptions& options) {

@@ -42,6 +42,10 @@ struct Progress {
 Result Check(const Contract& contract, const CheckOptions& options, ForkServer& server,
              const std::function<void(const Progress&)>& show);
 
+// Diagnoses the failures, saves their witnesses, and adds them to the result.
+void SaveBugs(const Contract& contract, const CheckOptions& options, const Backend& backend,
+              const std::vector<Failure>& failures, Result& result);
+
 // Whether the failure makes the verdict `reject`, rather than being only a warning.
 bool Rejects(const Failure& failure, const CheckOptions& options);
 
