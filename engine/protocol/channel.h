@@ -13,7 +13,15 @@
 namespace kwitness::inline protocol {
 
 // Whose code the runner is in. It decides whom to blame for a crash, and how long to wait.
-enum class Phase : uint8_t { kOurs, kLoading, kLauncher, kCompiler, kInterpreter, kReference };
+enum class Phase : uint8_t {
+  kOurs,
+  kLoading,
+  kLauncher,
+  kCompiler,
+  kInterpreter,
+  kReference,
+  kBuilding,  // It waits for nvcc, which may take as long as it likes.
+};
 
 class Channel {
  public:

@@ -90,6 +90,7 @@ class Phase:
     COMPILER = 3
     INTERPRETER = 4
     REFERENCE = 5
+    BUILDING = 6
 
 
 class Worker:
