@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -50,6 +51,10 @@ class ByteWriter {
   template <typename T>
   void Put(const std::vector<T>& items) {
     PutSequence(items);
+  }
+  template <Plain T, size_t N>
+  void Put(const std::array<T, N>& items) {
+    PutRaw(items.data(), sizeof items);
   }
   template <typename K, typename V>
   void Put(const std::map<K, V>& entries) {
@@ -119,6 +124,10 @@ class ByteReader {
   template <typename T>
   void Get(std::vector<T>& items) {
     GetSequence(items);
+  }
+  template <Plain T, size_t N>
+  void Get(std::array<T, N>& items) {
+    Extract(items.data(), sizeof items);
   }
   template <typename K, typename V>
   void Get(std::map<K, V>& entries) {

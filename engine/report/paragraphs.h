@@ -46,6 +46,10 @@ std::vector<std::string_view> MissingMaskStates(const Reach& reach);
 // What was not decided, a row for each property, and the assumptions.
 std::string ProofText(const Proof& proof, Palette paint);
 
+// The lines that never ran, and the masks that never went both ways. Each list opens with an empty
+// line.
+std::string UnreachedText(const Tally& tally);
+
 // `more_rows` follow its own.
 std::string TallyText(const Tally& tally, const std::string& more_rows = "");
 

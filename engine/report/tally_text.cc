@@ -134,6 +134,8 @@ std::string_view MaskGap(const Reach& reach) {
   return seen == Reach::kNoneLive ? "no lane was ever live" : "";
 }
 
+}  // namespace
+
 std::string UnreachedText(const Tally& tally) {
   std::vector<std::string> lines;
   for (const SourceLocation& where : tally.UnreachedLines()) {
@@ -148,8 +150,6 @@ std::string UnreachedText(const Tally& tally) {
   }
   return Listing("lines never reached", lines) + Listing("masks never tested", masks);
 }
-
-}  // namespace
 
 std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

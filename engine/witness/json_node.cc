@@ -139,6 +139,8 @@ Number JsonNode::AsNumber() const {
   Refuse(R"(should be a number, "nan", "inf" or "-inf")");
 }
 
+std::string JsonNode::Text() const { return json_->dump(); }
+
 void JsonNode::Refuse(const std::string& cause) const {
   throw UserError(path_.empty() ? cause : path_ + ": " + cause, {document_->file});
 }

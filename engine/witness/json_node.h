@@ -34,6 +34,9 @@ class JsonNode {
   // The inverse of NumberJson.
   Number AsNumber() const;
 
+  // As JSON, for a part that another reader takes.
+  std::string Text() const;
+
   [[noreturn]] void Refuse(const std::string& cause) const;
 
  private:

@@ -22,6 +22,8 @@ Scheduler::Scheduler(Machine& machine, int64_t resident)
     return;
   }
   if (count_ > INT32_MAX) throw TooCostly("the grid has too many programs");
+  machine.turns.clear();
+  if (!machine.settings().programs.empty()) return;
   if (machine.settings().launch_work) sample_.emplace(machine);
   const uint32_t seed = machine.settings().schedule_seed & ~kInterruptingSchedule;
   if (seed == 0) return;
@@ -35,9 +37,19 @@ Scheduler::Scheduler(Machine& machine, int64_t resident)
   while (std::gcd(step_, first_wave_) != 1) ++step_;
 }
 
+// One that has waited may need any of the others.
+std::optional<int64_t> Scheduler::NextListed() {
+  const std::vector<int64_t>& listed = machine_.settings().programs;
+  if (started_ < std::ssize(listed)) return listed[started_];
+  if (!has_waited_) return std::nullopt;
+  while (std::ranges::count(listed, next_) > 0) ++next_;
+  return next_++;
+}
+
 std::optional<int64_t> Scheduler::NextToStart() {
   if (far_) return far_->Next();
   if (started_ == count_ || std::ssize(waiting_) >= resident_) return std::nullopt;
+  if (!machine_.settings().programs.empty()) return NextListed();
   if (sample_) return sample_->Next();
   if (started_ >= first_wave_) return started_;
   return std::exchange(next_, (next_ + step_) % first_wave_);
@@ -46,6 +58,7 @@ std::optional<int64_t> Scheduler::NextToStart() {
 std::optional<Scheduler::Turn> Scheduler::Next() {
   if (const std::optional<int64_t> program = NextToStart()) {
     ++started_;
+    if (machine_.settings().lists_turns) machine_.turns.push_back(*program);
     machine_.BeginTurn(*program);
     return Turn{*program, false};
   }
@@ -64,6 +77,7 @@ std::optional<Scheduler::Turn> Scheduler::Next() {
 
 void Scheduler::Wait(const Site& site, bool stuck) {
   Waiter& waiter = waiting_[machine_.program()] = {&site};
+  has_waited_ = true;
   if (sample_) sample_->TakeAll();
   if (stuck) waiter.stuck_at = machine_.activity().changes;
 }

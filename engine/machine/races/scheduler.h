@@ -41,6 +41,7 @@ class Scheduler {
     std::optional<uint64_t> stuck_at;  // If stuck: Activity::changes at that time.
   };
 
+  std::optional<int64_t> NextListed();
   std::optional<int64_t> NextToStart();
   Finding Deadlock() const;
 
@@ -55,6 +56,7 @@ class Scheduler {
   std::optional<ProgramSample> sample_;
   std::map<int64_t, Waiter> waiting_;
   int64_t last_resumed_ = -1;
+  bool has_waited_ = false;
 };
 
 }  // namespace kwitness::inline machine
