@@ -9,7 +9,7 @@ from triton.compiler.errors import CompilationError
 
 from kwitness import frames, native
 from kwitness.reference import TooCostly, Unsupported
-from kwitness.standin import triton_hooks
+from kwitness.standin import absent_modules, triton_hooks
 from kwitness.standin.device import device
 from kwitness.standin.refusals import refusal_in
 
@@ -26,7 +26,7 @@ _NO_DRIVER = re.compile(
 _NAMES_DEVICE = re.compile(
     r"\b(cuda|cpu|gpu|cudnn|cublas)\b|not implemented for '|Unsupported dtype Half", re.IGNORECASE
 )
-_NAMES_STAND_IN = re.compile(r"\bkwitness\.\w|\b_(Properties|GpuGenerator|Driver|Utils)\b")
+_NAMES_STAND_IN = re.compile(r"\bkwitness\.\w|\b_(GpuGenerator|Driver|Utils)\b")
 # These parts of torch only hand arguments on to ops. Others, such as its compiler and its fake tensors, look beneath a
 # tensor, and find a CPU one.
 _PLAIN_TORCH = re.compile(
@@ -89,6 +89,8 @@ def _end_if_ours(error: BaseException) -> None:
     # Triton's front end is the real one, and its messages quote the kernel's source.
     causes = [error] if triton_hooks.compile_failure(error) else _with_causes(error)
     for cause in causes:
+        if absent := absent_modules.blame(cause):
+            native.end_case("unsupported", absent, frames.origin(error))
         if _comes_from_stand_in(cause) and not isinstance(cause, CompilationError):
             native.end_case("unsupported", f"this needs a real GPU ({_quote(cause)})", frames.origin(error))
 

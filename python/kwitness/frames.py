@@ -13,19 +13,22 @@ from types import FrameType
 import torch
 import triton
 
+from kwitness.cache_folder import cache_folder
 from kwitness.native import Location
 
 TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
 OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 LIBRARY_FOLDERS = (TRITON_FOLDER, _TORCH_FOLDER, OWN_FOLDER, "<")
+# Inductor's and Helion's code. Its kernels are shown as any others, but its launches are placed at their caller.
+GENERATED_FOLDER = os.path.abspath(cache_folder("inductor")) + os.sep
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 
 @functools.cache
 def is_users(file: str) -> bool:
     standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
-    return not standard and not file.startswith(LIBRARY_FOLDERS)
+    return not standard and not file.startswith((*LIBRARY_FOLDERS, GENERATED_FOLDER))
 
 
 def _users_frame() -> FrameType | None:

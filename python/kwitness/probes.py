@@ -85,7 +85,13 @@ def _note(site: int, op: int, left: Any, right: Any) -> None:
                 _note(site + number, op, left[number], member)
 
 
-vars(builtins).update({f"_kwitness{probe.__name__}": probe for probe in (_branch, _loop, _first, _next)})
+def untraced(*arguments: Any) -> Any:
+    """What torch.compile traces in the place of a probe."""
+    return arguments[-1]
+
+
+ALL = (_branch, _loop, _first, _next)
+vars(builtins).update({f"_kwitness{probe.__name__}": probe for probe in ALL})
 
 
 def begin_case(size: int) -> None:

@@ -6,13 +6,15 @@ from typing import Any
 from kwitness import case, failures, frames, loader, native, source_log
 from kwitness.loaded_launcher import LoadedLauncher
 from kwitness.native import Phase
-from kwitness.standin import storages
+from kwitness.standin import nvml, storages
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
 
 
 def _load(setup: dict[str, Any], machine: Machine) -> LoadedLauncher:
     device.capability = setup["capability"]
+    if not device.real:
+        nvml.expose_command()
     source_log.start(setup["source_log"])
     loader.install(setup["folder"])
     try:

@@ -19,13 +19,11 @@ constexpr const char* kBootstrap =
     "from kwitness.{} import main; descriptor, *rest = sys.argv[2:]; del sys.argv[1:]; "
     "main(int(descriptor), *rest)";
 
-constexpr std::array<std::pair<const char*, const char*>, 7> kEnvironment = {{
+constexpr std::array<std::pair<const char*, const char*>, 6> kEnvironment = {{
     // Forking is safe only with one thread.
     {"OMP_NUM_THREADS", "1"},
     {"MKL_NUM_THREADS", "1"},
     {"OPENBLAS_NUM_THREADS", "1"},
-    // torch.compile would replace the launcher's code with its own.
-    {"TORCHDYNAMO_DISABLE", "1"},
     {"TRITON_INTERPRET", "0"},
     {"PYTHONHASHSEED", "0"},
     {"PYTHONUNBUFFERED", "1"},

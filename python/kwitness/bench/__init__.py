@@ -27,7 +27,6 @@ def main(descriptor: int) -> None:
     sys.dont_write_bytecode = True  # Leave the user's folders as they are.
     engine = socket.socket(fileno=descriptor)
     request = json.load(engine.makefile("rb"))
-    os.environ.pop("TORCHDYNAMO_DISABLE", None)  # The engine sets it for every Python that it starts.
     engine.sendall(json.dumps(_answer(request)).encode())
     engine.shutdown(socket.SHUT_WR)
     os._exit(0)  # Without waiting for threads that the user's code left.

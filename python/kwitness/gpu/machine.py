@@ -1,6 +1,7 @@
 """Runs a launcher on the GPU. Every allocation of torch's comes from the runner's guarded memory."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -113,8 +114,23 @@ class GpuMachine(Machine):
         native.end_case("unsupported", "the launcher returns memory that torch did not allocate", frames.caller())
 
 
+def _stay_eager() -> None:
+    """Turns `torch.compile` off: each shape would be compiled anew, and Inductor's launcher bypasses our hooks."""
+
+    def unchanged(model: Any = None, *args: Any, **kwargs: Any) -> Any:
+        model = kwargs.get("fn", model)
+        return unchanged if model is None else model
+
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"
+    # torch._dynamo, if something does import it, needs each function to be an object of its own.
+    for owner, name in ((torch, "compile"), (torch, "_disable_dynamo"), (torch.compiler, "disable")):
+        setattr(owner, name, lambda *args, **kwargs: unchanged(*args, **kwargs))
+    # Outside `triton_op` its wrapper would launch through torch._dynamo.
+    torch.library.wrap_triton = lambda kernel: kernel
+
+
 def install() -> None:
     """Installs the hooks. It must start nothing on the GPU, since it runs in the fork server."""
     device.real = True
-    torch_hooks.stay_eager()
+    _stay_eager()
     triton_hooks.install()

@@ -37,8 +37,8 @@ def is_freed(storage: torch.UntypedStorage) -> bool:
     return torch._C._storage_Use_Count(storage._cdata) == 1
 
 
-def _block_size(storage: torch.UntypedStorage) -> int:
-    return -(-storage.nbytes() // _ROUNDING)
+def block_bytes(storage: torch.UntypedStorage) -> int:
+    return -(-storage.nbytes() // _ROUNDING) * _ROUNDING
 
 
 def reusable(stream: int, released: list[torch.UntypedStorage] | None = None) -> list[torch.UntypedStorage]:
@@ -58,8 +58,8 @@ def reusable(stream: int, released: list[torch.UntypedStorage] | None = None) ->
 def allocate(storage: torch.UntypedStorage, stream: int) -> None:
     if storage._cdata in _streams or not storage.nbytes():
         return
-    size = _block_size(storage)
-    _candidates[storage._cdata] = [block for block in reusable(stream) if _block_size(block) >= size]
+    size = block_bytes(storage)
+    _candidates[storage._cdata] = [block for block in reusable(stream) if block_bytes(block) >= size]
     _streams[storage._cdata] = stream
     _pools[stream].live.append(storage)
     _kept.append(storage)

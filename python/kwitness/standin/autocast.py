@@ -53,13 +53,27 @@ def _adopt_policies() -> Any:
     return library
 
 
+_cpus_own: list[tuple[bool, torch.dtype]] = []  # Its state from before the GPU's autocast was turned on.
+
+
 def install() -> None:
+    set_enabled, set_dtype = torch.set_autocast_enabled, torch.set_autocast_dtype
+
+    def follow_gpu() -> None:
+        if torch.is_autocast_enabled("cuda"):
+            _adopt_policies()
+            if not _cpus_own:
+                _cpus_own.append((torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")))
+            state = True, torch.get_autocast_dtype("cuda")
+        else:
+            state = _cpus_own.pop() if _cpus_own else (False, torch.get_autocast_dtype("cpu"))
+        set_enabled("cpu", state[0])
+        set_dtype("cpu", state[1])
+
     for name in ("set_autocast_enabled", "set_autocast_dtype"):
 
         @wrap(torch, name)
         def _(original: Any, *args: Any) -> None:
             original(*args)
             if args[0] == "cuda":
-                if args[1] is True:
-                    _adopt_policies()
-                original("cpu", *args[1:])
+                follow_gpu()

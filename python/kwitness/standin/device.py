@@ -1,7 +1,10 @@
 """What the stand-in GPU is, and what it has chosen for the current case."""
 
+import contextlib
 import functools
 import json
+import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import torch
@@ -10,6 +13,11 @@ from kwitness import native
 from kwitness.case import Case
 
 CUDA = torch.device("cuda", 0)
+
+# An H100's, whatever the architecture.
+CLOCK_KHZ, MEMORY_CLOCK_KHZ, MEMORY_BUS_BITS = 1_980_000, 2_619_000, 5120
+DRIVER_VERSION = "580.0.0"
+UUID = uuid.UUID(int=0)
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,12 @@ class Device:
     loading: bool = True  # No case has begun yet.
     in_reference: bool = False  # The code that runs is the reference, which needs no GPU.
     compiling_for_real: bool = False  # Nothing may be added to the kernel.
+    compilers: int = 0  # How many are at work, one inside another.
+
+    @property
+    def name(self) -> str:
+        """No real GPU's, since tuners save their timings under it."""
+        return f"NVIDIA sm_{self.capability}"
 
     @property
     def gpu(self) -> Gpu:
@@ -52,3 +66,16 @@ class Device:
 
 
 device = Device()
+
+
+@contextlib.contextmanager
+def compiler_phase() -> Iterator[None]:
+    """The time that is spent here is not the launcher's."""
+    device.compilers += 1
+    native.set_phase(native.Phase.COMPILER)
+    try:
+        yield
+    finally:
+        device.compilers -= 1
+        if not device.compilers:
+            native.set_phase(native.Phase.LOADING if device.loading else native.Phase.LAUNCHER)

@@ -104,6 +104,10 @@ class Guard:
         switch(self.prev_idx)
 
 
+class IndexGuard(Guard):
+    """`torch.accelerator.device_index`, which Dynamo must tell from it."""
+
+
 class GuardOf(Guard):
     """`torch.cuda.device_of`."""
 

@@ -100,3 +100,14 @@ class Capturing:
         finally:
             work.capture = None
             self._on_stream.__exit__()
+
+
+class AcceleratorGraph(CUDAGraph):
+    """`torch.accelerator.Graph`, which captures on the current stream."""
+
+    def __enter__(self) -> None:
+        work.host_waits_for_all()
+        self.capture_begin()
+
+    def __exit__(self, *details: object) -> None:
+        self.capture_end()

@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from kwitness.standin import gpus, work
+from kwitness.standin import gpus, timing, work
+from kwitness.standin.device import device
 
 _CUDA = int(torch.autograd.DeviceType.CUDA)
 _DEFAULT = 0
@@ -97,7 +98,8 @@ def _handle_of(stream: Any) -> int:
 
 
 class Event:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, enable_timing: bool = False, **kwargs: Any) -> None:
+        self._is_timer = enable_timing or (bool(args) and args[0] is True)
         self.cuda_event = self.event_id = work.new_handle()
 
     @property
@@ -105,6 +107,8 @@ class Event:
         return gpus.of_inputs
 
     def record(self, stream: Any = None) -> None:
+        if self._is_timer and device.loading:
+            return timing.start()
         work.record_event(self.cuda_event, _handle_of(stream))
 
     def wait(self, stream: Any = None) -> None:
@@ -119,7 +123,7 @@ class Event:
 
     def elapsed_time(self, end_event: "Event") -> float:
         end_event.synchronize()
-        return 1.0
+        return timing.elapsed()
 
 
 def current_stream(device: Any = None) -> Stream:

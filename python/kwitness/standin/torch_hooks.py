@@ -13,19 +13,25 @@ from torch.utils._device import DeviceContext
 
 from kwitness import frames, native
 from kwitness.standin import (
+    absent_modules,
     autocast,
     calls,
     cuda_api,
     cuda_ops,
+    fakes,
     foreign,
     generators,
     host_tensors,
+    memory_stats,
     moves,
+    nvml,
     places,
     storages,
+    timing,
     wide,
     work,
 )
+from kwitness.standin.device import device
 from kwitness.standin.patching import wrap
 from kwitness.standin.places import marked
 
@@ -84,12 +90,14 @@ _REPLACEMENTS: dict[object, Callable[..., Any]] = {
     Tensor.__cuda_array_interface__.__get__: foreign.export_by_interface,
 }
 
+_BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+
 # These are given the function that they stand for.
 for _handler, _functions in (
     (calls.from_data, (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor)),
     (calls.reading_values, (Tensor.tolist, Tensor.item, Tensor.__repr__, Tensor.__format__, Tensor.__reduce_ex__)),
     (calls.on_host_only, (Tensor.__array__, Tensor.apply_)),
-    (calls.backward, (Tensor.backward, torch.autograd.backward, torch.autograd.grad)),
+    (calls.backward, _BACKWARD),
     (calls.on_integers, cuda_ops.DIFFERENT_ON_INTEGERS),
     (calls.always_different, cuda_ops.ALWAYS_DIFFERENT),
     (calls.one_hot, (torch.nn.functional.one_hot,)),
@@ -115,10 +123,13 @@ class StandInMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if func in _PASSIVE:
+        if func in _PASSIVE or (fakes.in_use and fakes.are_traced(func, args)):
             return func(*args, **kwargs) if kwargs else func(*args)
         if func in _REPLACEMENTS:
-            return _REPLACEMENTS[func](*args, **kwargs) if kwargs else _REPLACEMENTS[func](*args)
+            result = _REPLACEMENTS[func](*args, **kwargs) if kwargs else _REPLACEMENTS[func](*args)
+            if memory_stats.is_counting:
+                memory_stats.note_all() if func in _BACKWARD else memory_stats.note(result)
+            return result
         if type(func) in foreign.OPERATOR_TYPES and foreign.is_custom_operator(func):
             return func(*args, **kwargs or {})  # Its body comes back here.
         first = args[0] if args else None
@@ -134,15 +145,21 @@ class StandInMode(TorchFunctionMode):
             result = func(*args, **kwargs or {})
         else:
             result = calls.run(func, args, kwargs or {})
-        if func in self._poisoned:
+        if func in self._poisoned and not (timing.timed_at_import and device.loading):
             storages.poison(result)
+        if memory_stats.is_counting:
+            memory_stats.note(result)
         return result
 
 
 _entered: list[StandInMode] = []
 
 
-def _under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
+def is_entered() -> bool:
+    return bool(_entered)
+
+
+def under_stand_in(body: Callable[..., Any]) -> Callable[..., Any]:
     """Re-enters our mode around `body`: torch suspends it while custom operators, backward passes and hooks run."""
 
     @functools.wraps(body)
@@ -187,31 +204,23 @@ def _redirect_operators() -> None:
             options["allow_override"] = True
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About replacing a CPU implementation.
-            return register(library, op_name, _under_stand_in(fn), key, **options)
+            return register(library, op_name, under_stand_in(fn), key, **options)
 
     torch.library.Library.impl = impl
 
 
-def stay_eager() -> None:
-    """Turns `torch.compile` off: Inductor would compile for the CPU, and torch._dynamo takes seconds to import."""
-
-    def unchanged(model: Any = None, *args: Any, **kwargs: Any) -> Any:
-        model = kwargs.get("fn", model)
-        return unchanged if model is None else model
-
-    # torch._dynamo, if something does import it, needs each function to be an object of its own.
-    for owner, name in ((torch, "compile"), (torch, "_disable_dynamo"), (torch.compiler, "disable")):
-        setattr(owner, name, lambda *args, **kwargs: unchanged(*args, **kwargs))
-    # Outside `triton_op` its wrapper would launch through torch._dynamo.
-    torch.library.wrap_triton = lambda kernel: kernel
-
-
 def _reach_backward() -> None:
-    torch.autograd._engine_run_backward = _under_stand_in(torch.autograd._engine_run_backward)
+    @wrap(torch.autograd, "_engine_run_backward")
+    @under_stand_in
+    def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+        if not fakes.in_use:
+            return original(*args, **kwargs)
+        with torch.autograd.set_multithreading_enabled(False):  # The GPU of a fake tensor has no thread.
+            return original(*args, **kwargs)
 
     @wrap(torch._C._autograd, "_push_saved_tensors_default_hooks")
     def _(original: Any, *hooks: Any) -> None:
-        original(*map(_under_stand_in, hooks))
+        original(*map(under_stand_in, hooks))
 
 
 def _hide_default_device() -> None:
@@ -240,4 +249,7 @@ def install() -> None:
     _reach_backward()
     autocast.install()
     _hide_default_device()
-    stay_eager()
+    fakes.install()
+    timing.install()
+    nvml.install()
+    absent_modules.install()

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 import triton
+from torch.autograd import profiler
 from triton._C import libtriton
 from triton.backends import Backend, backends
 from triton.backends.compiler import GPUTarget, Language
@@ -28,19 +29,23 @@ from kwitness.cache_folder import cache_folder
 from kwitness.standin import (
     cache_keys,
     descriptors,
+    dynamo_hooks,
     foreign,
     gpus,
+    helion_hooks,
     hints,
+    inductor_hooks,
     launches,
     sharing,
     sm_count,
     storages,
+    timing,
     tuning,
     variants,
     versions,
     work,
 )
-from kwitness.standin.device import device
+from kwitness.standin.device import CLOCK_KHZ, MEMORY_BUS_BITS, MEMORY_CLOCK_KHZ, compiler_phase, device
 from kwitness.standin.patching import wrap
 from kwitness.standin.ptx import RealKernel
 from kwitness.standin.real_compiler import Build
@@ -129,16 +134,25 @@ class _Launcher:
         self.may_overlap = bool(metadata.launch_pdl)
         self._formats: bytes | None = None
         self._function = source.fn
+        # Triton's binder reports the variants of the other kernels.
+        self._variant = hash(metadata.hash) if inductor_hooks.is_copy(source.fn) else None
         self.real: RealKernel | None = None
         _list_memory_accesses(source.fn)
         foreign.note_kernel()
 
     @launches.checked
     def __call__(self, x: int, y: int, z: int, stream: int, kernel: int, *rest: Any) -> None:
+        if device.loading and timing.is_repeat(kernel):
+            return
         if not (type(x) is type(y) is type(z) is int):
             x, y, z = map(operator.index, (x, y, z))
         if self._scratch_bytes and x * y * z > 0:
             _allocation._allocator.get()(x * y * z * self._scratch_bytes, 128, stream)
+        if self._variant is not None:
+            native.add_variant(self._variant, self._variant)
+        if profiler._is_profiler_enabled:
+            with torch._C._profiler._RecordFunctionFast(self._function.__name__):
+                pass  # So that a profile lists the kernel.
         values = rest[4:]  # After two kinds of metadata and two hooks.
         if len(values) != len(self._kinds):
             values = self._complete(values)
@@ -195,9 +209,9 @@ class _Utils:
             multiprocessor_count=device.sm_count,
             max_num_regs=65536,
             warpSize=32,
-            sm_clock_rate=1980000,
-            mem_clock_rate=2619000,
-            mem_bus_width=5120,
+            sm_clock_rate=CLOCK_KHZ,
+            mem_clock_rate=MEMORY_CLOCK_KHZ,
+            mem_bus_width=MEMORY_BUS_BITS,
         )
 
     @staticmethod
@@ -240,20 +254,24 @@ class _Driver(DriverBase):
     def get_benchmarker(self) -> Callable[..., list[float]]:
         return tuning.run_once
 
+    def get_empty_cache_for_benchmark(self) -> torch.Tensor:
+        return torch.empty(0, dtype=torch.int32, device="cuda")
+
+    def clear_cache(self, cache: torch.Tensor) -> None:
+        pass
+
     def map_python_to_cpp_type(self, kind: str) -> str:
         return kind
 
 
 @contextlib.contextmanager
 def compiling(kernel: Any) -> Iterator[None]:
-    native.set_phase(native.Phase.COMPILER)
     try:
-        yield
+        with compiler_phase():
+            yield
     except Exception as error:
         error.failed_kernel = kernel  # type: ignore[attr-defined]
         raise
-    finally:
-        native.set_phase(native.Phase.LAUNCHER)
 
 
 def _hook_compiler() -> None:
@@ -291,7 +309,7 @@ def _hook_compiler() -> None:
         if kernel.module is not None:
             return
         real, built = RealKernel(kernel.src, kernel.metadata, kernel.kernel), Build()
-        if device.case.check_resources or device.case.ptx:
+        if device.case.check_resources or device.case.ptx or inductor_hooks.is_copy(kernel.src.fn):
             with compiling(kernel.src.fn):
                 built = real.measure()
             if not built.gap:
@@ -348,5 +366,8 @@ def install() -> None:
     hints.install()
     sharing.install()
     tuning.install()
+    dynamo_hooks.install()
+    inductor_hooks.install()
+    helion_hooks.install()
     # Triton imports this at a process's first launch, which would be most of what a fresh runner costs.
     importlib.import_module("triton.experimental.gluon.nvidia.hopper")
