@@ -59,7 +59,7 @@ kwitness_layer(engine/runner/device USES machine protocol)
 kwitness_layer(engine/runner/gpu NAME gpu_run USES device gpu)
 kwitness_layer(engine/runner/cuda_runtime USES device)
 kwitness_layer(engine/runner/cuda_host USES cuda_runtime gpu_run LINKS ${CMAKE_DL_LIBS})
-kwitness_layer(engine/runner/python NAME python_host USES cuda_runtime gpu_run
+kwitness_layer(engine/runner/python NAME python_host USES cuda_runtime gpu_run witness
                LINKS nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 kwitness_layer(engine/check/runner_client USES contract gpu protocol LINKS nlohmann_json::nlohmann_json)
 kwitness_layer(engine/check/trial USES generators oracles runner_client)
@@ -70,12 +70,13 @@ kwitness_layer(engine/check/driver COLD USES search bugs)
 kwitness_layer(engine/check/campaign COLD USES driver)
 kwitness_layer(engine/report COLD USES search bugs LINKS Boost::headers nlohmann_json::nlohmann_json)
 kwitness_embed(engine/report/documents/templates engine/report/documents/template_text.cc)
+kwitness_layer(engine/tools/run COLD USES driver)
 kwitness_layer(engine/tools/diff USES report
                LINKS nlohmann_json::nlohmann_json ${ZSTD} ${NCURSES} ${TERMINFO})
 kwitness_layer(engine/tools/init COLD USES runner_client)
 kwitness_layer(engine/tools/bench COLD USES report LINKS nlohmann_json::nlohmann_json)
 kwitness_layer(engine/tools/corpus COLD USES driver report LINKS nlohmann_json::nlohmann_json)
-kwitness_layer(engine/cli COLD USES campaign diff report init bench corpus LINKS CLI11::CLI11 nlohmann_json::nlohmann_json)
+kwitness_layer(engine/cli COLD USES run campaign diff report init bench corpus LINKS CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(KWITNESS_FUZZ)
   add_subdirectory(fuzz)

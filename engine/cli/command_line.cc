@@ -24,6 +24,7 @@ std::vector<CommandRow> AllCommands() {
   const auto add = [&](const char* name, std::unique_ptr<Command> command, const char* help) {
     rows.push_back({name, help, std::move(command)});
   };
+  add("run", MakeRunCommand(), "Check every launch of a script, a test suite or a program");
   add("check", MakeCheckCommand(), "Search for a failing input, shrink it and save it");
   add("replay", MakeReplayCommand(), "Run saved witnesses against today's source");
   add("fuzz", MakeFuzzCommand(), "Run a long campaign that goes on after findings, and resumes");

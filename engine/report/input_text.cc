@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/paths.h"
 #include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
 
@@ -98,13 +99,69 @@ struct ValueText {
   }
 };
 
+// "add[(4, 1, 1)], program 3 only"
+std::string LaunchText(const SavedLaunch& launch) {
+  constexpr size_t kMostNamed = 4;
+  std::string text = fmt::format("{}[({})]", launch.kernel, fmt::join(launch.grid, ", "));
+  const auto [x, y, z] = launch.grid;
+  const std::vector<int64_t>& programs = launch.programs;
+  if (programs.empty() || std::ssize(programs) == x * y * z) return text;
+  const char* noun = launch.is_ptx ? "block" : "program";
+  if (programs.size() > kMostNamed) return text + ", " + Counted(programs.size(), noun) + " only";
+  std::vector<std::string> names;
+  for (const int64_t program : programs) {
+    Shape id = {program % x, program / x % y, program / x / y};
+    id.resize(z > 1 ? 3 : y > 1 ? 2 : 1);
+    names.push_back(id.size() == 1 ? ToText(id[0]) : fmt::format("({})", fmt::join(id, ", ")));
+  }
+  return fmt::format("{}, {}{} {} only", text, noun, names.size() > 1 ? "s" : "",
+                     fmt::join(names, " and "));
+}
+
+std::string BufferText(const SavedLaunch& launch, const std::string& name, const Tensor& values) {
+  const auto uniform = launch.uniform.find(name);
+  const bool is_uniform = uniform != launch.uniform.end();
+  const Shape shape = is_uniform ? Shape{uniform->second} : values.shape;
+  int64_t unwritten = 0;
+  if (const auto ranges = launch.unwritten.find(name); ranges != launch.unwritten.end()) {
+    for (const auto& [begin, end] : ranges->second)
+      unwritten += (end - begin) / SizeOf(values.type);
+  }
+  const std::string text = fmt::format("{}: {}{}", name, NameOf(values.type), ToText(shape));
+  if (unwritten > 0 && unwritten == ElementCount(shape)) return text + ", not yet written";
+  return text + " = " + (is_uniform ? "all " + ElementText(values, 0) : ValuesText(values)) +
+         (unwritten > 0 ? fmt::format("   {} not yet written", Counted(unwritten, "element")) : "");
+}
+
+// A kernel may take dozens of strides, so its scalars share lines.
+std::vector<std::string> LaunchLines(const Input& input, const SavedLaunch& launch) {
+  constexpr size_t kWidth = 90;
+  std::vector<std::string> lines = {LaunchText(launch)};
+  std::string scalars;
+  for (const Argument& argument : input.arguments) {
+    if (const TensorArgument* tensor = argument.tensor()) {
+      lines.push_back(BufferText(launch, argument.name, tensor->values));
+      continue;
+    }
+    const std::string item = argument.name + std::visit(ValueText{}, argument.value);
+    if (!scalars.empty() && scalars.size() + item.size() > kWidth)
+      lines.push_back(std::exchange(scalars, ""));
+    scalars += (scalars.empty() ? "" : ", ") + item;
+  }
+  if (!scalars.empty()) lines.push_back(scalars);
+  if (launch.where.line > 0) lines.push_back("launched at " + ToText(launch.where));
+  return lines;
+}
+
 }  // namespace
 
 std::vector<std::string> InputLines(const Failure& failure, const std::vector<Argument>& built) {
   std::vector<std::string> lines;
   const auto add = [&](const std::string& line) { lines.push_back(Printable(line)); };
+  const std::optional<SavedLaunch>& launch = failure.input.launch;
+  if (launch) std::ranges::for_each(LaunchLines(failure.input, *launch), add);
   for (const Argument& argument : failure.input.arguments) {
-    if (std::ranges::count(built, argument.name, &Argument::name) > 0) continue;
+    if (launch || std::ranges::count(built, argument.name, &Argument::name) > 0) continue;
     add(argument.name + std::visit(ValueText{}, argument.value));
   }
   for (const Argument& argument : built) {

@@ -45,25 +45,28 @@ Json FindingJson(const SavedFailure& saved) {
   const Failure& failure = saved.failure;
   const Finding& finding = failure.finding;
   const SourceLocation site = finding.marks.empty() ? SourceLocation{} : finding.marks[0].where;
-  return {{"kind", NameOf(finding.kind)},
-          {"bug_class", TextOrNull(NameOf(finding.cause))},
-          {"message", finding.message},
-          {"file", PathOrNull(site.file)},
-          {"line", KnownOrNull(site.line)},
-          {"dims", failure.input.dims},
-          {"elements", ElementCount(failure.input)},
-          {"witness", PathOrNull(saved.witness)},
-          {"index", finding.index ? Json(*finding.index) : Json()},
-          {"expected", NumberJson(finding.expected)},
-          {"actual", NumberJson(finding.actual)},
-          {"fix", TextOrNull(finding.fix)},
-          {"excluding_line", TextOrNull(saved.diagnosis.excluding_line)},
-          {"tensor", TextOrNull(finding.tensor)},
-          {"criterion",
-           IsWrongNumber(finding.kind) && finding.index ? Json(NameOf(finding.criterion)) : Json()},
-          {"confirmed_in", TextOrNull(failure.confirmed_in)},
-          {"marks", ListOf(finding.marks, MarkJson)},
-          {"diagnosis", DiagnosisJson(saved.diagnosis)}};
+  Json json = {
+      {"kind", NameOf(finding.kind)},
+      {"bug_class", TextOrNull(NameOf(finding.cause))},
+      {"message", finding.message},
+      {"file", PathOrNull(site.file)},
+      {"line", KnownOrNull(site.line)},
+      {"dims", failure.input.dims},
+      {"elements", ElementCount(failure.input)},
+      {"witness", PathOrNull(saved.witness)},
+      {"index", finding.index ? Json(*finding.index) : Json()},
+      {"expected", NumberJson(finding.expected)},
+      {"actual", NumberJson(finding.actual)},
+      {"fix", TextOrNull(finding.fix)},
+      {"excluding_line", TextOrNull(saved.diagnosis.excluding_line)},
+      {"tensor", TextOrNull(finding.tensor)},
+      {"criterion",
+       IsWrongNumber(finding.kind) && finding.index ? Json(NameOf(finding.criterion)) : Json()},
+      {"confirmed_in", TextOrNull(failure.confirmed_in)},
+      {"marks", ListOf(finding.marks, MarkJson)},
+      {"diagnosis", DiagnosisJson(saved.diagnosis)}};
+  if (!saved.tests.empty()) json["tests"] = saved.tests;
+  return json;
 }
 
 Json TallyJson(const Tally& tally) {
@@ -109,7 +112,7 @@ Json TallyJson(const Tally& tally) {
 }
 
 Json ResultJson(const Result& result) {
-  const bool searched = result.replayed.empty() && result.tally.cases > 0;
+  const bool searched = result.replayed.empty() && !result.watched && result.tally.cases > 0;
 
   Json json = {{"target", TextOrNull(result.target)},
                {"verdict", NameOf(result.verdict)},

@@ -39,6 +39,8 @@ std::string Headline(const Result& result, Palette paint) {
   }
   if (!result.replayed.empty()) {
     parts.push_back(paint(Ink::kFaint, Printable(DisplayPath(result.replayed))));
+  } else if (const int64_t count = result.tally.launches; result.watched && count > 0) {
+    parts.push_back(paint(Ink::kFaint, fmt::format("{} launch{}", count, count == 1 ? "" : "es")));
   } else if (result.tally.cases > 0) {
     parts.push_back(paint(
         Ink::kFaint,
@@ -66,8 +68,12 @@ std::string FailureText(const SavedFailure& saved, Palette paint) {
 }
 
 std::string SavedRow(const SavedFailure& saved, const Result& result) {
-  if (saved.witness.empty() || !result.replayed.empty()) return "";
-  return Row("saved", DisplayPath(saved.witness));
+  std::string out;
+  if (const size_t count = saved.tests.size(); count > 0) {
+    out = Row("in", saved.tests[0] + (count > 1 ? " and " + Counted(count - 1, "other test") : ""));
+  }
+  if (saved.witness.empty() || !result.replayed.empty()) return out;
+  return out + Row("saved", DisplayPath(saved.witness));
 }
 
 std::string NextRow(const Result& result, const std::vector<std::string>& command) {
@@ -171,7 +177,10 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
   }
   sections.push_back(ListedRows(result));
   if (result.proof) sections.push_back(ProofText(*result.proof, paint));
-  if (result.verdict == Verdict::kAccept && !result.replayed.empty()) {
+  if (result.watched) {
+    if (result.verdict == Verdict::kAccept)
+      sections.push_back(UnreachedText(result.tally).erase(0, 1));
+  } else if (result.verdict == Verdict::kAccept && !result.replayed.empty()) {
     sections.push_back(ReplayCaveats(result.tally));
   } else if (result.verdict == Verdict::kAccept) {
     sections.push_back(TallyText(result.tally, HoldsRow(result)));

@@ -18,6 +18,7 @@
 #include "engine/core/text_file.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_node.h"
+#include "engine/witness/launch_json.h"
 #include "engine/witness/witness.h"
 
 namespace kwitness::inline witness {
@@ -283,6 +284,9 @@ Failure ReadFailure(const JsonNode& root, int capability, const fs::path& folder
                      .finding = ReadFinding(root["finding"], folder),
                      .calls = static_cast<int>(root["calls"].AsInteger(1, kMaxCalls)),
                      .confirmed_in = OptionalString(root["finding"], "confirmed_in")};
+  if (const auto launch = root.Find("launch")) {
+    failure.input.launch = ReadLaunch(*launch, failure.input.arguments, folder);
+  }
   const JsonNode configs = root["platform"]["configs"];
   for (const std::string& kernel : configs.Keys()) {
     failure.configs[kernel] = configs[kernel].AsString();
@@ -332,11 +336,11 @@ void CheckVersion(const JsonNode& root) {
     root.Refuse(fmt::format(R"(this is not a witness: it has no "format": "{}")", kWitnessFormat));
   }
   const int64_t version = root["version"].AsInteger(1, INT_MAX);
-  if (version > kWitnessVersion) {
+  if (version > kNewestWitnessVersion) {
     root.Refuse(
         fmt::format("this witness has format version {}, and this release reads up to {}; "
                     "upgrade kwitness",
-                    version, kWitnessVersion));
+                    version, kNewestWitnessVersion));
   }
 }
 

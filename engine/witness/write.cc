@@ -8,6 +8,7 @@
 #include "engine/core/paths.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_layout.h"
+#include "engine/witness/launch_json.h"
 #include "engine/witness/witness.h"
 
 namespace kwitness::inline witness {
@@ -175,6 +176,10 @@ std::string FormatWitness(const Witness& witness, const fs::path& folder) {
                {"version", kWitnessVersion},
                {"contract", ContractJson(witness, folder)},
                {"finding", FindingJson(failure, folder)}};
+  if (failure.input.launch) {
+    json["version"] = kNewestWitnessVersion;
+    json["launch"] = LaunchJson(*failure.input.launch, folder);
+  }
   json.update(CallJson(failure.input));
   if (!failure.input.upstream.empty()) json["upstream"] = ArgumentsJson(failure.input.upstream);
   json["platform"] = PlatformJson(witness);

@@ -1,6 +1,8 @@
 """Finds the smallest input on which a GPU kernel is wrong.
 
 Importing this package does not import torch: kernels run in the `kwitness` command's own processes.
+
+PYTEST_DONT_REWRITE: under `kwitness run` it is imported before pytest.
 """
 
 from kwitness.results import Finding, Mark, Report, Result, Tally, Unreached, Verdict

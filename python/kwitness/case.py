@@ -45,6 +45,9 @@ class Case:
     check_resources = False
     ptx = False
 
+    watched = False  # It is a stretch of a program under `kwitness run`.
+    saved_launch: Any = None  # A witness's `launch`.
+
     def __init__(self, fields: dict[str, Any]) -> None:
         self.__dict__ = fields
 

@@ -9,7 +9,7 @@ from triton.compiler.errors import CompilationError
 
 from kwitness import frames, native
 from kwitness.reference import TooCostly, Unsupported
-from kwitness.standin import absent_modules, triton_hooks
+from kwitness.standin import absent_modules, timing, triton_hooks
 from kwitness.standin.device import device
 from kwitness.standin.refusals import refusal_in
 
@@ -26,6 +26,7 @@ _NO_DRIVER = re.compile(
 _NAMES_DEVICE = re.compile(
     r"\b(cuda|cpu|gpu|cudnn|cublas)\b|not implemented for '|Unsupported dtype Half", re.IGNORECASE
 )
+_NAMES_TENSORS = re.compile(r"tensor\(|close")
 _NAMES_STAND_IN = re.compile(r"\bkwitness\.\w|\b_(GpuGenerator|Driver|Utils)\b")
 # These parts of torch only hand arguments on to ops. Others, such as its compiler and its fake tensors, look beneath a
 # tensor, and find a CPU one.
@@ -151,3 +152,21 @@ def end_launcher(error: BaseException, fallback: native.Location, backward: bool
         if isinstance(error, AssertionError) and not error.args:
             message += f": {traceback.extract_tb(error.__traceback__)[-1].line}"
     native.end_case("exception", message, where, fix=fix)
+
+
+def is_refused_launch(error: BaseException) -> bool:
+    """Whether Triton's compiler or a GPU would not take the launch."""
+    refusal = refusal_in(error)
+    is_too_large = type(error).__name__ == "OutOfResources"
+    return bool(triton_hooks.compile_failure(error) or is_too_large or (refusal and refusal.of_launch))
+
+
+def end_if_gap(error: BaseException) -> None:
+    """For an error that has ended a watched program or test. A comparison that fails may well mention a device."""
+    below = frames.torch_files_below_user(error)
+    is_comparison = isinstance(error, AssertionError) and all(file.startswith("testing/") for file in below)
+    if not is_comparison or _NO_DRIVER.search(str(error)):
+        _end_if_ours(error)
+    elif timing.made_up and not below and not _NAMES_TENSORS.search(str(error)):
+        made_up = " and ".join(sorted(timing.made_up))
+        native.end_case("unsupported", f"an assertion fails after {made_up} was made up", frames.origin(error))

@@ -45,10 +45,14 @@ def caller() -> Location:
 
 
 _encoded = functools.cache(os.fsencode)
+# While a launch is made again by us: the line that made it first.
+fixed_site: tuple[bytes, int] | None = None
 
 
 def launch_site() -> tuple[bytes, int]:
     """The caller's file and line, as the runner's C++ half takes them."""
+    if fixed_site is not None:
+        return fixed_site
     frame = _users_frame()
     return (_encoded(frame.f_code.co_filename), frame.f_lineno) if frame else (b"", 0)
 

@@ -23,6 +23,14 @@ begin_case = _function("begin_case", None, c_int, c_uint32, c_int, c_int64, c_bo
 restart_case = _function("restart_case", None)
 describe_reply = _function("describe_reply", c_char_p)
 finish_case = _function("finish_case", None)
+watch = _function("watch", c_char_p, c_char_p, c_bool)
+is_crowded = _function("is_crowded", c_bool)
+begin_watched_launch = _function("begin_watched_launch", None, c_char_p)
+end_watched_launch = _function("end_watched_launch", c_bool)
+forget_poison = _function("forget_poison", None, c_void_p)
+find_suspect = _function("find_suspect", c_char_p, c_size_t, c_char_p, c_void_p, c_size_t, c_char_p)
+blame = _function("blame", c_bool, c_size_t, c_char_p, c_int, c_int)
+note_stop = _function("note_stop", c_char_p)
 place_argument = _function("place_argument", c_bool, c_size_t, c_void_p)
 copy_argument = _function("copy_argument", None, c_size_t, c_void_p)
 poison = _function("poison", None, c_void_p, c_size_t)
@@ -110,6 +118,14 @@ class BufferUse:
     UPDATE = 2
     ALLOCATE = 3
     FREE = 4
+
+
+class Doubt:
+    """As in engine/runner/device/run_log.h."""
+
+    NONE = 0
+    MAY_BE_IGNORED = 1
+    MAY_NOT_DEPEND = 2
 
 
 class Location(NamedTuple):

@@ -1,5 +1,7 @@
 """The pytest plugin's options. Every pytest run loads this, so it does nothing more until a project asks."""
 
+import argparse
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +16,9 @@ class _Setting(NamedTuple):
 
 # Each is the option --kwitness-NAME, the ini key kwitness_NAME, and the API's keyword NAME.
 _SETTINGS = {
-    "time": _Setting("string", "SECONDS", "search time per contract (10, unless cases is given)"),
+    "time": _Setting(
+        "string", "SECONDS", "search time per contract (10, unless cases is given); with run, per launch (5)"
+    ),
     "cases": _Setting("string", "N", "stop after this many cases per contract"),
     "seed": _Setting("string", "N", "with cases, repeats a run exactly (random)"),
     "jobs": _Setting("string", "N", "searches to run at once on each contract (1)"),
@@ -34,6 +38,9 @@ _ACTIONS = {"string": "store", "bool": "store_true", "args": "append"}
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("kwitness", "checking GPU kernels")
     group.addoption("--kwitness", action="store_true", help="collect contracts and witnesses as tests")
+    group.addoption(
+        "--kwitness-run", action="store_true", help="run the tests on a stand-in GPU, and check each launch"
+    )
     parser.addini("kwitness_paths", "more places to collect contracts from; turns collection on", type="paths")
     for name, (kind, metavar, text) in _SETTINGS.items():
         shown = {"metavar": metavar} if metavar else {}
@@ -41,9 +48,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(f"kwitness_{name}", text, type=kind)
 
 
-def _read(config: pytest.Config, name: str) -> Any:
+def _read(config: pytest.Config, given: argparse.Namespace, name: str) -> Any:
     """An option from the command line, or else the ini file. Paths are relative to where they were given."""
-    value, folder = config.getoption(f"kwitness_{name}"), config.invocation_params.dir
+    value, folder = getattr(given, f"kwitness_{name}"), config.invocation_params.dir
     if not value:
         value = config.getini(f"kwitness_{name}")
         folder = config.inipath.parent if config.inipath else folder
@@ -60,10 +67,25 @@ def _read(config: pytest.Config, name: str) -> Any:
     return list(map(locate, value)) if isinstance(value, list) else locate(value)
 
 
+# Before any conftest.py, which may ask for the GPU.
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    given = early_config.known_args_namespace
+    # `kwitness run` may be watching already, as it is in the workers of xdist.
+    if not given.kwitness_run or os.environ.get("KWITNESS_RUN"):
+        return
+    from kwitness.run.attached import Attached
+
+    values = {name: _read(early_config, given, name) for name in ("time", "corpus", "known", "arch")}
+    options = [f"--{name}={value}" for name, value in values.items() if value is not None]
+    options += ["--strict"] if _read(early_config, given, "strict") else []
+    early_config.pluginmanager.register(Attached(early_config, options), "kwitness-attached")
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "kwitness: a contract or a witness")
     if config.getoption("kwitness") or config.getini("kwitness_paths"):
         from kwitness.pytest_collection import Collection
 
-        options = {name: _read(config, name) for name in _SETTINGS}
+        options = {name: _read(config, config.option, name) for name in _SETTINGS}
         config.pluginmanager.register(Collection(config, options), "kwitness-collection")

@@ -6,6 +6,7 @@ from typing import Any
 from kwitness import case, failures, frames, loader, native, source_log
 from kwitness.loaded_launcher import LoadedLauncher
 from kwitness.native import Phase
+from kwitness.run import saved_launch
 from kwitness.standin import nvml, storages
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
@@ -20,6 +21,8 @@ def _load(setup: dict[str, Any], machine: Machine) -> LoadedLauncher:
     try:
         native.set_phase(Phase.LOADING)
         with machine.loading():
+            if "launch" in setup:
+                setup["launcher"] = saved_launch.load(setup)
             subject = LoadedLauncher(setup, machine)
     except BaseException as error:
         failures.end_loading(error, native.Location(*setup["launcher"]["where"]))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/check/bugs/launch_contract.h"
 #include "engine/contract/admit/admit.h"
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/errors.h"
@@ -21,13 +22,16 @@ bool SameText(const std::string& a, const std::string& b) {
   return trimmed(a) == trimmed(b);
 }
 
+void RequireSource(const Witness& witness, const fs::path& file) {
+  if (fs::exists(witness.contract_file)) return;
+  throw UserError(fmt::format("its source, {}, is gone; move witnesses along with their source",
+                              DisplayPath(witness.contract_file)),
+                  {file});
+}
+
 // A launcher may have several contracts. The one with the witness's own text comes first.
 std::vector<Contract> ContractsOf(const Witness& witness, const fs::path& file) {
-  if (!fs::exists(witness.contract_file)) {
-    throw UserError(fmt::format("its source, {}, is gone; move witnesses along with their source",
-                                DisplayPath(witness.contract_file)),
-                    {file});
-  }
+  RequireSource(witness, file);
   std::vector<Contract> contracts = ReadContracts(witness.contract_file);
   std::erase_if(contracts, [&](const Contract& c) { return c.launcher.name != witness.entry; });
   if (contracts.empty()) {
@@ -77,6 +81,10 @@ NvccFlags Override(NvccFlags saved, const ReplayOptions& options) {
 bool Admits(const Contract& contract, Input& input) { return !Objection(contract, input); }
 
 Contract TodaysContract(Witness& witness, const fs::path& file) {
+  if (const std::optional<SavedLaunch>& launch = witness.failure.input.launch) {
+    if (launch->module.empty()) RequireSource(witness, file);
+    return ContractOfLaunch(witness.contract_file, witness.entry, witness.failure.input);
+  }
   return FirstToAdmit(ContractsOf(witness, file), witness.failure.input);
 }
 

@@ -44,7 +44,9 @@ class Rerun {
 
   void Run() {
     result_.verdict = Verdict::kAccept;
-    if (saved_.finding.kind == Kind::kHang && !trial_.runner().on_gpu()) TimeStartUp();
+    if (saved_.finding.kind == Kind::kHang && !trial_.runner().on_gpu() && !contract_.launch) {
+      TimeStartUp();
+    }
     const Tuning tuning = Call(saved_.input);
     if (tuning.winners == saved_.configs) return;
     // The saved config is gone, so any of today's might win in its place.

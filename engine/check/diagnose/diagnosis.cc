@@ -89,7 +89,8 @@ std::vector<diagnose::Rule> RankedRules() {
 Diagnosis ApplyRules(const Contract& contract, const Backend& backend, const Failure& failure) {
   Experiments experiments(contract, backend, failure);
   diagnose::Answer best;
-  for (const diagnose::Rule& rule : RankedRules()) {
+  // The other rules vary the input, and only a contract can say which inputs are fair.
+  for (const diagnose::Rule& rule : contract.launch ? FaultRules() : RankedRules()) {
     if (best && !best->where.empty() && rule.proof == Proof::kCircumstantial) continue;
     diagnose::Answer answer = rule.apply(experiments);
     if (!answer) continue;
@@ -105,7 +106,7 @@ Diagnosis ApplyRules(const Contract& contract, const Backend& backend, const Fai
   Diagnosis diagnosis = best.value_or(Diagnosis{});
   if (diagnosis.where.empty()) diagnosis.where = MarkWrongValue(experiments);
   diagnosis.tried = experiments.tried();
-  diagnosis.excluding_line = ExcludingLine(experiments);
+  if (!contract.launch) diagnosis.excluding_line = ExcludingLine(experiments);
   return diagnosis;
 }
 

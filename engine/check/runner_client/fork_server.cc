@@ -7,6 +7,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/os/files.h"
+#include "engine/protocol/run_folder.h"
 
 namespace kwitness::inline runner_client {
 namespace {
@@ -50,6 +51,7 @@ Subprocess StartPython(const fs::path& python, const std::string& module,
   const fs::path package = PythonPackageRoot();
   const auto exec = [&](const Descriptor& socket) {
     for (const auto& [name, value] : kEnvironment) setenv(name, value, 1);
+    unsetenv(kRunVariable);  // The engine may be part of a program that `run` watches.
     if (device == DeviceKind::kCpu) setenv("CUDA_VISIBLE_DEVICES", "", 1);
     std::vector<std::string> words = {python.empty() ? DefaultPython() : python, "-c",
                                       fmt::format(kBootstrap, module), package,

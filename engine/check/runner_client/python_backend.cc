@@ -39,6 +39,9 @@ std::string PythonSetup(const Contract& contract, int capability) {
     setup["call"] = {{"text", contract.call->text}, {"where", ToJson(contract.call->where)}};
   }
   for (const Parameter& parameter : contract.parameters) setup["parameters"] += parameter.name;
+  if (const std::optional<SavedLaunch>& launch = contract.launch) {
+    setup["launch"] = json::array({json::parse(launch->details), ToJson(launch->where)});
+  }
   setup["gradients"] = contract.gradients;
   setup["builds"] = json::array();
   for (const Build& build : contract.builds) {

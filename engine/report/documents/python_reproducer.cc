@@ -6,10 +6,13 @@
 #include <fstream>
 #include <set>
 
+#include "engine/check/runner_client/fork_server.h"
 #include "engine/core/paths.h"
+#include "engine/core/text_file.h"
 #include "engine/report/documents/reproducer.h"
 #include "engine/report/documents/template_text.h"
 #include "engine/report/printable.h"
+#include "engine/witness/launch_json.h"
 
 namespace kwitness::inline report {
 namespace {
@@ -257,10 +260,20 @@ std::string PythonReproducer(const ReportData& data, const fs::path& file) {
     entries.emplace_back("faulty_sources", FaultySources(data, contract, file));
   }
 
+  std::string relaunch;
+  if (contract.launch) {
+    constexpr size_t kMostBytes = 1 << 20;
+    entries.emplace_back(
+        "launch",
+        PythonString(LaunchJson(*contract.launch, AbsolutePath(file).parent_path()).dump()));
+    relaunch = ReadTextFile(PythonPackageRoot() / "kwitness/run/relaunch.py", kMostBytes);
+  }
+
   std::set<std::string> parts;
   for (const auto& [key, value] : entries) parts.insert(key);
-  return FillTemplate(kPythonTemplate, {{"witness", "WITNESS = " + Dictionary(entries) + "\n"}},
-                      parts);
+  return FillTemplate(
+      kPythonTemplate,
+      {{"witness", "WITNESS = " + Dictionary(entries) + "\n"}, {"relaunch", relaunch}}, parts);
 }
 
 }  // namespace kwitness::inline report

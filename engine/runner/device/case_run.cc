@@ -32,7 +32,7 @@ const std::byte* AddressIn(const MemoryView& view, int64_t element) {
 // get to the programs that the real run did.
 std::optional<uint64_t> LaunchWork(const Request& request) {
   constexpr uint64_t kLaunchWork = 100'000'000;
-  if (!request.input.sampled) return std::nullopt;
+  if (!request.input.sampled) return request.launch_work;
   return kLaunchWork * (request.input.upstream.empty() ? 1 : 6) *
          (request.arithmetic.keeps_wide_values() ? 3 : 1);
 }
@@ -52,6 +52,9 @@ int64_t SizeOf(const Input& input) {
   for (const Argument& argument : input.arguments) {
     if (const auto* scalar = std::get_if<int64_t>(&argument.value)) size += magnitude(*scalar);
   }
+  if (input.launch) {
+    for (const auto& [name, count] : input.launch->uniform) size += count;
+  }
   for (const Input& other : input.earlier_calls) {
     if (input.interleaved) size += SizeOf(other);
   }
@@ -70,7 +73,9 @@ CaseRun::CaseRun(Machine& machine, Request request)
                       .launch_work = LaunchWork(request_),
                       .huge = request_.input.huge,
                       .recorder = recorder_ ? &*recorder_ : nullptr,
-                      .arithmetic = request_.arithmetic});
+                      .arithmetic = request_.arithmetic,
+                      .programs = request_.input.launch.value_or(SavedLaunch{}).programs,
+                      .lists_turns = request_.launch_work.has_value()});
   if (request_.input.huge) CapMemory();
 }
 

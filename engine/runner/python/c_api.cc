@@ -9,6 +9,7 @@
 #include "engine/core/heap.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/device/device.h"
+#include "engine/runner/device/run_log.h"
 #include "engine/runner/device/runner_channel.h"
 #include "engine/runner/device/unbacked.h"
 #include "engine/runner/device/unwritten_bytes.h"
@@ -16,6 +17,7 @@
 #include "engine/runner/python/call_json.h"
 #include "engine/runner/python/python_host.h"
 #include "engine/runner/python/torch_streams.h"
+#include "engine/runner/python/watch_json.h"
 
 using namespace kwitness;
 
@@ -30,6 +32,7 @@ struct Runner {
   std::optional<GpuRun> gpu;
   std::vector<ObservedPrecision> gpu_kernels;
   std::map<void*, UnwrittenBytes> kept_storages;
+  std::map<size_t, RunLog::Suspect> suspects;
   bool holds_uploads = false;
   std::string text;
 };
@@ -42,6 +45,8 @@ Runner& TheRunner() {
 Device& TheDevice() { return TheRunner().device; }
 
 CaseRun& Run() { return TheDevice().run(); }
+
+RunLog& Log() { return *RunLog::Of(TheDevice()); }
 
 GpuRun& Gpu() { return TheRunner().gpu.value(); }
 
@@ -116,6 +121,55 @@ void kw_finish_case() { TheRunner().finished = Run().Finish(); }
 
 const char* kw_describe_reply() {
   return Keep(DescribeReply(TheRunner().finished ? *TheRunner().finished : Run().reply()));
+}
+
+const char* kw_watch(const char* test, bool as_ptx) {
+  try {
+    if (RunLog::Of(TheDevice()) == nullptr) return nullptr;
+  } catch (const UserError&) {
+    return nullptr;
+  }
+  for (auto& [base, kept] : TheRunner().kept_storages) kept.NoteWrites(TheDevice().memory());
+  TheRunner().suspects.clear();
+  Begin(Log().NextCase(test, as_ptx));
+  return Keep(DescribeRun(Log().settings()));
+}
+
+bool kw_is_crowded() { return Log().IsCrowded(); }
+
+void kw_begin_watched_launch(const char* json) { BeginWatchedLaunch(Log(), json); }
+
+bool kw_end_watched_launch() {
+  Log().EndLaunch();
+  return !Run().reply().stop;
+}
+
+void kw_forget_poison(void* base) {
+  kw_drop_poison(base);
+  Allocation* known = TheDevice().memory().Locate(reinterpret_cast<uintptr_t>(base)).allocation;
+  if (known != nullptr && known->storage.base == base) known->storage.fresh = false;
+}
+
+const char* kw_find_suspect(size_t number, const char* dtype, const void* first, size_t rank,
+                            const int64_t* layout) {
+  const std::optional<DType> type = DTypeNamed(dtype);
+  auto suspect = type ? Log().FindSuspect(*type, ViewOf(*type, first, rank, layout)) : std::nullopt;
+  if (!suspect) return nullptr;
+  const Kind kind = suspect->finding.kind;
+  TheRunner().suspects[number] = *std::move(suspect);
+  return Keep(std::string(NameOf(kind)));
+}
+
+bool kw_blame(size_t number, const char* file, int line, int doubt) {
+  Log().Blame(TheRunner().suspects.at(number), {file, line}, static_cast<Doubt>(doubt));
+  return !Run().reply().stop;
+}
+
+const char* kw_note_stop() {
+  Log().NoteStop();
+  Log().Flush();
+  const std::optional<Stop>& stop = Run().reply().stop;
+  return stop ? Keep(DescribeStop(*stop, Log().is_listed())) : nullptr;
 }
 
 bool kw_place_argument(size_t argument, void* storage) {

@@ -25,6 +25,20 @@ void kw_begin_case(int fill, uint32_t schedule_seed, int sm_count, int64_t size,
 const char* kw_describe_reply();
 void kw_finish_case();
 
+// Under `kwitness run`. See engine/runner/device/run_log.h. The first begins a case and describes
+// the run, or gives null if that is over. The last describes why the case has stopped, or gives
+// null.
+const char* kw_watch(const char* test, bool as_ptx);
+bool kw_is_crowded();
+void kw_begin_watched_launch(const char* json);
+bool kw_end_watched_launch();
+void kw_forget_poison(void* base);
+// Gives the kind of the view's suspect, if it has one, and keeps that under `number` for this case.
+const char* kw_find_suspect(size_t number, const char* dtype, const void* first, size_t rank,
+                            const int64_t* layout);
+bool kw_blame(size_t number, const char* file, int line, int doubt);
+const char* kw_note_stop();
+
 // Arguments and memory.
 bool kw_place_argument(size_t argument, void* storage);
 void kw_copy_argument(size_t argument, void* dense);

@@ -7,6 +7,7 @@
 
 #include "engine/runner/device/case_run.h"
 #include "engine/runner/device/unbacked.h"
+#include "engine/witness/launch_json.h"
 
 namespace kwitness::inline python_host {
 namespace {
@@ -130,6 +131,7 @@ std::string DescribeCall(const Request& request) {
   if (request.arithmetic.keeps_wide_values()) call.Field("wide", true);
   if (request.check_resources) call.Field("check_resources", true);
   if (input.platform.ptx) call.Field("ptx", true);
+  if (input.launch) call.Field("saved_launch", json(LaunchJson(*input.launch, "/")));
   return std::move(call).Finish();
 }
 

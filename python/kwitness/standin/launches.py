@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -15,6 +16,17 @@ from kwitness.standin.work import Access, View
 
 # A launcher takes the kernel, two kinds of metadata and two hooks, and then the kernel's arguments.
 _FIRST_ARGUMENT = 5
+
+
+class Watcher(Protocol):
+    def prepare(self) -> None:
+        """Comes before any of a launch's work is queued."""
+
+    def around(self, launcher: Any, grid: Sequence[int], values: Sequence[Any]) -> AbstractContextManager[None]:
+        """Surrounds each run of the kernel, a graph's replay too."""
+
+
+watcher: Watcher | None = None  # Under `kwitness run`.
 
 
 def _tensors_in(value: Any) -> Iterator[Tensor]:
@@ -56,11 +68,20 @@ def _queue(launch: Callable[..., None], handle: int, values: Sequence[Any]) -> N
     )
 
 
-def checked(launch: Callable[..., None]) -> Callable[..., None]:
+def checked(plain: Callable[..., None]) -> Callable[..., None]:
     """Decorates the `__call__` of a Triton launcher, whose `names` are those of the kernel's parameters."""
 
-    @functools.wraps(launch)
+    def watched(launcher: Any, x: int, y: int, z: int, stream: int | None, *rest: Any) -> None:
+        assert watcher is not None
+        with watcher.around(launcher, (x, y, z), rest[_FIRST_ARGUMENT:]):
+            plain(launcher, x, y, z, stream, *rest)
+
+    @functools.wraps(plain)
     def call(launcher: Any, x: int, y: int, z: int, stream: int | None, *rest: Any) -> None:
+        launch = plain
+        if watcher is not None:
+            watcher.prepare()
+            launch = watched
         if (places.marked or gpus.has_second) and places.refuses():
             with torch._C.DisableTorchFunction():
                 _check_places(launcher.names, rest[_FIRST_ARGUMENT:])

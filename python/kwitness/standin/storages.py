@@ -1,5 +1,6 @@
 """Tells checked memory about torch's storages, and keeps them alive so that no address is used twice in a case."""
 
+import contextlib
 import struct
 import weakref
 from collections.abc import Callable, Sequence
@@ -8,9 +9,14 @@ import torch
 
 from kwitness import native
 from kwitness.case import TYPES
+from kwitness.standin.device import device
 
 # Far more than the largest case's tensors. Poisoning more would touch it all.
 _MAX_FRESH_BYTES = 128 << 20
+
+# What a watched program's case may keep alive that the program itself has let go.
+_MOST_HELD_BYTES = 1 << 30
+_MOST_HELD = 1 << 13
 
 _TYPE_NAMES = {dtype: name.encode() for name, dtype in TYPES.items()}
 
@@ -21,9 +27,12 @@ _fresh_integers: set[int] = set()
 _kept: dict[int, torch.UntypedStorage] = {}
 # What each storage that has no memory seems to hold. A launcher may keep one from case to case.
 unbacked: dict[int, int] = {}
+_bytes_since_look = 0
 
 
 def forget_all() -> None:
+    global _bytes_since_look
+    _bytes_since_look = 0
     _known.clear()
     _fresh.clear()
     _fresh_integers.clear()
@@ -44,6 +53,44 @@ def keep_poison() -> None:
             _kept[base] = storage
 
 
+def _all_held() -> dict[int, torch.UntypedStorage]:
+    return {base: owner for base, owner in _known.items() if type(owner) is torch.UntypedStorage} | _fresh
+
+
+def in_use() -> list[torch.UntypedStorage]:
+    """Those that kernels may touch and the program still has. It may have kept their addresses too."""
+    return [storage for base, storage in _all_held().items() if base in _known and _is_in_use(base, storage)]
+
+
+def are_crowded() -> bool:
+    """Whether so much is kept only for checked memory's sake that a new case should begin."""
+    global _bytes_since_look
+    if _bytes_since_look < _MOST_HELD_BYTES:
+        return False
+    _bytes_since_look = 0
+    return not all(_is_in_use(*held) for held in _all_held().items())
+
+
+def _note_held(storage: torch.UntypedStorage) -> None:
+    global _bytes_since_look
+    _bytes_since_look += max(storage.nbytes(), _MOST_HELD_BYTES // _MOST_HELD)
+
+
+def holding(address: int) -> torch.UntypedStorage | None:
+    return next((held for base, held in _all_held().items() if base <= address < base + held.nbytes()), None)
+
+
+def forget_poison(tensor: torch.Tensor) -> None:
+    """All of its storage counts as written from now on."""
+    if _fresh or _kept:
+        with contextlib.suppress(RuntimeError):  # It has no storage, as under `vmap`.
+            base = tensor.untyped_storage().data_ptr()
+            if base in _fresh or base in _kept:
+                _fresh.pop(base, None)
+                _kept.pop(base, None)
+                native.forget_poison(base)
+
+
 def keep(base: int, owner: torch.Tensor) -> None:
     """Keeps alive an argument that checked memory already knows. The launcher must not see `owner`."""
     _known[base] = owner
@@ -55,9 +102,13 @@ def poison(tensor: torch.Tensor) -> None:
     if (base := storage.data_ptr()) and base not in unbacked:
         size = storage.nbytes()
         if size > _MAX_FRESH_BYTES:
+            if device.case.watched:
+                return
             native.end_case("too_costly", "the launcher allocates more than 128 MiB")
         native.poison(base, size)
         _fresh[base] = storage
+        if device.case.watched:
+            _note_held(storage)
         if not tensor.dtype.is_floating_point:
             _fresh_integers.add(base)
 
@@ -76,6 +127,8 @@ def base_of(storage: torch.UntypedStorage) -> int:
     base = storage.data_ptr()
     if base and base not in _known:
         _known[base] = storage
+        if device.case.watched and base not in _fresh:
+            _note_held(storage)
         if base in unbacked:
             native.require(native.add_unbacked_storage(base, storage.nbytes(), unbacked[base]))
         else:

@@ -45,7 +45,7 @@ _EMPTY_FAMILY = {
 }
 
 # These touch no element and make no storage, so it does not matter where their operands are.
-_PASSIVE = {
+PASSIVE = {
     *(getattr(Tensor, name).__get__ for name in "shape dtype ndim requires_grad layout grad_fn is_leaf T".split()),
     *(getattr(Tensor, name) for name in "size stride numel dim is_contiguous element_size storage_offset".split()),
     *(getattr(Tensor, name) for name in "is_floating_point __len__ view transpose permute unsqueeze set_".split()),
@@ -123,7 +123,7 @@ class StandInMode(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if func in _PASSIVE or (fakes.in_use and fakes.are_traced(func, args)):
+        if func in PASSIVE or (fakes.in_use and fakes.are_traced(func, args)):
             return func(*args, **kwargs) if kwargs else func(*args)
         if func in _REPLACEMENTS:
             result = _REPLACEMENTS[func](*args, **kwargs) if kwargs else _REPLACEMENTS[func](*args)

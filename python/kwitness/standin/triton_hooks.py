@@ -131,6 +131,8 @@ class _Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self.names, self._kinds = list(source.signature), list(source.signature.values())
         self._scratch_bytes = getattr(metadata, "global_scratch_size", 0) * metadata.num_ctas
+        self.source, self.metadata = source, metadata
+        self.makes_pointers = False  # Of integers.
         self.may_overlap = bool(metadata.launch_pdl)
         self._formats: bytes | None = None
         self._function = source.fn
@@ -321,6 +323,7 @@ def _hook_compiler() -> None:
             variants.note_too_large(shortage)
             raise
         kernel._run.real = real
+        kernel._run.makes_pointers = b"tt.int_to_ptr" in kernel.kernel
         # A launcher may size its grid by these, so residency counts only what the launcher was told.
         kernel.n_regs = built.registers or kernel.n_regs
         warps, cooperative = kernel.metadata.num_warps, kernel.metadata.launch_cooperative_grid

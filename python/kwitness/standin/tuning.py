@@ -18,6 +18,11 @@ _contests: dict[Any, "_Contest"] = {}
 _launching: list["_Contest"] = []
 # Each tuner's cache at the end of the latest case that followed no earlier call.
 _remembered: dict[Any, dict[Any, Any]] = {}
+_tuned: set[Any] = set()  # The functions whose tuners have run.
+
+
+def is_tuned(kernel: Any) -> bool:
+    return kernel.fn in _tuned
 
 
 def end_case() -> None:
@@ -78,7 +83,10 @@ class _Contest:
         self._narrowed = False
         known = _remembered.get(tuner, {}) if device.case.after_earlier_call else {}
         tuner.cache_results = False
-        tuner.cache = dict(known) if device.case.cold_tuner else _WarmCache(known, self._warm_winner)
+        # A watched program has one process, in which a tuner is cold at first.
+        is_cold = device.case.cold_tuner or (device.case.watched and tuner.base_fn not in _tuned)
+        _tuned.add(tuner.base_fn)
+        tuner.cache = dict(known) if is_cold else _WarmCache(known, self._warm_winner)
 
     def shortlist(self, configs: list[Any]) -> list[Any]:
         """The configs to time, in the tuner's own order."""

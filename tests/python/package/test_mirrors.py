@@ -55,9 +55,13 @@ def test_phases() -> None:
 
 @pytest.mark.parametrize(
     ("enum", "header"),
-    [("Worker", "engine/runner/python/torch_streams.h"), ("BufferUse", "engine/core/findings/streams.h")],
+    [
+        ("Worker", "engine/runner/python/torch_streams.h"),
+        ("BufferUse", "engine/core/findings/streams.h"),
+        ("Doubt", "engine/runner/device/run_log.h"),
+    ],
 )
-def test_work_on_streams(enum: str, header: str) -> None:
+def test_enums_that_are_passed_as_numbers(enum: str, header: str) -> None:
     members = {name: number for name, number in vars(getattr(native, enum)).items() if name.isupper()}
     assert members == _numbered(_members(header, enum))
 

@@ -241,6 +241,33 @@ def load_file(file):
     return module
 
 
+# @if launch@
+KernelFile = relaunch = None  # @relaunch@
+
+
+def load_launch():
+    """A launcher that makes the witness's one launch. All of its programs run."""
+    import json
+
+    launch, place = json.loads(WITNESS["launch"]), source()
+    file = KernelFile(str((HERE / place.get("file", "")).resolve()), place.get("module", ""), launch["details"])
+    kernel, names = file.function(WITNESS["entry"]), WITNESS["case"]["arguments"]
+    return lambda *arguments: relaunch(file, kernel, launch, dict(zip(names, arguments, strict=True))), {}
+
+
+# @end@
+def load_launcher():
+    """Also gives the names that the call may use."""
+    if "setup" in WITNESS:
+        hook("setup")()
+    module = load(source())
+    scope = {"torch": torch, **vars(module)}
+    # @if builds@
+    scope |= vars(load(WITNESS["reference"])) if "reference" in WITNESS else {}
+    # @end@
+    return functools.reduce(getattr, WITNESS["entry"].split("."), module), scope
+
+
 class Argument:
     """A tensor, laid out as in the witness. The gaps between its elements hold poison."""
 
@@ -491,15 +518,7 @@ def main():
     # @end@
     rig_autotuners()
     try:
-        if "setup" in WITNESS:
-            hook("setup")()
-        launcher = module = load(source())
-        scope = {"torch": torch, **vars(module)}
-        # @if builds@
-        scope |= vars(load(WITNESS["reference"])) if "reference" in WITNESS else {}
-        # @end@
-        for part in WITNESS["entry"].split("."):
-            launcher = getattr(launcher, part)
+        launcher, scope = load_launch() if "launch" in WITNESS else load_launcher()
     except Exception as error:
         traceback.print_exc()
         finish(ERROR, f"the code does not load: {error}")

@@ -1,0 +1,60 @@
+#include "engine/runner/python/watch_json.h"
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "engine/core/paths.h"
+
+namespace kwitness::inline python_host {
+namespace {
+
+// A float comes as {"float": "inf"}, since JSON has no infinity.
+Value ScalarOf(const nlohmann::ordered_json& value) {
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_number()) return value.get<int64_t>();
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_null()) return std::monostate();
+  return std::strtod(value.at("float").get<std::string>().c_str(), nullptr);
+}
+
+}  // namespace
+
+std::string DescribeRun(const RunSettings& settings) {
+  return nlohmann::json{{"capability", settings.capability}, {"launch_work", settings.launch_work}}
+      .dump();
+}
+
+void BeginWatchedLaunch(RunLog& log, std::string_view text) {
+  const auto fields = nlohmann::ordered_json::parse(text);
+  WatchedLaunch watched = {{fields.at("file"), fields.at("entry")},
+                           {.module = fields.at("module"),
+                            .kernel = fields.at("kernel"),
+                            .grid = fields.at("grid"),
+                            .where = {fields.at("where").at(0), fields.at("where").at(1)},
+                            .details = fields.at("details").dump()}};
+  for (const auto& buffer : fields.at("buffers")) {
+    const DType type = DTypeNamed(buffer.at(2).get<std::string>()).value_or(DType::kU8);
+    watched.buffers.push_back({buffer.at(0), buffer.at(1), type, buffer.at(3)});
+  }
+  for (const auto& scalar : fields.at("scalars")) {
+    watched.scalars.push_back({scalar.at(0), ScalarOf(scalar.at(1))});
+  }
+  if (fields.contains("source")) log.NoteGenerated(watched.kernel, {fields.at("source"), ".py"});
+  log.BeginLaunch(std::move(watched));
+}
+
+std::string DescribeStop(const Stop& stop, bool is_listed) {
+  const Finding& finding = stop.finding;
+  nlohmann::json marks = nlohmann::json::array();
+  for (const auto& [where, label] : finding.marks) {
+    marks.push_back(nlohmann::json::array({ToText(where), where.file, where.line, label}));
+  }
+  const bool is_finding = stop.cause == Stop::Cause::kFinding;
+  return nlohmann::json{{"kind", is_finding ? NameOf(finding.kind) : ""},
+                        {"message", finding.message},
+                        {"marks", marks},
+                        {"is_listed", is_listed}}
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace kwitness::inline python_host

@@ -1,0 +1,118 @@
+"""The library's own tests. Each is named for the outcome that it must have under `kwitness run`."""
+
+import contextlib
+import threading
+
+import ops
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+assert torch.cuda.is_available()
+
+
+def ones(n):
+    return torch.ones(n, device="cuda")
+
+
+@pytest.mark.parametrize("n", [64, 128])
+def test_passed_double(n):
+    torch.testing.assert_close(ops.double(ones(n)), 2 * ones(n))
+
+
+def test_passed_in_a_thread():
+    results = []
+    thread = threading.Thread(target=lambda: results.append(ops.double(ones(64))))
+    thread.start()
+    thread.join()
+    assert results[0].is_cuda and results[0].sum() == 128
+
+
+def test_passed_with_garbage_that_is_never_used():
+    y = ops.double(ones(64), torch.empty(100, device="cuda"))
+    assert y.double()[:64].sum() == 128
+    assert torch.where(torch.arange(100, device="cuda") < 64, y, 0).sum() == 128
+    assert (y == 2)[:64].all()
+
+
+def test_passed_with_minus_one_from_the_host():
+    index = torch.empty(64, dtype=torch.int32, device="cuda").fill_(-1)
+    assert ops.lookup(index, ones(4)).sum() == 64
+
+
+@pytest.fixture(scope="module")
+def table():
+    rows = [ones(8), ones(8)]
+    return rows, torch.tensor([row.data_ptr() for row in rows], device="cuda")
+
+
+@pytest.mark.parametrize("turn", range(2))
+def test_passed_with_addresses_from_a_fixture(table, turn):
+    assert ops.gather_rows(table[1]).sum() == 16
+
+
+def test_passed_as_it_expects_a_refusal():
+    with pytest.raises(ValueError, match="Pointer"):
+        ops.double(torch.ones(64))
+
+
+@pytest.mark.parametrize("n", [5000, 100, 1000])
+def test_failed_overread(n):
+    torch.testing.assert_close(ops.overread(ones(n)), ones(n))
+
+
+def test_failed_whatever_it_catches():
+    with contextlib.suppress(BaseException):
+        ops.overread(ones(100))
+
+
+@pytest.mark.xfail
+def test_failed_whatever_it_expects():
+    ops.overread(ones(100))
+
+
+def test_failed_shift():
+    ops.shift(ones(64 * 50))
+
+
+def test_failed_accumulate():
+    assert (ops.accumulate(ones(64)).half() - 1).abs().max() < 1e-3
+
+
+def test_failed_reverse():
+    assert ops.reverse(ones(128)).sum() == 128
+
+
+def test_failed_lookup():
+    ops.lookup(torch.empty(64, dtype=torch.int32, device="cuda"), ones(4))
+
+
+def test_failed_gather_rows():
+    rows = [ones(8), ones(7)]
+    ops.gather_rows(torch.tensor([row.data_ptr() for row in rows], device="cuda"))
+
+
+def test_failed_local_kernel():
+    step = tl.constexpr(3)
+
+    @triton.jit
+    def strided(x_ptr):
+        tl.store(x_ptr + step * tl.arange(0, 4), 0.0)
+
+    strided[(1,)](ones(9))
+
+
+def test_failed_by_itself():
+    assert torch.equal(ops.double(ones(64)), ones(64)), "on cuda"
+
+
+def test_skipped_as_too_large():
+    x = ones(64 * 4096)
+    ops.iterate(x, 2000)
+    assert x.sum() < 0
+
+
+def test_skipped_as_too_large_for_torch():
+    x = ones(1 << 13).expand(1 << 13, -1)
+    assert (x @ x).sum() < 0

@@ -1,0 +1,74 @@
+"""`kwitness run script.py`: exit statuses, and what only a whole program shows."""
+
+import textwrap
+
+import pytest
+
+PRELUDE = "import sys, subprocess, torch, ops\nx = torch.ones(100, device='cuda')\n"
+
+
+def run_script(project, body, *options):
+    (project.folder / "script.py").write_text(PRELUDE + textwrap.dedent(body))
+    return project.run(*options, "script.py", "--json", "word")
+
+
+def test_a_script_gets_its_arguments_and_its_output_stays_out_of_the_json(project):
+    status, results, output = run_script(project, "print(__name__, sys.argv, ops.double(x).sum().item())")
+    assert (status, list(results)) == (0, ["_double"])
+    assert "__main__ ['script.py', '--json', 'word'] 200.0" in output
+
+
+def test_a_program_that_fails_by_itself_is_an_error(project):
+    status, results, _ = run_script(project, "ops.double(x); sys.exit(7)")
+    assert (status, results["_double"]["verdict"]) == (2, "accept")
+    assert "status 7" in results["script.py"]["reason"]
+
+
+def test_what_is_not_modelled_is_named(project):
+    status, results, _ = run_script(project, "ops.double(x); torch.cuda._lazy_init(); ops.overread(x)")
+    assert (status, list(results)) == (3, ["_double", "script.py"])
+    assert "needs a real GPU" in results["script.py"]["reason"]
+
+
+def test_a_sampled_launch_shows_a_bug_in_its_last_program(project):
+    body = "ops.iterate(torch.ones(64 * 200_000 - 1, device='cuda'), 2000)"
+    status, results, _ = run_script(project, body, "--time", "0.1")
+    [finding] = results["_iterate"]["findings"]
+    assert (status, finding["kind"]) == (1, "out_of_bounds")
+    assert (project.folder / finding["witness"]).stat().st_size < 4096
+
+
+def test_a_launch_that_a_gpu_refuses_is_found_in_a_child_process(project):
+    child = "import torch, ops; ops.double(torch.ones(64))"
+    (project.folder / "parent.py").write_text(
+        f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    )
+    status, results, _ = project.run("parent.py")
+    [finding] = results["_double"]["findings"]
+    assert (status, finding["kind"]) == (1, "launch_error") and finding["witness"]
+
+
+def test_poison_that_leaves_the_value_right_is_proved_by_other_fills(project):
+    status, results, output = run_script(project, "print(ops.maximum(x.int()).item(), 'is right')")
+    [finding] = results["_maximum"]["findings"]
+    assert (status, finding["kind"]) == (1, "uninitialized") and "1 is right" in output
+
+
+def test_a_race_between_streams_has_no_witness(project):
+    body = """
+        with torch.cuda.stream(torch.cuda.Stream()):
+            y = ops.double(x)
+        ops.double(y)
+    """
+    status, results, _ = run_script(project, body)
+    [finding] = results["_double"]["findings"]
+    assert (status, finding["kind"], finding["witness"]) == (1, "race", None)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [(["true"], 3, "launched no kernel"), (["gone.py"], 2, "no such file"), (["./gone"], 2, "cannot run")],
+)
+def test_a_run_that_checks_nothing_does_not_pass(project, line, status, words):
+    found, results, _ = project.run(*line)
+    assert found == status and words in results[line[0]]["reason"]
