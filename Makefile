@@ -6,7 +6,7 @@ RAY := $(CURDIR)/.venv/ray
 PEERS := $(CURDIR)/.venv/peers
 BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
-.PHONY: build demo test golden test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds
+.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds
 .PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
@@ -24,6 +24,10 @@ test:
 	@scripts/nvcc.sh
 	PATH="$$PATH:$(CURDIR)/build/cuda/bin" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	.venv/bin/python -m pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder
+
+# The same, with the tests that take long, and with all of each set that `test` only samples.
+test-sweeps:
+	@KWITNESS_SWEEPS=1 $(MAKE) --no-print-directory test
 
 # Records tests/python/golden/expected anew. Read the diff before you commit it.
 golden:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import jsonschema
 import pytest
 
 ROOT = Path(__file__).parents[2]
+SWEEPS = bool(os.environ.get("KWITNESS_SWEEPS"))
 
 
 def _closed(schema):
@@ -42,6 +44,8 @@ class Kwitness:
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("sweep") and not SWEEPS:
+        pytest.skip("it takes long, so `make test-sweeps` runs it")
     if not item.get_closest_marker("gpu"):
         return
     if not shutil.which("nvidia-smi") or subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode:
@@ -51,3 +55,9 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def kwitness():
     return Kwitness()
+
+
+@pytest.fixture(scope="session")
+def sweeps():
+    """Whether a test that can take a sample is to take all."""
+    return SWEEPS

@@ -1,6 +1,10 @@
-"""The corpus holds to its labels, and the search finds its bugs."""
+"""The corpus holds to its labels, and the search finds its bugs.
+
+`make test` takes every fourth correct kernel, with its broken twins. `make test-sweeps` takes them all.
+"""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -13,15 +17,29 @@ KERNELS = json.loads((CORPUS / "labels.json").read_text())["kernels"]
 
 
 @pytest.fixture(scope="module")
-def verified(kwitness, tmp_path_factory):
+def sample(tmp_path_factory, sweeps):
+    """A copy of the corpus, and the labels of the kernels in it."""
+    correct = [kernel["file"] for kernel in KERNELS if kernel["correct"]]
+    chosen = {*correct[:: 1 if sweeps else 4], "reduction/last_block_sum.cu"}
+    kept = [kernel for kernel in KERNELS if (kernel["twin"] or kernel["file"]) in chosen]
+    folder = shutil.copytree(CORPUS, tmp_path_factory.mktemp("sample") / "corpus")
+    (folder / "labels.json").write_text(json.dumps({"labelled_by": "model", "kernels": kept}))
+    for file in [folder / kernel["file"] for kernel in KERNELS if kernel not in kept]:
+        file.unlink()
+        shutil.rmtree(folder / "witnesses" / f"{file.stem}.run", ignore_errors=True)
+    return folder, kept
+
+
+@pytest.fixture(scope="module")
+def verified(kwitness, sample, tmp_path_factory):
     options = ["--strict", "--cases", "200", "--corpus", tmp_path_factory.mktemp("found"), "--python", sys.executable]
     line = [kwitness.path, "corpus", "verify", ".", "--json", *options]
-    return kwitness.parse("corpus", subprocess.run(line, cwd=CORPUS, capture_output=True, timeout=1800).stdout)
+    return kwitness.parse("corpus", subprocess.run(line, cwd=sample[0], capture_output=True, timeout=1800).stdout)
 
 
-def test_every_label_holds(verified):
+def test_every_label_holds(verified, sample):
     assert [(r["target"], r["reason"]) for r in verified["results"] if r["verdict"] != "accept"] == []
-    assert len(verified["results"]) == len(KERNELS)
+    assert len(verified["results"]) == len(sample[1])
 
 
 def test_every_bug_has_one_witness_and_a_correct_twin(verified):
