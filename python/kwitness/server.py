@@ -81,7 +81,8 @@ def _limit_allocations() -> None:
     with open("/proc/self/statm") as sizes:
         limit = int(sizes.read().split()[5]) * resource.getpagesize() + _RUNNER_BYTES
     with contextlib.suppress(ValueError):  # A lower limit is in force already.
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        # Only the soft one, which a compiler that the runner starts may raise again.
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 
 
 def _prepare(device: str) -> Callable[..., None]:

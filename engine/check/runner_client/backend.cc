@@ -14,8 +14,10 @@ std::unique_ptr<Backend> MakeBackend(const Contract& contract, DeviceKind device
     return std::make_unique<CudaBackend>(contract, device, capability, flags);
   }
   // Without either, Python finds a home of its own, whose cache is left alone.
-  if (!(Variable("HOME") + Variable("XDG_CACHE_HOME")).empty())
-    PruneTritonCache(CacheFolder("triton"), kMostCacheBytes);
+  if (!(Variable("HOME") + Variable("XDG_CACHE_HOME")).empty()) {
+    for (const char* cache : {"triton", "extensions"})
+      PruneTritonCache(CacheFolder(cache), kMostCacheBytes);
+  }
   server.Start(device);
   return std::make_unique<PythonBackend>(contract, device, capability, server);
 }

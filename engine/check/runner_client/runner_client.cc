@@ -225,6 +225,8 @@ Stop RunnerClient::Blame(const Death& death) const {
     case Phase::kCompiler:
       if (death.timed_out) return {Stop::Cause::kTooCostly, {.message = "it compiles too slowly"}};
       return {.finding = findings::CompilerDies(marks[0].where, how)};
+    case Phase::kBuilding:
+      return {Stop::Cause::kUnsupported, {.message = "the build of an extension " + how}};
     case Phase::kReference:
       return {Stop::Cause::kUserError, {.message = "the reference " + how, .marks = marks}};
     default:

@@ -17,7 +17,7 @@ namespace {
 constexpr int kTickMilliseconds = 50;
 // Imports from a cold disk, and compiles of heavily unrolled kernels, can take minutes.
 constexpr double kSecondsOutsideLauncher = 300;
-// For a runner that stays stopped, or stuck on a disk.
+// For a runner that stays stopped, or stuck on a disk or in a build.
 constexpr double kSecondsStalled = 3600;
 constexpr int kLastWordsMilliseconds = 2000;
 constexpr int kMostWaitsForLastWords = 60;
@@ -98,6 +98,7 @@ std::optional<Death> RunnerProcess::Watch(double launcher_seconds, RunnerTimes& 
   constexpr double kTick = kTickMilliseconds / 1000.0;
   double in_launcher = 0;
   double elsewhere = 0;
+  double building = 0;
   double stalled = 0;
   OwnTime own_time;
   times.longest_call = 0;
@@ -117,6 +118,12 @@ std::optional<Death> RunnerProcess::Watch(double launcher_seconds, RunnerTimes& 
     const Phase phase = channel_->status().phase;
     if (phase == Phase::kCompiler) times.compiling += kTick;
     const double own = own_time.ShareOf(kTick, pid());
+    if (phase == Phase::kBuilding) {
+      if (has_run_case_) times.compiling += kTick;
+      building += own;
+      if (building > kSecondsStalled) return Examine(true);
+      continue;
+    }
     (phase == Phase::kLauncher ? in_launcher : elsewhere) += own;
     times.own += own;
     times.longest_call = std::max(times.longest_call, in_launcher);

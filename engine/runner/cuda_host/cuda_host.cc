@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "engine/runner/cuda_host/reference.h"
+
 namespace kwitness::cuda {
 namespace {
 
@@ -17,6 +19,7 @@ CudaHost::CudaHost(Channel::Status& status, int capability, const std::filesyste
     : runtime(device, *this, capability), code(folder, call, device.machine().coverage()) {
   device.ReportTo(status);
   the_host = this;
+  ReportCoverageOf(*this);
 }
 
 void CudaHost::Enter(Phase phase, const std::function<void()>& users_code) {
@@ -47,10 +50,13 @@ void CudaHost::LeaveUsersCode() {
   if (std::uncaught_exceptions() == 0) throw CaseEnded();
 }
 
-CudaHost& TheHost() { return *the_host; }
-
-bool InLauncher() {
-  return OnRunnerThread() && the_host->device.status().phase == Phase::kLauncher;
+Machine* CudaHost::LaunchersMachine() {
+  const bool in_launcher = OnRunnerThread() && device.status().phase == Phase::kLauncher;
+  return in_launcher ? &device.machine() : nullptr;
 }
+
+void CudaHost::NoteOtherBlock() { CountReferenceBlock(); }
+
+CudaHost& TheHost() { return *the_host; }
 
 }  // namespace kwitness::cuda

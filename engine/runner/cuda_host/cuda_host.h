@@ -4,11 +4,12 @@
 #include <csetjmp>
 
 #include "engine/runner/cuda_host/host_code.h"
+#include "engine/runner/cuda_runtime/host_coverage.h"
 #include "engine/runner/cuda_runtime/runtime.h"
 
 namespace kwitness::cuda {
 
-struct CudaHost final : Host {
+struct CudaHost final : Host, CoveredCode {
   CudaHost(Channel::Status& status, int capability, const std::filesystem::path& folder,
            const SourceLocation& call);
 
@@ -23,6 +24,10 @@ struct CudaHost final : Host {
   bool passes_host_addresses() const override { return false; }
   bool handles_page_faults() const override { return true; }
 
+  Machine* LaunchersMachine() override;
+  Site* SiteAt(const void* return_address) override { return code.SiteAt(return_address); }
+  void NoteOtherBlock() override;
+
   Device device;
   Runtime runtime;
   HostCode code;
@@ -31,8 +36,5 @@ struct CudaHost final : Host {
 };
 
 CudaHost& TheHost();
-
-// Whether this thread is in the launcher's own code, where branches count as coverage.
-bool InLauncher();
 
 }  // namespace kwitness::cuda

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
 
-#include "engine/machine/trace/coverage.h"
+#include "engine/runner/cuda_runtime/host_lines.h"
 
 namespace kwitness::cuda {
 
@@ -23,27 +22,14 @@ class HostCode {
   const SourceLocation& Caller();
 
   // Null unless the call that returns to this address is in one of the user's lines.
-  Site* SiteAt(const void* return_address);
+  Site* SiteAt(const void* return_address) { return lines_.SiteAt(return_address); }
 
  private:
-  struct Row {
-    uintptr_t offset = 0;
-    SourceLocation where;
-  };
-
-  uintptr_t OffsetOf(uintptr_t address);
-  const SourceLocation* LineAt(uintptr_t offset) const;
-
   std::filesystem::path folder_;
   SourceLocation fallback_;
-  Coverage& coverage_;
+  HostLines lines_;
   void* library_ = nullptr;
   bool calls_libraries_ = false;
-  uintptr_t base_ = 0;
-  std::vector<Row> rows_;
-  // A cache, indexed by code offset divided by a length that is less than any call instruction's.
-  std::vector<Site*> sites_;
-  Site no_site_;
 };
 
 }  // namespace kwitness::cuda

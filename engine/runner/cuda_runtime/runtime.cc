@@ -49,9 +49,10 @@ int32_t Runtime::ReadSmCount() {
 Handle Runtime::StreamFor(Handle stream) {
   constexpr Handle kLegacyByName = 1;  // cudaStreamLegacy
   if (stream == 0 && build.has_per_thread_stream) return kPerThreadStream;
-  // Python may pass on one of torch's streams, which count as the default one.
+  // Python may pass on one of torch's streams. Unless they are shared, it is the default one.
   const bool is_torchs =
       host.passes_host_addresses() && stream > kPerThreadStream && !handles.WasMade(stream);
+  if (is_torchs && streams->is_shared()) return stream;
   if (stream == kLegacyByName || is_torchs) stream = kLegacyStream;
   if (stream > kPerThreadStream && !handles.IsLive(stream))
     throw Refusal(*this, findings::BadCall::kNoSuchStream);

@@ -43,11 +43,18 @@ class Host {
 
 // The work that has been queued since the user's code was entered. All earlier work is done.
 struct Streams {
-  explicit Streams(Machine& machine) : races(machine, order), watch(machine, order, races) {}
+  explicit Streams(Machine& machine) : Streams(machine, own_order, own_races) {}
+  // Goes on from work that others have queued, such as torch.
+  Streams(Machine& machine, StreamOrder& order, StreamRaces& races)
+      : own_races(machine, own_order), order(order), races(races), watch(machine, order, races) {}
   Streams(const Streams&) = delete;
 
-  StreamOrder order;
-  StreamRaces races;
+  bool is_shared() const { return &order != &own_order; }
+
+  StreamOrder own_order;
+  StreamRaces own_races;
+  StreamOrder& order;
+  StreamRaces& races;
   HostWatch watch;
   Captures captures;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/control.h"
@@ -56,9 +57,13 @@ TorchStreams& Streams() {
 }
 
 void Begin(Request request) {
+  std::optional<PythonHost>& host = TheRunner().host;
+  // With an engine, a case ends before its reply is sent.
+  if (host && !TheRunner().line) host->EndCase();
   TheRunner().streams.reset();
   TheRunner().finished.reset();
   TheDevice().BeginCase(std::move(request));
+  if (host) host->BeginCase();
   if (TheRunner().gpu) Gpu().BeginCase(Run());
 }
 
@@ -82,7 +87,7 @@ int kw_attach(int doorbell, int memory, int capability) {
   RunnerChannel& line = TheRunner().line.emplace(doorbell, memory);
   line.status().runner_pid = getpid();
   TheDevice().ReportTo(line.status());
-  TheRunner().host.emplace(TheDevice(), line, capability);
+  TheRunner().host.emplace(TheDevice(), &line, capability);
   Begin({.input = {.platform = {.sm_count = line.status().first_sm_count}}, .fill = kLoadingFill});
   return Run().request().input.platform.sm_count;
 }
@@ -99,7 +104,6 @@ const char* kw_exchange() {
   const std::span<const std::byte> message = TheRunner().line.value().Exchange(Run().Finish());
   if (message.empty()) return nullptr;
   Begin(FromBytes<Request>(message));
-  TheRunner().host.value().BeginCase();
   return Keep(DescribeCall(Run().request()));
 }
 
@@ -271,6 +275,38 @@ bool kw_begin_library_call(const char* file, int line) {
 bool kw_end_library_call() {
   TheRunner().host.value().EndCall();
   return !Run().reply().stop;
+}
+
+bool kw_add_extension(const char* library, const char* library_folders, int capability) {
+  if (!TheDevice().has_case()) Begin({});
+  std::optional<PythonHost>& host = TheRunner().host;
+  if (!host) host.emplace(TheDevice(), nullptr, capability);
+  std::vector<std::string> folders;
+  std::istringstream lines(library_folders);
+  for (std::string line; std::getline(lines, line);) folders.push_back(line);
+  return Run().Attempt([&] { host->AddExtension(library, folders); });
+}
+
+bool kw_begin_extension_call(const char* file, int line) {
+  return Run().Attempt([&] { TheRunner().host.value().BeginCall({file, line}, &Streams()); });
+}
+
+const char* kw_thrown_at() {
+  const SourceLocation where = std::exchange(TheRunner().host.value().thrown_at, {});
+  return Keep(fmt::format("{} {}", where.line, where.file));
+}
+
+uint64_t kw_device_address(const void* host) {
+  return TheDevice().memory().FromHost(reinterpret_cast<uintptr_t>(host));
+}
+
+bool kw_locate_storage(uint64_t address, int64_t* place) {
+  const Place found = TheDevice().memory().Locate(address);
+  if (!found.Holds(0) || found.allocation->storage.freed_at) return false;
+  place[0] = reinterpret_cast<int64_t>(found.allocation->storage.base);
+  place[1] = static_cast<int64_t>(found.allocation->storage.size);
+  place[2] = found.offset;
+  return true;
 }
 
 void kw_record_event(uint64_t event, uint64_t stream) {

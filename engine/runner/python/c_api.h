@@ -67,6 +67,15 @@ bool kw_launch(void* kernel, int64_t x, int64_t y, int64_t z, const char* format
 bool kw_can_run_library(const void* function);
 bool kw_begin_library_call(const char* file, int line);
 bool kw_end_library_call();
+// `library_folders` has one on each line. An extension's call ends as any library's does.
+bool kw_add_extension(const char* library, const char* library_folders, int capability);
+bool kw_begin_extension_call(const char* file, int line);
+// "LINE FILE", for the last exception that an extension threw.
+const char* kw_thrown_at();
+// The address that kernels have for a byte of a known storage. The host cannot follow it.
+uint64_t kw_device_address(const void* host);
+// Gives the base, the size and the offset of the storage that an address is in, if there is one.
+bool kw_locate_storage(uint64_t address, int64_t* place);
 
 // torch's streams and events. See torch_streams.h. `layout` is as in kw_add_returned.
 void kw_record_event(uint64_t event, uint64_t stream);

@@ -6,12 +6,20 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 
+#include "engine/core/text_file.h"
 #include "engine/runner/cuda_runtime/fat_binary.h"
 #include "engine/runner/cuda_runtime/last_error.h"
+#include "engine/runner/python/extension_faults.h"
 
 namespace kwitness::inline python_host {
 namespace {
+
+constexpr size_t kLargestReport = size_t{1} << 30;
+
+// Unwinds an extension. It is no std::exception, so that few handlers take it.
+struct CaseEnded {};
 
 // Any other dependency might be cuBLAS or the like, which would do nothing here and not say so.
 constexpr std::string_view kHarmlessLibraries[] = {"libkwitness_runner.so",
@@ -65,6 +73,11 @@ bool MayReachRealCuda(const link_map& library) {
 
 }  // namespace
 
+PythonHost::PythonHost(Device& device, RunnerChannel* line, int capability)
+    : line_(line), runtime_(device, *this, capability) {
+  cuda::ReportCoverageOf(*this);
+}
+
 bool PythonHost::CanRun(const void* function) {
   if (cuda::RegisteredFatBinaries().empty()) return false;
   const link_map* library = LibraryAt(function);
@@ -73,12 +86,32 @@ bool PythonHost::CanRun(const void* function) {
          !MayReachRealCuda(*library);
 }
 
-void PythonHost::BeginCall(SourceLocation where) {
-  caller_ = std::move(where);
-  runtime_.BeginUsersCode();
+void PythonHost::AddExtension(const std::filesystem::path& library,
+                              const std::vector<std::string>& library_folders) {
+  if (extensions_.empty()) CatchExtensionFaults(*this);
+  const std::filesystem::path folder = library.parent_path();
+  extensions_.emplace_back(library, folder / "lines", device().machine().coverage());
+  library_folders_.insert(library_folders_.end(), library_folders.begin(), library_folders.end());
+  // Two extensions may have kernels of one name, and neither may be held to the other's needs.
+  const std::string report = ReadTextFile(folder / "resources", kLargestReport);
+  for (const auto& [name, needs] : cuda::ParsePtxasReport(report)) {
+    const auto [known, is_new] = runtime_.build.kernels.try_emplace(name, needs);
+    if (is_new) continue;
+    known->second.registers = std::min(known->second.registers, needs.registers);
+    known->second.shared_bytes = std::min(known->second.shared_bytes, needs.shared_bytes);
+  }
+}
+
+void PythonHost::BeginCall(SourceLocation where, TorchStreams* streams) {
+  calls_.push_back({std::move(where), streams != nullptr});
+  if (calls_.size() > 1) return;
+  if (streams == nullptr) return runtime_.BeginUsersCode();
+  runtime_.streams.emplace(device().machine(), streams->order(), streams->races());
 }
 
 void PythonHost::EndCall() {
+  calls_.pop_back();
+  if (!calls_.empty()) return;
   runtime_.EndUsersCode();
   runtime_.streams.reset();
 }
@@ -98,18 +131,60 @@ ptx::Module& PythonHost::ModuleOf(const void* fat_binary) {
   ptx::Module*& module = modules_[fat_binary];
   if (module == nullptr) {
     module = &runtime_.device.LoadPtx(cuda::PtxIn(fat_binary, runtime_.gpu.capability),
-                                      {"/usr/include/", "/usr/lib/", "/usr/local/cuda"});
+                                      library_folders_);
   }
   return *module;
 }
 
-// An exception cannot pass through ctypes, and after an error code the library might exit or crash,
-// which would hide the real cause. So the runner answers from here, and the engine starts another.
+const SourceLocation* PythonHost::ExtensionLine() {
+  if (calls_.empty() || !calls_.back().is_extension || !cuda::OnRunnerThread()) return nullptr;
+  return cuda::InnermostLine([this](uintptr_t address) -> const SourceLocation* {
+    for (cuda::HostLines& lines : extensions_) {
+      if (const SourceLocation* where = lines.LineAt(address)) return where;
+    }
+    return nullptr;
+  });
+}
+
+const SourceLocation& PythonHost::Caller() {
+  static const SourceLocation kNowhere;
+  if (const SourceLocation* where = ExtensionLine()) return *where;
+  return calls_.empty() ? kNowhere : calls_.back().where;
+}
+
+Machine* PythonHost::LaunchersMachine() {
+  const bool in_launcher = cuda::OnRunnerThread() && device().status().phase == Phase::kLauncher;
+  return in_launcher ? &device().machine() : nullptr;
+}
+
+Site* PythonHost::SiteAt(const void* return_address) {
+  for (cuda::HostLines& lines : extensions_) {
+    if (Site* site = lines.SiteAt(return_address)) return site;
+  }
+  return nullptr;
+}
+
 void PythonHost::LeaveUsersCode() {
-  Device& device = runtime_.device;
-  device.status().phase = Phase::kOurs;
-  device.status().spent = true;
-  line_.Exchange(device.run().Finish());
+  // An exception cannot pass through ctypes, and after an error code the library might exit or
+  // crash, which would hide the real cause.
+  if (calls_.empty() || !calls_.back().is_extension) return AnswerAndExit();
+  // A destructor that runs during unwinding must be allowed to finish.
+  if (std::uncaught_exceptions() == 0) throw CaseEnded();
+}
+
+void PythonHost::Abandon(Stop stop) {
+  if (line_ == nullptr || !cuda::OnRunnerThread()) return;
+  device().run().End(std::move(stop));
+  AnswerAndExit();
+}
+
+// The engine then starts another runner.
+void PythonHost::AnswerAndExit() {
+  if (line_ == nullptr) return;
+  Reply reply = device().run().Finish();
+  device().status().phase = Phase::kOurs;
+  device().status().spent = true;
+  line_->Exchange(std::move(reply));
   _exit(0);
 }
 

@@ -1,39 +1,76 @@
-// Lets a Python launcher call a compiled library that is linked to the stand-in CUDA runtime.
+// Lets Python call compiled libraries that are linked to the stand-in CUDA runtime.
+//
+// There are two kinds. An extension was built by python/kwitness/extensions: its lines are known,
+// it catches exceptions on its way back to Python, and its streams are torch's. Any other library
+// is called through ctypes, and all its work counts as done when it returns.
 #pragma once
 
+#include <deque>
+#include <filesystem>
 #include <map>
+#include <string>
+#include <vector>
 
+#include "engine/runner/cuda_runtime/host_coverage.h"
+#include "engine/runner/cuda_runtime/host_lines.h"
 #include "engine/runner/cuda_runtime/runtime.h"
 #include "engine/runner/device/runner_channel.h"
+#include "engine/runner/python/torch_streams.h"
 
 namespace kwitness::inline python_host {
 
-class PythonHost final : public cuda::Host {
+class PythonHost final : public cuda::Host, public cuda::CoveredCode {
  public:
-  PythonHost(Device& device, RunnerChannel& line, int capability)
-      : line_(line), runtime_(device, *this, capability) {}
+  // `line` is null if there is no engine.
+  PythonHost(Device& device, RunnerChannel* line, int capability);
 
   // Whether the library that holds this function has registered kernels with the stand-in, and has
   // no other way to a GPU.
   static bool CanRun(const void* function);
 
-  // Call these around each call of such a library. `where` is the Python line that makes it.
-  void BeginCall(SourceLocation where);
+  // Call it before the library is loaded. Its line table and what ptxas said of its kernels lie
+  // beside it. Code under `library_folders` is not the user's.
+  void AddExtension(const std::filesystem::path& library,
+                    const std::vector<std::string>& library_folders);
+
+  // Call these around each call of a library. `where` is the Python line that makes it, and
+  // `streams` is given for an extension. Calls may nest.
+  void BeginCall(SourceLocation where, TorchStreams* streams = nullptr);
   void EndCall();
 
   void BeginCase();
   void EndCase();
 
-  const SourceLocation& Caller() override { return caller_; }
+  // The innermost line of an extension that is running, if there is one.
+  const SourceLocation* ExtensionLine();
+  // Ends the case from a place that cannot be unwound. It returns only if there is no engine.
+  void Abandon(Stop stop);
+  Device& device() { return runtime_.device; }
+
+  const SourceLocation& Caller() override;
   ptx::Module& ModuleOf(const void* fat_binary) override;
   void LeaveUsersCode() override;
   bool passes_host_addresses() const override { return true; }
   bool handles_page_faults() const override { return false; }
 
+  Machine* LaunchersMachine() override;
+  Site* SiteAt(const void* return_address) override;
+
+  SourceLocation thrown_at;  // Where an extension last threw an exception.
+
  private:
-  RunnerChannel& line_;
+  struct Call {
+    SourceLocation where;
+    bool is_extension = false;
+  };
+
+  void AnswerAndExit();
+
+  RunnerChannel* line_;
   cuda::Runtime runtime_;
-  SourceLocation caller_;
+  std::vector<Call> calls_;
+  std::deque<cuda::HostLines> extensions_;
+  std::vector<std::string> library_folders_ = {"/usr/include/", "/usr/lib/", "/usr/local/cuda"};
   std::map<const void*, ptx::Module*> modules_;  // By fat binary.
 };
 

@@ -23,6 +23,7 @@ class TorchStreams {
   explicit TorchStreams(Machine& machine) : machine_(machine), races_(machine, order_) {}
 
   cuda::StreamOrder& order() { return order_; }
+  cuda::StreamRaces& races() { return races_; }
 
   // Each piece of work is begun, run and ended. `name` is what messages call it.
   void Begin(Worker worker, cuda::Handle stream, const SourceLocation& where, const char* name);

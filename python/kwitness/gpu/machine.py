@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from kwitness import frames, native
 from kwitness.case import Case
 from kwitness.gpu import triton_hooks
-from kwitness.standin import sm_count, torch_hooks
+from kwitness.standin import foreign, sm_count, torch_hooks
 from kwitness.standin.device import CUDA, device
 from kwitness.standin.machine import Machine
 from kwitness.standin.patching import wrap
@@ -133,4 +133,5 @@ def install() -> None:
     """Installs the hooks. It must start nothing on the GPU, since it runs in the fork server."""
     device.real = True
     _stay_eager()
+    foreign.build_extensions()
     triton_hooks.install()

@@ -4,11 +4,13 @@ With no driver, such code fails or does nothing, and the results would be blamed
 routes are watched: ctypes, compiled Python modules, torch operators written in C++, DLPack and the CUDA array
 interface. Any other shows only as a launcher that takes addresses and launches nothing.
 
-One kind of library does run: one that is linked to the stand-in CUDA runtime, and is called through ctypes.
+Two kinds of library do run: an extension that kwitness.extensions has built, and one that is linked to the stand-in
+CUDA runtime and called through ctypes.
 """
 
 import ctypes
 import functools
+import importlib
 import itertools
 import os
 import traceback
@@ -23,7 +25,10 @@ from torch.utils._pytree import tree_leaves
 from kwitness import frames, native
 from kwitness.standin import places, storages, work
 from kwitness.standin.device import device
-from kwitness.standin.patching import wrap
+from kwitness.standin.patching import when_imported, wrap
+
+# Given a native function and its name, it gives what takes its place.
+Guard = Callable[[Callable[..., Any], str], Callable[..., Any]]
 
 OPERATOR_TYPES = frozenset((torch._ops.OpOverload, torch._ops.OpOverloadPacket))
 
@@ -188,19 +193,19 @@ def _guarded(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return call
 
 
-def _guard_members(owner: Any, prefix: str) -> None:
+def guard_members(owner: Any, prefix: str, guard: Guard) -> None:
     """Guards the native functions of a compiled module, of its classes and of its submodules."""
     for name, member in list(vars(owner).items()):
         if name.startswith("__") and name not in ("__init__", "__call__"):
             continue
         if isinstance(member, types.ModuleType):
             if member.__name__.startswith(prefix + "."):
-                _guard_members(member, member.__name__)
+                guard_members(member, member.__name__, guard)
         elif isinstance(member, type):
             if member.__module__ == prefix:
-                _guard_members(member, f"{prefix}.{name}")
+                guard_members(member, f"{prefix}.{name}", guard)
         elif type(member).__name__ in _NATIVE_FUNCTIONS:
-            guarded = _guarded(member, f"{prefix}.{name}")
+            guarded = guard(member, f"{prefix}.{name}")
             is_static = isinstance(owner, type) and not hasattr(type(member), "__get__")
             try:
                 setattr(owner, name, staticmethod(guarded) if is_static else guarded)
@@ -208,16 +213,23 @@ def _guard_members(owner: Any, prefix: str) -> None:
                 return
 
 
+def build_extensions() -> None:
+    """Makes torch's `load` and `load_inline` ours. A process that has no use for them never imports their package."""
+    loading = functools.partial(importlib.import_module, "kwitness.extensions.loading")
+    when_imported("torch.utils.cpp_extension", lambda builder: loading().take_over(builder))
+
+
 def install() -> None:
     _torch_namespaces.update(name.partition(":")[0] for name in torch._C._dispatch_get_all_op_names())
     _torch_namespaces.add("prim")
     _watch_ctypes()
+    build_extensions()
 
     @wrap(ExtensionFileLoader, "exec_module")
     def _(original: Any, loader: Any, module: types.ModuleType) -> None:
         original(loader, module)
         if frames.is_users(loader.path) and _reaches_gpu(loader.path):
-            _guard_members(module, module.__name__)
+            guard_members(module, module.__name__, _guarded)
 
     @wrap(torch.utils.dlpack, "to_dlpack")
     def _(original: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
