@@ -135,3 +135,13 @@ def backward(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 def one_hot(func: Any, tensor: Tensor, num_classes: int = -1) -> Tensor:
     is_captured = work.is_captured(work.stream) and num_classes > 0
     return run(cuda_ops.one_hot if is_captured else func, (tensor, num_classes), {})
+
+
+def attention(func: Any, *args: Any, **kwargs: Any) -> Tensor:
+    """The caller may have allowed only backends that a CPU lacks. The plain one computes the same."""
+    was_allowed = torch.backends.cuda.math_sdp_enabled()
+    torch.backends.cuda.enable_math_sdp(True)
+    try:
+        return run(func, args, kwargs)
+    finally:
+        torch.backends.cuda.enable_math_sdp(was_allowed)

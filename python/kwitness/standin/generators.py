@@ -1,6 +1,7 @@
-"""torch's random generators on the stand-in GPU. They draw the CPU's numbers, which are not a GPU's.
+"""torch's random generators on the stand-in GPU.
 
-A GPU's generator is a seed and an offset. Here each offset that it gives out names a state of the CPU's engine.
+A GPU's generator is a seed and an offset, from which philox.py draws. Every other draw is the CPU's, so each offset
+that a generator gives out also names a state of the CPU's engine.
 """
 
 from typing import Any
@@ -45,7 +46,7 @@ class Generator(_TorchGenerator, metaclass=_AnyGenerator):  # type: ignore[valid
 
 
 class _GpuGenerator(Generator):
-    _offset = 0
+    offset = 0
     shares_default_engine = False
 
     @property
@@ -61,20 +62,20 @@ class _GpuGenerator(Generator):
 
     def manual_seed(self, seed: int) -> Any:
         _TorchGenerator.manual_seed(self.engine, seed)
-        self._offset = 0
+        self.offset = 0
         return self
 
     def get_offset(self) -> int:
         seed, state = self.initial_seed(), _bytes_of(_TorchGenerator.get_state(self.engine))
         if (seed, 0) not in _states:
             _states[seed, 0] = _bytes_of(_TorchGenerator().manual_seed(seed).get_state())
-        while _states.setdefault((seed, self._offset), state) != state:
-            self._offset += _STEP
-        return self._offset
+        while _states.setdefault((seed, self.offset), state) != state:
+            self.offset += _STEP
+        return self.offset
 
     def set_offset(self, offset: int) -> Any:
         self.get_offset()  # So that it can come back here.
-        self._offset = offset
+        self.offset = offset
         if state := _states.get((self.initial_seed(), offset)):
             _TorchGenerator.set_state(self.engine, _on_host(state))
         return self
@@ -103,7 +104,7 @@ default.shares_default_engine = True
 def begin_case() -> None:
     if _states:
         _states.clear()
-        default._offset = 0
+        default.offset = 0
 
 
 def engine_for(generator: Any, place: places.Place | None) -> Any:

@@ -25,6 +25,7 @@ from kwitness.standin import (
     memory_stats,
     moves,
     nvml,
+    philox,
     places,
     storages,
     timing,
@@ -100,6 +101,8 @@ for _handler, _functions in (
     (calls.backward, _BACKWARD),
     (calls.on_integers, cuda_ops.DIFFERENT_ON_INTEGERS),
     (calls.always_different, cuda_ops.ALWAYS_DIFFERENT),
+    (philox.draw, philox.FUNCTIONS),
+    (calls.attention, (torch.nn.functional.scaled_dot_product_attention,)),
     (calls.one_hot, (torch.nn.functional.one_hot,)),
 ):
     _REPLACEMENTS.update({function: functools.partial(_handler, function) for function in _functions})

@@ -10,7 +10,7 @@ import types
 import pytest
 import torch
 import triton.testing
-from kwitness.standin import CaseEnded, absent_modules, memory_stats, nvml
+from kwitness.standin import CaseEnded, absent_modules, memory_stats, nvml, philox
 
 from tests.python.standin.test_torch import scale
 
@@ -125,3 +125,8 @@ def test_a_module_that_needs_the_driver_imports(project, tmp_path):
     subprocess.run([*compile_c, tmp_path / "needy.so", tmp_path / "stub"], check=True)
     with pytest.raises(CaseEnded, match=r"needy\.run cannot run: needy needs libcuda\.so"):
         project("import needy\n").needy.run()
+
+
+def test_philox_gives_the_known_answer():
+    # The first vector of Random123's kat_vectors for philox4x32-10.
+    assert philox.words(0, 0, range(1))[:, 0].tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
