@@ -4,6 +4,7 @@
 #include <climits>
 #include <cmath>
 
+#include "engine/check/runner_client/cache_pruning.h"
 #include "engine/check/trial/trial.h"
 #include "engine/core/float_format.h"
 
@@ -108,7 +109,11 @@ void Tally::Count(const Outcome& outcome, const std::map<std::string, int64_t>& 
 }
 
 void Tally::NoteReach(const std::vector<Reach>& changes) {
-  for (const Reach& news : changes) MergeReach(reach, news);
+  // Nobody can add a test for a line of the code that Inductor or Helion generates.
+  static const std::string generated = (CacheFolder("inductor") / "").string();
+  for (const Reach& news : changes) {
+    if (!news.where.file.starts_with(generated)) MergeReach(reach, news);
+  }
 }
 
 void Tally::Merge(const Tally& other) {

@@ -1,8 +1,10 @@
 """Stops a test whose own torch code, written for a GPU, is too much for this machine."""
 
 import contextlib
+import gc
 import os
 import resource
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -18,18 +20,19 @@ _PRODUCTS_IN_A_SECOND = 4e9
 _PRODUCTS = {torch.matmul, Tensor.matmul, Tensor.__matmul__, torch.mm, torch.bmm, torch.nn.functional.linear}
 
 _seconds = _seconds_left = float("inf")
+_share = 0
 _counted_since: float | None = None
 
 
 def apply(seconds: float) -> None:
     """Gives each test this much processor time for torch's ops, and this process its share of the machine."""
-    global _seconds
+    global _seconds, _share
     _seconds = seconds
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
     torch.set_num_threads(max(1, torch.get_num_threads() // workers))
-    share = os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() * 3 // 4 // workers
+    _share = min(os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() * 3 // 4 // workers, _MOST_BYTES)
     with open("/proc/self/statm") as sizes:
-        limit = int(sizes.read().split()[5]) * resource.getpagesize() + min(share, _MOST_BYTES)
+        limit = int(sizes.read().split()[5]) * resource.getpagesize() + _share
     with contextlib.suppress(ValueError):  # A lower limit is in force already.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 
@@ -37,6 +40,16 @@ def apply(seconds: float) -> None:
 def begin_test() -> None:
     global _seconds_left
     _seconds_left = _seconds
+
+
+def reclaim_memory() -> None:
+    """The traceback of a test that was stopped holds its tensors, in a cycle, and the next test needs the room."""
+    with open("/proc/self/statm") as sizes:
+        used = int(sizes.read().split()[5]) * resource.getpagesize()
+    if resource.getrlimit(resource.RLIMIT_DATA)[0] - used < _share // 2:
+        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+            vars(sys).pop(name, None)
+        gc.collect()
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from triton.runtime.jit import TensorWrapper
 
 from kwitness import frames
 from kwitness.run.description import Launch
+from kwitness.standin import inductor_hooks
 
 _MOST_FOR_A_KERNEL = 3
 _MOST_BYTES = 64 << 20
@@ -44,6 +45,8 @@ def consider(variant: Any, launch: Launch, tensors: list[torch.Tensor]) -> None:
     function = launch.kernel.fn
     # Addresses that it makes itself would lead to the originals.
     if variant in _variants or _counts[function] == _MOST_FOR_A_KERNEL or variant.makes_pointers or 0 in launch.grid:
+        return
+    if inductor_hooks.is_generated(launch.kernel):  # There are many, and they are not the user's to mend.
         return
     if sum(tensor.untyped_storage().nbytes() for tensor in tensors) > _MOST_BYTES:
         return

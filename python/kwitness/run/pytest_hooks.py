@@ -45,6 +45,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, Any]:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call() -> Generator[None, Any, Any]:
+    limits.reclaim_memory()
     try:
         result = yield
     except AssertionError:

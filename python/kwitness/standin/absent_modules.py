@@ -12,7 +12,6 @@ import re
 import sys
 import traceback
 import types
-from collections.abc import Iterator
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from typing import Any, NoReturn
 
@@ -28,8 +27,8 @@ _MISSING_OPERATOR = re.compile(r"'_OpNamespace' '(\w+)' object has no attribute 
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 _replaced: list[str] = []
-# For each module whose import failed and was caught, the names that the import would have bound.
-_left_out: dict[str, set[str]] = {}
+# For each module that was not found, the import statements that were running: files and lines, the innermost first.
+_not_found: dict[str, set[tuple[tuple[str, int], ...]]] = {}
 
 
 class _Member:
@@ -52,17 +51,31 @@ def _replacement(name: str, why: str) -> types.ModuleType:
     return module
 
 
-def _import_statements(frame: types.FrameType) -> Iterator[tuple[ast.Import | ast.ImportFrom, bool]]:
-    """The one that the frame is at, if any, and whether a `try` or a `with` is around it."""
-    if frame.f_code.co_code[frame.f_lasti] != _IMPORT_NAME:
-        return
-    line = frame.f_lineno
-    tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
-    guards = [node.body for node in ast.walk(tree) if isinstance(node, ast.With) or getattr(node, "handlers", None)]  # type: ignore[attr-defined]
-    is_guarded = any(body[0].lineno <= line <= body[-1].end_lineno for body in guards)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno <= line <= (node.end_lineno or 0):
-            yield node, is_guarded
+def _running_imports() -> tuple[tuple[str, int], ...]:
+    """Nothing if the module is only being asked about, as by `find_spec` or `import_module`."""
+    stack = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
+    stack = [frame for frame in stack if not frame.f_code.co_filename.startswith(("<frozen", frames.OWN_FOLDER))]
+    at_imports = [frame for frame in stack if frame.f_code.co_code[frame.f_lasti] == _IMPORT_NAME]
+    if at_imports[:1] != stack[:1] or not stack or not frames.is_users(stack[0].f_code.co_filename):
+        return ()
+    return tuple((frame.f_code.co_filename, frame.f_lineno) for frame in at_imports)
+
+
+def _optional_names(imports: tuple[tuple[str, int], ...]) -> set[str] | None:
+    """What the innermost `try` or `with` around one of the statements imports. None if there is no such."""
+    for file, line in imports:
+        nodes: list[Any] = list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
+        for body in reversed(
+            [node.body for node in nodes if isinstance(node, ast.With) or getattr(node, "handlers", 0)]
+        ):
+            if body[0].lineno <= line <= body[-1].end_lineno:
+                aliases = [node for statement in body for node in ast.walk(statement) if isinstance(node, ast.alias)]
+                return {alias.asname or alias.name for alias in aliases}
+    return None
+
+
+def _is_compiled(module: str) -> bool:
+    return _COMPILED_NAME.fullmatch(module.rpartition(".")[2]) is not None
 
 
 class _Finder:
@@ -70,19 +83,12 @@ class _Finder:
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if not _COMPILED_NAME.fullmatch(name.rpartition(".")[2]):
+        if not (imports := _running_imports()):
             return None
-        if any(finder.find_spec(name, path) for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]):
-            return None
-        stack = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
-        stack = [frame for frame in stack if not frame.f_code.co_filename.startswith("<frozen")]
-        # `find_spec` and `import_module` only ask whether it is there.
-        if not frames.is_users(stack[0].f_code.co_filename) or not any(_import_statements(stack[0])):
-            return None
-        guarded = [node for frame in stack for node, is_guarded in _import_statements(frame) if is_guarded]
-        if not guarded:
-            return ModuleSpec(name, cls)  # type: ignore[arg-type]
-        _left_out.setdefault(name, set()).update(alias.asname or alias.name for alias in guarded[0].names)
+        if _is_compiled(name) and _optional_names(imports) is None:
+            later = sys.meta_path[sys.meta_path.index(cls) + 1 :]
+            return None if any(finder.find_spec(name, path) for finder in later) else ModuleSpec(name, cls)  # type: ignore[arg-type]
+        _not_found.setdefault(name, set()).add(imports)
         return None
 
     @staticmethod
@@ -94,21 +100,31 @@ class _Finder:
         pass
 
 
+def _unset_names(error: BaseException) -> set[str]:
+    """The names on the line that has failed which are None, or not defined, if that is what the error says."""
+    if isinstance(error, NameError):
+        return {error.name or ""}
+    if not isinstance(error, AttributeError | TypeError) or "'NoneType' object" not in str(error):
+        return set()
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    names = re.findall(r"\w+", linecache.getline(frame.f_code.co_filename, line))
+    return {name for name in names if frame.f_globals.get(name, 0) is None}
+
+
 def blame(error: BaseException) -> str | None:
-    """What is missing, if the error comes of using a compiled module that is not there."""
-    if not (_replaced or _left_out):
-        return None
-    if operator := _MISSING_OPERATOR.match(str(error)):
+    """What is missing, if the error comes of using a module that is not there."""
+    missing = {name: imports for name, imports in _not_found.items() if name not in sys.modules}
+    compiled = [*_replaced, *filter(_is_compiled, missing)]
+    if compiled and (operator := _MISSING_OPERATOR.match(str(error))):
         name = "::".join(filter(None, operator.groups()))
-        return f"the C++ operator {name} cannot run: {', '.join([*_replaced, *_left_out])} could not be loaded"
-    text = str(error)
-    if isinstance(error, AttributeError | TypeError | NameError) and (
-        isinstance(error, NameError) or "NoneType" in text
-    ):
-        text += " ".join(frame.line or "" for frame in traceback.extract_tb(error.__traceback__)[-1:])
-    for module, names in _left_out.items():
-        if any(re.search(rf"\b{re.escape(name)}\b", text) for name in (module, *names)):
+        return f"the C++ operator {name} cannot run: {', '.join(compiled)} could not be loaded"
+    unset = _unset_names(error) if error.__traceback__ else set()
+    for module, attempts in missing.items():
+        is_used = unset and any(unset & (_optional_names(imports) or set()) for imports in attempts)
+        if _is_compiled(module) and (is_used or re.search(rf"\b{re.escape(module)}\b", str(error))):
             return f"the compiled module {module} has not been built"
+        if is_used:
+            return f"the optional module {module} is not installed"
     return None
 
 

@@ -117,12 +117,18 @@ def dlpack_device(tensor: torch.Tensor) -> Any:
     return tensor.__dlpack_device__()
 
 
-def is_custom_operator(operator: Any) -> bool:
-    """Whether it is the user's own. Only one that is written in Python can run."""
+def _is_on_device(argument: object) -> bool:
+    if isinstance(argument, torch.device):
+        return argument.type == "cuda" and not device.in_reference
+    return _is_device_tensor(argument) or (_is_device_address(argument) and not device.in_reference)
+
+
+def is_custom_operator(operator: Any, arguments: Any) -> bool:
+    """Whether it is the user's own, in Python. One in C++ may be given only the host's values, as torchvision does."""
     name: str = getattr(operator, "overloadpacket", operator)._qualified_op_name
     if name in operators_in_python:
         return True
-    if name.partition(":")[0] not in _torch_namespaces and not device.in_reference:
+    if name.partition(":")[0] not in _torch_namespaces and any(map(_is_on_device, tree_leaves(arguments))):
         _refuse(f"the C++ operator {name}")
     return False
 

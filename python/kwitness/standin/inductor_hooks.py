@@ -39,6 +39,12 @@ def is_copy(kernel: Any) -> bool:
     return hasattr(kernel, "is_copy")
 
 
+def is_generated(kernel: Any) -> bool:
+    """Whether Inductor wrote it. Helion's code, which is in the same folder, has no tuner of Inductor's."""
+    is_in_folder = kernel.fn.__code__.co_filename.startswith(frames.GENERATED_FOLDER)
+    return "triton_heuristics" in kernel.__globals__ and is_in_folder
+
+
 def _cache_dir() -> str:
     os.makedirs(frames.GENERATED_FOLDER, exist_ok=True)
     return frames.GENERATED_FOLDER.rstrip(os.sep)

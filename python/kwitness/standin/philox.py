@@ -1,7 +1,8 @@
 """Gives a program's seeded tensors the values that they have on a GPU of `--arch`.
 
 A test's tolerance is often tuned to its seed's data, and fails on other data. This follows torch's
-ATen/native/cuda/DistributionTemplates.h and cuRAND's Philox4x32-10, for the uniform and the normal distribution.
+ATen/native/cuda/DistributionTemplates.h and cuRAND's Philox4x32-10, for the uniform and the normal distribution,
+and Randperm.cuh for permutations.
 """
 
 import math
@@ -92,7 +93,7 @@ _TRANSFORMS: dict[Any, Callable[..., Transform]] = {
     Tensor.normal_: lambda _, *args, **options: _normal(*args, **_only("mean std", options)),
     init.normal_: lambda **options: _normal(**_only("mean std", options)),
 }
-FUNCTIONS = tuple(_TRANSFORMS)
+FUNCTIONS = (*_TRANSFORMS, torch.randperm)
 
 
 def _renamed(options: dict[str, Any], low: str, high: str) -> dict[str, Any]:
@@ -118,6 +119,28 @@ def _fill(flat: Tensor, transform: Transform, generator: Any) -> bool:
     return True
 
 
+def _permute(flat: Tensor, generator: Any) -> bool:
+    """Sorts by random keys, which have enough bits to differ nine times in ten, and shuffles those that are equal."""
+    count, seed = flat.numel(), generator.initial_seed()
+    bits = math.ceil(math.log2(count - (6 * count**2 + 1) / (12 * math.log(0.9))))
+    if bits > 32:
+        return False
+    # A key is 64 bits, modulo the range of an int32. These few elements each have a thread.
+    high, low = words(seed, generator.offset // 4, range(count))[:2]
+    keys = ((high + low) % _WORD + (1 << 31)) % (1 << bits) ^ (bits == 32) << 31
+    order = np.argsort(keys, kind="stable")
+    sizes = np.unique(keys, return_counts=True)[1]
+    starts = np.cumsum(sizes) - sizes
+    for start, size in zip(starts[sizes > 1].tolist(), sizes[sizes > 1].tolist(), strict=True):
+        for draws, last in enumerate(range(size - 1, 0, -1)):
+            word = words(seed, generator.offset // 4 + 1 + draws // 4, range(start, start + 1))[draws % 4, 0]
+            pair = [start + last, start + word % (last + 1)]
+            order[pair] = order[pair[::-1]]
+    flat.copy_(torch.from_numpy(order))
+    generator.offset += 4 + -(-count // 4) * 4
+    return True
+
+
 def draw(func: Any, *args: Any, **kwargs: Any) -> Tensor:
     """The CPU's op checks the arguments and makes the result, whose values are then replaced."""
     if not device.case.watched or work.capture is not None:
@@ -127,12 +150,17 @@ def draw(func: Any, *args: Any, **kwargs: Any) -> Tensor:
     before = torch._C.Generator.get_state(engine)
     result: Tensor = calls.run(func, args, kwargs)
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch._C._DisableAutocast():
-        is_modelled = work.is_plain(result) and 0 < result.numel() <= _MOST_ELEMENTS and torch._C._has_storage(result)
+        is_modelled = work.is_plain(result) and 0 < result.numel() <= _MOST_ELEMENTS
         if is_modelled and places.of(result) in places.ON_A_GPU and hasattr(generator, "offset"):
             # Elements are numbered in the order of their addresses.
             ordered = result.detach().permute(sorted(range(result.dim()), key=lambda axis: -result.stride(axis)))
             flat = ordered.reshape(-1)
-            if _fill(flat, _TRANSFORMS[func](*args, **kwargs), generator):
+            is_permutation = func is torch.randperm
+            if (
+                _permute(flat, generator)
+                if is_permutation
+                else _fill(flat, _TRANSFORMS[func](*args, **kwargs), generator)
+            ):
                 ordered.copy_(flat.view(ordered.shape))
-                torch._C.Generator.set_state(engine, before)  # The host's own draws go on as if nothing had been drawn.
+                torch._C.Generator.set_state(engine, before)  # The host's own numbers are not used up.
     return result

@@ -133,7 +133,7 @@ class StandInMode(TorchFunctionMode):
             if memory_stats.is_counting:
                 memory_stats.note_all() if func in _BACKWARD else memory_stats.note(result)
             return result
-        if type(func) in foreign.OPERATOR_TYPES and foreign.is_custom_operator(func):
+        if type(func) in foreign.OPERATOR_TYPES and foreign.is_custom_operator(func, (args, kwargs)):
             return func(*args, **kwargs or {})  # Its body comes back here.
         first = args[0] if args else None
         if type(first) is list and first:

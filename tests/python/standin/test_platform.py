@@ -10,7 +10,8 @@ import types
 import pytest
 import torch
 import triton.testing
-from kwitness.standin import CaseEnded, absent_modules, memory_stats, nvml, philox
+from kwitness.standin import CaseEnded, absent_modules, foreign, memory_stats, nvml
+from kwitness.standin.device import device
 
 from tests.python.standin.test_torch import scale
 
@@ -80,7 +81,7 @@ def project(gpu, tmp_path, monkeypatch):
     """Imports a module with the given text."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(absent_modules, "_replaced", [])
-    monkeypatch.setattr(absent_modules, "_left_out", {})
+    monkeypatch.setattr(absent_modules, "_not_found", {})
 
     def load(text: str) -> types.ModuleType:
         (tmp_path / "some_project.py").write_text(text)
@@ -114,6 +115,20 @@ def test_an_optional_module_stays_missing_and_is_named_when_it_is_used(project):
     assert blamed == ["the compiled module scan_cuda has not been built", None]
 
 
+def test_an_optional_package_is_named_too(project):
+    module = project("try:\n    from scans import fast\nexcept ImportError:\n    fast = None\nscan = lambda: fast()\n")
+    with pytest.raises(TypeError) as raised:
+        module.scan()
+    assert absent_modules.blame(raised.value) == "the optional module scans is not installed"
+
+
+def test_an_operator_in_cpp_runs_on_what_is_the_hosts(gpu, monkeypatch):
+    monkeypatch.setattr(foreign, "_torch_namespaces", set())
+    assert torch.ops.aten.neg(torch.ones(1, device="cpu")).item() == -1
+    with pytest.raises(CaseEnded, match=r"the C\+\+ operator aten::neg"):
+        torch.ops.aten.neg(torch.ones(1, device="cuda"))
+
+
 def test_any_other_missing_module_is_an_error(project):
     with pytest.raises(ModuleNotFoundError):
         project("import scan_helpers\n")
@@ -127,6 +142,13 @@ def test_a_module_that_needs_the_driver_imports(project, tmp_path):
         project("import needy\n").needy.run()
 
 
-def test_philox_gives_the_known_answer():
-    # The first vector of Random123's kat_vectors for philox4x32-10.
-    assert philox.words(0, 0, range(1))[:, 0].tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+def test_a_seed_gives_a_watched_program_an_h100s_numbers(gpu, monkeypatch):
+    monkeypatch.setattr(device.case, "watched", True)
+    torch.manual_seed(42)
+    drawn = [torch.randn(5, device="cuda"), torch.randn(1500001, device="cuda", dtype=torch.bfloat16)]
+    drawn += torch.rand(3, 700, device="cuda", dtype=torch.half), torch.randint(3, 1000, (900,), device="cuda")
+    drawn += torch.randint(77, (9,), device="cuda"), torch.randn(3, device="cpu")
+    # Recorded with torch 2.11: the first two elements and the last.
+    recorded = [[0.194, 2.1614, -1.9244], [0.1387, -0.1084, 0.0762], [0.7295, 0.1193, 0.9014]]
+    recorded += [782, 893, 14], [69, 62, 20], [0.3367, 0.1288, 0.2345]
+    assert [x.flatten()[[0, 1, -1]].tolist() for x in drawn] == [pytest.approx(x, abs=1e-4) for x in recorded]
