@@ -11,6 +11,7 @@
 #include "generators/ordinary.h"
 #include "generators/parts.h"
 #include "generators/shrink.h"
+#include "generators/task_values.h"
 
 namespace kwitness::inline generators {
 namespace {
@@ -99,7 +100,7 @@ Case CaseSpace::Smallest() const {
     }
   }
   ResetOperands(rules(), smallest);
-  return smallest;
+  return WithFairValues(rules(), std::move(smallest));
 }
 
 Case CaseSpace::Draw(Random& random, const SizeLimit& limit) const {
@@ -118,13 +119,13 @@ Case CaseSpace::Redraw(Case from, Random& random) const {
   from.platform = DrawPlatform(random);
   DrawOperands(rules(), random, from);
   DrawUpstream(rules().contract(), random, from);
-  return from;
+  return WithFairValues(rules(), std::move(from));
 }
 
 Case CaseSpace::RedrawLoneEnd(Case from, Random& random) const {
   from = Redraw(std::move(from), random);
   DrawLoneEnd(rules(), random, from);
-  return from;
+  return WithFairValues(rules(), std::move(from));
 }
 
 Case CaseSpace::Mutate(const Case& from, Random& random, const SizeLimit& limit) const {
@@ -135,7 +136,7 @@ Case CaseSpace::Mutate(const Case& from, Random& random, const SizeLimit& limit)
   do {
     MutateOnce(shapes_, random, limit, mutant);
   } while (mutant == from || random.Chance(0.3));
-  return mutant;
+  return WithFairValues(rules(), std::move(mutant));
 }
 
 Case CaseSpace::DrawWorkload(Random& random, const SizeLimit& limit) const {
@@ -155,14 +156,14 @@ Case CaseSpace::DrawWorkload(Random& random, const SizeLimit& limit) const {
     if (promise(other) > promise(best)) best = std::move(other);
   }
   kwitness::DrawWorkload(rules(), random, best);
-  return best;
+  return WithFairValues(rules(), std::move(best));
 }
 
 Case CaseSpace::MutateWorkload(const Case& from, Random& random, const SizeLimit& limit) const {
   Case mutant = from;
   if (from.dims.empty() || random.Chance(0.5)) {
     kwitness::MutateWorkload(rules(), random, mutant);
-    return mutant;
+    return WithFairValues(rules(), std::move(mutant));
   }
   // Errors grow with the length of something, and which dim that is has to be tried.
   const size_t dim = random.Next() % from.dims.size();
@@ -170,7 +171,7 @@ Case CaseSpace::MutateWorkload(const Case& from, Random& random, const SizeLimit
   wish.sizes[dim] = from.dims[dim] * random.Between(2, 8) + 1;
   Reshape(shapes_, wish, from.types, limit, mutant);
   if (mutant == from) kwitness::MutateWorkload(rules(), random, mutant);
-  return mutant;
+  return WithFairValues(rules(), std::move(mutant));
 }
 
 std::optional<Case> CaseSpace::WithDim(const Case& from, size_t dim, int64_t size,
@@ -195,7 +196,7 @@ std::optional<Case> CaseSpace::WithValue(const Case& from, size_t parameter, con
   if (const std::optional<size_t> dim = rules().DimOf(parameter)) {
     return WithDim(from, *dim, std::get<int64_t>(*stored), {2 * rules().TotalElements(from.dims)});
   }
-  if (ElementCount(slot.shape) == 0) return std::nullopt;
+  if (ElementCount(slot.shape) == 0 || rules().contract().task) return std::nullopt;
   Case changed = from;
   changed.operands[parameter].absent = false;
   if (slot.tensor()) {

@@ -5,6 +5,7 @@
 #include "generators/operands.h"
 #include "generators/ordinary.h"
 #include "generators/parts.h"
+#include "generators/task_values.h"
 
 namespace kwitness::inline generators {
 namespace {
@@ -43,7 +44,7 @@ Case LongCases::Of(const TryLine& line, Random& random) const {
 Case LongCases::WithLoneEnd(Case from, Random& random) const {
   DrawLoneEnd(shapes_.rules(), random, from);
   for (Operand& operand : from.operands) operand.layout = {};
-  return from;
+  return WithFairValues(shapes_.rules(), std::move(from));
 }
 
 Case LongCases::WithValues(Sizes sizes, Types types, Random& random) const {
@@ -62,7 +63,7 @@ Case LongCases::WithValues(Sizes sizes, Types types, Random& random) const {
   made.platform.tuner_choice = DrawPlatform(random).tuner_choice;
   DrawUpstream(rules.contract(), random, made);
   made.sampled = true;
-  return made;
+  return WithFairValues(rules, std::move(made));
 }
 
 }  // namespace kwitness::inline generators

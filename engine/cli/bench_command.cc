@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "engine/check/task/check_solution.h"
 #include "engine/cli/command.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/targets.h"
@@ -15,6 +16,7 @@
 #include "engine/report/reports.h"
 #include "engine/tools/bench/bench.h"
 #include "engine/tools/bench/plan.h"
+#include "engine/tools/bench/task_timer.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -23,6 +25,8 @@ class BenchCommand : public Command {
  public:
   void Declare(Options& options) override {
     DeclareTargets(options);
+    options.Value("--against", "PROBLEM", "Time solutions beside the Model of this task or these",
+                  [this](Word word) { against_ = ReadPath(word); });
     options.List("--dims", "M=4096,N=1024", "Dims, types and scalars to time (three sizes)",
                  [this](Word word) {
                    for (Settings& size : ParseSettings(word)) sizes_.push_back(std::move(size));
@@ -49,11 +53,12 @@ class BenchCommand : public Command {
 
   int Run() override {
     ForkServer server(python_);
-    for (const Task& task : ResolveTargets(operands_)) {
-      const auto* contract = std::get_if<Contract>(&task);
+    for (const Target& target : ResolveWithSolutions(operands_, against_)) {
       Benchmark benchmark;
-      Result result =
-          contract != nullptr ? CheckAndTime(*contract, server, benchmark) : std::get<Result>(task);
+      const auto check = [&](const auto& held) { return CheckAndTime(held, server, benchmark); };
+      Result result = std::visit(check, target);
+      const auto timed = [](const SizeTimes& size) { return size.kernel.runs > 0; };
+      if (std::ranges::none_of(benchmark.sizes, timed)) benchmark = {};
       Add(std::move(result), std::move(benchmark));
     }
     if (!plot_.empty()) WritePlot();
@@ -80,9 +85,27 @@ class BenchCommand : public Command {
       Bench(rules, plan, run_.nvcc, python_, benchmark);
     });
     result.target = name;
-    const auto timed = [](const SizeTimes& size) { return size.kernel.runs > 0; };
-    if (std::ranges::none_of(benchmark.sizes, timed)) benchmark = {};
     return result;
+  }
+
+  Result CheckAndTime(const SolutionFile& solution, ForkServer& server,
+                      Benchmark& benchmark) const {
+    ProgressLine line;
+    const std::string name = DisplayPath(solution.file);
+    Result result = CheckSolution(solution, search_, server, [&](const Progress& progress) {
+      line.Show(ProgressText(progress), name);
+    });
+    if (result.verdict != Verdict::kAccept) return result;
+    line.Show("timing", name);
+    CatchInto(result, [&] {
+      BenchSolution(solution, DescribeTask(solution, search_, server), sizes_, python_, benchmark);
+    });
+    return result;
+  }
+
+  static Result CheckAndTime(const Result& error, ForkServer& /*server*/,
+                             Benchmark& /*benchmark*/) {
+    return error;
   }
 
   void Add(Result result, Benchmark benchmark = {}) {
@@ -109,6 +132,7 @@ class BenchCommand : public Command {
 
   std::vector<Settings> sizes_;
   std::filesystem::path plot_;
+  std::filesystem::path against_;
 
   std::vector<Result> results_;
   std::vector<Benchmark> benchmarks_;  // One for each result.

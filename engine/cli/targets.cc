@@ -1,6 +1,8 @@
 #include "engine/cli/targets.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/check/bugs/folder_walk.h"
 #include "engine/contract/syntax/parse.h"
@@ -22,7 +24,10 @@ std::vector<Contract> ContractsInFile(const fs::path& file) {
   if (!Exists(file)) throw UserError("there is no such file or folder", {file});
   std::vector<Contract> contracts = ReadContracts(file);
   if (contracts.empty()) {
-    throw UserError("it has no contract; one begins with the line `kwitness: NAME`", {file});
+    throw UserError(MayContain(file, "ModelNew")
+                        ? "it has no contract; for a task's solution, give --against PROBLEM"
+                        : "it has no contract; one begins with the line `kwitness: NAME`",
+                    {file});
   }
   return contracts;
 }
@@ -54,7 +59,7 @@ class TaskList {
     });
   }
 
-  std::vector<Task> Take() { return std::move(tasks_); }
+  std::vector<Task> Take() { return std::exchange(tasks_, {}); }
 
  private:
   void Attempt(const std::string& name, const std::function<void()>& work) {
@@ -86,6 +91,30 @@ class TaskList {
   size_t met_ = 0;  // Contracts and errors, repeats included.
 };
 
+std::vector<Target> SolutionsAgainst(const std::vector<std::string>& targets,
+                                     const fs::path& against) {
+  std::optional<Problems> problems;
+  if (auto error = ErrorOf(against, [&] { problems.emplace(against); })) return {*std::move(error)};
+  std::vector<Target> found;
+  std::set<fs::path> seen;
+  const auto attempt = [&](const fs::path& path, const std::function<void()>& work) {
+    if (auto error = ErrorOf(DisplayPath(path), work)) found.emplace_back(*std::move(error));
+  };
+  const auto add = [&](const fs::path& file) {
+    if (!seen.insert(AbsolutePath(file)).second) return;
+    attempt(file, [&] { found.emplace_back(problems->Match(file)); });
+  };
+  for (const std::string& target : targets) {
+    attempt(target, [&] {
+      if (!fs::is_directory(target)) return add(target);
+      const std::vector<fs::path> files = problems->SolutionsUnder(target);
+      if (files.empty()) throw UserError("no file in this folder defines ModelNew", {target});
+      std::ranges::for_each(files, add);
+    });
+  }
+  return found;
+}
+
 }  // namespace
 
 std::vector<Contract> ContractsIfAny(const fs::path& file) {
@@ -103,6 +132,26 @@ std::vector<Task> ResolveTargets(const std::vector<std::string>& targets) {
   TaskList list;
   for (const std::string& target : targets) list.AddTarget(target);
   return list.Take();
+}
+
+std::vector<Target> ResolveWithSolutions(const std::vector<std::string>& targets,
+                                         const fs::path& against) {
+  if (!against.empty()) return SolutionsAgainst(targets, against);
+  std::vector<Target> found;
+  TaskList list;
+  for (const std::string& target : targets) {
+    bool is_solution = false;
+    ErrorOf("", [&] { is_solution = IsTaskAndSolution(target) && ContractsIfAny(target).empty(); });
+    if (is_solution) {
+      found.emplace_back(SolutionFile{target, target});
+      continue;
+    }
+    list.AddTarget(target);
+    for (Task& task : list.Take()) {
+      std::visit([&](auto& held) { found.emplace_back(std::move(held)); }, task);
+    }
+  }
+  return found;
 }
 
 }  // namespace kwitness::inline cli

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/check/bugs/result.h"
+#include "engine/check/task/solution_files.h"
 #include "engine/contract/contract.h"
 
 namespace kwitness::inline cli {
@@ -18,5 +19,13 @@ std::vector<Contract> ContractsIfAny(const std::filesystem::path& file);
 
 // In the order given, each contract once. Every target gives a contract or an error.
 std::vector<Task> ResolveTargets(const std::vector<std::string>& targets);
+
+// For the commands that take the solutions of tasks too.
+using Target = std::variant<Contract, SolutionFile, Result>;
+
+// With `against`, every target is a solution or a folder of them. Without it, only a named file is
+// one, if it holds a task and its solution and no contract.
+std::vector<Target> ResolveWithSolutions(const std::vector<std::string>& targets,
+                                         const std::filesystem::path& against);
 
 }  // namespace kwitness::inline cli

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cmath>
 
 #include "engine/core/paths.h"
 #include "engine/report/json_text.h"
 #include "engine/report/paragraphs.h"
 #include "engine/report/reports.h"
+#include "engine/report/task_reports.h"
 #include "engine/witness/arch.h"
 #include "engine/witness/json_layout.h"
 
@@ -66,6 +68,7 @@ Json FindingJson(const SavedFailure& saved) {
       {"marks", ListOf(finding.marks, MarkJson)},
       {"diagnosis", DiagnosisJson(saved.diagnosis)}};
   if (!saved.tests.empty()) json["tests"] = saved.tests;
+  if (failure.on_task_inputs) json["on_task_inputs"] = *failure.on_task_inputs;
   return json;
 }
 
@@ -134,6 +137,11 @@ Json ResultJson(const Result& result) {
     json["assumes"] = proof->assumes;
     json["undecided"] = ListOf(proof->undecided, MarkJson);
   }
+  if (const std::optional<TaskSummary>& task = result.task) {
+    json["task"] = {{"problem", DisplayPath(task->problem)},    {"shapes", task->shapes},
+                    {"own_shape", TextOrNull(task->own_shape)}, {"torch_ops", task->torch_ops},
+                    {"own_weights", task->own_weights},         {"resumed", task->resumed}};
+  }
   if (result.campaign) {
     json["campaign"] = {{"earlier_cases", result.campaign->earlier_cases},
                         {"features", result.campaign->features},
@@ -143,7 +151,18 @@ Json ResultJson(const Result& result) {
 }
 
 Json ReportJson(std::span<const Result> results) {
-  return {{"version", kReportVersion}, {"results", ListOf(results, ResultJson)}};
+  Json report = {{"version", kReportVersion}, {"results", ListOf(results, ResultJson)}};
+  if (std::ranges::none_of(results, [](const Result& result) { return result.task.has_value(); }))
+    return report;
+  Json verdicts = Json::object();
+  for (const Result& result : results) {
+    const std::string name(NameOf(result.verdict));
+    verdicts[name] = verdicts.value(name, 0) + 1;
+  }
+  Json causes = Json::object();
+  for (const CauseCount& count : CountCauses(results)) causes[count.cause] = count.solutions;
+  report["summary"] = {{"verdicts", verdicts}, {"causes", causes}};
+  return report;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "engine/report/paragraphs.h"
 #include "engine/report/printable.h"
 #include "engine/report/reports.h"
+#include "engine/report/task_reports.h"
 
 namespace kwitness::inline report {
 namespace {
@@ -59,6 +60,7 @@ std::string FailureText(const SavedFailure& saved, Palette paint) {
   for (const std::string& line : InputLines(failure, saved.built)) out += "  " + line + "\n";
   out += "  " + paint(Ink::kBold, PrintableLines(finding.message, "  ")) + "\n";
   if (!failure.confirmed_in.empty()) out += Paragraph("confirmed in " + failure.confirmed_in);
+  if (const std::string text = TaskInputsText(failure); !text.empty()) out += Paragraph(text);
   out += "\n" + MarksText(finding.marks, paint);
   if (!finding.fix.empty()) out += Paragraph("try: " + finding.fix);
   if (const std::string& line = saved.diagnosis.excluding_line; !line.empty()) {
@@ -175,7 +177,7 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
     if (options.diagnoses) sections.push_back(DiagnosisText(saved.diagnosis));
     sections.push_back(SavedRow(saved, result));
   }
-  sections.push_back(ListedRows(result));
+  sections.push_back(ListedRows(result) + TaskRows(result));
   if (result.proof) sections.push_back(ProofText(*result.proof, paint));
   if (result.watched) {
     if (result.verdict == Verdict::kAccept)
@@ -211,7 +213,8 @@ std::string Summary(std::span<const Result> results, std::string_view noun) {
     const auto count = std::ranges::count(results, verdict, &Result::verdict);
     if (count > 0) counts.push_back(fmt::format("{} {}", count, NameOf(verdict)));
   }
-  return fmt::format("{} {}: {}\n", results.size(), noun, fmt::join(counts, ", "));
+  return fmt::format("{} {}: {}\n", results.size(), noun, fmt::join(counts, ", ")) +
+         CauseTable(results);
 }
 
 std::string LocatedReason(const Result& result) {

@@ -287,6 +287,9 @@ Failure ReadFailure(const JsonNode& root, int capability, const fs::path& folder
   if (const auto launch = root.Find("launch")) {
     failure.input.launch = ReadLaunch(*launch, failure.input.arguments, folder);
   }
+  if (const auto flag = root["finding"].Find("on_task_inputs")) {
+    failure.on_task_inputs = flag->AsBool();
+  }
   const JsonNode configs = root["platform"]["configs"];
   for (const std::string& kernel : configs.Keys()) {
     failure.configs[kernel] = configs[kernel].AsString();
@@ -322,6 +325,14 @@ NvccFlags ReadNvccFlags(const JsonNode& contract, const Arch& arch, const fs::pa
   if (const auto unoptimized = contract.Find("unoptimized"))
     flags.unoptimized = unoptimized->AsBool();
   return flags;
+}
+
+std::optional<TaskLink> ReadTask(const JsonNode& contract, const fs::path& folder) {
+  const auto task = contract.Find("task");
+  if (!task) return std::nullopt;
+  if ((*task)["problem"].AsString().empty()) (*task)["problem"].Refuse("is empty");
+  return TaskLink{ReadPath((*task)["problem"], folder), (*task)["plan"].AsString(),
+                  task->Find("other_shapes") && (*task)["other_shapes"].AsBool()};
 }
 
 Arch ReadPlatformArch(const JsonNode& root) {
@@ -360,7 +371,8 @@ Witness ParseWitness(std::string_view text, const fs::path& file) {
           .failure = ReadFailure(root, arch.capability, folder),
           .nvcc = ReadNvccFlags(contract, arch, folder),
           .device = OptionalString(root, "device") == NameOf(DeviceKind::kCuda) ? DeviceKind::kCuda
-                                                                                : DeviceKind::kCpu};
+                                                                                : DeviceKind::kCpu,
+          .task = ReadTask(contract, folder)};
 }
 
 Witness ReadWitness(const fs::path& file) {

@@ -125,6 +125,10 @@ Json ContractJson(const Witness& witness, const fs::path& folder) {
   }
   for (const std::string& definition : witness.nvcc.definitions)
     json["define"].push_back(definition);
+  if (const std::optional<TaskLink>& task = witness.task) {
+    json["task"] = {{"problem", RelativePath(task->problem, folder)}, {"plan", task->plan}};
+    if (task->other_shapes) json["task"]["other_shapes"] = true;
+  }
   if (witness.nvcc.unoptimized && witness.failure.finding.warning) json["unoptimized"] = true;
   return json;
 }
@@ -145,6 +149,7 @@ Json FindingJson(const Failure& failure, const fs::path& folder) {
   if (finding.writes) json["writes"] = true;
   if (!finding.fix.empty()) json["fix"] = finding.fix;
   if (!failure.confirmed_in.empty()) json["confirmed_in"] = failure.confirmed_in;
+  if (failure.on_task_inputs) json["on_task_inputs"] = *failure.on_task_inputs;
   json["marks"] = Json::array();
   for (const auto& [where, label] : finding.marks) {
     json["marks"].push_back({{"file", RelativePath(where.file, folder)},

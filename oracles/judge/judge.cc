@@ -58,6 +58,27 @@ std::optional<double> WithinOf(const Contract& contract, const Input& input, con
   return AsDouble(*bound);
 }
 
+// A task's solution may be off by this share, as in KernelBench's own test of f32, so that a fast
+// exponential is no bug. The absolute part shrinks with a small result, or zeros would pass for
+// one.
+constexpr double kTaskTolerance = 1e-4;
+
+double TaskSlack(const Tensor& actual) {
+  double scale = 0;
+  for (int64_t i = 0, size = actual.size(); i < size && scale < 1; ++i) {
+    const double magnitude = std::fabs(AsDouble(actual.Get(i)));
+    if (std::isfinite(magnitude)) scale = std::max(scale, magnitude);
+  }
+  return kTaskTolerance * std::min(scale, 1.0);
+}
+
+bool IsWithinTaskTolerance(const Finding& finding, const Tensor& actual) {
+  if (!finding.expected || !finding.actual) return false;
+  const double truth = AsDouble(*finding.expected);
+  return std::fabs(AsDouble(*finding.actual) - truth) <=
+         TaskSlack(actual) + kTaskTolerance * std::fabs(truth);
+}
+
 // `within` measures from the value before a final cast to integers.
 void Uncast(const Graph& graph, Expected& expected) {
   if (!expected.view) return;
@@ -87,6 +108,9 @@ std::vector<ResultPair> PairResults(const Contract& contract, const Input& input
     if (within) Uncast(reference.graph, *expected);
     pairs.push_back({result, ResultName(contract, results, result), *expected, actual, within,
                      Tolerance(actual.type, rounding, within, AllowsNonFinite(contract))});
+    if (contract.task && IsFloat(actual.type)) {
+      pairs.back().tolerance.Widen(kTaskTolerance, TaskSlack(actual));
+    }
   }
   return pairs;
 }
@@ -202,7 +226,10 @@ Judgement JudgeAndList(const Contract& contract, const Input& input, Reference r
   }
   for (const ResultPair& pair : pairs) {
     if (!input.ordinary || allowances != nullptr || judgement.finding) break;
-    AddAccuracy(comparator.MeasureAccuracy(pair), pair, results, judgement);
+    Accuracy accuracy = comparator.MeasureAccuracy(pair);
+    if (contract.task && accuracy.finding && IsWithinTaskTolerance(*accuracy.finding, pair.actual))
+      accuracy = {};
+    AddAccuracy(accuracy, pair, results, judgement);
   }
   comparator.Finish(judgement);
 

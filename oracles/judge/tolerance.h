@@ -35,6 +35,12 @@ class Tolerance {
   // in the truth is taken for a hole in the reference, as in a softmax with every logit masked.
   Tolerance(DType type, const Rounding& call, std::optional<double> within, bool nan_matters);
 
+  // Allows this much more than rounding explains.
+  void Widen(double relative, double absolute) {
+    limits_.relative += relative;
+    limits_.absolute += absolute;
+  }
+
   Deviation Measure(Estimate truth, double actual) const {
     const double error = std::fabs(actual - truth.value);
     if (!(error < kInfinity) || !(std::fabs(actual) < largest_)) return MeasureEdge(truth, actual);

@@ -120,7 +120,9 @@ def end_reset(error: BaseException, fallback: native.Location) -> NoReturn:
     native.end_case("user_error", f"the `reset` function raises {_quote(error)}", frames.origin(error) or fallback)
 
 
-def end_launcher(error: BaseException, fallback: native.Location, backward: bool = False) -> NoReturn:
+def end_launcher(
+    error: BaseException, fallback: native.Location, backward: bool = False, has_contract: bool = True
+) -> NoReturn:
     # The loop may never end, so passing on smaller inputs is not enough.
     if _is_out_of_memory(error) and (loop := frames.enclosing_while(error)):
         native.end_case("unsupported", "the launcher runs out of memory in this loop", loop)
@@ -148,7 +150,9 @@ def end_launcher(error: BaseException, fallback: native.Location, backward: bool
             native.end_case("launch_error", f"the launch fails: {_quote(error)}", where, fix=refusal.fix)
         fix = refusal.fix
     elif frames.raised_by_user(error):
-        fix = "if this input is not meant to work, a constraint in the contract would exclude it"
+        fix = (
+            "if this input is not meant to work, a constraint in the contract would exclude it" if has_contract else ""
+        )
         if isinstance(error, AssertionError) and not error.args:
             message += f": {traceback.extract_tb(error.__traceback__)[-1].line}"
     native.end_case("exception", message, where, fix=fix)

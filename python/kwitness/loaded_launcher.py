@@ -23,7 +23,7 @@ from kwitness.standin import cases, places, unbacked, wide
 from kwitness.standin.machine import Machine
 
 
-def _dense(position: int, layout: Layout) -> torch.Tensor:
+def dense_argument(position: int, layout: Layout) -> torch.Tensor:
     tensor = torch.empty(layout[1], dtype=TYPES[layout[0]])
     native.copy_argument(position, tensor.data_ptr())
     return tensor
@@ -36,7 +36,7 @@ def _definition(function: Any) -> native.Location | None:
     )
 
 
-def _values(arguments: Sequence[Any], make: Callable[[int, Any], torch.Tensor], first: int = 0) -> list[Any]:
+def argument_values(arguments: Sequence[Any], make: Callable[[int, Any], torch.Tensor], first: int = 0) -> list[Any]:
     return [
         make(position, value) if type(value) is list else float(value["float"]) if type(value) is dict else value
         for position, value in enumerate(arguments, first)
@@ -140,7 +140,7 @@ class LoadedLauncher:
         return self._order.arrange(self._reference_call(self._reference, names), is_launchers=False)
 
     def _show_builds(self, case: Case) -> None:
-        names = self._names(case, _values(case.arguments, self._machine.place))
+        names = self._names(case, argument_values(case.arguments, self._machine.place))
         for result in self._launch(case, places.strictness(False)(self._builds.for_report), (names,)):
             cases.add_result(result, self._machine.address_of)
 
@@ -155,8 +155,8 @@ class LoadedLauncher:
     def _run_launcher(self, case: Case) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""
         machine = self._machine
-        arguments = _values(case.arguments, machine.place)
-        upstream = _values(case.upstream, machine.place, len(arguments)) if case.upstream else ()
+        arguments = argument_values(case.arguments, machine.place)
+        upstream = argument_values(case.upstream, machine.place, len(arguments)) if case.upstream else ()
         tracker = autograd.Tracker(self._gradients)
         if self._reset and self._reset_where and case.launch:
             self._earlier_results.clear()  # It may clear the buffers that they are in.
@@ -227,8 +227,8 @@ class LoadedLauncher:
 
     def _record_reference(self, case: Case) -> list[set[str]]:
         """Gives the tracked inputs that each result depends on."""
-        arguments = _values(case.arguments, _dense)
-        upstream = _values(case.upstream, _dense, len(arguments))
+        arguments = argument_values(case.arguments, dense_argument)
+        upstream = argument_values(case.upstream, dense_argument, len(arguments))
         tracker = autograd.Tracker(self._gradients)
         reached: list[set[str]] = []
         steps: transcript.Steps = []

@@ -38,6 +38,7 @@ class Finding:
     marks: tuple[Mark, ...]
     criterion: Literal["interval", "wide_run", "accuracy"] | None = None
     excluding_line: str | None = None
+    on_task_inputs: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,18 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Task:
+    """How a solution was checked against its task."""
+
+    problem: str
+    shapes: tuple[str, ...]
+    own_shape: str | None
+    torch_ops: tuple[str, ...]
+    own_weights: tuple[str, ...]
+    resumed: bool
+
+
+@dataclass(frozen=True)
 class Result:
     """One contract of `check`, or one witness of `replay`. It is true if it lets a run pass."""
 
@@ -102,6 +115,7 @@ class Result:
     tally: Tally
     text: str  # The terminal report.
     values_checked: bool = True
+    task: Task | None = None
 
     def __bool__(self) -> bool:
         return self.verdict in ("accept", "known")
@@ -139,6 +153,8 @@ _NUMBERS = ("expected", "actual", "worst_ratio", "worst_accuracy_ratio", "judged
 def _convert(key: str, value: Any) -> Any:
     if key == "tally":
         return _build(Tally, value)
+    if key == "task":
+        return _build(Task, value)
     if key == "results":
         return {name: _build(ResultCoverage, item) for name, item in value.items()}
     if isinstance(value, list):

@@ -1,7 +1,7 @@
 """A runner: loads one contract's code, then runs the cases that the engine sends, one at a time."""
 
 import json
-from typing import Any
+from typing import Any, Protocol
 
 from kwitness import case, failures, frames, loader, native, source_log
 from kwitness.loaded_launcher import LoadedLauncher
@@ -10,9 +10,25 @@ from kwitness.run import saved_launch
 from kwitness.standin import nvml, storages
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
+from kwitness.tasks.reference_runner import ReferenceRunner
+from kwitness.tasks.solution_runner import SolutionRunner
 
 
-def _load(setup: dict[str, Any], machine: Machine) -> LoadedLauncher:
+class _Subject(Protocol):
+    where: native.Location
+
+    def run(self, case: case.Case, /) -> None: ...
+
+
+def _subject(setup: dict[str, Any], machine: Machine) -> _Subject:
+    if task := setup.get("task"):
+        return (ReferenceRunner if task.get("is_reference") else SolutionRunner)(setup, machine)
+    if "launch" in setup:
+        setup["launcher"] = saved_launch.load(setup)
+    return LoadedLauncher(setup, machine)
+
+
+def _load(setup: dict[str, Any], machine: Machine) -> _Subject:
     device.capability = setup["capability"]
     if not device.real:
         nvml.expose_command()
@@ -21,9 +37,7 @@ def _load(setup: dict[str, Any], machine: Machine) -> LoadedLauncher:
     try:
         native.set_phase(Phase.LOADING)
         with machine.loading():
-            if "launch" in setup:
-                setup["launcher"] = saved_launch.load(setup)
-            subject = LoadedLauncher(setup, machine)
+            subject = _subject(setup, machine)
     except BaseException as error:
         failures.end_loading(error, native.Location(*setup["launcher"]["where"]))
     finally:

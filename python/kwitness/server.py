@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import faulthandler
 import fcntl
+import functools
 import gc
 import json
 import mmap
@@ -104,6 +105,14 @@ def _prepare(device: str) -> Callable[..., None]:
     return serve
 
 
+@functools.cache
+def _prepare_for_tasks() -> None:
+    from kwitness.tasks import shapes_only
+
+    shapes_only.warm_up()
+    gc.freeze()
+
+
 def main(descriptor: int, device: str) -> None:
     control = socket.socket(fileno=descriptor)
     gc.disable()
@@ -127,11 +136,14 @@ def main(descriptor: int, device: str) -> None:
         if not request:
             os._exit(0)
         doorbell, memory, last_words = descriptors
+        setup = json.loads(request)
+        if "task" in setup and device == "cpu":
+            _prepare_for_tasks()
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
         pid = os.fork()
         if pid == 0:
             control.close()
-            _become_runner(serve, json.loads(request), doorbell, memory, last_words)
+            _become_runner(serve, setup, doorbell, memory, last_words)
         _last_words[pid] = last_words
         os.close(doorbell)
         os.close(memory)

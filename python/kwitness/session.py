@@ -39,9 +39,11 @@ class CheckOptions(ReplayOptions, total=False):
     jobs: int | None
     search: Literal["guided", "random"] | None
     corpus: StrPath | None
+    against: StrPath | None
+    fresh: bool | None
 
 
-_FLAGS = ("strict", "unoptimized")
+_FLAGS = ("strict", "unoptimized", "fresh")
 _REPEATED = {"include": "-I", "define": "-D"}
 
 

@@ -25,8 +25,14 @@ std::vector<Discovery> Rediscover(const StoredWitness& stored, const Contract& c
 void Explain(SavedFailure& saved, const Contract& contract, const Backend& backend,
              std::optional<Diagnosis> known) {
   saved.built = BuiltArguments(contract, backend, saved.failure.input);
+  Finding& finding = saved.failure.finding;
+  // Nothing in a kernel explains these, and a task's large calls are too slow to trace.
+  if (finding.kind == Kind::kBypass || finding.kind == Kind::kShapeSpecific ||
+      (contract.task && (saved.failure.input.huge || saved.failure.input.sampled))) {
+    known = Undiagnosed(finding);
+  }
   saved.diagnosis = known ? *std::move(known) : Diagnose(contract, backend, saved.failure);
-  Annotate(saved.failure.finding, saved.diagnosis);
+  Annotate(finding, saved.diagnosis);
 }
 
 }  // namespace kwitness::inline bugs

@@ -18,6 +18,7 @@ bool ShowsOnGpu(const Finding& finding, const Contract& contract) {
     case Kind::kDeadlock:
     case Kind::kUndefinedValue:
     case Kind::kFalseHint:
+    case Kind::kBypass:
       return false;
     case Kind::kUninitialized:
       // Poison cannot be put in shared memory or registers, and shows only in results.

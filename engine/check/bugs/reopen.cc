@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/check/bugs/launch_contract.h"
+#include "engine/check/bugs/task_contract.h"
 #include "engine/contract/admit/admit.h"
 #include "engine/contract/syntax/parse.h"
 #include "engine/core/errors.h"
@@ -32,6 +33,9 @@ void RequireSource(const Witness& witness, const fs::path& file) {
 // A launcher may have several contracts. The one with the witness's own text comes first.
 std::vector<Contract> ContractsOf(const Witness& witness, const fs::path& file) {
   RequireSource(witness, file);
+  if (witness.task) {
+    return {TaskContract(witness.contract_file, *witness.task, witness.contract_text)};
+  }
   std::vector<Contract> contracts = ReadContracts(witness.contract_file);
   std::erase_if(contracts, [&](const Contract& c) { return c.launcher.name != witness.entry; });
   if (contracts.empty()) {

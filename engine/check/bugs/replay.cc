@@ -181,7 +181,10 @@ Result Replay(const fs::path& file, const ReplayOptions& options, ForkServer& se
     result.seconds = SecondsSince(start);
     for (std::vector<SavedFailure>* list : {&result.findings, &result.warnings}) {
       for (SavedFailure& saved : *list) {
-        if (!options.diagnose) break;
+        if (FailsAsSaved(witness.failure.finding, saved.failure.finding)) {
+          saved.failure.on_task_inputs = witness.failure.on_task_inputs;
+        }
+        if (!options.diagnose) continue;
         const Finding& today = saved.failure.finding;
         const Finding& recorded = witness.failure.finding;
         std::optional<Diagnosis> known;

@@ -78,7 +78,8 @@ Witness BlankWitness(const Contract& contract, DeviceKind device, int capability
           capability,
           {},
           contract.host == HostLanguage::kCuda ? flags : NvccFlags{},
-          device};
+          device,
+          contract.task};
 }
 
 bool SameTarget(const Witness& a, const Witness& b) {

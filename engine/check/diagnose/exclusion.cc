@@ -251,6 +251,7 @@ class Excluder {
 
 std::string ExcludingLine(Experiments& experiments) {
   const Failure& failure = experiments.failure;
+  if (experiments.contract.task) return "";  // Nobody can edit its contract.
   // A probe is one plain call, and must be quick to fail.
   if (IsWarning(failure.finding) || IsInaccuracy(failure.finding) ||
       failure.finding.kind == Kind::kHang || failure.input.huge || failure.calls > 1 ||

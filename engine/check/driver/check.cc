@@ -119,19 +119,6 @@ void KeepSmaller(std::vector<Failure>& kept, const Failure& failure) {
   }
 }
 
-SearchReport Search(const Contract& contract, const CheckOptions& options, const Backend& backend,
-                    const std::function<void(const Progress&)>& show) {
-  std::deque<Job> jobs = StartJobs(contract, options, backend);
-  SearchReport all;
-  for (const SearchReport& report : Supervise(jobs, options, show)) {
-    all.Merge(report);
-    if (all.shortfall.empty()) all.shortfall = report.shortfall;
-    all.seconds = std::max(all.seconds, report.seconds);
-    for (const Failure& failure : report.failures) KeepSmaller(all.failures, failure);
-  }
-  return all;
-}
-
 // Tells the bug store of the failures, and of the stored witnesses that still show the same bugs.
 void NoteBugs(const Contract& contract, const Backend& backend,
               const std::vector<Failure>& failures, BugStore& bug_store) {
@@ -161,6 +148,19 @@ void NoteBugs(const Contract& contract, const Backend& backend,
 }
 
 }  // namespace
+
+SearchReport Search(const Contract& contract, const CheckOptions& options, const Backend& backend,
+                    const std::function<void(const Progress&)>& show) {
+  std::deque<Job> jobs = StartJobs(contract, options, backend);
+  SearchReport all;
+  for (const SearchReport& report : Supervise(jobs, options, show)) {
+    all.Merge(report);
+    if (all.shortfall.empty()) all.shortfall = report.shortfall;
+    all.seconds = std::max(all.seconds, report.seconds);
+    for (const Failure& failure : report.failures) KeepSmaller(all.failures, failure);
+  }
+  return all;
+}
 
 void SaveBugs(const Contract& contract, const CheckOptions& options, const Backend& backend,
               const std::vector<Failure>& failures, Result& result) {

@@ -46,6 +46,10 @@ Result Check(const Contract& contract, const CheckOptions& options, ForkServer& 
 void SaveBugs(const Contract& contract, const CheckOptions& options, const Backend& backend,
               const std::vector<Failure>& failures, Result& result);
 
+// The search alone. It keeps the smallest input for each finding, and saves nothing.
+SearchReport Search(const Contract& contract, const CheckOptions& options, const Backend& backend,
+                    const std::function<void(const Progress&)>& show);
+
 // Whether the failure makes the verdict `reject`, rather than being only a warning.
 bool Rejects(const Failure& failure, const CheckOptions& options);
 

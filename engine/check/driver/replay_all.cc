@@ -22,7 +22,12 @@ constexpr size_t kMostDiagnosed = 20;
 // The jobs share one server. Whatever goes wrong here goes wrong in the job too, which reports it.
 void StartServerFor(const fs::path& file, DeviceKind device, ForkServer& server) {
   ErrorOf("", [&] {
-    const std::vector<Contract> contracts = ReadContracts(ReadWitness(file).contract_file);
+    const Witness witness = ReadWitness(file);
+    if (witness.task) {
+      server.Start(DeviceKind::kCpu);
+      return server.Start(device);
+    }
+    const std::vector<Contract> contracts = ReadContracts(witness.contract_file);
     if (std::ranges::count(contracts, HostLanguage::kPython, &Contract::host) > 0) {
       server.Start(device);
     }

@@ -19,6 +19,7 @@ std::unique_ptr<Backend> MakeBackend(const Contract& contract, DeviceKind device
       PruneTritonCache(CacheFolder(cache), kMostCacheBytes);
   }
   server.Start(device);
+  if (contract.task) server.Start(DeviceKind::kCpu);  // For its reference.
   return std::make_unique<PythonBackend>(contract, device, capability, server);
 }
 

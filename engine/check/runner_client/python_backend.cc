@@ -55,14 +55,26 @@ std::string PythonSetup(const Contract& contract, int capability) {
     setup["formulas"] +=
         json::array({output.name, output.reference ? ToText(*output.reference) : "None"});
   }
+  if (const std::optional<TaskLink>& task = contract.task) {
+    setup["task"] = {{"problem", AbsolutePath(task->problem).string()}, {"plan", task->plan}};
+  }
   for (const Dim& dim : contract.dims) setup["sizes"] += dim.name;
   for (const TypeVariable& type : contract.types) setup["sizes"] += type.name;
   return setup.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 PythonBackend::PythonBackend(const Contract& contract, DeviceKind device, int capability,
-                             const ForkServer& server)
-    : Backend(device, capability, {}), setup_(PythonSetup(contract, capability)), server_(server) {}
+                             const ForkServer& server, bool is_reference)
+    : Backend(device, capability, {}), setup_(PythonSetup(contract, capability)), server_(server) {
+  if (is_reference) {
+    json setup = json::parse(setup_);
+    setup["task"]["is_reference"] = true;
+    setup_ = setup.dump();
+  } else if (contract.task) {
+    reference_ =
+        std::make_unique<PythonBackend>(contract, DeviceKind::kCpu, capability, server, true);
+  }
+}
 
 Subprocess PythonBackend::Spawn(std::span<const int, 3> descriptors) const {
   server_.Fork(device(), setup_, descriptors);

@@ -34,12 +34,28 @@ Stop NeverReturned(const SourceLocation& where) {
            .marks = {{where}}}};
 }
 
+// A task's reference and its solution have a runner each.
+Request ReferencePart(Request request) {
+  request.run_launcher = request.transcribe = false;
+  request.trace.reset();
+  // No other SM count needs a runner of its own there.
+  request.input.platform = {};
+  return request;
+}
+
+Request SolutionPart(Request request) {
+  request.record_reference = request.transcribe = false;
+  return request;
+}
+
 }  // namespace
 
 RunnerClient::RunnerClient(const Contract& contract, const Backend& backend)
     : contract_(contract.where), backend_(backend) {
   if (const Backend* other = backend.unoptimized())
     unoptimized_ = std::make_unique<RunnerClient>(contract, *other);
+  if (const Backend* other = backend.reference())
+    reference_ = std::make_unique<RunnerClient>(contract, *other);
 }
 
 void RunnerClient::Start() {
@@ -65,7 +81,8 @@ void RunnerClient::Start() {
 }
 
 double RunnerClient::own_seconds() const {
-  return times_.own + (unoptimized_ ? unoptimized_->own_seconds() : 0);
+  return times_.own + (unoptimized_ ? unoptimized_->own_seconds() : 0) +
+         (reference_ ? reference_->own_seconds() : 0);
 }
 
 void RunnerClient::Discard() {
@@ -76,6 +93,16 @@ void RunnerClient::Discard() {
 }
 
 Reply RunnerClient::Run(const Request& request, double launcher_seconds) {
+  if (reference_ && request.record_reference) {
+    Reply recorded = reference_->Run(ReferencePart(request), launcher_seconds);
+    // A solution can be at fault where the reference cannot be judged by.
+    const bool is_over = recorded.stop && recorded.stop->cause != Stop::Cause::kUnsupported;
+    if (is_over || !request.run_launcher) return recorded;
+    Reply reply = Run(SolutionPart(request), launcher_seconds);
+    if (!reply.stop) reply.stop = std::move(recorded.stop);
+    reply.recording = std::move(recorded.recording);
+    return reply;
+  }
   UseSmCount(request.input.platform.sm_count, launcher_seconds);
   Reply reply = Ask(request, launcher_seconds);
   if (reply.sm_count_reads > 0) askers_.try_emplace(reply.sm_count_reads, request);
@@ -128,7 +155,12 @@ void RunnerClient::Expect(std::span<const Request> requests) {
   expected_.clear();
   answers_.clear();
   next_ = 0;
-  for (const Request& request : requests) expected_.push_back(backend_.Encode(request));
+  std::vector<Request> for_reference;
+  for (const Request& request : requests) {
+    expected_.push_back(backend_.Encode(reference_ ? SolutionPart(request) : request));
+    if (reference_ && request.record_reference) for_reference.push_back(ReferencePart(request));
+  }
+  if (reference_) reference_->Expect(for_reference);
 }
 
 // Drops expected requests but keeps their Reach, since a runner reports each line only once.

@@ -135,6 +135,7 @@ void Searcher::Run(const std::function<void(const SearchReport&)>& finish) {
 }
 
 void Searcher::AskCompiler() {
+  if (contract_.task && contract_.task->other_shapes) return;
   if (survey_.size() == 0 ||
       (triage_ && !options_.probes_huge && chooser_.work() < kWorkOfLongSlice))
     return;
@@ -214,6 +215,7 @@ void Searcher::TryLong(const ProductionSizes::Step& step) {
 }
 
 void Searcher::ProbeHuge() {
+  if (contract_.task) return;  // Its own shape is its only huge one.
   if (!options_.probes_huge || settled_ || status_.cancelled || report_.tally.launches == 0) return;
   const double began = Seconds();
   const double deadline =

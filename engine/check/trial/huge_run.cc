@@ -36,10 +36,37 @@ std::vector<Finding> WithoutDeliberate(std::vector<Finding> wraps, const Contrac
   return wraps;
 }
 
+// A task promises its own shape, so there every fault counts that needs no values.
+void ExamineOwnShape(RunnerClient& target, Request request, Outcome& outcome) {
+  constexpr uint64_t kMostWorkForTask = 3'000'000'000;
+  constexpr double kSecondsForTask = 60;
+  request.work_limit = std::min(request.work_limit, kMostWorkForTask);
+  request.record_reference = request.check_resources = false;
+  Reply reply = target.Run(request, kSecondsForTask);
+  outcome.feedback = std::move(reply.feedback);
+  outcome.execution = std::move(reply.execution);
+  outcome.tuning = reply.tuning;
+  outcome.launches = reply.launches;
+  outcome.returned = !reply.stop;
+  const auto wrap = std::ranges::find(reply.warnings, Kind::kIndexOverflow, &Finding::kind);
+  if (wrap != reply.warnings.end()) outcome.findings = {*wrap};
+  if (!reply.stop || !outcome.findings.empty()) return;
+  const auto& [cause, finding] = *reply.stop;
+  // The programs that did not run might have written, released or ended anything.
+  constexpr Kind kUnsure[] = {Kind::kUninitialized, Kind::kRace, Kind::kDeadlock, Kind::kHang};
+  if (cause == Stop::Cause::kFinding && std::ranges::count(kUnsure, finding.kind) == 0) {
+    outcome.findings = {finding};
+    return;
+  }
+  outcome.reason = finding.message;
+  outcome.status = Outcome::Status::kUnjudged;
+}
+
 }  // namespace
 
 void ExamineHuge(const Contract& contract, RunnerClient& target, Request request, bool thorough,
                  Outcome& outcome) {
+  if (contract.task) return ExamineOwnShape(target, std::move(request), outcome);
   const bool may_reject = thorough && IsWithinWrittenBounds(contract, request.input);
   request.work_limit = std::min(request.work_limit, may_reject ? kMostWorkToReject : kMostWork);
   request.record_reference = false;

@@ -13,6 +13,7 @@
 #include "engine/contract/admit/strides.h"
 #include "engine/core/append.h"
 #include "engine/core/errors.h"
+#include "engine/core/findings/tasks.h"
 #include "generators/huge.h"
 #include "oracles/judge/sample.h"
 
@@ -112,6 +113,10 @@ Outcome Trial::Look(const Input& input, const TrialOptions& options) {
     finding.error = true;
     outcome.status = Outcome::Status::kJudged;
   }
+  if (contract_.task && contract_.task->other_shapes && Fails(outcome) &&
+      outcome.findings[0].kind != Kind::kBypass) {
+    outcome.findings[0] = findings::ShapeSpecific(std::move(outcome.findings[0]));
+  }
   return outcome;
 }
 
@@ -134,7 +139,7 @@ Request Trial::RequestFor(const Input& input, const TrialOptions& options) const
                      .arithmetic = options.arithmetic};
   NameWritable(contract_, request);
   if (input.sampled) request.fill = kBlank;
-  if (options.by_transcript && !input.huge && !input.ordinary && !input.sampled)
+  if (options.by_transcript && !contract_.task && !input.huge && !input.ordinary && !input.sampled)
     transcripts_.Shorten(request);
   return request;
 }

@@ -29,6 +29,8 @@ std::string Blindness(const ReportData& data) {
       return "a GPU often gets past a barrier that not all threads reach";
     case Kind::kUndefinedValue:
       return "today's GPUs happen to give a harmless value here";
+    case Kind::kBypass:
+      return "a GPU does not say where a result came from";
     case Kind::kFalseHint:
       return "a false hint does harm only where the compiler uses it";
     case Kind::kIndexOverflow:

@@ -148,6 +148,15 @@ void AddCall(const Contract& contract, const fs::path& file, Entries& entries) {
   std::vector<std::string> names;
   names.reserve(contract.parameters.size());
   for (const Parameter& parameter : contract.parameters) names.push_back(parameter.name);
+  if (const std::optional<TaskLink>& task = contract.task) {
+    entries.emplace_back("task",
+                         Dictionary({{"problem", PythonString(BesideFile(task->problem, file))},
+                                     {"plan", PythonString(task->plan)}}));
+    for (const Dim& dim : contract.dims) {
+      if (!dim.parameter) names.push_back(dim.name);
+    }
+    for (std::string& name : names) name = fmt::format("{0}={0}", name);
+  }
   const std::string call = fmt::format("{}({})", contract.launcher.name, fmt::join(names, ", "));
   const fs::path folder = AbsolutePath(contract.where.file).parent_path();
   entries.insert(entries.end(),

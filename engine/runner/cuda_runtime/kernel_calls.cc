@@ -86,7 +86,7 @@ void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
     if (runtime.host.passes_host_addresses()) UseDeviceAddresses(runtime, argument);
     pointers.push_back(argument.data());
   }
-  runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork);
+  if (!runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork)) return;
   runtime.streams->races.BeginKernel(
       stream, launch.where, {module.Traits(kernel.name).may_signal_host, launch.may_overlap});
   try {

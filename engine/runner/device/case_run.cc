@@ -29,12 +29,14 @@ const std::byte* AddressIn(const MemoryView& view, int64_t element) {
 }
 
 // A backward pass needs all of what the forward pass saves. A wide run is slower, and should still
-// get to the programs that the real run did.
+// get to the programs that the real run did. A call with no tensors is a task's, which makes them
+// itself, and is the one look at that size.
 std::optional<uint64_t> LaunchWork(const Request& request) {
   constexpr uint64_t kLaunchWork = 100'000'000;
   if (!request.input.sampled) return request.launch_work;
   return kLaunchWork * (request.input.upstream.empty() ? 1 : 6) *
-         (request.arithmetic.keeps_wide_values() ? 3 : 1);
+         (request.arithmetic.keeps_wide_values() ? 3 : 1) *
+         (ElementCount(request.input) == 0 ? 10 : 1);
 }
 
 DType TypeOf(const Request& request, size_t argument) {
@@ -125,7 +127,7 @@ bool CaseRun::BeginLaunch(const Grid& grid, const SourceLocation& where, uint64_
   reply_.feedback.work += work;
   if (reply_.feedback.work > request_.work_limit) throw TooCostly("it launches too many kernels");
 
-  if (std::ranges::min(grid) <= 0) return false;
+  if (std::ranges::min(grid) <= 0 || skips_launches_) return false;
   for (size_t axis = 0; axis < grid.size(); ++axis) {
     if (grid[axis] <= kGridLimits[axis]) continue;
     // No other axis has more room, so only a limit on the input could help.

@@ -30,6 +30,9 @@ class CaseRun {
   // For kernels that run on a real GPU, where shadow memory sees nothing.
   void LeaveMemoryUnchecked() { checks_memory_ = false; }
 
+  // While it is set, BeginLaunch lets no kernel run. That shows what a result owes to them.
+  void SkipLaunches(bool skips) { skips_launches_ = skips; }
+
   // Lays a tensor argument out in `base`, which holds its whole storage.
   void Place(size_t argument, std::byte* base);
 
@@ -63,6 +66,7 @@ class CaseRun {
   std::map<size_t, ArgumentStorage> storages_;
   bool forward_done_ = false;
   bool checks_memory_ = true;
+  bool skips_launches_ = false;
 };
 
 // A case's elements plus the magnitudes of its dims and integer scalars. It scales the limits past

@@ -490,6 +490,24 @@ void kw_require_exact(const void* base, size_t size) {
   RequireExact(machine, PlaceOfHost(machine.memory(), static_cast<const std::byte*>(base)), size);
 }
 
+uint32_t kw_next_access() { return TheDevice().memory().next_access(); }
+
+bool kw_is_written_since(const void* base, uint32_t access) {
+  const Place place = PlaceOfHost(TheDevice().memory(), static_cast<const std::byte*>(base));
+  if (place.allocation == nullptr) return false;
+  const Shadow& shadow = place.allocation->shadow;
+  const auto is_later = [&](AccessId id) { return id >= access; };
+  const auto has_later = [&](const Plane<AccessId>& plane) {
+    return plane.cells() != nullptr &&
+           std::ranges::any_of(std::span(plane.cells(), shadow.cell_count), is_later);
+  };
+  return is_later(shadow.last_write) || has_later(shadow.writer) || has_later(shadow.updater);
+}
+
+void kw_skip_launches(bool skips) { Run().SkipLaunches(skips); }
+
+void kw_set_task_facts(const char* json) { Run().reply().task_facts = json; }
+
 bool kw_collect_arguments() {
   return Run().Attempt([] { Run().CollectArguments(); });
 }

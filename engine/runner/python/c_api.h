@@ -126,6 +126,12 @@ bool kw_write_wide(const char* dtype, void* first, size_t rank, const int64_t* l
 void kw_mark_exact(const void* base, size_t size);
 void kw_require_exact(const void* base, size_t size);
 
+// For a task's solution. An access is one of a kernel's, and they are numbered in order.
+uint32_t kw_next_access();
+bool kw_is_written_since(const void* base, uint32_t access);
+void kw_skip_launches(bool skips);
+void kw_set_task_facts(const char* json);
+
 // How the case went. A null `dtype` is None. `layout` is the shape, then the strides.
 bool kw_add_returned(const char* dtype, const void* first, size_t rank, const int64_t* layout);
 bool kw_collect_arguments();  // What is returned after this is a gradient.

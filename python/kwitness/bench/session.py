@@ -9,6 +9,7 @@ import torch
 
 from kwitness.bench import tuners
 from kwitness.bench.timed_launcher import Arguments, TimedLauncher
+from kwitness.bench.timed_solution import TimedSolution
 from kwitness.bench.timer import Action, Gpu, describe_error, time_call
 from kwitness.native import CaseEnded
 
@@ -22,7 +23,8 @@ def _compiled(function: Any) -> Any:
 
 class _Session:
     def __init__(self, request: dict[str, Any], gpu: Gpu) -> None:
-        self._gpu, self._launcher, self._tuners = gpu, TimedLauncher(request, gpu.place), tuners.Tuners()
+        self._gpu, self._tuners = gpu, tuners.Tuners()
+        self._launcher = (TimedSolution if "task" in request else TimedLauncher)(request, gpu.place)
         self.choices: dict[int, list[tuners.Choice]] = {}
 
     def _runs_or_failure(self, call: Action, arguments: Arguments) -> list[float] | str:

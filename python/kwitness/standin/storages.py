@@ -141,6 +141,11 @@ def is_known(storage: torch.UntypedStorage) -> bool:
     return (base := storage.data_ptr()) in _known and base not in unbacked
 
 
+def is_reachable(storage: torch.UntypedStorage) -> bool:
+    """Whether its address has been given out in this case, so that a kernel may have touched it."""
+    return storage.data_ptr() in _known
+
+
 def known() -> list[Callable[[], torch.UntypedStorage | None]]:
     """Weak references to the storages that kernels may touch, but for the arguments."""
     return [weakref.ref(owner) for owner in _known.values() if type(owner) is torch.UntypedStorage]

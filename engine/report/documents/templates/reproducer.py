@@ -213,6 +213,16 @@ def load(place):
     return load_file((HERE / place["file"]).resolve())
 
 
+# @if task@
+def load_task():
+    """A task's solution needs kwitness's Python too, which builds the module and gives it its weights."""
+    from kwitness.tasks.plain import PlainTask
+
+    problem, file = (str(HERE / name) for name in (WITNESS["task"]["problem"], source()["file"]))
+    return PlainTask(problem, file, WITNESS["task"]["plan"], lambda: load(source()).ModelNew, DEVICE).call, {}
+
+
+# @end@
 def hook(key):
     """The function of the contract's `setup` or `reset` line. One beside the launcher moves with its source."""
     place, name = WITNESS[key]
@@ -518,7 +528,8 @@ def main():
     # @end@
     rig_autotuners()
     try:
-        launcher, scope = load_launch() if "launch" in WITNESS else load_launcher()
+        load_subject = load_task if "task" in WITNESS else load_launch if "launch" in WITNESS else load_launcher
+        launcher, scope = load_subject()
     except Exception as error:
         traceback.print_exc()
         finish(ERROR, f"the code does not load: {error}")

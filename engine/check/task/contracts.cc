@@ -1,0 +1,96 @@
+#include "engine/check/task/contracts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/check/bugs/task_contract.h"
+
+namespace kwitness::inline task {
+namespace {
+
+// A scalar's size raises the limits past which a loop is a hang, so seeds are small.
+constexpr const char* kSeedLine = "in seed: int range(0, 255)\n";
+// As LEAST_SIZE in python/kwitness/tasks/problem.py. A greater step is one that the Model needs.
+constexpr int64_t kUsualStep = 4;
+
+std::string GeneratedInputs(const TaskDescription& task) {
+  std::string lines;
+  for (const TaskTensor& tensor : task.tensors) lines += tensor.line + "\n";
+  for (const TaskDim& dim : task.dims) {
+    const auto has_it = [&](const TaskTensor& tensor) {
+      return std::ranges::count(tensor.dims, dim.name) > 0;
+    };
+    if (std::ranges::none_of(task.tensors, has_it)) lines += fmt::format("in {}: int\n", dim.name);
+  }
+  if (task.tensors.size() < task.held.size()) lines += kSeedLine;
+  return lines + (task.has_state ? "in calls = 1\n" : "in calls in 1 2 3\n");
+}
+
+Contract WithShapes(const SolutionFile& solution, const TaskDescription& task, bool other_shapes) {
+  std::string lines = GeneratedInputs(task);
+  for (const std::string& line : FairShapeLines(task)) lines += line + "\n";
+  return TaskContract(solution.file, {solution.problem, task.plan, other_shapes}, lines);
+}
+
+int64_t IntegerNamed(const Input& input, std::string_view name, int64_t otherwise) {
+  const auto argument = std::ranges::find(input.arguments, name, &Argument::name);
+  if (argument == input.arguments.end()) return otherwise;
+  return std::get<int64_t>(argument->value);
+}
+
+}  // namespace
+
+std::vector<std::string> FairShapeLines(const TaskDescription& task) {
+  std::vector<std::string> lines;
+  for (const auto& [name, own, step, least] : task.dims) {
+    lines.push_back(least == own ? fmt::format("{} == {}", name, own)
+                                 : fmt::format("{} <= {} <= {}", least, name, own));
+    if (least != own && step > 1) lines.push_back(fmt::format("{} % {} == 0", name, step));
+  }
+  return lines;
+}
+
+Contract FairContract(const SolutionFile& solution, const TaskDescription& task) {
+  return WithShapes(solution, task, false);
+}
+
+Contract OtherShapesContract(const SolutionFile& solution, const TaskDescription& task) {
+  TaskDescription loose = task;
+  for (TaskDim& dim : loose.dims) {
+    if (dim.step <= kUsualStep) dim.step = 1;
+  }
+  return WithShapes(solution, loose, true);
+}
+
+Contract SeededContract(const SolutionFile& solution, const TaskDescription& task) {
+  std::string lines;
+  for (const TaskDim& dim : task.dims) {
+    lines += fmt::format("in {0}: int\n1 <= {0} <= {1}\n", dim.name, dim.own);
+  }
+  lines += fmt::format("in values in \"task\" \"generated\"\n{}in calls: int range(1, {})\n",
+                       kSeedLine, kMostCalls);
+  return TaskContract(solution.file, {solution.problem, task.plan}, lines);
+}
+
+SeededCall SeededCall::Like(const TaskDescription& task, const Input& input) {
+  SeededCall call = {.seed = IntegerNamed(input, "seed", 0),
+                     .calls = IntegerNamed(input, "calls", 1),
+                     .platform = input.platform};
+  for (const TaskDim& dim : task.dims) call.sizes.push_back(input.dims.at(dim.name));
+  return call;
+}
+
+Input SeededCall::ToInput(const TaskDescription& task) const {
+  Input input = {.platform = platform};
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    input.dims[task.dims[i].name] = sizes[i];
+    input.arguments.push_back({task.dims[i].name, sizes[i]});
+  }
+  input.arguments.push_back({"values", std::string(own_values ? "task" : "generated")});
+  input.arguments.push_back({"seed", seed});
+  input.arguments.push_back({"calls", calls});
+  return input;
+}
+
+}  // namespace kwitness::inline task

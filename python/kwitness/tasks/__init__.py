@@ -1,0 +1,1 @@
+"""Solutions of tasks in KernelBench's format. engine/check/task decides what to run, and this package runs it."""
