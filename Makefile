@@ -6,7 +6,7 @@ RAY := $(CURDIR)/.venv/ray
 PEERS := $(CURDIR)/.venv/peers
 BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
-.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray conformance lint format fuzz fuzz-seeds
+.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks conformance lint format fuzz fuzz-seeds
 .PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
@@ -50,6 +50,11 @@ test-gpu:
 conformance:
 	@scripts/setup.sh test all
 	.venv/bin/python tests/conformance/gpu.py
+
+# All the cheats and honest solutions, of which `make test` checks a few.
+test-tasks:
+	@scripts/setup.sh test kwitness
+	KWITNESS_ALL_TASKS=1 .venv/bin/python -m pytest tests/python/tasks
 
 # `fuzz --ray` on a real Ray of two nodes. Ray is an optional extra, so it stays out of .venv's packages.
 test-ray:

@@ -268,9 +268,10 @@ def _weight_range(weight: Tensor, axes: list[str]) -> str:
     reach = max(-low, high)
     if low >= 0:
         return _range_text(low, high)
-    if weight.dim() > 1 and 0.3 < reach * math.sqrt(weight[0].numel()) < 3:
+    fan_in = " * ".join(axis if axis.isidentifier() or axis.isdigit() else f"({axis})" for axis in axes[1:])
+    if not all(map(str.isdigit, axes[1:])) and 0.3 < reach * math.sqrt(weight[0].numel()) < 3:
         # As torch initialises it, so that its products keep their scale at every size.
-        bound = f"1.75 * ({' * '.join(f'({axis})' for axis in axes[1:])}) ** -0.5"
+        bound = f"1.75 * ({fan_in}) ** -0.5"
         return f"range(-{bound}, {bound})"
     return _range_text(-reach, reach)
 

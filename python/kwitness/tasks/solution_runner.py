@@ -27,6 +27,11 @@ _MOST_HELD_ELEMENTS = 1 << 18
 _MOST_USUAL_CALLS = 3  # As in engine/check/task/contracts.cc.
 
 
+def _uncompiled(model: Any = None, **options: Any) -> Any:
+    """What `torch.compile` would generate is torch's work, and no kernel of the solution's."""
+    return _uncompiled if model is None else model
+
+
 def _results_of(returned: Any) -> list[Tensor]:
     return [x for x in reference.flatten(returned) if x is not None]
 
@@ -46,6 +51,7 @@ class SolutionRunner:
         file = setup["launcher"]["file"]
         self._task = Task(setup["task"]["problem"], file, setup["task"]["plan"])
         solution.lend_names(self._task.instance({}))
+        torch.compile = _uncompiled
         self._patches = Patches()
         kind = loader.load(setup["launcher"])[0]
         self._solution = solution.Solution(self._task, kind)
