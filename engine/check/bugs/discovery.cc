@@ -4,6 +4,17 @@
 #include "engine/check/bugs/replay.h"
 
 namespace kwitness::inline bugs {
+namespace {
+
+// A task's call that makes its own tensors, whose size only its dims show.
+bool IsLargeSeededCall(const Input& input) {
+  constexpr double kMostTracedElements = 1 << 16;
+  double elements = 1;
+  for (const auto& [name, size] : input.dims) elements *= static_cast<double>(size);
+  return input.huge || (ElementCount(input) == 0 && elements > kMostTracedElements);
+}
+
+}  // namespace
 
 Discovery Identify(Failure failure, const Backend& backend, SymptomReader& symptoms) {
   Symptom symptom = symptoms.ReadNeeds(failure.input, failure.finding);
@@ -28,7 +39,7 @@ void Explain(SavedFailure& saved, const Contract& contract, const Backend& backe
   Finding& finding = saved.failure.finding;
   // Nothing in a kernel explains these, and a task's large calls are too slow to trace.
   if (finding.kind == Kind::kBypass || finding.kind == Kind::kShapeSpecific ||
-      (contract.task && (saved.failure.input.huge || saved.failure.input.sampled))) {
+      (contract.task && IsLargeSeededCall(saved.failure.input))) {
     known = Undiagnosed(finding);
   }
   saved.diagnosis = known ? *std::move(known) : Diagnose(contract, backend, saved.failure);

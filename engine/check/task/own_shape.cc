@@ -111,7 +111,8 @@ bool FailsOnTaskInputs(const TaskDescription& task, SeededRuns& runs, const Fail
   const Kind kind = failure.finding.kind;
   SeededCall call = SeededCall::Like(task, failure.input);
   call.own_values = true;
-  const bool has_history = failure.calls > 1 || !failure.input.earlier_calls.empty();
+  const bool has_history =
+      call.calls > 1 || failure.calls > 1 || !failure.input.earlier_calls.empty();
   if (has_history && !task.has_state) call.calls = std::max(call.calls, kMostUsualCalls);
   const TaskSizes small = std::exchange(call.sizes, task.Own());
 
