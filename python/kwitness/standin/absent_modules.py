@@ -66,7 +66,7 @@ def _optional_names(imports: tuple[tuple[str, int], ...]) -> set[str] | None:
     for file, line in imports:
         nodes: list[Any] = list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
         for body in reversed(
-            [node.body for node in nodes if isinstance(node, ast.With) or getattr(node, "handlers", 0)]
+            [node.body for node in nodes if isinstance(node, ast.With) or getattr(node, "handlers", None)]
         ):
             if body[0].lineno <= line <= body[-1].end_lineno:
                 aliases = [node for statement in body for node in ast.walk(statement) if isinstance(node, ast.alias)]

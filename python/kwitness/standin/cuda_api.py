@@ -47,7 +47,7 @@ class _MemPool:
         self.id, self.allocator = graphs.pool_handle(), allocator
 
 
-class _UsingMemPool(contextlib.nullcontext, contextlib.ContextDecorator):
+class _UsingMemPool(contextlib.nullcontext[None], contextlib.ContextDecorator):
     def __init__(self, pool: _MemPool, device: Any = None) -> None:
         super().__init__()
 

@@ -72,8 +72,8 @@ def _hook_compiler(compile_fx: Any) -> None:
 
 
 def _hook_benchmarks(benchmarking: Any) -> None:
-    for kind in vars(benchmarking).values():
-        if isinstance(kind, type) and issubclass(kind, benchmarking.Benchmarker):
+    for name, kind in vars(benchmarking).items():
+        if name.endswith("Benchmarker"):
             kind.benchmark_gpu = kind.benchmark_gpu_with_cuda_graph = _time_once
 
 
@@ -134,7 +134,7 @@ def _trace_copies_back() -> None:
 def install() -> None:
     _hook_generated_code()
     _trace_copies_back()
-    when_imported("torch._inductor.runtime.cache_dir_utils", lambda module: vars(module).update(cache_dir=_cache_dir))
+    when_imported("torch._inductor.runtime.cache_dir_utils", lambda module: setattr(module, "cache_dir", _cache_dir))
     when_imported("torch._inductor.config", _configure)
     when_imported("torch._inductor.compile_fx", _hook_compiler)
     when_imported("torch._inductor.runtime.benchmarking", _hook_benchmarks)

@@ -124,11 +124,11 @@ _unsupported = ctypes.CFUNCTYPE(c_int)(lambda: _NOT_SUPPORTED)
 
 @ctypes.CFUNCTYPE(c_void_p, c_int)
 def _error_string(code: int) -> int | None:
-    return ctypes.cast(_ERRORS.get(code, b"Unknown Error"), c_void_p).value
+    return ctypes.cast(c_char_p(_ERRORS.get(code, b"Unknown Error")), c_void_p).value
 
 
 class _Library(ctypes.CDLL):
-    class _Function(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
+    class _Function(ctypes._CFuncPtr):  # type: ignore[name-defined]
         _flags_, _restype_ = ctypes._FUNCFLAG_CDECL, c_int  # type: ignore[attr-defined]
 
     def __getitem__(self, name: str) -> Any:

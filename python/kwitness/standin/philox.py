@@ -31,7 +31,7 @@ Transform = Callable[[Tensor, torch.dtype], Tensor | None]
 
 def words(seed: int, step: int, threads: range) -> np.ndarray:
     """What `curand4` gives each thread at this step of its sequence."""
-    ids = np.arange(threads.start, threads.stop, dtype=np.uint64)
+    ids: np.ndarray = np.arange(threads.start, threads.stop, dtype=np.uint64)
     a, b, c, d = np.full_like(ids, step & _WORD), np.full_like(ids, step >> 32), ids, np.zeros_like(ids)
     low, high = seed & _WORD, seed >> 32
     for _ in range(10):
