@@ -11,6 +11,9 @@ constexpr double kFloat64Roundoff = 0x1p-50;
 
 // Tensor cores truncate to tf32, and do so to both factors of a product.
 constexpr double kTf32Roundoff = 0x1p-9;
+// wgmma cuts each product of 8-bit floats to 13 bits below the greatest exponent, in which a
+// subnormal factor counts as the least normal one.
+constexpr double kShortSumRoundoff = 0x1p-11;
 // A product may be split this many ways and added in 16 bits. More counts as a 16-bit accumulator.
 constexpr int64_t kMostSplits = 32;
 constexpr double kWideShare = 0x1p-8;
@@ -53,6 +56,7 @@ Rounding Rounding::Allowing(const ObservedPrecision& observed, bool ieee) const 
   Rounding allowed = *this;
   allowed.regroups = observed.ran_dot;
   allowed.truncates = observed.ran_narrow_function;
+  if (observed.ran_short_sums) allowed.u_of_short_sums = kShortSumRoundoff;
   allowed.stored_sums = std::min(observed.narrow_adds, kMostSplits);
   if (observed.ran_narrow_dot) allowed.fp8_factors = observed.made_fp8;
   // An f32 call may also feed tensor cores f16, or bf16 in two parts, which lose no more than tf32.

@@ -23,6 +23,7 @@ struct Rounding {
   bool any_tie_wins = false;  // Otherwise argmax gives the first.
   // Set if a kernel may cut a product's factors to tf32: what `w` would be otherwise.
   std::optional<double> w_without_tf32;
+  double u_of_short_sums = 0;  // Set if a tensor core has summed products in less than f32.
 
   // For values kept in `type`. Integers do not round.
   static Rounding Of(DType type);

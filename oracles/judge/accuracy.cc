@@ -126,7 +126,8 @@ Accuracy AccuracyTest::Measure(const ResultPair& pair, const Enclosed& enclosed)
   const std::vector<double> actual = pair.actual.ToDoubles();
   Cursor truths(enclosed.nodes[view.node], view);
   const Sample sample = SampleOf(truths.Next(pair.actual.size()), actual, format);
-  if (sample.truths.empty()) return {};
+  // The error of short sums grows with their length, and is no kernel's fault.
+  if (sample.truths.empty() || allowed_.u_of_short_sums != 0) return {};
   work_ += kWorkPerSample * actual.size();
 
   const double distinct = CountDistinct(sample.truths);

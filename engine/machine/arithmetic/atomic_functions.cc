@@ -33,6 +33,15 @@ Bits AddIn(Bits a, Bits b) {
   return EncodeFloat(kType, DecodeFloat(kType, a) + DecodeFloat(kType, b));
 }
 
+// A NaN loses, and -0 is below +0.
+template <DType kType, bool kIsMax>
+Bits Extreme(Bits a, Bits b) {
+  const double x = DecodeFloat(kType, a);
+  const double y = DecodeFloat(kType, b);
+  if (std::isnan(x) || std::isnan(y)) return !std::isnan(x) ? a : std::isnan(y) ? INT16_MAX : b;
+  return (x == y ? std::signbit(y) : x > y) == kIsMax ? a : b;
+}
+
 struct Row {
   std::string_view name;
   std::optional<DType> type;  // Empty for every integer type.
@@ -44,12 +53,18 @@ constexpr Row kFunctions[] = {
     {"or", {}, [](Bits a, Bits b) { return a | b; }},
     {"xor", {}, [](Bits a, Bits b) { return a ^ b; }},
     {"add", {}, [](Bits a, Bits b) { return a + b; }},
+    {"inc", {}, [](Bits a, Bits b) { return a >= b ? 0 : a + 1; }},
+    {"dec", {}, [](Bits a, Bits b) { return a == 0 || a > b ? b : a - 1; }},
     {"umin", {}, Min<Bits>},
     {"umax", {}, Max<Bits>},
     {"min", DType::kI32, Min<int32_t>},
     {"max", DType::kI32, Max<int32_t>},
     {"min", DType::kI64, Min<int64_t>},
     {"max", DType::kI64, Max<int64_t>},
+    {"min", DType::kF16, Extreme<DType::kF16, false>},
+    {"max", DType::kF16, Extreme<DType::kF16, true>},
+    {"min", DType::kBF16, Extreme<DType::kBF16, false>},
+    {"max", DType::kBF16, Extreme<DType::kBF16, true>},
     {"add", DType::kF16, AddIn<DType::kF16>},
     {"add", DType::kBF16, AddIn<DType::kBF16>},
     {"add", DType::kF32, AddFloats},

@@ -7,6 +7,7 @@
 #include "engine/core/errors.h"
 #include "engine/machine/ptx/decode/decoder.h"
 #include "engine/machine/ptx/exec/launch.h"
+#include "engine/machine/ptx/triton_interface.h"
 #include "engine/machine/trace/recorder.h"
 
 namespace kwitness::ptx {
@@ -14,14 +15,10 @@ namespace kwitness::ptx {
 namespace {
 
 bool MaySignalHost(const Flow& flow) {
-  const auto signals = [](const Line& line) {
-    const Statement& statement = *line.statement;
+  return AnyStatement(flow, [](const Statement& statement) {
     return statement.thread_scope == ThreadScope::kSystem ||
            (statement.opcode == "st" && statement.Has("volatile") &&
             statement.space() != StateSpace::kShared);
-  };
-  return std::ranges::any_of(flow.blocks, [&](const BasicBlock& block) {
-    return std::ranges::any_of(block.lines, signals);
   });
 }
 
@@ -38,6 +35,7 @@ struct Module::State {
   Machine& machine;
   std::string text;
   Outline outline;
+  TritonInterface triton;
   std::optional<Variables> variables;
   // By name, by whether it is for huge cases, and by its arithmetic.
   std::map<std::tuple<std::string_view, bool, Arithmetic>, std::unique_ptr<Kernel>> kernels;
@@ -92,6 +90,7 @@ Module::Module(Machine& machine, std::string text, const std::vector<std::string
     : state_(new State{machine, std::move(text)}) {
   machine.coverage().SetLibraryFolders(library_folders);
   state_->outline = ParseOutline(state_->text, library_folders);
+  state_->triton = ParseTritonInterface(state_->text);
   state_->variables.emplace(state_->outline, machine.memory());
 }
 
@@ -107,7 +106,14 @@ const KernelTraits& Module::Traits(std::string_view kernel) { return state_->Fin
 
 void Module::Launch(std::string_view name, const LaunchShape& shape, const void* const* arguments) {
   Kernel& kernel = state_->Find(name);
-  ptx::Launch launch = {state_->machine, kernel.code, shape};
+  const Grid cluster =
+      shape.cluster != Grid{} ? shape.cluster : kernel.traits.cluster.value_or(Grid{1, 1, 1});
+  const ClusterGrid clusters = {shape.grid, cluster};
+  const auto divides = [](int64_t part, int64_t whole) { return part > 0 && whole % part == 0; };
+  RequireWellFormed(std::ranges::equal(cluster, shape.grid, divides) &&
+                    clusters.size() <= kMostClusterBlocks);
+  ptx::Launch launch = {state_->machine, kernel.code, shape, clusters};
+  if (kernel.traits.cluster) launch.shape.cluster = cluster;
   for (size_t size : kernel.traits.parameter_sizes) {
     auto* bytes = static_cast<std::byte*>(const_cast<void*>(*arguments++));
     launch.parameters.push_back(
@@ -120,5 +126,18 @@ void Module::Launch(std::string_view name, const LaunchShape& shape, const void*
   state_->machine.NoteRoundings(kernel.code.rounder);
   RunBlocks(launch);
 }
+
+void Module::LaunchTriton(std::string_view name, LaunchShape shape,
+                          std::span<const uint64_t> arguments) {
+  const TritonInterface& triton = state_->triton;
+  shape.gluon_partitions = triton.partitions;
+  shape.grid[0] *= triton.blocks;
+  if (triton.blocks > 1) shape.cluster = {triton.blocks, 1, 1};
+  const TritonArguments passed(state_->machine, triton, shape.grid, arguments,
+                               Traits(name).parameter_sizes);
+  Launch(name, shape, passed.pointers());
+}
+
+bool Module::IsOnlyCode() const { return state_->triton.is_only_code; }
 
 }  // namespace kwitness::ptx

@@ -29,6 +29,10 @@ struct LaunchShape {
   bool cooperative = false;             // The blocks may wait for each other with grid.sync().
   int64_t resident_blocks = INT64_MAX;  // How many fit the GPU at once.
   bool from_triton = false;             // See memory/triton_races.h.
+  Grid cluster{};                       // Zeros leave it to the kernel's own directive.
+  int64_t registers = 0;                // What a thread starts with, if setmaxnreg can change that.
+  // For Gluon, whose author manages shared memory: a bit for each warp that starts a partition.
+  uint32_t gluon_partitions = 0;
 };
 
 class Module {
@@ -51,6 +55,13 @@ class Module {
   // address in a storage that the machine's memory knows. The shape is within CUDA's limits.
   // Throws Fault, Unsupported or TooCostly.
   void Launch(std::string_view kernel, const LaunchShape& shape, const void* const* arguments);
+
+  // For Triton's PTX, with the notes of triton_interface.h. `arguments` are the bits of those that
+  // its TTIR takes, and the grid counts programs.
+  void LaunchTriton(std::string_view kernel, LaunchShape shape,
+                    std::span<const uint64_t> arguments);
+  // Whether its TTIR is a mere signature, so that only the PTX can run.
+  bool IsOnlyCode() const;
 
  private:
   struct State;

@@ -115,6 +115,8 @@ KernelLaunch Configure(Runtime& runtime, const LaunchRequest& request,
   for (const int64_t extent : shape.block) threads *= std::min<int64_t>(extent, 2 * kMostThreads);
   const int64_t shared_bytes = std::min<size_t>(request.shared_bytes, INT32_MAX);
   shape.resident_blocks = ResidentBlocks(runtime.gpu, limits.NeedsOf(threads, shared_bytes));
+  shape.cluster = request.cluster != Grid{} ? request.cluster : limits.settings.cluster;
+  if (!limits.resources.ignores_setmaxnreg) shape.registers = limits.resources.registers;
 
   CompareWithLimit(runtime, where, "shared memory", shape.dynamic_shared_bytes,
                    limits.dynamic_shared_bytes());
@@ -305,6 +307,38 @@ KWITNESS_EXPORT Error cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int
                                                                              int threads,
                                                                              int64_t shared_bytes) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, stub, threads, shared_bytes);
+}
+
+// Each SM counts, though on a GPU a cluster must also fit one of its groups of SMs.
+KWITNESS_EXPORT Error cudaOccupancyMaxActiveClusters(int* clusters, const void* stub,
+                                                     const LaunchConfig* config) {
+  return Serve([&](Runtime& runtime) {
+    const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
+    Grid cluster = limits.traits.cluster.value_or(limits.settings.cluster);
+    for (const auto& [id, value] : std::span(config->attributes, config->attribute_count)) {
+      if (id == LaunchAttribute::kClusterDimension) cluster = {value[0], value[1], value[2]};
+    }
+    const auto count = [](const Grid& shape) {
+      int64_t product = 1;
+      for (const int64_t extent : shape)
+        product *= std::clamp<int64_t>(extent, 1, 2 * kMostThreads);
+      return product;
+    };
+    const int64_t blocks = BlocksPerSm(
+        runtime.gpu,
+        limits.NeedsOf(count(config->block.ToGrid()), static_cast<int64_t>(config->shared_bytes)));
+    // No GPU has too few SMs for one cluster.
+    const int64_t sms = std::max<int64_t>(runtime.ReadSmCount(), count(cluster));
+    *clusters = static_cast<int>(blocks * sms / count(cluster));
+  });
+}
+
+KWITNESS_EXPORT Error cudaOccupancyMaxPotentialClusterSize(int* size, const void* stub) {
+  return Serve([&](Runtime& runtime) {
+    const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
+    const int64_t most = limits.settings.allows_large_clusters ? 16 : 8;
+    *size = static_cast<int>(std::min(most, limits.traits.max_cluster_blocks.value_or(most)));
+  });
 }
 
 }  // namespace kwitness::cuda

@@ -84,7 +84,10 @@ std::map<std::string, KernelResources> ParsePtxasReport(const std::string& repor
                          NumberBefore(line, " bytes smem")};
     }
   }
-  for (auto& [name, resources] : kernels) resources.constant_bytes = constant_bytes;
+  for (auto& [name, resources] : kernels) {
+    resources.constant_bytes = constant_bytes;
+    resources.ignores_setmaxnreg = report.find("setmaxnreg") != std::string::npos;
+  }
   return kernels;
 }
 

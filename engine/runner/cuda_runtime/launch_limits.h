@@ -19,6 +19,7 @@ struct KernelResources {
   int64_t barriers = 0;
   int64_t shared_bytes = 0;
   int64_t constant_bytes = 0;  // Of the whole file. ptxas may say so only if they are too many.
+  bool ignores_setmaxnreg = false;  // ptxas has dropped it from some kernel of the file.
 };
 
 // By kernel, from what `ptxas -v` prints.

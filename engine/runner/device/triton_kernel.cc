@@ -14,10 +14,8 @@ void TritonKernel::LimitResidency(int64_t programs, bool cooperative) {
 
 void TritonKernel::AddPtx(Ptx ptx) {
   const ptx::KernelTraits& traits = ptx.module->Traits(ptx.entry);
-  if (!traits.unmodelled.empty()) throw Unsupported(traits.unmodelled);
-  if (traits.parameter_sizes.size() < ttir_.Signature().size()) {
-    throw Unsupported("its PTX takes other parameters than its TTIR");
-  }
+  // With nothing to fall back on, such an instruction matters only if it is reached.
+  if (!traits.unmodelled.empty() && !ptx.module->IsOnlyCode()) throw Unsupported(traits.unmodelled);
   ptx_ = std::move(ptx);
 }
 
@@ -26,7 +24,7 @@ void TritonKernel::Launch(CaseRun& run, const Grid& grid, std::span<const Number
   if (cooperative_ && grid[0] * grid[1] * grid[2] > resident_) {
     throw Fault(findings::AtLaunch(findings::CooperativeGridTooLarge(grid, resident_), where));
   }
-  if (!run.request().input.platform.ptx || ptx_.module == nullptr) {
+  if (ptx_.module == nullptr || !(run.request().input.platform.ptx || ptx_.module->IsOnlyCode())) {
     return ttir_.Launch(grid, arguments, resident_);
   }
   Builds& builds = run.reply().builds;
@@ -37,22 +35,17 @@ void TritonKernel::Launch(CaseRun& run, const Grid& grid, std::span<const Number
 
 void TritonKernel::LaunchPtx(const Grid& grid, std::span<const Number> arguments) {
   const std::vector<ttir::ParameterType> parameters = ttir_.Signature();
-  // Triton adds pointers to scratch memory, which no code that runs here uses. They stay null.
-  std::vector<uint64_t> bits(ptx_.module->Traits(ptx_.entry).parameter_sizes.size());
+  std::vector<uint64_t> bits(parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
     const auto& [name, type, is_pointer] = parameters[i];
     const Number& given = arguments[i];
     bits[i] = IsFloat(type) ? EncodeFloat(type, AsDouble(given)) : std::get<int64_t>(given);
     if (is_pointer) bits[i] = ttir::PassPointer(machine_.memory(), bits[i], name);
   }
-  std::vector<const void*> pointers;
-  pointers.reserve(bits.size());
-  for (const uint64_t& value : bits) pointers.push_back(&value);
-
   ptx::LaunchShape shape = ptx_.shape;
   shape.grid = grid;
   shape.resident_blocks = resident_;
-  ptx_.module->Launch(ptx_.entry, shape, pointers.data());
+  ptx_.module->LaunchTriton(ptx_.entry, shape, bits);
 }
 
 }  // namespace kwitness::inline device

@@ -43,6 +43,7 @@ ObservedPrecision PrecisionInPtx(std::string_view ptx) {
   if (has("satfinite.e5m2x2")) observed.made_fp8 = DType::kF8E5M2;
   observed.ran_narrow_function =
       has(".approx.f16") || has(".approx.bf16") || has(".approx.ftz.bf16");
+  observed.ran_short_sums = has("wgmma.") && (has("k32.f32.e") || has("k32.f16.e"));
   // Only 16-bit atomic adds have this modifier.
   if (has(".add.noftz.")) observed.narrow_adds = kUncountedNarrowAdds;
   return observed;

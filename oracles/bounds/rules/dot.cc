@@ -104,7 +104,9 @@ void EncloseProduct(const Matrix& left, const Matrix& right, Run out, const Roun
 
   // Each stored partial sum is rounded on its own, and then with the total.
   const auto stored = static_cast<double>(rounding.stored_sums);
-  const double growth = static_cast<double>(depth + 2) * rounding.u + stored * rounding.w;
+  const double growth =
+      static_cast<double>(depth + 2) * std::max(rounding.u, rounding.u_of_short_sums) +
+      stored * rounding.w;
   for (double& middle : a.middle) middle = std::fabs(middle);
   for (size_t i = 0; i < b.middle.size(); ++i) {
     const double size = std::fabs(b.middle[i]) + b.radius[i];

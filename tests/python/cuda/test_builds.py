@@ -137,15 +137,16 @@ def test_only_the_user_s_lines_are_listed_as_never_reached(run, tmp_path):
 
 def test_an_instruction_of_one_architecture_compiles_and_is_unknown_where_it_runs(run, tmp_path):
     (tmp_path / "k.cu").write_text(
-        '__global__ void clear(float* y, int n) { if (n > 4) asm volatile("wgmma.fence.sync.aligned;"); *y = 0; }'
+        '__global__ void clear(float* y, int n) { if (n > 4) asm volatile("tcgen05.fence::after_thread_sync;"); '
+        "*y = 0; }"
     )
     for most, verdict in (4, "accept"), (5, "unknown"):
         (tmp_path / "k.kw").write_text(
             f"kwitness: k.cu:clear\n  in n: int range(0, {most})\n  out y: f32[] = 0\n  call clear<<<1, 128>>>(y, n)\n"
         )
-        result = run("check", "k.kw", *FEW)
+        result = run("check", "k.kw", *FEW, "--arch", "sm_100")
         assert result["verdict"] == verdict
-    assert "wgmma" in result["reason"]
+    assert "tcgen05" in result["reason"]
 
 
 def test_a_dim_that_its_parameter_cannot_hold_is_not_passed(run, tmp_path):

@@ -101,7 +101,13 @@ def test_an_absolute_include_folder_moves_only_if_it_is_in_the_project(run, tmp_
 
 
 def test_an_architecture_s_suffix_is_compiled_for_and_saved(run, tmp_path):
-    above = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n#define FACTOR 3\n#else\n#define FACTOR 2\n#endif"
+    above = "#ifdef __CUDA_ARCH_FEAT_SM100_ALL\n#define FACTOR 3\n#else\n#define FACTOR 2\n#endif"
     write_doubler(tmp_path / "k.cu", "FACTOR", above)
-    assert run("check", "k.cu", *FEW, "--arch", "sm_90a")["verdict"] == "reject"
-    assert [run("replay", *arch)["verdict"] for arch in ([], ["--arch", "sm_90"])] == ["reject", "accept"]
+    assert run("check", "k.cu", *FEW, "--arch", "sm_100a")["verdict"] == "reject"
+    assert [run("replay", *arch)["verdict"] for arch in ([], ["--arch", "sm_100"])] == ["reject", "accept"]
+
+
+def test_sm_90_has_its_own_instructions_by_default(run, tmp_path):
+    above = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n#define FACTOR 2\n#else\n#define FACTOR 3\n#endif"
+    write_doubler(tmp_path / "k.cu", "FACTOR", above)
+    assert run("check", "k.cu", *FEW)["verdict"] == "accept"

@@ -12,13 +12,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.python.ptx import hopper
 from tests.python.ptx.gpu import Gpu
 from tests.python.ptx.instructions import instruction_probes
 from tests.python.ptx.library import compile_library, library_probes
 from tests.python.ptx.operands import bits_of
 from tests.python.ptx.probe import HEADER
 
-FAMILIES = instruction_probes() | {"library": library_probes()}
+HOPPER_FAMILIES = hopper.hopper_probes()
+FAMILIES = instruction_probes() | {"library": library_probes()} | HOPPER_FAMILIES
 SAMPLE = slice(0, None, 67)
 
 
@@ -26,7 +28,8 @@ def write_ptx(family, folder):
     if family == "library":
         return compile_library(FAMILIES[family], folder)
     path = folder / f"{family}.ptx"
-    path.write_text(HEADER + "".join(probe.code for probe in FAMILIES[family]))
+    header = hopper.HEADER if family in HOPPER_FAMILIES else HEADER
+    path.write_text(header + "".join(probe.code for probe in FAMILIES[family]))
     return path
 
 

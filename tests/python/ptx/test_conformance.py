@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.python.ptx import hopper
 from tests.python.ptx.library import NVCC
 from tests.python.ptx.operands import FLOATS, THREADS, WARP, as_numbers, parts_of
 from tests.python.ptx.probe import HEADER, probe_of
@@ -18,12 +19,33 @@ RECORDED = Path(os.environ.get("KWITNESS_RECORDINGS", Path(__file__).parent)) / 
 PIPE = Path(__file__).parents[3] / "build" / "ptx_pipe"
 
 
+def numbers_of(tensor):
+    """As ReadMap in ptx_pipe.cc takes them."""
+    if tensor is None:
+        return [0]
+    numbers = [len(tensor.sizes), hopper.MAP_TYPES.index(tensor.element), hopper.SWIZZLES.index(tensor.swizzle)]
+    numbers += int(tensor.fills_nan), int(bool(tensor.corners))
+    lists = tensor.sizes, tensor.strides, tensor.box, tensor.steps, *(tensor.corners or [(), ()])
+    for values, length in zip(lists, [5, 4, 5, 5, 3, 3], strict=True):
+        numbers += [*values, *[0] * length][:length]
+    return numbers
+
+
 def interpret(ptx, probes):
     """Gives the memory of each probe's results, or the reason that it has none."""
     requests = io.BytesIO()
     for probe in probes:
         inputs = probe.input_bytes()
-        requests.write(f"{probe.name} {THREADS // WARP} {len(inputs)} {probe.result_size()}\n".encode() + inputs)
+        is_block = isinstance(probe, hopper.BlockProbe)
+        shape = (probe.blocks, hopper.THREADS) if is_block else (THREADS // WARP, WARP)
+        words = (
+            probe.name,
+            *shape,
+            len(inputs),
+            probe.result_size(),
+            *numbers_of(probe.tensor_map if is_block else None),
+        )
+        requests.write(" ".join(map(str, words)).encode() + b"\n" + inputs)
     replies = io.BytesIO(subprocess.run([PIPE, ptx], input=requests.getvalue(), capture_output=True, check=True).stdout)
     return [replies.readline().decode().strip() or replies.read(probe.result_size()) for probe in probes]
 

@@ -91,7 +91,8 @@ Words LibraryOptions(DeviceKind device, int capability, const NvccFlags& flags,
     words.push_back(fmt::format("-Xlinker=--wrap={0},--wrap={0}f", name));
   }
   if (device == DeviceKind::kCpu) {
-    words.insert(words.end(), {PtxCode(capability, flags.arch_suffix), "-cudart=none"});
+    words.insert(words.end(),
+                 {PtxCode(capability, capability == 90 ? "a" : flags.arch_suffix), "-cudart=none"});
   } else {
     words.insert(words.end(), {NativeCode(capability), "-cudart=static",
                                fmt::format("-Xlinker={}", kWrappedCalls)});
@@ -155,7 +156,8 @@ void RunNvcc(const Words& words, const Recording& recording, const SourceLocatio
   }
 }
 
-// Tries sm_90 before sm_90a and the like, since the suffix enables paths that are not modelled.
+// Tries sm_100 before sm_100a and the like, since there the suffix enables paths that are not
+// modelled.
 void BuildLibrary(Words command, int capability, const Recording& recording,
                   const SourceLocation& contract) {
   const fs::path& folder = recording.alias();

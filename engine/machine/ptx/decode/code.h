@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "engine/machine/arithmetic/lane_builder.h"
+#include "engine/machine/memory/memory.h"
 #include "engine/machine/ptx/exec/lane_mask.h"
 #include "engine/machine/trace/coverage.h"
 
 namespace kwitness::ptx {
 
 class Warp;
+struct Declaration;
 
 struct Instruction {
   enum class Form : uint8_t { kMap, kSelect, kCopy, kAction };
@@ -63,6 +65,8 @@ struct VariableShape {
   std::string name;
   int64_t size = 0;          // 0 for dynamic shared memory.
   bool is_reserved = false;  // By the driver, on top of what the kernel asks for.
+  const Declaration* declaration = nullptr;
+  Address address = 0;  // For shared memory, in the block of rank 0.
 };
 
 struct Code {
@@ -81,12 +85,15 @@ struct Code {
   std::vector<Preset> presets;
 
   std::vector<VariableShape> shared;
+  bool has_real_addresses = false;  // See shared_layout.cc.
   std::vector<VariableShape> local;
+  size_t product_registers = 0;
 
   Rounder rounder;
   std::string unmodelled;  // As in KernelTraits.
 
   Site* site = nullptr;  // Stands for the kernel.
+  SourceLocation end;
   // The lines that have yet to run, and their basic blocks.
   std::vector<std::pair<size_t, const Site*>> unreached;
 };

@@ -7,9 +7,11 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
+#include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/flow/flow_facts.h"
 #include "engine/machine/ptx/memory/regions.h"
 #include "engine/machine/ptx/ops/arithmetic/arithmetic.h"
+#include "engine/machine/ptx/ops/hopper/product_registers.h"
 #include "engine/machine/ptx/trace/statement_tracer.h"
 
 namespace kwitness::ptx {
@@ -18,7 +20,6 @@ namespace {
 using Form = Declaration::Form;
 
 constexpr int64_t kMaxSharedBytes = 1 << 20;
-constexpr int64_t kReservedBytes = 1024;
 
 [[noreturn]] void ThrowUnknownName(std::string_view name) {
   throw Unsupported(fmt::format("the PTX operand {} is not modelled", name));
@@ -37,8 +38,8 @@ const Rule* FindRule(const Statement& statement) {
   const std::string_view text = statement.text;
   const std::string_view with_suffix = text.substr(0, text.find('.', statement.opcode.size() + 1));
   for (const std::span<const Rule> family :
-       {MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(), CallRules(),
-        MatrixRules()}) {
+       {HopperRules(), MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(),
+        CallRules(), MatrixRules()}) {
     for (const Rule& rule : family) {
       if (rule.opcode == statement.opcode || rule.opcode == with_suffix) return &rule;
     }
@@ -73,6 +74,7 @@ void Decoder::DecodeLine(Line line, const BasicBlock& block) {
 }
 
 void Decoder::DecodeStatement() {
+  if (product_registers != nullptr) product_registers->Watch(*this);
   if (const Rule* rule = FindRule(statement())) {
     if (statement().opcode != "ld") open_loads.clear();
     return rule->decode(*this);
@@ -168,7 +170,8 @@ LaneValue Decoder::Held(std::string_view name) {
   if (const auto known = values_.find(symbol); known != values_.end()) return known->second;
   if (symbol.declaration != nullptr) return values_[symbol] = Define(symbol);
   if (name == "%reserved_smem_offset_1") {
-    return values_[symbol] = AddShared({"cooperative groups' shared memory", kReservedBytes, true});
+    return values_[symbol] =
+               AddShared({"cooperative groups' shared memory", kReservedSharedBytes, true});
   }
   const std::optional<LaneValue> special = SpecialRegister(out, name);
   if (!special) ThrowUnknownName(name);
@@ -191,7 +194,7 @@ LaneValue Decoder::Define(const Symbol& symbol) {
                                  ? DType::kBool
                                  : IntegerOfSize(declaration.size));
     case Form::kShared:
-      return DefineShared(declaration);
+      return AddShared(ShapeOfShared(declaration));
     case Form::kParameter:
       if (const auto index = KernelParameter(symbol.name)) return address(ParameterAddress(*index));
       [[fallthrough]];
@@ -207,21 +210,30 @@ LaneValue Decoder::Define(const Symbol& symbol) {
   }
 }
 
-LaneValue Decoder::DefineShared(const Declaration& variable) {
+VariableShape ShapeOfShared(const Declaration& variable) {
   const char* kind = variable.size == 0 ? "the dynamic shared array" : "the shared variable";
-  return AddShared({fmt::format("{} `{}`", kind, SourceName(variable)), variable.size});
+  RequireWellFormed(variable.size <= kMaxSharedBytes);
+  return {fmt::format("{} `{}`", kind, SourceName(variable)), variable.size, false, &variable};
 }
 
-// Every `extern __shared__` array is the same memory.
 LaneValue Decoder::AddShared(VariableShape variable) {
   std::vector<VariableShape>& shared = code_.shared;
-  auto slot =
-      variable.size == 0 ? std::ranges::find(shared, 0, &VariableShape::size) : shared.end();
+  // Every `extern __shared__` array is the same memory.
+  auto slot = std::ranges::find_if(shared, [&](const VariableShape& other) {
+    return other.declaration == variable.declaration || (other.size == 0 && variable.size == 0);
+  });
   if (slot == shared.end()) {
-    RequireWellFormed(shared.size() < kMaxSharedVariables && variable.size <= kMaxSharedBytes);
+    RequireWellFormed(shared.size() < kMaxSharedVariables &&
+                      (variable.is_reserved || !code_.has_real_addresses));
+    variable.address =
+        code_.has_real_addresses ? 0 : MiddleOfWindow(shared.size(), kSharedWindowBits);
     slot = shared.insert(slot, std::move(variable));
   }
-  return out.Constant(DType::kI64, static_cast<int64_t>(SharedAddress(slot - shared.begin())));
+  const Address address = slot->address;
+  if (!code_.has_real_addresses) return out.Constant(DType::kI64, static_cast<int64_t>(address));
+  return out.AddPreset(DType::kI64, Preset::Varies::kByBlock, [=](const Warp& warp, int /*lane*/) {
+    return AtRank(address, warp.block.rank());
+  });
 }
 
 Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage,
@@ -230,9 +242,22 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage,
   Code code = {.loops = flow.loops,
                .rounder = Rounder(settings.arithmetic),
                .site = &coverage.SiteAt(origins[origins.size() > 1 ? 1 : 0].where, "kernel")};
+  code.end = code.site->where;
+  for (const Statement& statement : flow.instances[0].body->statements) {
+    const SourceLocation& where = origins[statement.line_note].where;
+    if (statement.opcode == "ret" && where.line != 0) code.end = where;
+  }
+  LayOutSharedMemory(flow, code);
   Assembler assembler(code);
   Decoder decoder(assembler, code, flow, variables, coverage);
   decoder.watches_wraps = settings.huge;
+  // A loop that skipped trips would lose count of its phases.
+  decoder.skips_trips = settings.huge && !AnyStatement(flow, [](const Statement& statement) {
+                          return statement.opcode == "mbarrier" && statement.Has("parity");
+                        });
+  ProductRegisters product_registers(flow);
+  code.product_registers = product_registers.size();
+  if (code.product_registers > 0) decoder.product_registers = &product_registers;
   std::optional<StatementTracer> tracer;
   if (settings.recorder != nullptr) decoder.tracer = &tracer.emplace(*settings.recorder, decoder);
   for (size_t i = 0; i < flow.blocks.size(); ++i) {

@@ -15,6 +15,7 @@
 
 namespace kwitness::ptx {
 
+class ProductRegisters;
 class StatementTracer;
 
 class Decoder : public Registers {
@@ -32,6 +33,7 @@ class Decoder : public Registers {
   const Statement& statement() const { return *line_.statement; }
   const Flow& flow() const { return flow_; }
   const BasicBlock& block() const { return *block_; }
+  const Code& code() const { return code_; }
   bool in_loop() const { return block_->in_loop; }
   Site& site();
   AccessRole role() const;  // Of a load or an atomic.
@@ -56,6 +58,8 @@ class Decoder : public Registers {
 
   Assembler& out;
   bool watches_wraps = false;
+  bool skips_trips = false;
+  ProductRegisters* product_registers = nullptr;  // Null unless the kernel has a wgmma.
   StatementTracer* tracer = nullptr;
   // Shared loads that a later one can still be merged into, by their address register.
   std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
@@ -65,7 +69,6 @@ class Decoder : public Registers {
  private:
   LaneValue Held(std::string_view name) override;
   LaneValue Define(const Symbol& symbol);
-  LaneValue DefineShared(const Declaration& variable);
   LaneValue AddShared(VariableShape variable);
   void DecodeStatement();
   void Attempt(Line line, const std::function<void()>& decode);
@@ -107,9 +110,14 @@ std::span<const Rule> AsyncCopyRules();
 std::span<const Rule> AtomicRules();
 std::span<const Rule> BarrierRules();
 std::span<const Rule> CallRules();
+std::span<const Rule> HopperRules();
 std::span<const Rule> MatrixRules();
 std::span<const Rule> MemoryRules();
 std::span<const Rule> WarpRules();
+
+VariableShape ShapeOfShared(const Declaration& variable);
+// Fills in Code::shared, if the kernel needs real addresses.
+void LayOutSharedMemory(const Flow& flow, Code& code);
 
 // The jump that ends a basic block.
 void DecodeJump(Decoder& decoder, size_t block);

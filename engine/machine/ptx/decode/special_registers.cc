@@ -15,6 +15,8 @@ struct Where {
   int axis;
 
   const LaunchShape& shape() const { return warp.launch.shape; }
+  int64_t block_index() const { return CoordinatesIn(shape().grid, warp.block.number())[axis]; }
+  int64_t cluster_extent() const { return warp.launch.clusters.cluster[axis]; }
   int64_t sm_count() const { return warp.launch.machine.settings().sm_count; }
 };
 
@@ -40,8 +42,15 @@ int64_t Below(Where at) { return MaskOf(at.lane) - 1; }
 constexpr Special kSpecials[] = {
     {"%tid", kByLane, ThreadIndex},
     {"%ntid", kByLaunch, [](Where at) { return at.shape().block[at.axis]; }},
-    {"%ctaid", kByBlock, [](Where at) { return CoordinatesIn(at.shape().grid, at.warp.block.number())[at.axis]; }},
+    {"%ctaid", kByBlock, [](Where at) { return at.block_index(); }},
     {"%nctaid", kByLaunch, [](Where at) { return at.shape().grid[at.axis]; }},
+    {"%clusterid", kByBlock, [](Where at) { return at.block_index() / at.cluster_extent(); }},
+    {"%nclusterid", kByLaunch, [](Where at) { return at.shape().grid[at.axis] / at.cluster_extent(); }},
+    {"%cluster_ctaid", kByBlock, [](Where at) { return at.block_index() % at.cluster_extent(); }},
+    {"%cluster_nctaid", kByLaunch, [](Where at) { return at.cluster_extent(); }},
+    {"%cluster_ctarank", kByBlock, [](Where at) -> int64_t { return at.warp.block.rank(); }},
+    {"%cluster_nctarank", kByLaunch, [](Where at) -> int64_t { return at.warp.launch.clusters.size(); }},
+    {"%is_explicit_cluster", kByLaunch, [](Where at) -> int64_t { return at.shape().cluster != Grid{}; }},
     {"%laneid", kByLane, [](Where at) -> int64_t { return at.lane; }},
     {"%warpid", kByLaunch, [](Where at) -> int64_t { return at.warp.index(); }},
     {"%nwarpid", kByLaunch, [](Where) -> int64_t { return 64; }},

@@ -12,6 +12,11 @@ constexpr int kArrivalWork = 30;
 
 bool IsSyncthreads(const Arrival& arrival) { return arrival.aligned && !arrival.threads; }
 
+// Specialised warps meet from branches of their own on purpose, which works on a GPU.
+bool MayMeetApart(const Launch& launch, const Arrival& arrival) {
+  return arrival.barrier != 0 || launch.code.has_real_addresses;
+}
+
 }  // namespace
 
 void Barriers::Arrive(Warp& warp, const Arrival& arrival) {
@@ -24,7 +29,8 @@ void Barriers::Arrive(Warp& warp, const Arrival& arrival) {
     barrier = {arrival, {warp.order.warp, FirstLane(lanes)}};
     in_use_ |= MaskOf(arrival.barrier);
   } else if (IsSyncthreads(arrival) && IsSyncthreads(barrier.first) &&
-             arrival.statement != barrier.first.statement) {
+             arrival.statement != barrier.first.statement &&
+             (barrier.arrived[warp.index()] != 0 || !MayMeetApart(warp.launch, arrival))) {
     throw Fault(findings::DifferentBarriers(
         {warp.launch.NameOf(barrier.first_thread), barrier.first.site->where},
         warp.FirstThreadAt(*arrival.site)));

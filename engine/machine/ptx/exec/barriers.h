@@ -37,6 +37,8 @@ class Barriers {
   void Release(Block& block);
 
   uint64_t passed() const { return passed_; }
+  // Threads have passed a barrier of their warpgroup or their cluster.
+  void NoteWakeUp() { ++passed_; }
 
  private:
   struct Barrier {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/findings/asynchrony.h"
 #include "engine/core/findings/control.h"
 
 namespace kwitness::ptx {
@@ -15,7 +16,8 @@ constexpr int kMostWakeUps = 1024;
 
 }  // namespace
 
-Block::Block(Launch& launch) : launch_(launch) {
+Block::Block(Launch& launch, Cluster& cluster, int rank)
+    : cluster(cluster), launch_(launch), rank_(rank) {
   for (const VariableShape& variable : launch.code.shared) {
     shared.emplace_back(variable.name,
                         variable.size != 0 ? variable.size : launch.shape.dynamic_shared_bytes);
@@ -35,6 +37,7 @@ void Block::Start(int64_t number) {
   order = {.barrier = machine.memory().next_access()};
   barriers.Reset();
   mbarriers.clear();
+  warpgroups.clear();
   for (ScratchVariable& variable : shared) {
     variable.Reset(machine.settings().fill);
     machine.Spend(50 + variable.allocation.storage.size / 16);
@@ -49,10 +52,8 @@ std::optional<Block::Pause> Block::Run() {
     while (RunWarps()) {
     }
     if (interrupted_at != nullptr) return Pause{std::exchange(interrupted_at, nullptr)};
-    if (std::ranges::none_of(warps_, &Warp::live)) {
-      EndCopies();
-      return std::nullopt;
-    }
+    pollers_.clear();
+    if (std::ranges::none_of(warps_, &Warp::live)) return std::nullopt;
     const std::optional<Pause> pause = WakePollers();
     if (!pause) throw Fault(Deadlock());
     if (changes != changes_before) idle = 0;
@@ -73,12 +74,12 @@ bool Block::RunWarps() {
 
 void Block::EndCopies() {
   for (Warp& warp : warps_) {
-    EndAtExit(warp, warp.copies.plain);
-    EndAtExit(warp, warp.copies.bulk);
+    EndAtExit(warp);
+    EndFlights(warp, warp.bulk_copies.flights);
   }
   for (auto& [address, barrier] : mbarriers) {
-    EndAtExit(warps_[0], barrier.ended.bulk_copies);
-    EndAtExit(warps_[0], barrier.open.bulk_copies);
+    EndFlights(warps_[0], barrier.ended.flights);
+    EndFlights(warps_[0], barrier.open.flights);
   }
 }
 
@@ -86,13 +87,21 @@ std::optional<Block::Pause> Block::WakePollers() {
   std::optional<Pause> pause;
   for (Warp& warp : warps_) {
     for (Group& group : warp.groups()) {
-      if (group.wait.cause != Wait::For::kMemory) continue;
-      if (!pause) pause = {group.wait.site, true};
-      pause->stuck &= group.wait.stuck_at == launch_.machine.activity().changes;
+      const Wait& wait = group.wait;
+      if (wait.cause != Wait::For::kMemory && wait.cause != Wait::For::kCluster) continue;
+      if (!pause) pause = {wait.site, true};
+      if (wait.cause == Wait::For::kCluster) continue;
+      pause->stuck &= wait.stuck_at == launch_.machine.activity().changes;
+      pollers_.push_back({{warp.order.warp, FirstLane(group.lanes)}, wait.site, wait.mbarrier});
       group.wait = {};
     }
   }
   return pause;
+}
+
+ScratchVariable& Block::VariableOf(const Allocation& allocation) {
+  return *std::ranges::find(shared, &allocation,
+                            [](auto& variable) { return &variable.allocation; });
 }
 
 void Block::PassBarrier() {
@@ -104,7 +113,8 @@ Finding Block::Deadlock() {
   std::vector<Actor> waiters;
   std::optional<LaneMask> absent_lanes;
   std::vector<const Site*> sites;
-  for (const Wait::For cause : {Wait::For::kLanes, Wait::For::kBarrier}) {
+  for (const Wait::For cause :
+       {Wait::For::kLanes, Wait::For::kWarpgroup, Wait::For::kBarrier, Wait::For::kCluster}) {
     for (Warp& warp : warps_) {
       for (const Group& group : warp.groups()) {
         const Wait& wait = group.wait;
@@ -112,6 +122,9 @@ Finding Block::Deadlock() {
           continue;
         }
         const int lane = FirstLane(group.lanes);
+        if (sites.empty() && cause == Wait::For::kWarpgroup) {
+          return findings::PartOfWarpgroup({warp.NameOf(lane), wait.site->where});
+        }
         sites.push_back(wait.site);
         waiters.push_back({warp.NameOf(lane), wait.site->where});
         if (sites.size() == 1 && cause == Wait::For::kLanes) {

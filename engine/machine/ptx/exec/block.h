@@ -11,9 +11,11 @@
 
 namespace kwitness::ptx {
 
+class Cluster;
+
 class Block {
  public:
-  explicit Block(Launch& launch);
+  Block(Launch& launch, Cluster& cluster, int rank);
   Block(const Block&) = delete;
 
   void Start(int64_t number);
@@ -26,29 +28,47 @@ class Block {
   // Empty once every thread has exited. Throws Fault, Unsupported or TooCostly.
   std::optional<Pause> Run();
 
+  // Once all the blocks of its cluster have exited. The kernel does not end before its copies do.
+  void EndCopies();
+
+  // The threads that spun when Run last returned.
+  struct Poller {
+    Thread thread;
+    const Site* site = nullptr;
+    const MbarrierOrder* mbarrier = nullptr;
+  };
+  const std::vector<Poller>& pollers() const { return pollers_; }
+  // For a block in which none spins.
+  Finding Deadlock();
+
   int64_t number() const { return number_; }
+  int rank() const { return rank_; }
   size_t bytes() const { return bytes_; }
   std::deque<Warp>& warps() { return warps_; }
 
   // All threads have reached a barrier.
   void PassBarrier();
 
+  ScratchVariable& VariableOf(const Allocation& allocation);
+
+  Cluster& cluster;
   const Site* interrupted_at = nullptr;  // While set, no warp runs.
   BlockOrder order;
   Barriers barriers;
   std::map<Address, MbarrierOrder> mbarriers;
   std::vector<ScratchVariable> shared;  // As in Code::shared.
+  std::vector<Warpgroup> warpgroups;    // Empty until one issues a wgmma.
 
  private:
   bool RunWarps();
-  void EndCopies();
   std::optional<Pause> WakePollers();
-  Finding Deadlock();
 
   Launch& launch_;
+  int rank_;
   int64_t number_ = 0;
   size_t bytes_ = 0;
   std::deque<Warp> warps_;
+  std::vector<Poller> pollers_;
 };
 
 }  // namespace kwitness::ptx

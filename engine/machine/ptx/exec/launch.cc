@@ -4,10 +4,11 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "engine/core/errors.h"
-#include "engine/machine/ptx/exec/block.h"
+#include "engine/machine/ptx/exec/cluster.h"
 #include "engine/machine/races/scheduler.h"
 
 namespace kwitness::ptx {
@@ -34,28 +35,45 @@ void CompareWithResidentThreads(Launch& launch) {
                                     launch.shape.resident_blocks * threads + 1);
 }
 
+using WaitingClusters = std::map<int64_t, std::unique_ptr<Cluster>>;
+
+std::optional<Scheduler::Turn> NextTurn(Scheduler& scheduler, WaitingClusters& waiting) {
+  try {
+    return scheduler.Next();
+  } catch (const Fault&) {
+    for (const auto& [program, cluster] : waiting) {
+      if (std::optional<Finding> cause = cluster->Deadlock()) throw Fault(*std::move(cause));
+    }
+    throw;
+  }
+}
+
+// The scheduler knows a cluster by the first of its blocks that it picks.
 void Schedule(Launch& launch) {
-  std::map<int64_t, std::unique_ptr<Block>> waiting;
-  std::unique_ptr<Block> block;  // One that has ended serves for the next.
-  Scheduler scheduler(launch.machine, launch.shape.resident_blocks);
-  while (const std::optional<Scheduler::Turn> turn = scheduler.Next()) {
+  WaitingClusters waiting;
+  std::set<int64_t> started;
+  std::unique_ptr<Cluster> cluster;  // One that has ended serves for the next.
+  const int size = launch.clusters.size();
+  Scheduler scheduler(launch.machine, launch.shape.resident_blocks / size);
+  while (const std::optional<Scheduler::Turn> turn = NextTurn(scheduler, waiting)) {
     launch.CheckWork();
     if (turn->resumes) {
-      block = std::move(waiting.extract(turn->program).mapped());
+      cluster = std::move(waiting.extract(turn->program).mapped());
     } else {
-      if (!block) block = std::make_unique<Block>(launch);
-      block->Start(turn->program);
+      if (size > 1 && !started.insert(launch.clusters.PeerOf(turn->program, 0)).second) continue;
+      if (!cluster) cluster = std::make_unique<Cluster>(launch);
+      cluster->Start(turn->program);
     }
-    const std::optional<Block::Pause> pause = block->Run();
+    const std::optional<Block::Pause> pause = cluster->Run();
     if (!pause) continue;
     scheduler.Wait(*pause->site, pause->stuck);
     const CaseSettings& settings = launch.machine.settings();
     if (turn->program == 0 && settings.schedule_seed == 0 && !settings.huge)
       CompareWithResidentThreads(launch);
-    if (waiting.size() * block->bytes() > kMaxWaitingBytes) {
+    if (waiting.size() * cluster->bytes() > kMaxWaitingBytes) {
       throw TooCostly("too many blocks wait at once");
     }
-    waiting[turn->program] = std::exchange(block, nullptr);
+    waiting[turn->program] = std::exchange(cluster, nullptr);
   }
 }
 
@@ -64,6 +82,10 @@ void Schedule(Launch& launch) {
 std::string Launch::NameOf(Thread thread) const {
   return fmt::format("thread {} of {}", NameIn(shape.block, thread.index_in_block()),
                      machine.ProgramName(thread.block()));
+}
+
+Actor Launch::ActorOf(AccessId id) const {
+  return {NameOf(order.ThreadOf(id)), machine.memory().logged(id).site->where};
 }
 
 void Launch::CheckWork() const {

@@ -13,16 +13,24 @@ struct Launch {
   Machine& machine;
   Code& code;
   LaunchShape shape;
+  ClusterGrid clusters;
   std::vector<Allocation> parameters;
   Address grid_workspace = 0;  // Where grid.sync() counts blocks, in a cooperative launch.
-  ThreadOrder order{machine};
+  ThreadOrder order{machine, clusters};
+  // Its blocks can reach the shared memory of others.
+  bool shares_memory = code.has_real_addresses && clusters.size() > 1;
+  bool has_flights = false;  // So far. See memory/flights.h.
   // The lanes of the load that is under way whose reads race, in Triton's code.
   LaneMask racing_lanes = 0;
   TaintCode racing_poison = kClean;
 
   int64_t threads_per_block() const { return shape.block[0] * shape.block[1] * shape.block[2]; }
+  bool compiler_owns_shared_memory() const {
+    return shape.from_triton && shape.gluon_partitions == 0;
+  }
   // "thread 5 of block (2, 0)"
   std::string NameOf(Thread thread) const;
+  Actor ActorOf(AccessId id) const;
   // Throws TooCostly once the case has had its share.
   void CheckWork() const;
 };

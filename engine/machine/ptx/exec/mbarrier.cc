@@ -1,5 +1,8 @@
 #include "engine/machine/ptx/exec/mbarrier.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "engine/core/append.h"
 #include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
@@ -19,24 +22,32 @@ struct Mbarrier {
   uint64_t phase : 1;
 };
 
-// Calls visit(order, lanes) for each barrier that some of `lanes` address.
-void ForEachBarrier(Warp& warp, const PerLane<Address>& addresses, LaneMask lanes, auto visit) {
+// Scopes are ignored: CUTLASS arrives at another block's barrier with the default, which is .cta.
+constexpr AccessMode kCounting = {.ordering = Ordering::kRelaxed, .role = AccessRole::kMbarrier};
+
+enum class Count : uint8_t { kArrivals, kDrops, kExpectedBytes, kBroughtBytes };
+
+MbarrierOrder& MbarrierAt(Warp& warp, Address address) {
+  return OwnerOf(warp, address).mbarriers[address];
+}
+
+// Calls visit(address, lanes) for each barrier that some of `lanes` address.
+void ForEachBarrier(const PerLane<Address>& addresses, LaneMask lanes, auto visit) {
   while (lanes != 0) {
     const Address address = addresses[FirstLane(lanes)];
     LaneMask same = 0;
     for (int lane : EachLane(lanes)) same |= addresses[lane] == address ? MaskOf(lane) : 0;
-    visit(warp.block.mbarriers[address], same);
+    visit(address, same);
     lanes &= ~same;
   }
 }
 
 void EndPhase(ThreadOrder& order, MbarrierOrder& barrier) {
-  const MbarrierOrder::Phases open = std::exchange(barrier.open, {});
+  MbarrierOrder::Phases open = std::exchange(barrier.open, {});
   MbarrierOrder::Phases& ended = barrier.ended;
   ended.arrivals = order.Join(ended.arrivals, open.arrivals);
   Append(ended.hand_overs, open.hand_overs);
-  Append(ended.bulk_copies.reads, open.bulk_copies.reads);
-  Append(ended.bulk_copies.writes, open.bulk_copies.writes);
+  std::ranges::move(open.flights, std::back_inserter(ended.flights));
 }
 
 void AcquireEndedPhases(Warp& warp, LaneMask lanes, MbarrierOrder::Phases& ended) {
@@ -44,60 +55,96 @@ void AcquireEndedPhases(Warp& warp, LaneMask lanes, MbarrierOrder::Phases& ended
   for (const auto& [issuer, issuing, before] : std::exchange(ended.hand_overs, {})) {
     ended.arrivals = order.Join(ended.arrivals, EndAtBarrier(*issuer, issuing, before));
   }
-  ended.arrivals = order.Join(ended.arrivals, EndAtBarrier(warp, ended.bulk_copies));
+  ended.arrivals = order.Join(ended.arrivals, EndFlights(warp, ended.flights));
   order.Acquire(warp.order, lanes, ended.arrivals);
 }
 
-// `change` is applied to each active lane's barrier. Gives what each lane found.
-LaneValue UpdateBarrier(Decoder& decoder, size_t address, LaneValue operand,
-                        void (*change)(Mbarrier&, uint32_t operand)) {
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, {Ordering::kRelaxed}};
+void Apply(Count count, uint32_t amount, const Site& site, Mbarrier& counts,
+           MbarrierOrder::Phases& open) {
+  if (count == Count::kExpectedBytes) {
+    counts.bytes_due += amount;
+    open.expected_bytes += amount;
+    open.expected_at = &site;
+  } else if (count == Count::kBroughtBytes) {
+    counts.bytes_due -= amount;
+    open.brought_bytes += amount;
+    open.brought_at = &site;
+  } else {
+    counts.pending -= amount;
+    if (count == Count::kDrops) counts.expected -= amount;
+  }
+}
+
+// The lanes count together, as on a GPU, so the first stands for all. `found` gets what it found.
+void CountAt(Warp& warp, LaneMask lanes, const Site& site, Address address, Count count,
+             uint32_t amount, Payload& found) {
+  ThreadOrder& order = warp.launch.order;
+  const auto update = [&](int lane, int /*element*/, uint64_t old) {
+    MbarrierOrder& barrier = MbarrierAt(warp, address);
+    auto counts = std::bit_cast<Mbarrier>(old);
+    if (count < Count::kExpectedBytes && amount > counts.pending && barrier.set_up_at != nullptr) {
+      throw Fault(
+          findings::TooManyArrivals({warp.NameOf(lane), site.where}, amount, barrier.Describe()));
+    }
+    barrier.open.arrivals = order.Join(barrier.open.arrivals, order.Arrive(warp.order, lanes));
+    Apply(count, amount, site, counts, barrier.open);
+    if (counts.pending == 0 && counts.bytes_due == 0) {
+      counts.pending = counts.expected;
+      counts.phase ^= 1;
+      EndPhase(order, barrier);
+    }
+    return barrier.counts = std::bit_cast<uint64_t>(counts);
+  };
+  PerLane<Address> addresses;
+  addresses.fill(address);
+  found.residues[0] = {};
+  const Transfer shape = {&site, sizeof(Mbarrier), 1, kCounting};
+  Update(warp, shape.By(MaskOf(FirstLane(lanes)), addresses), std::cref(update), false, found);
+}
+
+// Gives the first lane's value to the others.
+void Broadcast(Payload& payload, LaneMask lanes) {
+  const int first = FirstLane(lanes);
+  for (int lane : EachLane(lanes)) {
+    payload.values[0][lane] = payload.values[0][first];
+    payload.residues[0][lane] = 0;
+    if (payload.is_tainted) payload.SetTaint(0, lane, payload.taints[0][first]);
+  }
+}
+
+// Counts at each active lane's barrier. Gives what each lane found.
+LaneValue UpdateBarrier(Decoder& decoder, size_t address, LaneValue operand, Count count) {
   const Pointer pointer(decoder, address);
   const LaneValue found = decoder.out.NewRegister(kI64);
-  const auto run = [=](Warp& warp) {
-    const PerLane<Address> addresses = pointer.Addresses(warp);
-    ThreadOrder& order = warp.launch.order;
-    ForEachBarrier(warp, addresses, warp.active(), [&](MbarrierOrder& barrier, LaneMask lanes) {
-      barrier.open.arrivals = order.Join(barrier.open.arrivals, order.Arrive(warp.order, lanes));
-    });
-    const auto update = [&](int lane, int /*element*/, uint64_t old) {
-      auto barrier = std::bit_cast<Mbarrier>(old);
-      change(barrier, warp.registers.Lanes<uint32_t>(operand)[lane]);
-      if (barrier.pending == 0 && barrier.bytes_due == 0) {
-        barrier.pending = barrier.expected;
-        barrier.phase ^= 1;
-        EndPhase(order, warp.block.mbarriers[addresses[lane]]);
-      }
-      return std::bit_cast<uint64_t>(barrier);
-    };
+  const auto run = [=, &site = decoder.site()](Warp& warp) {
     Payload payload;
-    Update(warp, shape.By(warp.active(), addresses), std::cref(update), false, payload);
+    ForEachBarrier(pointer.Addresses(warp), warp.active(), [&](Address barrier, LaneMask lanes) {
+      uint32_t amount = 0;
+      for (int lane : EachLane(lanes)) amount += warp.registers.Lanes<uint32_t>(operand)[lane];
+      CountAt(warp, lanes, site, barrier, count, amount, payload);
+      Broadcast(payload, lanes);
+    });
     Unpack(warp, payload, {found});
   };
   decoder.Add({run, {pointer.base(), operand}, {found}});
   return found;
 }
 
-void Arrive(Mbarrier& barrier, uint32_t count) { barrier.pending -= count; }
-void Expect(Mbarrier& barrier, uint32_t bytes) { barrier.bytes_due += bytes; }
-void Complete(Mbarrier& barrier, uint32_t bytes) { barrier.bytes_due -= bytes; }
-
-void Drop(Mbarrier& barrier, uint32_t count) {
-  barrier.expected -= count;
-  barrier.pending -= count;
-}
-
 void InitializeBarrier(Decoder& decoder) {
-  const Transfer shape = {&decoder.site(), sizeof(Mbarrier)};
+  const Transfer shape = {&decoder.site(), sizeof(Mbarrier), 1, {.role = AccessRole::kMbarrier}};
   const Pointer pointer(decoder, 0);
   const LaneValue count = decoder.Source(1, kI32);
   const auto run = [=](Warp& warp) {
+    const PerLane<Address> addresses = pointer.Addresses(warp);
     Payload payload;
+    payload.residues[0] = {};
     for (int lane : EachLane(warp.active())) {
       const uint32_t expected = warp.registers.Lanes<uint32_t>(count)[lane];
-      payload.values[0][lane] = std::bit_cast<uint64_t>(Mbarrier{expected, expected, 0, 0});
+      MbarrierOrder& barrier = MbarrierAt(warp, addresses[lane]);
+      barrier.counts = payload.values[0][lane] =
+          std::bit_cast<uint64_t>(Mbarrier{expected, expected, 0, 0});
+      barrier.set_up_at = shape.site;
     }
-    const PerLane<Address> addresses = pointer.Addresses(warp);
     Store(warp, shape.By(warp.active(), addresses), payload);
   };
   decoder.Add({run, {pointer.base(), count}});
@@ -118,18 +165,25 @@ void TestPhase(Decoder& decoder) {
   const LaneValue now = out.NewRegister(kI64);
   const auto run = [=](Warp& warp) {
     const PerLane<Address> addresses = pointer.Addresses(warp);
-    const Transfer transfer = shape.By(warp.active(), addresses);
     Payload payload;
-    Load(warp, transfer, payload);
-    LaneMask passed = 0;
-    for (int lane : EachLane(warp.active())) {
-      passed |= (payload.values[0][lane] ^ warp.registers.Bits(then, lane)) >> 63 << lane;
-    }
-    ForEachBarrier(warp, addresses, passed, [&](MbarrierOrder& barrier, LaneMask lanes) {
-      AcquireEndedPhases(warp, lanes, barrier.ended);
+    LaneMask waiting = 0;
+    ForEachBarrier(addresses, warp.active(), [&](Address barrier, LaneMask lanes) {
+      Payload one;
+      const int first = FirstLane(lanes);
+      Load(warp, shape.By(MaskOf(first), addresses), one);
+      payload.values[0][first] = one.values[0][first];
+      if (one.is_tainted) payload.SetTaint(0, first, one.taints[0][first]);
+      Broadcast(payload, lanes);
+      LaneMask passed = 0;
+      for (int lane : EachLane(lanes)) {
+        passed |= (payload.values[0][lane] ^ warp.registers.Bits(then, lane)) >> 63 << lane;
+      }
+      if (passed != 0) AcquireEndedPhases(warp, passed, MbarrierAt(warp, barrier).ended);
+      waiting |= lanes & ~passed;
     });
     Unpack(warp, payload, {now});
-    Poll(warp, transfer, payload);
+    Poll(warp, shape.By(warp.active(), addresses), payload,
+         waiting == 0 ? nullptr : &MbarrierAt(warp, addresses[FirstLane(waiting)]));
   };
   decoder.Add({run, {pointer.base(), then}, {now}, /*may_wait=*/true});
   decoder.Write(statement.name(0), IntegerTest(out, "lt", IntegerOp(out, "xor", {now, then}),
@@ -137,6 +191,21 @@ void TestPhase(Decoder& decoder) {
 }
 
 }  // namespace
+
+findings::OpenPhase MbarrierOrder::Describe() const {
+  const auto now = std::bit_cast<Mbarrier>(counts);
+  const auto place = [](const Site* site) {
+    return site == nullptr ? std::nullopt : std::optional(site->where);
+  };
+  return {static_cast<int>(now.phase),
+          static_cast<int64_t>(now.pending),
+          static_cast<int64_t>(now.expected),
+          open.expected_bytes,
+          open.brought_bytes,
+          place(set_up_at).value_or(SourceLocation{}),
+          place(open.expected_at),
+          place(open.brought_at)};
+}
 
 void DecodeMbarrier(Decoder& decoder) {
   decoder.AllowOnly({"shared", "cta", "cluster", "acquire", "release", "relaxed", "init", "inval",
@@ -151,27 +220,38 @@ void DecodeMbarrier(Decoder& decoder) {
     const LaneValue mask = out.Constant(kI32, (int64_t{1} << kCountBits) - 1);
     return decoder.Write(statement.name(0), IntegerOp(out, "and", {decoder.Source(1, kI32), mask}));
   }
-  if (statement.Has("complete_tx")) return AddCompletion(decoder, 0, decoder.Source(1, kI32));
+  if (statement.Has("complete_tx")) {
+    UpdateBarrier(decoder, 0, decoder.Source(1, kI32), Count::kBroughtBytes);
+    return;
+  }
 
   const bool arrives = statement.Has("arrive") || statement.Has("arrive_drop");
   const size_t address = arrives ? 1 : 0;
   LaneValue count = out.Constant(kI32, int64_t{1});
   if (statement.Has("expect_tx")) {
-    UpdateBarrier(decoder, address, decoder.Source(address + 1, kI32), Expect);
+    UpdateBarrier(decoder, address, decoder.Source(address + 1, kI32), Count::kExpectedBytes);
   } else if (statement.operands.size() > 2) {
     count = decoder.Source(2, kI32);
   }
   if (!arrives) return;
   decoder.Write(statement.name(0),
-                UpdateBarrier(decoder, address, count, statement.Has("arrive") ? Arrive : Drop));
+                UpdateBarrier(decoder, address, count,
+                              statement.Has("arrive") ? Count::kArrivals : Count::kDrops));
 }
 
 void AddArrival(Decoder& decoder, size_t address, LaneValue count) {
-  UpdateBarrier(decoder, address, count, Arrive);
+  UpdateBarrier(decoder, address, count, Count::kArrivals);
 }
 
-void AddCompletion(Decoder& decoder, size_t address, LaneValue bytes) {
-  UpdateBarrier(decoder, address, bytes, Complete);
+void CompleteAt(Warp& warp, int lane, const Site& site, Address barrier, uint32_t bytes,
+                Flight flight) {
+  MbarrierAt(warp, barrier).open.flights.push_back(std::move(flight));
+  Payload found;
+  CountAt(warp, MaskOf(lane), site, barrier, Count::kBroughtBytes, bytes, found);
+  // Nothing else would tell of a barrier that has not been set up.
+  if (found.is_tainted) {
+    warp.launch.machine.ReportUse(found.taints[0][lane], site, findings::Use::kWait);
+  }
 }
 
 }  // namespace kwitness::ptx

@@ -5,8 +5,10 @@
 
 #include <vector>
 
+#include "engine/core/findings/asynchrony.h"
 #include "engine/machine/arithmetic/lane_builder.h"
 #include "engine/machine/ptx/memory/async_copies.h"
+#include "engine/machine/ptx/memory/flights.h"
 
 namespace kwitness::ptx {
 
@@ -23,17 +25,29 @@ struct MbarrierOrder {
   struct Phases {
     SyncPoint arrivals = 0;
     std::vector<HandOver> hand_overs;
-    CopyQueue bulk_copies;
+    std::vector<Flight> flights;
+
+    // For reports.
+    int64_t expected_bytes = 0;
+    int64_t brought_bytes = 0;
+    const Site* expected_at = nullptr;
+    const Site* brought_at = nullptr;
   };
 
+  findings::OpenPhase Describe() const;
+
   Phases open;
-  Phases ended;  // Their copies stay in flight until a thread has waited.
+  Phases ended;         // Their copies stay in flight until a thread has waited.
+  uint64_t counts = 0;  // As its eight bytes last were.
+  const Site* set_up_at = nullptr;
 };
 
 void DecodeMbarrier(Decoder& decoder);
 
-// Each adds a step that releases the barrier in operand `address`, and counts arrivals or bytes.
+// Adds a step that arrives at the barrier in operand `address`.
 void AddArrival(Decoder& decoder, size_t address, LaneValue count);
-void AddCompletion(Decoder& decoder, size_t address, LaneValue bytes);
+// A copy that the lane has issued ends at the barrier, and counts its bytes there.
+void CompleteAt(Warp& warp, int lane, const Site& site, Address barrier, uint32_t bytes,
+                Flight flight);
 
 }  // namespace kwitness::ptx

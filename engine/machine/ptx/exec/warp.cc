@@ -33,6 +33,10 @@ void Warp::Start() {
   order = {.warp = block.number() * kMaxWarps + index_, .block = &block.order};
   trips.assign(code.loops, 0);
   copies = {};
+  bulk_copies = {};
+  products = {.registers = std::vector<RegisterUse>(code.product_registers)};
+  in_cluster = {};
+  asked_registers = 0;
   // Clearing costs as much as the table was ever large.
   if (!polls_.empty()) polls_.clear();
   if (!locals_.empty()) locals_.clear();
@@ -153,7 +157,7 @@ void Warp::Remove(LaneMask lanes) {
   if (active_ == 0) stop_ = 0;
 }
 
-void Warp::Poll(const Site& site, uint64_t seen) {
+void Warp::Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier) {
   Polled& last = polls_[uint64_t{pc_} << 32 | active_];
   if (std::exchange(last.seen, seen) != seen) return;
   const uint64_t changes = launch.machine.activity().changes;
@@ -163,7 +167,8 @@ void Warp::Poll(const Site& site, uint64_t seen) {
   const bool stuck = std::exchange(last.state, state) == state;
   Park({.cause = Wait::For::kMemory,
         .site = &site,
-        .stuck_at = stuck ? std::optional(changes) : std::nullopt});
+        .stuck_at = stuck ? std::optional(changes) : std::nullopt,
+        .mbarrier = mbarrier});
 }
 
 ScratchVariable& Warp::Local(size_t variable) {

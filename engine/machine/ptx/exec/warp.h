@@ -12,6 +12,7 @@
 
 #include "engine/machine/ptx/exec/launch.h"
 #include "engine/machine/ptx/exec/register_file.h"
+#include "engine/machine/ptx/exec/warpgroup.h"
 #include "engine/machine/ptx/memory/async_copies.h"
 #include "engine/machine/ptx/memory/scratch.h"
 
@@ -19,17 +20,19 @@ namespace kwitness::ptx {
 
 class Block;
 struct Collective;
+struct MbarrierOrder;
 
 // Why a group is not ready.
 struct Wait {
-  enum class For : uint8_t { kNothing, kBarrier, kLanes, kMemory };
+  enum class For : uint8_t { kNothing, kBarrier, kLanes, kMemory, kWarpgroup, kCluster };
 
   For cause = For::kNothing;
   const Site* site = nullptr;
-  int barrier = 0;
+  int barrier = 0;  // For kWarpgroup: how many groups of products must have been committed.
   const Collective* collective = nullptr;
   // For kMemory: the group cannot progress while Activity::changes equals this.
   std::optional<uint64_t> stuck_at;
+  const MbarrierOrder* mbarrier = nullptr;  // What it polls, if that is one.
 };
 
 struct Group {
@@ -45,6 +48,13 @@ struct Exchange {
   PerLane<uint64_t> values{};
   PerLane<TaintCode> taints{};
   PerLane<uint32_t> residues{};  // In a wide run.
+};
+
+// Which of a warp's lanes have done what in their cluster.
+struct ClusterLanes {
+  LaneMask arrived = 0;  // At its barrier.
+  LaneMask passed = 0;   // All threads have arrived since, and these have yet to wait.
+  std::array<LaneMask, kMostClusterBlocks> know_of_start{};  // By the other block's rank.
 };
 
 class Warp {
@@ -86,7 +96,7 @@ class Warp {
 
   // Notes a load in a loop that may be a spin-wait. If `seen` is the same as on the last trip, the
   // active lanes yield to the others.
-  void Poll(const Site& site, uint64_t seen);
+  void Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier = nullptr);
 
   ScratchVariable& Local(size_t variable);
 
@@ -98,7 +108,11 @@ class Warp {
   std::vector<int64_t> trips;  // By loop.
   uint64_t local_writes = 0;
   WarpCopies copies;
-  uint32_t barrier_count = 0;  // For bar.red: how many threads said true, and how many took part.
+  BulkCopies bulk_copies;
+  WarpProducts products;
+  ClusterLanes in_cluster;
+  int64_t asked_registers = 0;  // By its first setmaxnreg, for each thread.
+  uint32_t barrier_count = 0;   // For bar.red: how many threads said true, and how many took part.
   uint32_t barrier_threads = 0;
   TaintCode barrier_taint = kClean;
 

@@ -180,6 +180,13 @@ bool Line::is_library_code() const {
   return instance->origins[statement->line_note].is_library_code;
 }
 
+bool AnyStatement(const Flow& flow, bool (*holds)(const Statement&)) {
+  return std::ranges::any_of(flow.blocks, [&](const BasicBlock& block) {
+    return std::ranges::any_of(block.lines,
+                               [&](const Line& line) { return holds(*line.statement); });
+  });
+}
+
 std::optional<size_t> CalleeOperand(const Statement& call, const Outline& outline) {
   for (size_t i = 0; i < std::min<size_t>(2, call.operands.size()); ++i) {
     if (outline.functions.contains(call.name(i))) return i;

@@ -78,6 +78,8 @@ struct Flow {
   size_t loops = 0;
 };
 
+bool AnyStatement(const Flow& flow, bool (*holds)(const Statement&));
+
 // Which operand of a call names a function, if any does.
 std::optional<size_t> CalleeOperand(const Statement& call, const Outline& outline);
 

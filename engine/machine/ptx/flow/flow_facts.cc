@@ -12,7 +12,6 @@ namespace {
 
 Class ClassOf(const Statement& statement) { return TraitsOf(statement).kind; }
 
-// A block is its own cluster here.
 StateSpace SpaceOf(const Statement& statement) {
   return IsShared(statement.space()) ? StateSpace::kShared : statement.space();
 }

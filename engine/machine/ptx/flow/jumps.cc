@@ -103,7 +103,7 @@ void DecodeJump(Decoder& decoder, size_t index) {
   const BasicBlock& block = decoder.flow().blocks[index];
   if (block.end == End::kBranch) return Branch(decoder, index);
   if (block.end == End::kSwitch) return Switch(decoder, index);
-  if (block.end == End::kNextTrip && decoder.watches_wraps) DecodeTripSkip(decoder, index);
+  if (block.end == End::kNextTrip && decoder.skips_trips) DecodeTripSkip(decoder, index);
   if (block.end == End::kNextTrip) return NextTrip(decoder, block);
   if (block.end == End::kExit) return decoder.Add({[](Warp& warp) { warp.Exit(warp.active()); }});
   if (block.next[0] == index + 1) return;

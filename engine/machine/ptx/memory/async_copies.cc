@@ -58,7 +58,8 @@ void EndCopies(Warp& warp, std::vector<PendingAccess>& pending, Intent intent, b
 }
 
 // Gives the first of the accesses that it has logged, or 0 if there are none.
-AccessId EndBoth(Warp& warp, CopyQueue& queue, bool is_detached, const auto& is_due) {
+AccessId EndBoth(Warp& warp, bool is_detached, const auto& is_due) {
+  CopyQueue& queue = warp.copies.queue;
   const Memory& memory = warp.launch.machine.memory();
   const AccessId first = memory.next_access();
   EndCopies(warp, queue.reads, Intent::kRead, is_detached, is_due);
@@ -75,7 +76,8 @@ bool Always(const PendingAccess& /*access*/) { return true; }
 
 }  // namespace
 
-void BeginCopyRead(Warp& warp, const Transfer& source, AccessId id, CopyQueue& queue) {
+void BeginCopyRead(Warp& warp, const Transfer& source, AccessId id) {
+  CopyQueue& queue = warp.copies.queue;
   ForEachFootprint(warp, source, Intent::kRead, [&](const Footprint& footprint) {
     const Storage& storage = footprint.region.allocation->storage;
     if (storage.read_only || storage.unbacked) return;
@@ -87,8 +89,8 @@ void BeginCopyRead(Warp& warp, const Transfer& source, AccessId id, CopyQueue& q
   });
 }
 
-void BeginCopyWrite(Warp& warp, const Transfer& target, Payload& payload, AccessId id,
-                    CopyQueue& queue) {
+void BeginCopyWrite(Warp& warp, const Transfer& target, Payload& payload, AccessId id) {
+  CopyQueue& queue = warp.copies.queue;
   const size_t first = queue.writes.size();
   ForEachFootprint(warp, target, Intent::kWrite, [&](const Footprint& footprint) {
     if (footprint.region.allocation->storage.unbacked) return;
@@ -119,42 +121,16 @@ void RequireNoCopy(const Footprint& footprint, int lane, const std::byte* value)
         (value != nullptr && std::memcmp(value + byte, storage.base + offset + byte, size) == 0)) {
       continue;
     }
-    const TaintCode taint = shadow.taint.At(cell);
-    const bool is_target =
-        IsPoison(taint) && footprint.warp.launch.machine.memory().origins()[taint].source ==
-                               findings::Source::kInFlight;
+    const AccessMode mode = footprint.warp.launch.machine.memory().mode_of(copy);
+    if (mode.is_strong() && footprint.transfer.mode.is_strong()) continue;
+    const bool is_target = storage.is_scratch || mode.is_asynchronous();
     ConflictCheck{footprint, lane, value != nullptr ? Touch::kWrite : Touch::kUpdate}.Report(
         copy, is_target ? Touch::kWrite : Touch::kRead, Gap::kCopyInFlight);
   }
 }
 
-void RequireProxyFence(const Footprint& footprint, Intent intent) {
-  Launch& launch = footprint.warp.launch;
-  const Shadow& shadow = footprint.region.allocation->shadow;
-  const bool is_shared = footprint.region.space == Space::kShared;
-  const bool reads = intent == Intent::kRead;
-  // cuda::memcpy_async becomes a bulk copy into shared memory, and asks its callers for no fence.
-  if (shadow.last_write < launch.order.first_access() ||
-      (footprint.transfer.mode.is_library_code && is_shared != reads)) {
-    return;
-  }
-  AccessId checked = 0;
-  for (int lane : EachLane(footprint.lanes)) {
-    for (int byte = 0; byte < footprint.transfer.size(); byte += 1 << shadow.shift) {
-      const int64_t cell = (footprint.offsets[lane] + byte) >> shadow.shift;
-      const AccessId write = std::max(shadow.writer.At(cell), shadow.updater.At(cell));
-      if (write < launch.order.first_access() || std::exchange(checked, write) == write ||
-          launch.machine.memory().mode_of(write).role == AccessRole::kBulkCopy ||
-          launch.order.PrecedesProxyFence(write, is_shared)) {
-        continue;
-      }
-      ConflictCheck{footprint, lane, reads ? Touch::kRead : Touch::kWrite}.Report(
-          write, Touch::kWrite, reads ? Gap::kNoProxyFence : Gap::kProxyOverwrite);
-    }
-  }
-}
-
-void WaitForCopies(Warp& warp, CopyQueue& queue, std::optional<uint32_t> keep, bool reads_only) {
+void WaitForCopies(Warp& warp, std::optional<uint32_t> keep) {
+  const CopyQueue& queue = warp.copies.queue;
   bool was_handed_over = false;
   const auto is_due = [&](const PendingAccess& access) {
     const int lane = LaneOf(access);
@@ -164,25 +140,18 @@ void WaitForCopies(Warp& warp, CopyQueue& queue, std::optional<uint32_t> keep, b
     was_handed_over |= access.id < warp.copies.handed_over;
     return true;
   };
-  if (reads_only) return EndCopies(warp, queue.reads, Intent::kRead, false, is_due);
-  const AccessId first = EndBoth(warp, queue, false, is_due);
-  if (&queue != &warp.copies.plain) return;
+  const AccessId first = EndBoth(warp, false, is_due);
   if (was_handed_over) NoteEnded(warp, first);
   warp.launch.order.Acquire(warp.order, warp.active(), warp.copies.ended);
 }
 
-SyncPoint EndAtBarrier(Warp& waiter, CopyQueue& bulk_copies) {
-  const AccessId first = EndBoth(waiter, bulk_copies, true, Always);
-  return first == 0 ? 0 : waiter.launch.order.AfterCopies(first);
-}
-
 SyncPoint EndAtBarrier(Warp& issuer, LaneMask lanes, AccessId before) {
-  NoteEnded(issuer, EndBoth(issuer, issuer.copies.plain, true, [=](const PendingAccess& access) {
+  NoteEnded(issuer, EndBoth(issuer, true, [=](const PendingAccess& access) {
               return access.id < before && Contains(lanes, LaneOf(access));
             }));
   return issuer.copies.ended;
 }
 
-void EndAtExit(Warp& warp, CopyQueue& queue) { EndBoth(warp, queue, true, Always); }
+void EndAtExit(Warp& warp) { EndBoth(warp, true, Always); }
 
 }  // namespace kwitness::ptx

@@ -1,4 +1,5 @@
-// Asynchronous copies, from when they are issued until a thread has waited for them.
+// The copies of cp.async, from when they are issued until a thread has waited for them. flights.h
+// has the bulk ones.
 //
 // A copy moves its bytes at once, and is checked against earlier accesses then. While it is in
 // flight, its target reads as poison, and a write to its source or target is a race. When it ends,
@@ -28,31 +29,26 @@ struct CopyQueue {
 };
 
 struct WarpCopies {
-  CopyQueue plain;
-  CopyQueue bulk;
-  // Copies in `plain` before this are also tracked by an mbarrier, so others may wait for them too.
+  CopyQueue queue;
+  // Those before this are also tracked by an mbarrier, so others may wait for them too.
   AccessId handed_over = 0;
   SyncPoint ended = 0;  // After those of them that have ended.
 };
 
 // Both take words, and the id under which the copy was logged.
-void BeginCopyRead(Warp& warp, const Transfer& source, AccessId id, CopyQueue& queue);
-void BeginCopyWrite(Warp& warp, const Transfer& target, Payload& payload, AccessId id,
-                    CopyQueue& queue);
+void BeginCopyRead(Warp& warp, const Transfer& source, AccessId id);
+void BeginCopyWrite(Warp& warp, const Transfer& target, Payload& payload, AccessId id);
 
 // Throws Fault if the lane's write would change what a copy still reads or writes. `value` is null
 // for an atomic.
 void RequireNoCopy(const Footprint& footprint, int lane, const std::byte* value);
-// A bulk copy does not see an ordinary write unless a proxy fence lies between them. Throws Fault.
-void RequireProxyFence(const Footprint& footprint, Intent intent);
 
 // The active lanes wait for their copies, but for those of the `keep` newest groups and any not yet
 // in one.
-void WaitForCopies(Warp& warp, CopyQueue& queue, std::optional<uint32_t> keep, bool reads_only);
-// Each ends copies for a thread that has waited at an mbarrier, and gives a point after them.
-SyncPoint EndAtBarrier(Warp& waiter, CopyQueue& bulk_copies);
+void WaitForCopies(Warp& warp, std::optional<uint32_t> keep);
+// Ends copies for a thread that has waited at an mbarrier, and gives a point after them.
 SyncPoint EndAtBarrier(Warp& issuer, LaneMask lanes, AccessId before);
 // The block has exited. Its kernel does not end before its copies do.
-void EndAtExit(Warp& warp, CopyQueue& queue);
+void EndAtExit(Warp& warp);
 
 }  // namespace kwitness::ptx

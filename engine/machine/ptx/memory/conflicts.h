@@ -2,7 +2,7 @@
 // reported from here.
 #pragma once
 
-#include "engine/core/findings/races.h"
+#include "engine/core/findings/asynchrony.h"
 #include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/memory/footprint.h"
 
@@ -13,8 +13,9 @@ using findings::Touch;
 
 // Accesses before this precede every thread that can reach the allocation.
 inline AccessId Horizon(const Warp& warp, const Allocation& allocation) {
-  return allocation.storage.is_scratch ? warp.block.order.barrier
-                                       : warp.launch.order.first_access();
+  return allocation.storage.is_scratch && !warp.launch.shares_memory
+             ? warp.block.order.barrier
+             : warp.launch.order.first_access();
 }
 inline AccessId Horizon(const Footprint& footprint) {
   return Horizon(footprint.warp, *footprint.region.allocation);
@@ -30,6 +31,12 @@ inline findings::Distance Between(Thread a, Thread b) {
 inline bool IsUsersVolatile(AccessMode mode) {
   return mode.ordering == Ordering::kVolatile && !mode.is_library_code;
 }
+
+findings::Agent AgentOf(AccessMode mode);
+
+// For a race in which a copy or a wgmma takes part. Throws Fault, warns, or does nothing.
+void ReportAsynchronous(Launch& launch, const findings::Race& race, AccessMode now,
+                        AccessMode earlier, bool in_one_cluster);
 
 // Holds one lane's access against earlier ones. Each function may warn, or throw Fault.
 struct ConflictCheck {

@@ -5,7 +5,7 @@
 #include "engine/core/findings/accesses.h"
 #include "engine/core/vectorize.h"
 #include "engine/machine/arithmetic/wraps.h"
-#include "engine/machine/ptx/exec/warp.h"
+#include "engine/machine/ptx/exec/cluster.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -100,6 +100,9 @@ void Locate(Footprint& footprint, LaneMask lanes, Intent intent) {
     throw Fault(findings::WriteToInput(FactsOf(footprint, first, intent),
                                        footprint.ElementAt(footprint.offsets[first]),
                                        /*is_triton=*/false));
+  }
+  if (Warp& warp = footprint.warp; region.owner != nullptr && region.owner != &warp.block) {
+    warp.block.cluster.NoteVisit(warp, footprint.lanes, *region.owner, *transfer.site);
   }
   if (region.space != Space::kLocal) return;
   for (int lane = 0; lane < kWarpSize; ++lane) footprint.offsets[lane] += lane * region.size;

@@ -1,14 +1,16 @@
 // The made-up addresses of shared, local and parameter memory, and what lies at any address.
 //
 // As with global memory, each variable sits in the middle of its own window, so that a stray
-// pointer still says which one it came from.
+// pointer still says which one it came from. decode/shared_layout.cc makes an exception.
 #pragma once
 
 #include "engine/machine/ptx/memory/scratch.h"
 
 namespace kwitness::ptx {
 
+class Block;
 class Warp;
+struct Code;
 
 enum class Space : uint8_t { kGlobal, kShared, kLocal, kParameter };
 
@@ -26,10 +28,19 @@ inline constexpr int kSharedWindowBits = 22;
 constexpr Address MiddleOfWindow(size_t index, int bits) { return (2 * index + 3) << (bits - 1); }
 constexpr size_t WindowOf(Address offset, int bits) { return (offset >> bits) - 1; }
 
-constexpr Address SharedAddress(size_t variable) {
-  return MiddleOfWindow(variable, kSharedWindowBits);
+// A real shared address has its block's rank in its top byte, and starts after what the driver
+// keeps.
+inline constexpr int kRankShift = 24;
+inline constexpr Address kRankBits = Address{0xff} << kRankShift;
+inline constexpr int64_t kReservedSharedBytes = 1024;
+
+constexpr size_t RankOf(Address address) { return (address & kRankBits) >> kRankShift; }
+constexpr Address AtRank(Address address, size_t rank) {
+  return (address & ~kRankBits) | rank << kRankShift;
 }
-constexpr size_t SharedVariableAt(Address shared) { return WindowOf(shared, kSharedWindowBits); }
+
+// The index in Code::shared of the variable that is nearest to the address. It may be past the end.
+size_t SharedVariableAt(const Code& code, Address shared);
 Address LocalAddress(size_t variable);
 Address ParameterAddress(size_t parameter);
 
@@ -39,8 +50,11 @@ struct Region {
   Address base = 0;
   int64_t size = 0;  // Local memory has this much for each lane, one after another.
   std::vector<DeferredRead>* deferred_reads = nullptr;  // For shared memory.
+  Block* owner = nullptr;                               // The same.
 };
 
 Region RegionAt(Warp& warp, Address address);
+// The block whose shared memory a generic address is in, or else the warp's own.
+Block& OwnerOf(Warp& warp, Address address);
 
 }  // namespace kwitness::ptx

@@ -7,16 +7,24 @@
 
 namespace kwitness::ptx {
 
-ThreadOrder::ThreadOrder(Machine& machine)
-    : machine_(machine), first_access_(machine.memory().next_access()) {}
+ThreadOrder::ThreadOrder(Machine& machine, const ClusterGrid& clusters)
+    : machine_(machine), clusters_(clusters), first_access_(machine.memory().next_access()) {}
 
 bool ThreadOrder::Precedes(const EarlierAccess& earlier, const WarpOrder& warp, int lane,
                            Leeway leeway) {
   if (PlainlyPrecedes(earlier.id, warp, lane, leeway)) return true;
   const auto block = static_cast<uint32_t>(warp.warp / kMaxWarps);
+  const Answer question = {earlier.id, warp.block->acquired, warp.acquired[lane], block,
+                           earlier.needs_release};
+  Answer& known = answers_[earlier.id / kIdsPerAccess % answers_.size()];
+  if (known == question) return true;
   unsearched_ = {{warp.block->acquired, block, Extent::kNone},
                  {warp.acquired[lane], block, Extent::kNone}};
-  return Search(earlier, leeway);
+  if (!Search(earlier, leeway)) return false;
+  const bool is_strict =
+      !(leeway.lockstep || leeway.no_acquire || leeway.any_scope || leeway.relaxed);
+  if (is_strict && earlier.place == nullptr) known = question;
+  return true;
 }
 
 void ThreadOrder::SyncLanes(WarpOrder& warp, LaneMask lanes, LaneMask live) {
@@ -54,6 +62,14 @@ SyncPoint ThreadOrder::Arrive(const WarpOrder& warp, LaneMask lanes) {
   return AddAfter(warp, lanes, Point::Type::kBarrier);
 }
 
+SyncPoint ThreadOrder::ArriveRelaxed(const WarpOrder& warp, LaneMask lanes) {
+  return AddAfter(warp, lanes, Point::Type::kRelaxedBarrier);
+}
+
+SyncPoint ThreadOrder::IssueProducts(const WarpOrder& warp) {
+  return AddAfter(warp, kAllLanes, Point::Type::kProducts);
+}
+
 void ThreadOrder::Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point) {
   if (point == 0) return;
   for (int lane : EachLane(lanes)) warp.acquired[lane] = Join(warp.acquired[lane], point);
@@ -70,7 +86,8 @@ SyncPoint ThreadOrder::Join(SyncPoint a, SyncPoint b) {
   if (a < b) std::swap(a, b);
   if (b == 0 || a == b) return a;
   const Point& later = points_[a];
-  const bool shows_parents = later.type != kRelease && later.type != kLockstep;
+  const bool shows_parents = later.type != kRelease && later.type != kLockstep &&
+                             later.type != kRelaxedBarrier && later.type != kProducts;
   if (shows_parents && (later.parents[0] == b || (later.parents[1] == b && later.type != kRead))) {
     return a;
   }
@@ -79,7 +96,7 @@ SyncPoint ThreadOrder::Join(SyncPoint a, SyncPoint b) {
   if (newest.type == kJoin && newest.parents[0] == b && newest.parents[1] == a) {
     return points_.size() - 1;
   }
-  return Add({.joins_block_release = later.joins_block_release || points_[b].joins_block_release,
+  return Add({.joins_narrow_release = later.joins_narrow_release || points_[b].joins_narrow_release,
               .parents = {b, a}});
 }
 
@@ -126,16 +143,18 @@ void ThreadOrder::Observe(WarpOrder& warp, int lane, AccessMode mode,
   warp.lanes_differ = true;
 }
 
-void ThreadOrder::ProxyFence(const WarpOrder& warp, LaneMask lanes, bool is_shared) {
-  proxy_fences_[is_shared] = Join(proxy_fences_[is_shared], Arrive(warp, lanes));
+void ThreadOrder::ProxyFence(const WarpOrder& warp, LaneMask lanes, Proxy proxy) {
+  SyncPoint& fences = proxy_fences_[static_cast<size_t>(proxy)];
+  fences = Join(fences, Arrive(warp, lanes));
 }
 
-bool ThreadOrder::PrecedesProxyFence(AccessId id, bool is_shared) {
-  unsearched_ = {{proxy_fences_[is_shared], 0, Extent::kNone}};
+bool ThreadOrder::PrecedesProxyFence(AccessId id, Proxy proxy) {
+  unsearched_ = {{proxy_fences_[static_cast<size_t>(proxy)], 0, Extent::kNone}};
   return Search({id}, {.lockstep = true});
 }
 
 ThreadOrder::Extent ThreadOrder::ExtentOf(AccessMode mode) {
+  if (mode.scope == ops::ThreadScope::kCluster) return Extent::kCluster;
   return mode.reaches_other_blocks() ? Extent::kGpu : Extent::kBlock;
 }
 
@@ -153,7 +172,7 @@ SyncPoint ThreadOrder::AddAfter(const WarpOrder& warp, LaneMask lanes, Point::Ty
                                 Extent extent) {
   return Add({.type = type,
               .extent = extent,
-              .joins_block_release = extent == Extent::kBlock,
+              .joins_narrow_release = extent == Extent::kBlock || extent == Extent::kCluster,
               .parents = {warp.block->acquired, Acquired(warp, lanes)},
               .lanes = lanes,
               .synced = warp.synced,
@@ -179,7 +198,7 @@ bool ThreadOrder::Search(const EarlierAccess& earlier, Leeway leeway) {
     Visit visit = unsearched_.back();
     unsearched_.pop_back();
     Point& point = points_[visit.point];
-    if (point.time <= earlier.id || !Enter(point, visit, leeway)) continue;
+    if (point.time <= earlier.id || !Enter(point, visit, earlier.needs_release, leeway)) continue;
     machine_.Spend(kWorkPerPoint);
     if (Follows(point, earlier, leeway)) return true;
     unsearched_.push_back({point.parents[0], visit.block, visit.acquired});
@@ -193,20 +212,25 @@ bool ThreadOrder::Search(const EarlierAccess& earlier, Leeway leeway) {
 }
 
 // Whether the search may go on through the point, and could learn something new there.
-bool ThreadOrder::Enter(Point& point, Visit& visit, Leeway leeway) const {
+bool ThreadOrder::Enter(Point& point, Visit& visit, bool needs_release, Leeway leeway) const {
   const auto block = static_cast<uint32_t>(point.warp / kMaxWarps);
   if (point.type == Point::Type::kLockstep && !leeway.lockstep) return false;
+  if (needs_release && ((point.type == Point::Type::kProducts && !leeway.lockstep) ||
+                        (point.type == Point::Type::kRelaxedBarrier && !leeway.relaxed))) {
+    return false;
+  }
   if (point.type == Point::Type::kAcquireFence) {
     visit.acquired = std::max(visit.acquired, point.extent);
   } else if (point.type == Point::Type::kRelease) {
-    const bool reaches = block == visit.block || leeway.any_scope ||
-                         std::min(visit.acquired, point.extent) == Extent::kGpu;
+    const Extent extent = std::min(visit.acquired, point.extent);
+    const bool reaches = block == visit.block || leeway.any_scope || extent == Extent::kGpu ||
+                         (extent == Extent::kCluster && clusters_.AreTogether(block, visit.block));
     if (!reaches) return false;
     visit.acquired = Extent::kNone;
   }
   if (point.lanes != 0) visit.block = block;
 
-  const bool is_same_for_all = point.searched_extent == Extent::kGpu && !point.joins_block_release;
+  const bool is_same_for_all = point.searched_extent == Extent::kGpu && !point.joins_narrow_release;
   if (point.search == searches_ && point.searched_extent >= visit.acquired &&
       (point.searched_block == visit.block || is_same_for_all)) {
     return false;

@@ -9,9 +9,11 @@
 // `__threadfence(); __syncthreads(); if (tid == 0) atomicAdd(...)`.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "engine/machine/machine.h"
+#include "engine/machine/ptx/exec/cluster_grid.h"
 #include "engine/machine/ptx/exec/lane_mask.h"
 
 namespace kwitness::ptx {
@@ -50,6 +52,7 @@ struct Leeway {
   bool lockstep = false;    // Lanes that run an instruction together are ordered by it.
   bool no_acquire = false;  // Every strong read acquires.
   bool any_scope = false;   // Every fence reaches the whole GPU.
+  bool relaxed = false;     // A relaxed arrival at a cluster's barrier releases writes.
 };
 
 // The access that a question is about.
@@ -58,7 +61,12 @@ struct EarlierAccess {
   // For a strong write: where it wrote. Whoever has read that place since is ordered after it.
   const std::byte* place = nullptr;
   bool ignores_glances = false;
+  // A thread's plain write. A read is over once its thread goes on, so it needs no release.
+  bool needs_release = false;
 };
+
+// What a proxy fence makes visible: memory to bulk copies and wgmma, or a tensor map to its copies.
+enum class Proxy : uint8_t { kGlobal, kShared, kTensorMap };
 
 // What a strong read has found.
 struct Observation {
@@ -72,7 +80,7 @@ struct Observation {
 
 class ThreadOrder {
  public:
-  explicit ThreadOrder(Machine& machine);
+  ThreadOrder(Machine& machine, const ClusterGrid& clusters);
 
   // Accesses before this belong to earlier launches.
   AccessId first_access() const { return first_access_; }
@@ -102,6 +110,9 @@ class ThreadOrder {
   void PassBarrier(WarpOrder& warp);
   // For other barriers: a point after all that precedes these lanes, which those who pass acquire.
   SyncPoint Arrive(const WarpOrder& warp, LaneMask lanes);
+  // These two order only what needs no release: a relaxed arrival, and the issuing of a wgmma.
+  SyncPoint ArriveRelaxed(const WarpOrder& warp, LaneMask lanes);
+  SyncPoint IssueProducts(const WarpOrder& warp);
   void Acquire(WarpOrder& warp, LaneMask lanes, SyncPoint point);
   // A point after the accesses from `first` until now, but not after what preceded them.
   SyncPoint AfterCopies(AccessId first);
@@ -113,18 +124,19 @@ class ThreadOrder {
   // What was released is acquired now if `mode` says so, and otherwise at the next fence.
   void Observe(WarpOrder& warp, int lane, AccessMode mode, const Observation& observation);
 
-  // fence.proxy.async, for shared or for global memory.
-  void ProxyFence(const WarpOrder& warp, LaneMask lanes, bool is_shared);
-  bool PrecedesProxyFence(AccessId id, bool is_shared);
+  void ProxyFence(const WarpOrder& warp, LaneMask lanes, Proxy proxy);
+  bool PrecedesProxyFence(AccessId id, Proxy proxy);
 
  private:
   // How far a fence, an acquire or a release has effect.
-  enum class Extent : uint8_t { kNone, kBlock, kGpu };
+  enum class Extent : uint8_t { kNone, kBlock, kCluster, kGpu };
 
   struct Point {
     enum class Type : uint8_t {
       kJoin,
       kBarrier,
+      kRelaxedBarrier,
+      kProducts,
       kLockstep,
       kRelease,
       kAcquireFence,
@@ -135,7 +147,7 @@ class ThreadOrder {
     Type type = Type::kJoin;
     Extent extent = Extent::kNone;
     bool is_glance = false;
-    bool joins_block_release = false;
+    bool joins_narrow_release = false;
     SyncPoint parents[2] = {};
     AccessId time = 0;
 
@@ -165,19 +177,32 @@ class ThreadOrder {
     Extent acquired;
   };
 
+  // A question with no leeway, to which the answer was yes. Neighbouring lanes ask the same.
+  struct Answer {
+    AccessId id = 0;
+    SyncPoint of_block = 0;
+    SyncPoint of_lane = 0;
+    uint32_t block = 0;
+    bool needs_release = false;
+
+    bool operator==(const Answer&) const = default;
+  };
+
   static Extent ExtentOf(AccessMode mode);
   SyncPoint Add(Point point);
   SyncPoint AddAfter(const WarpOrder& warp, LaneMask lanes, Point::Type type,
                      Extent extent = Extent::kNone);
   SyncPoint Acquired(const WarpOrder& warp, LaneMask lanes);
   bool Search(const EarlierAccess& earlier, Leeway leeway);
-  bool Enter(Point& point, Visit& visit, Leeway leeway) const;
+  bool Enter(Point& point, Visit& visit, bool needs_release, Leeway leeway) const;
   bool Follows(const Point& point, const EarlierAccess& earlier, Leeway leeway) const;
 
   Machine& machine_;
+  ClusterGrid clusters_;
   AccessId first_access_;
   std::vector<Point> points_{1};
-  SyncPoint proxy_fences_[2] = {};  // For global and for shared memory.
+  std::array<SyncPoint, 3> proxy_fences_{};  // By Proxy.
+  std::array<Answer, 16> answers_;
   uint32_t searches_ = 0;
   std::vector<Visit> unsearched_;
 };

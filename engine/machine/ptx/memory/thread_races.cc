@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/machine/ptx/memory/conflicts.h"
+#include "engine/machine/ptx/memory/flights.h"
 #include "engine/machine/ptx/ops/shared_load.h"
 
 namespace kwitness::ptx {
@@ -19,7 +20,7 @@ struct Cells {
   int64_t end;
 };
 
-Cells CellsOf(const Shadow& shadow, int64_t offset, int size) {
+Cells CellsOf(const Shadow& shadow, int64_t offset, int64_t size) {
   return {offset >> shadow.shift, (offset + size) >> shadow.shift};
 }
 
@@ -87,6 +88,27 @@ void Remember(Warp& warp, const History& history, int64_t cell, AccessId id, Acc
   }
 }
 
+// Remember, for adjacent cells. Those with the same history get the same outcome.
+void RememberAll(Warp& warp, const History& history, const Place& place, int64_t size,
+                 AccessId id) {
+  const AccessId horizon = Horizon(warp, *place.allocation);
+  const int64_t& pushes = warp.launch.machine.race_budget().pushes;
+  AccessId* firsts = history.firsts.Allocate(history.cell_count);
+  std::pair<AccessId, AccessId> repeated;  // Zeros if the last cell's outcome will not do.
+  for (auto [cell, end] = CellsOf(place.allocation->shadow, place.offset, size); cell < end;
+       ++cell) {
+    const std::pair before(firsts[cell], history.seconds.At(cell));
+    if (before.first < horizon || before != repeated) {
+      const int64_t budget = pushes;
+      Remember(warp, history, cell, id, horizon);
+      repeated = pushes == budget || pushes < 0 ? before : decltype(repeated)();
+      continue;
+    }
+    firsts[cell] = firsts[cell - 1];
+    if (AccessId* seconds = history.seconds.cells()) seconds[cell] = seconds[cell - 1];
+  }
+}
+
 void RecordReads(const Footprint& footprint, AccessId id, LaneMask lanes, const auto& offsets,
                  int size) {
   auto& [storage, shadow] = *footprint.region.allocation;
@@ -101,23 +123,6 @@ void RecordReads(const Footprint& footprint, AccessId id, LaneMask lanes, const 
   footprint.warp.launch.machine.Spend(std::popcount(lanes) * (size >> shadow.shift) * kWorkPerCell);
 }
 
-void RecordDeferredReads(const Footprint& footprint) {
-  std::vector<DeferredRead>* reads = footprint.region.deferred_reads;
-  if (reads == nullptr) return;
-  for (const DeferredRead& read : *reads) {
-    if (read.repeats == nullptr) {
-      RecordReads(footprint, read.id, read.lanes, read.offsets, read.size);
-      continue;
-    }
-    for (const int32_t shift : read.repeats->shifts) {
-      PerLane<uint32_t> offsets = read.offsets;
-      for (uint32_t& offset : offsets) offset += shift - read.repeats->least_shift;
-      RecordReads(footprint, read.id, read.lanes, offsets, read.size);
-    }
-  }
-  reads->clear();
-}
-
 void RecordOrDeferReads(const Footprint& footprint) {
   std::vector<DeferredRead>* deferred = footprint.region.deferred_reads;
   const AccessId id = Log(footprint);
@@ -129,27 +134,6 @@ void RecordOrDeferReads(const Footprint& footprint) {
   DeferredRead& read = deferred->emplace_back(footprint.lanes, size, nullptr);
   read.id = id;
   for (int lane = 0; lane < kWarpSize; ++lane) read.offsets[lane] = footprint.offsets[lane];
-}
-
-// Holds the lanes that have not waited for it against the kernel before.
-void CheckOverlap(const Footprint& footprint, Touch touch) {
-  Warp& warp = footprint.warp;
-  Machine& machine = warp.launch.machine;
-  const LaunchOverlap& overlap = machine.overlap();
-  if (!overlap.is_open() || footprint.region.space != Space::kGlobal) return;
-  for (int lane : EachLane(footprint.lanes & ~warp.order.have_waited)) {
-    const auto rival = overlap.FindRival(machine.memory(), footprint.PlaceOf(lane),
-                                         footprint.transfer.size(), touch, footprint.transfer.mode);
-    if (!rival) continue;
-    const auto precedes = [&](AccessId wait) {
-      return warp.launch.order.Precedes({wait}, warp.order, lane, {.lockstep = true});
-    };
-    if (std::any_of(overlap.waits().rbegin(), overlap.waits().rend(), precedes)) {
-      warp.order.have_waited |= MaskOf(lane);
-    } else {
-      ConflictCheck{footprint, lane, touch}.Report(rival->id, rival->touch, Gap::kNoGridWait);
-    }
-  }
 }
 
 // The last strong write that changed the cell, unless a plain one has come since.
@@ -297,7 +281,7 @@ void CheckUpdate(const Footprint& footprint, int lane) {
   }
 }
 
-void RecordUpdate(const Footprint& footprint, int lane, AccessId id, SyncPoint released) {
+void RecordLaneUpdate(const Footprint& footprint, int lane, AccessId id, SyncPoint released) {
   Shadow& shadow = ShadowOf(footprint);
   const AccessId horizon = Horizon(footprint);
   for (auto [cell, end] = CellsOf(footprint, lane); cell < end; ++cell) {
@@ -321,6 +305,43 @@ void CheckLostUpdate(const Footprint& footprint, int lane) {
 
 }  // namespace
 
+void RecordDeferredReads(const Footprint& footprint) {
+  std::vector<DeferredRead>* reads = footprint.region.deferred_reads;
+  if (reads == nullptr) return;
+  for (const DeferredRead& read : *reads) {
+    if (read.repeats == nullptr) {
+      RecordReads(footprint, read.id, read.lanes, read.offsets, read.size);
+      continue;
+    }
+    for (const int32_t shift : read.repeats->shifts) {
+      PerLane<uint32_t> offsets = read.offsets;
+      for (uint32_t& offset : offsets) offset += shift - read.repeats->least_shift;
+      RecordReads(footprint, read.id, read.lanes, offsets, read.size);
+    }
+  }
+  reads->clear();
+}
+
+void CheckOverlap(const Footprint& footprint, Touch touch) {
+  Warp& warp = footprint.warp;
+  Machine& machine = warp.launch.machine;
+  const LaunchOverlap& overlap = machine.overlap();
+  if (!overlap.is_open() || footprint.region.space != Space::kGlobal) return;
+  for (int lane : EachLane(footprint.lanes & ~warp.order.have_waited)) {
+    const auto rival = overlap.FindRival(machine.memory(), footprint.PlaceOf(lane),
+                                         footprint.transfer.size(), touch, footprint.transfer.mode);
+    if (!rival) continue;
+    const auto precedes = [&](AccessId wait) {
+      return warp.launch.order.Precedes({wait}, warp.order, lane, {.lockstep = true});
+    };
+    if (std::any_of(overlap.waits().rbegin(), overlap.waits().rend(), precedes)) {
+      warp.order.have_waited |= MaskOf(lane);
+    } else {
+      ConflictCheck{footprint, lane, touch}.Report(rival->id, rival->touch, Gap::kNoGridWait);
+    }
+  }
+}
+
 void TrackReads(const Footprint& footprint) {
   const Region& region = footprint.region;
   auto& [storage, shadow] = *region.allocation;
@@ -329,6 +350,8 @@ void TrackReads(const Footprint& footprint) {
   // Libraries read volatile data early on purpose, and drop it if its flag was not yet set.
   if (mode.ordering != Ordering::kVolatile || !mode.is_library_code) {
     CheckOverlap(footprint, kRead);
+    if (footprint.warp.launch.has_flights && shadow.copier.cells() != nullptr)
+      RequireNoFlight(footprint);
     if (shadow.last_write >= Horizon(footprint)) CheckReads(footprint);
     // A poll is not kept. If it races with a write, some schedule runs it after that write.
     const bool polls = mode.role == AccessRole::kWait || mode.role == AccessRole::kTest;
@@ -377,7 +400,7 @@ void TrackStrongStore(const Footprint& footprint, int lane, AccessId id, const s
     // Two threads have written the value, and a later access may follow either.
     Fill(shadow.changer, footprint, lane, 0);
   }
-  RecordUpdate(footprint, lane, id, released);
+  RecordLaneUpdate(footprint, lane, id, released);
 }
 
 void TrackAtomic(const Footprint& footprint, int lane, AccessId id, bool is_read,
@@ -387,18 +410,19 @@ void TrackAtomic(const Footprint& footprint, int lane, AccessId id, bool is_read
   // Whoever acquires this value also acquires the releases that it was built on.
   const SyncPoint previous =
       ReleasedAt(footprint, footprint.offsets[lane] >> ShadowOf(footprint).shift);
-  RecordUpdate(footprint, lane, id, footprint.warp.launch.order.Join(previous, released));
+  RecordLaneUpdate(footprint, lane, id, footprint.warp.launch.order.Join(previous, released));
 }
 
 void NoteChange(const Footprint& footprint, int lane, AccessId id) {
   Fill(ShadowOf(footprint).changer, footprint, lane, id + lane);
 }
 
-void RecordRead(Warp& warp, const Place& place, int size, AccessId id) {
-  Shadow& shadow = place.allocation->shadow;
-  for (auto [cell, end] = CellsOf(shadow, place.offset, size); cell < end; ++cell) {
-    Remember(warp, ReadsOf(shadow), cell, id, Horizon(warp, *place.allocation));
-  }
+void RecordRead(Warp& warp, const Place& place, int64_t size, AccessId id) {
+  RememberAll(warp, ReadsOf(place.allocation->shadow), place, size, id);
+}
+
+void RecordUpdate(Warp& warp, const Place& place, int64_t size, AccessId id) {
+  RememberAll(warp, UpdatesOf(place.allocation->shadow), place, size, id);
 }
 
 }  // namespace kwitness::ptx

@@ -6,6 +6,7 @@
 // this launch has already put there is no race.
 #pragma once
 
+#include "engine/core/findings/races.h"
 #include "engine/machine/ptx/memory/footprint.h"
 
 namespace kwitness::ptx {
@@ -27,7 +28,13 @@ void TrackAtomic(const Footprint& footprint, int lane, AccessId id, bool is_read
 // The lane's atomic has changed the value.
 void NoteChange(const Footprint& footprint, int lane, AccessId id);
 
-// Records a read that needs no check: that of an asynchronous copy, as it ends.
-void RecordRead(Warp& warp, const Place& place, int size, AccessId id);
+// Each records an access of a copy or a wgmma, which has been checked as it was issued.
+void RecordRead(Warp& warp, const Place& place, int64_t size, AccessId id);
+void RecordUpdate(Warp& warp, const Place& place, int64_t size, AccessId id);
+
+// For a write that is not tracked here: the first two steps of BeginWrites.
+void RecordDeferredReads(const Footprint& footprint);
+// Holds the lanes that have not waited for it against the kernel before.
+void CheckOverlap(const Footprint& footprint, findings::Touch touch);
 
 }  // namespace kwitness::ptx

@@ -13,10 +13,8 @@ using Bits = uint64_t;
 
 AtomicFunction FunctionOf(const Statement& statement) {
   if (statement.Has("exch") || statement.Has("cas")) return [](Bits, Bits b) { return b; };
-  if (statement.Has("inc")) return [](Bits a, Bits b) { return a >= b ? 0 : a + 1; };
-  if (statement.Has("dec")) return [](Bits a, Bits b) { return a == 0 || a > b ? b : a - 1; };
   const Type& type = statement.type();
-  for (const std::string name : {"add", "and", "or", "xor", "min", "max"}) {
+  for (const std::string name : {"add", "and", "or", "xor", "min", "max", "inc", "dec"}) {
     if (!statement.Has(name)) continue;
     const bool is_unsigned = type.sign == Sign::kUnsigned && name[0] == 'm';
     if (auto* function = FindAtomicFunction(is_unsigned ? "u" + name : name, type.element)) {

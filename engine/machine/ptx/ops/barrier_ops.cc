@@ -70,17 +70,25 @@ void DecodeBarrier(Decoder& decoder) {
 
 void DecodeProxyFence(Decoder& decoder) {
   const Statement& statement = decoder.statement();
-  // The other proxies serve aliased addresses and tensor maps, which are not modelled.
+  // A tensor map counts as fenced once it has been acquired. Aliased addresses are not modelled.
+  if (statement.Has("tensormap") && statement.Has("acquire")) {
+    decoder.Add({[](Warp& warp) {
+      warp.launch.order.ProxyFence(warp.order, warp.active(), Proxy::kTensorMap);
+    }});
+  }
   if (!statement.Has("async")) return;
   decoder.Add({[space = statement.space()](Warp& warp) {
-    if (space != StateSpace::kGlobal) warp.launch.order.ProxyFence(warp.order, warp.active(), true);
-    if (!IsShared(space)) warp.launch.order.ProxyFence(warp.order, warp.active(), false);
+    ThreadOrder& order = warp.launch.order;
+    if (space != StateSpace::kGlobal) order.ProxyFence(warp.order, warp.active(), Proxy::kShared);
+    if (!IsShared(space)) order.ProxyFence(warp.order, warp.active(), Proxy::kGlobal);
   }});
 }
 
 void DecodeFence(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   if (statement.Has("proxy")) return DecodeProxyFence(decoder);
+  // Here even a relaxed barrier orders the setting up of mbarriers.
+  if (statement.Has("mbarrier_init")) return;
   const AccessMode mode = {statement.Has("acquire")   ? Ordering::kAcquire
                            : statement.Has("release") ? Ordering::kRelease
                                                       : Ordering::kAcquireRelease,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/core/findings/asynchrony.h"
 #include "engine/core/hash.h"
 #include "engine/core/vectorize.h"
+#include "engine/machine/ptx/exec/block.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -34,7 +36,8 @@ Pointer::Pointer(Decoder& decoder, size_t operand, StateSpace space)
     : site_(&decoder.site()),
       base_(decoder.Source(operand, IsShared(space) ? DType::kI32 : DType::kI64)),
       offset_(decoder.statement().operand(operand).offset),
-      is_local_(space == StateSpace::kLocal) {}
+      is_local_(space == StateSpace::kLocal),
+      is_own_shared_(space == StateSpace::kShared) {}
 
 PerLane<Address> Pointer::Addresses(const Warp& warp) const {
   // The maths library indexes its own arrays by its argument, also where the result is dropped.
@@ -49,6 +52,11 @@ PerLane<Address> Pointer::Addresses(const Warp& warp) const {
   }
   if (is_local_) {
     for (Address& address : addresses) address |= kLocalBase;  // It may have been cut to 32 bits.
+  }
+  for (int lane : EachLane(is_own_shared_ && warp.launch.shares_memory ? warp.active() : 0)) {
+    const auto rank = static_cast<int>(RankOf(addresses[lane]));
+    if (rank == warp.block.rank() || rank >= warp.launch.clusters.size()) continue;
+    throw Fault(findings::PeerAddressAsOwn({warp.NameOf(lane), site_->where}));
   }
   return addresses;
 }
@@ -126,7 +134,7 @@ void Unpack(Warp& warp, Payload& payload, const LaneValues& elements) {
   }
 }
 
-void Poll(Warp& warp, const Transfer& transfer, Payload& seen) {
+void Poll(Warp& warp, const Transfer& transfer, Payload& seen, const MbarrierOrder* mbarrier) {
   uint64_t hash = 1;
   for (int lane : EachLane(transfer.lanes)) {
     uint64_t value = 0;
@@ -134,7 +142,7 @@ void Poll(Warp& warp, const Transfer& transfer, Payload& seen) {
     hash = Mix(hash + value, transfer.addresses[lane]);
   }
   ++warp.launch.machine.activity().polls;
-  warp.Poll(*transfer.site, hash);
+  warp.Poll(*transfer.site, hash, mbarrier);
 }
 
 }  // namespace kwitness::ptx

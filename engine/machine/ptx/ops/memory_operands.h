@@ -9,7 +9,6 @@ namespace kwitness::ptx {
 // An operand such as [%r1+8].
 class Pointer {
  public:
-  // A block is its own cluster here, so an address in either kind of shared memory is the block's.
   Pointer(Decoder& decoder, size_t operand, StateSpace space);
   // In the statement's first state space.
   Pointer(Decoder& decoder, size_t operand)
@@ -25,6 +24,7 @@ class Pointer {
   LaneValue base_;
   int64_t offset_;
   bool is_local_;
+  bool is_own_shared_;
 };
 
 // The transfer that the suffixes describe, without lanes. `by_default` if they name no ordering.
@@ -39,7 +39,8 @@ void Pack(const Warp& warp, const LaneValues& elements, Payload& payload);
 void Unpack(Warp& warp, Payload& payload, const LaneValues& elements);
 
 // Tells the warp what a load or an atomic in a loop saw.
-void Poll(Warp& warp, const Transfer& transfer, Payload& seen);
+void Poll(Warp& warp, const Transfer& transfer, Payload& seen,
+          const MbarrierOrder* mbarrier = nullptr);
 
 // Decodes a plain load if it is speculated in this way, and returns whether it was.
 bool DecodeSpeculatedLoad(Decoder& decoder, const Transfer& shape);

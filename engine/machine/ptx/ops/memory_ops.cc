@@ -98,8 +98,9 @@ void ConvertAddress(Decoder& decoder) {
   if (change != 0) {
     address = IntegerOp(decoder.out, "add", {address, AddressConstant(decoder, change)});
   }
-  if (statement.space() == StateSpace::kLocal) {
-    address = IntegerOp(decoder.out, "or", {address, AddressConstant(decoder, kLocalBase)});
+  if (statement.space() == StateSpace::kLocal || statement.space() == StateSpace::kParameter) {
+    const Address base = statement.space() == StateSpace::kLocal ? kLocalBase : kParameterBase;
+    address = IntegerOp(decoder.out, "or", {address, AddressConstant(decoder, base)});
   }
   decoder.Write(statement.name(0), address);
 }
@@ -115,6 +116,15 @@ void TestSpace(Decoder& decoder) {
   if (statement.space() == StateSpace::kGlobal) {
     const LaneValue other = IntegerOp(decoder.out, "or", {is_in(kSharedBase), is_in(kLocalBase)});
     return decoder.Write(statement.name(0), Not(decoder.out, other));
+  }
+  if (statement.space() == StateSpace::kShared && decoder.code().has_real_addresses) {
+    const LaneValue rank = IntegerOp(
+        decoder.out, "ushr",
+        {decoder.Source(1, DType::kI32), decoder.out.Constant(DType::kI32, int64_t{kRankShift})});
+    const LaneValue is_own =
+        IntegerTest(decoder.out, "eq", rank, decoder.Read("%cluster_ctarank", DType::kI32));
+    return decoder.Write(statement.name(0),
+                         IntegerOp(decoder.out, "and", {is_in(kSharedBase), is_own}));
   }
   decoder.Write(statement.name(0),
                 is_in(IsShared(statement.space())               ? kSharedBase

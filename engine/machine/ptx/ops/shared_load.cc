@@ -76,20 +76,24 @@ KWITNESS_VECTORIZED bool Gather(const SharedLoads& loads, const std::byte* memor
 // The fast path. Does nothing and returns false if any check might fail.
 bool TryAllAtOnce(Warp& warp, const SharedLoads& loads) {
   const auto* addresses = warp.registers.Lanes<uint32_t>(loads.base);
-  const size_t index = SharedVariableAt(addresses[FirstLane(warp.active())] + loads.least_shift);
-  if (index >= warp.block.shared.size() || warp.registers.is_tainted()) return false;
+  const Code& code = warp.launch.code;
+  const size_t index =
+      SharedVariableAt(code, addresses[FirstLane(warp.active())] + loads.least_shift);
+  if (index >= warp.block.shared.size() || warp.registers.is_tainted() || warp.launch.shares_memory)
+    return false;
   ScratchVariable& variable = warp.block.shared[index];
   const auto& [storage, shadow] = variable.allocation;
   const int size = loads.count * kWordBytes;
   const size_t span = loads.greatest_shift - loads.least_shift + size;
   if (shadow.last_write >= warp.block.order.barrier || shadow.taint.cells() != nullptr ||
-      storage.size < span || variable.deferred_reads.size() == kMostDeferredReads) {
+      shadow.copier.cells() != nullptr || storage.size < span ||
+      variable.deferred_reads.size() == kMostDeferredReads) {
     return false;
   }
 
   Machine& machine = warp.launch.machine;
   DeferredRead& read = variable.deferred_reads.emplace_back(warp.active(), size, &loads);
-  const uint32_t traits = Survey(addresses, loads.least_shift - SharedAddress(index),
+  const uint32_t traits = Survey(addresses, loads.least_shift - code.shared[index].address,
                                  storage.size - span, size, read.offsets.data());
   const auto gather = (traits & kNotSame) == 0       ? Gather<Spacing::kSame>
                       : (traits & kNotAdjacent) == 0 ? Gather<Spacing::kAdjacent>

@@ -1,40 +1,15 @@
 // cp.async.bulk, which cuda::memcpy_async becomes from sm_90 on.
-#include "test_kernel.cuh"
-
-__device__ unsigned Shared(const void* pointer) { return __cvta_generic_to_shared(pointer); }
-
-#define FETCH(to, from, bytes, barrier)                                                         \
-  asm volatile(                                                                                 \
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" \
-      :                                                                                         \
-      : "r"(Shared(to)), "l"(from), "r"(bytes), "r"(Shared(barrier))                            \
-      : "memory")
-
-#define SEND(to, from, bytes)                                                                      \
-  asm volatile(                                                                                    \
-      "cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; cp.async.bulk.commit_group;" :: \
-          "l"(to),                                                                                 \
-      "r"(Shared(from)), "r"(bytes)                                                                \
-      : "memory")
+#include "hopper.cuh"
 
 __device__ void Prepare(long* barrier, int bytes) {
   if (TID == 0) {
-    asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(Shared(barrier)));
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(Shared(barrier)),
-                 "r"(bytes));
+    SET_UP(barrier, 1);
+    EXPECT_BYTES(barrier, bytes);
   }
   __syncthreads();
 }
 
-__device__ void Wait(long* barrier, int parity = 0) {
-  for (int done = 0; done == 0;) {
-    asm volatile(
-        "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
-        : "=r"(done)
-        : "r"(Shared(barrier)), "r"(parity)
-        : "memory");
-  }
-}
+__device__ void Wait(long* barrier, int parity = 0) { WAIT(barrier, parity); }
 
 KERNEL(a_phase_lasts_until_every_byte_has_come, 1, 64) {
   __shared__ __align__(16) int tile[64];
@@ -71,8 +46,8 @@ KERNEL(a_thread_does_not_wait_for_its_own_copy, 1, 1) {
   __shared__ __align__(16) int tile[4];
   __shared__ long barrier;
   Prepare(&barrier, sizeof tile);
-  FETCH(tile, x, 16, &barrier);  // uninitialized
-  y[tile[1] & 3] = 1;            // uninitialized
+  FETCH(tile, x, 16, &barrier);  // race
+  y[tile[1] & 3] = 1;            // race
 }
 
 KERNEL(only_another_thread_waits, 1, 33) {
@@ -127,9 +102,9 @@ KERNEL(a_wait_for_the_read_does_not_end_the_write, 1, 1) {
   __shared__ __align__(16) int tile[4];
   *reinterpret_cast<int4*>(tile) = *reinterpret_cast<const int4*>(x);
   asm volatile("fence.proxy.async;" ::: "memory");
-  SEND(y, tile, 16);  // uninitialized
+  SEND(y, tile, 16);  // race
   asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
-  fresh[y[1] & 3] = 1;  // uninitialized
+  fresh[y[1] & 3] = 1;  // race
 }
 
 KERNEL(a_producer_and_its_consumers_share_two_stages, 1, 96) {
@@ -160,4 +135,18 @@ KERNEL(a_copy_is_not_a_multiple_of_16_bytes, 1, 1) {
   __shared__ long barrier;
   Prepare(&barrier, 24);
   FETCH(tile, x, x[24], &barrier);  // misaligned
+}
+
+KERNEL(a_block_exits_while_its_tile_is_copied_out, 1, 1) {
+  __shared__ __align__(16) int tile[4];
+  *reinterpret_cast<int4*>(tile) = *reinterpret_cast<const int4*>(x);
+  PROXY_FENCE();
+  SEND(y, tile, 16);  // warning:race
+}  // warning:race
+
+KERNEL(a_whole_warp_arrives_where_one_thread_should, 1, 32) {
+  __shared__ long barrier;
+  if (TID == 0) SET_UP(&barrier, 1);  // launch_error
+  __syncthreads();
+  ARRIVE(&barrier);  // launch_error
 }

@@ -23,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::byte kFill{0x7b};
+constexpr const char* kHopper = "-arch=compute_90a -w";
 
 // A finding's kind and the lines that it marks. Both are empty for a clean run.
 using Verdict = std::pair<std::string, std::set<int>>;
@@ -46,7 +47,8 @@ std::vector<Program> ProgramsIn(const fs::path& file) {
       char comma = 0;
       std::getline(words, program.name, ',');
       words >> program.shape.grid[0] >> comma >> program.shape.block[0];
-    } else if (line.starts_with("AFTER(")) {
+    }
+    if (line.starts_with("AFTER(")) {
       programs.back().has_after = true;
     } else if (comment != std::string::npos) {
       programs.back().expected.first = line.substr(line.rfind(' ') + 1);
@@ -171,7 +173,10 @@ TEST_F(ProgramsTest, CorrectKernelsRunCleanly) { CheckFile("correct.cu"); }
 TEST_F(ProgramsTest, CorrectKernelsRunCleanlyUnoptimized) { CheckFile("correct.cu", "-Xcicc -O0"); }
 TEST_F(ProgramsTest, LibraryPrimitivesRunCleanly) { CheckFile("libraries.cu"); }
 TEST_F(ProgramsTest, MicroscalingAgreesWithTheToolkit) { CheckFile("microscaling.cu"); }
-TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", "-arch=compute_90 -w"); }
+TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", kHopper); }
+TEST_F(ProgramsTest, TensorMapsAreChecked) { CheckFile("tensor_maps.cu", kHopper); }
+TEST_F(ProgramsTest, WarpgroupProductsAreChecked) { CheckFile("warpgroups.cu", kHopper); }
+TEST_F(ProgramsTest, ClustersAreChecked) { CheckFile("clusters.cu", kHopper); }
 TEST_F(ProgramsTest, FaultsAreFoundAtTheirLines) { CheckFile("faulty.cu"); }
 TEST_F(ProgramsTest, TheMemoryModelHolds) { CheckFile("memory_model.cu"); }
 TEST_F(ProgramsTest, MatrixInstructionsAreChecked) { CheckFile("matrices.cu"); }

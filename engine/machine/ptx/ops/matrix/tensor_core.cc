@@ -55,8 +55,8 @@ double BinadeOf(double x, double min_normal) {
   return x == 0 ? 0 : at_least > 0x1p128 ? 0x1p128 : at_least;
 }
 
-double CutToFloat(double x) {
-  const double unit = BinadeOf(x == 0 ? 1 : x, 0x1p-126) * 0x1p-23;
+double CutToFloat(double x, double last_bit) {
+  const double unit = BinadeOf(x == 0 ? 1 : x, 0x1p-126) * last_bit;
   return static_cast<float>(std::trunc(x / unit) * unit) + 0.0F;
 }
 
@@ -98,9 +98,16 @@ void Fold(const MatmulShape& shape, std::span<const int> block, const double* a,
   const auto [batches, rows, depth, columns] = product.shape;
   std::array<double, 512> a_binades;
   std::array<double, 512> b_binades;
-  const double least = product.a->min_normal;
-  for (int i = 0; i < rows * depth; ++i) a_binades[i] = BinadeOf(in.a[i], least);
-  for (int i = 0; i < depth * columns; ++i) b_binades[i] = BinadeOf(in.b[i], least);
+  // wgmma takes 8-bit floats as they are.
+  const auto least_of = [&](const ElementFormat& format) {
+    return product.has_short_sums && format.held_as == DType::kF8E4M3 ? 0x1p-6 : format.min_normal;
+  };
+  const double least_a = least_of(*product.a);
+  const double least_b = least_of(*product.b);
+  for (int i = 0; i < rows * depth; ++i) a_binades[i] = BinadeOf(in.a[i], least_a);
+  for (int i = 0; i < depth * columns; ++i) b_binades[i] = BinadeOf(in.b[i], least_b);
+  const double kept = product.has_short_sums ? 0x1p13 : 0x1p25;
+  const double last_bit = product.has_short_sums ? 0x1p-13 : 0x1p-23;
   const double least_sum = std::min(product.c->min_normal, product.d->min_normal);
   // Of 8-bit floats, one block has the lower half of each register and one the upper.
   std::array<int, 32> order;
@@ -116,7 +123,7 @@ void Fold(const MatmulShape& shape, std::span<const int> block, const double* a,
         product.shape, block, a_binades.data(), b_binades.data(), scales.data(),
         [](Strip& top, const Strip& binade, int64_t /*at*/) { top = binade > top ? binade : top; });
     for (int at = 0; at < rows * columns; ++at) {
-      scales[at] = 0x1p25 / scales[at];
+      scales[at] = kept / scales[at];
       in.sums[at] = std::trunc(in.sums[at] * scales[at]);
     }
     Fold(product.shape, block, in.a, in.b, in.sums, [&](Strip& sum, const Strip& term, int64_t at) {
@@ -128,7 +135,7 @@ void Fold(const MatmulShape& shape, std::span<const int> block, const double* a,
     if (product.d->bits == 16 && product.c->bits == 16) {
       for (int at = 0; at < rows * columns; ++at) in.sums[at] = RoundToHalf(in.sums[at]);
     } else {
-      for (int at = 0; at < rows * columns; ++at) in.sums[at] = CutToFloat(in.sums[at]);
+      for (int at = 0; at < rows * columns; ++at) in.sums[at] = CutToFloat(in.sums[at], last_bit);
     }
   }
 }
@@ -161,9 +168,14 @@ KWITNESS_VECTORIZED void AddInOrder(const TileProduct& product, Factors in) {
   if (product.d->bits == 64) {
     std::memcpy(bits, sums, count * sizeof(double));
   } else if (product.d->bits == 16) {
-    for (int i = 0; i < count; ++i) bits[i] = HalfFloat::Pack(HalfFloat::Round(sums[i]));
+    for (int i = 0; i < count; ++i) {
+      bits[i] = std::isnan(sums[i]) ? INT16_MAX : HalfFloat::Pack(HalfFloat::Round(sums[i]));
+    }
   } else if (product.d->min_normal > 0) {
-    for (int i = 0; i < count; ++i) bits[i] = std::bit_cast<uint32_t>(static_cast<float>(sums[i]));
+    for (int i = 0; i < count; ++i) {
+      bits[i] =
+          std::isnan(sums[i]) ? INT32_MAX : std::bit_cast<uint32_t>(static_cast<float>(sums[i]));
+    }
   } else {
     for (int i = 0; i < count; ++i) {
       const auto sum = static_cast<int64_t>(sums[i]);
@@ -220,6 +232,7 @@ void TileProduct::Run(const Tile& a_tile, const Tile& b_tile, const Tile& c_tile
   std::array<double, kMaxResults> sums;
   a->to_doubles(left.data(), a_tile.bits.data(), nullptr, nullptr, batches * rows * depth);
   b->to_doubles(right.data(), b_tile.bits.data(), nullptr, nullptr, batches * depth * columns);
+  for (int i = 0; negates && i < rows * depth; ++i) left[i] = -left[i];
   std::array<double, kMaxResults> last;
   const int results = batches * rows * columns;
   if (adds_c_last) sums.fill(0);
@@ -245,6 +258,7 @@ bool TileProduct::RunWide(const Tile& a_tile, const Tile& b_tile, const Tile& c_
   const std::array known = {JoinTile(*a, a_tile, batches * rows * depth, left.data()),
                             JoinTile(*b, b_tile, batches * depth * columns, right.data()),
                             JoinTile(*c, c_tile, results, start.data())};
+  for (int i = 0; negates && i < rows * depth; ++i) left[i] = -left[i];
   Matmul(DType::kF64, shape, sums.data(), left.data(), right.data(), start.data());
   for (int64_t i = 0; i < results; ++i) {
     const auto sum = static_cast<float>(sums[i]);

@@ -2,7 +2,8 @@
 //
 // Products are exact. A block of them and the sum so far are lined up with the greatest exponent
 // among them, cut to 25 bits after the point, and added. That sum is cut to an f32, or rounded to
-// an f16. Other generations have shorter blocks and keep fewer bits.
+// an f16. Other generations have shorter blocks and keep fewer bits. So does wgmma for 8-bit
+// floats: it keeps 13 bits after the point, also in the f32 that it gives.
 #pragma once
 
 #include "engine/machine/arithmetic/matmul.h"
@@ -31,6 +32,8 @@ struct TileProduct {
   int block = 1;  // Products added at once. With 1, a sum is a chain of fused multiply-adds.
   bool adds_c_last = false;  // Add c afterwards, as when the GPU has no single instruction.
   bool saturates = false;
+  bool has_short_sums = false;      // As in wgmma for 8-bit floats.
+  bool negates = false;             // d = c - a b
   bool counts_differences = false;  // Bits are combined by xor rather than multiplied.
 
   // Tiles are row-major. An element is tainted by its row of a, its column of b and its own of c.

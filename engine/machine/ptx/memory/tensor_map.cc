@@ -1,0 +1,57 @@
+#include "engine/machine/ptx/memory/tensor_map.h"
+
+#include "engine/core/errors.h"
+
+namespace kwitness::ptx {
+
+MapType MapTypeOnDevice(int64_t number) {
+  return number == 8    ? MapType::kF32Flushed
+         : number == 9  ? MapType::kF64
+         : number == 10 ? MapType::kBF16
+                        : static_cast<MapType>(number);
+}
+
+DType ElementOf(MapType type) {
+  using enum DType;
+  constexpr std::array kElements = {kI8,  kI16, kI32,  kI32, kI64, kI64, kF16,
+                                    kF32, kF64, kBF16, kF32, kF32, kF32};
+  if (type > MapType::kTf32Flushed)
+    throw Unsupported("tensor maps of packed types are not modelled");
+  return kElements[static_cast<size_t>(type)];
+}
+
+std::optional<std::string_view> TensorMap::BrokenRule() const {
+  if (rank() > kMostAxes) return "it must have 1 to 5 axes";
+  if (interleave != 0) throw Unsupported("interleaved tensor maps are not modelled");
+  if (swizzle > 3) throw Unsupported("tensor maps with a swizzle of wide atoms are not modelled");
+  if (address % 16 != 0) return "its address must be a multiple of 16 bytes";
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (sizes[axis] == 0 || sizes[axis] > uint64_t{1} << 32) return "each size must be 1 to 2^32";
+    if (axis > 0 && (strides[axis - 1] % 16 != 0 || strides[axis - 1] >> 40 != 0)) {
+      return "each stride must be a multiple of 16 bytes, and below 2^40";
+    }
+    if (steps[axis] == 0 || steps[axis] > 8) return "each element stride must be 1 to 8";
+    if (is_im2col == 0 && (box[axis] == 0 || box[axis] > 256)) {
+      return "its box must have 1 to 256 elements along each axis";
+    }
+  }
+  if (is_im2col != 0) {
+    if (rank() < 3) return "for im2col it must have 3 to 5 axes";
+    if (box[0] == 0 || box[0] > 256 || box[1] == 0 || box[1] > 1024) {
+      return "it must take 1 to 256 channels of 1 to 1,024 pixels";
+    }
+    for (int axis = 1; axis < last_axis; ++axis) {
+      if (static_cast<int64_t>(sizes[axis]) + upper[axis - 1] <= lower[axis - 1]) {
+        return "its corners must enclose a pixel";
+      }
+    }
+  }
+  if (row_bytes() % 16 != 0) return "the rows of its box must be multiples of 16 bytes";
+  if (swizzle != 0 && row_bytes() > swizzle_bytes()) {
+    return "the rows of its box must be no longer than its swizzle is wide";
+  }
+  if (fills_nan != 0 && !IsFloat(ElementOf(type))) return "only floats can be padded with NaN";
+  return std::nullopt;
+}
+
+}  // namespace kwitness::ptx

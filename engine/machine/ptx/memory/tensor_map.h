@@ -1,0 +1,76 @@
+// A CUtensorMap: where a tensor lies, and the box that one copy moves between it and shared memory.
+//
+// Follows the driver API on cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, and the PTX ISA's
+// section 5.5, "Tensors".
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "engine/core/dtype.h"
+#include "engine/machine/memory/memory.h"
+
+namespace kwitness::ptx {
+
+inline constexpr int kMostAxes = 5;
+
+// As CUtensorMapDataType.
+enum class MapType : uint8_t {
+  kU8,
+  kU16,
+  kU32,
+  kS32,
+  kU64,
+  kS64,
+  kF16,
+  kF32,
+  kF64,
+  kBF16,
+  kF32Flushed,
+  kTf32,
+  kTf32Flushed,
+};
+
+// From the number by which tensormap.replace and Triton know a type.
+MapType MapTypeOnDevice(int64_t number);
+// Unsigned types are given as signed ones.
+DType ElementOf(MapType type);
+
+// How we keep one in its 128 bytes, which are opaque to the program. It may start as zeros, and be
+// filled in field by field. The innermost axis comes first.
+struct TensorMap {
+  Address address = 0;
+  uint64_t unused = 0;  // CUTLASS and Triton clear a bit here, to work round a fault of the driver.
+  std::array<uint64_t, kMostAxes - 1> strides{};  // In bytes, from the second axis on.
+  std::array<uint64_t, kMostAxes> sizes{};
+  std::array<uint16_t, kMostAxes> box{};  // For im2col: channels, and pixels.
+  std::array<uint8_t, kMostAxes> steps{};
+  uint8_t last_axis = 0;
+  MapType type = MapType::kU8;
+  uint8_t interleave = 0;
+  uint8_t swizzle = 0;  // 1, 2 and 3 stand for 32, 64 and 128 bytes.
+  uint8_t fills_nan = 0;
+  uint8_t is_im2col = 0;
+  // For im2col: where the pixels start and end on each spatial axis, from the tensor's own ends.
+  std::array<int16_t, 3> lower{};
+  std::array<int16_t, 3> upper{};
+
+  int rank() const { return last_axis + 1; }
+  int element_size() const { return SizeOf(ElementOf(type)); }
+  int64_t row_bytes() const { return int64_t{box[0]} * element_size(); }
+  int swizzle_bytes() const { return swizzle == 0 ? 0 : 16 << swizzle; }
+
+  // The rule that it breaks, if CUDA would refuse it. Throws Unsupported.
+  std::optional<std::string_view> BrokenRule() const;
+};
+static_assert(sizeof(TensorMap) == 128);
+
+// Permutes the 16-byte chunks of shared memory by the 128-byte line that they are in. `width` is 0,
+// 32, 64 or 128, and the pattern starts at line `first_line`.
+constexpr uint32_t Swizzled(uint32_t address, int width, uint32_t first_line = 0) {
+  return width == 0 ? address : address ^ (((address >> 7) - first_line) & (width / 16 - 1)) << 4;
+}
+
+}  // namespace kwitness::ptx
