@@ -5,11 +5,13 @@ bytes. Triton checks the first two only for a descriptor made on the host, so th
 The engine also writes whole units of 16 bytes, and refuses to write at a negative offset.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import triton.language as tl
 from triton._C.libtriton import ir, passes
 from triton.language.semantic import TritonSemantic
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from kwitness.standin.device import device
 from kwitness.standin.patching import wrap
@@ -18,6 +20,36 @@ _ALIGNMENT = 16
 # The hardware's description of one descriptor, which a kernel builds in memory from `triton.set_allocator`.
 _SCRATCH_BYTES = 128
 _ATOMICS = ("add", "min", "max", "and", "or", "xor")
+# How many flags TTIR takes with a descriptor from the host: its padding, and in later releases its rounding.
+FLAGS = 1 + hasattr(TensorDescriptor, "round_f32_to_tf32")
+
+
+def parameters_of(source: Any) -> Iterator[tuple[str, str]]:
+    """The name and the type of each parameter that is no constant, and of each such item of a tuple."""
+
+    def leaves(kind: Any) -> list[str]:
+        return [leaf for inner in kind for leaf in leaves(inner)] if isinstance(kind, tuple) else [kind]
+
+    return ((name, leaf) for name, kind in source.signature.items() for leaf in leaves(kind) if leaf != "constexpr")
+
+
+def rank_of(kind: str) -> int:
+    """For a type such as "tensordesc<fp16[64, 32]>"."""
+    return kind[kind.index("[") : kind.index("]")].count(",") + 1
+
+
+def notes_for_ptx(source: Any, tensor_maps: list[dict[str, Any]]) -> Iterator[str]:
+    """Tells engine/machine/ptx/triton_interface.h of the tensor maps that the compiler has asked for."""
+    remaining, argument = list(tensor_maps), 0
+    for _, kind in parameters_of(source):
+        if not kind.startswith("tensordesc"):
+            argument += 1
+            continue
+        if remaining:
+            wanted = remaining.pop(0)
+            numbers = argument, FLAGS, wanted["elem_type"], wanted["swizzle"], *wanted["block_size"]
+            yield "descriptor " + " ".join(map(str, numbers))
+        argument += 1 + 4 * rank_of(kind) + FLAGS
 
 
 def _has_copy_engine() -> bool:

@@ -1,7 +1,7 @@
 """Holds a compiled kernel to what the real compiler makes of it: whether it fits the GPU, and the PTX that it runs as.
 
-On sm_90 and later Triton uses instructions that the PTX interpreter lacks, such as `wgmma`. The kernel is then compiled
-once more, for an older GPU.
+After sm_90 Triton uses instructions that the PTX interpreter lacks, such as `tcgen05`. The kernel is then compiled once
+more, for an older GPU.
 """
 
 import functools
@@ -11,7 +11,7 @@ import re
 from typing import Any
 
 from kwitness import frames, native
-from kwitness.standin import real_compiler
+from kwitness.standin import gluon, real_compiler
 from kwitness.standin.device import device
 from kwitness.standin.real_compiler import Build, Depth
 
@@ -27,6 +27,7 @@ class RealKernel:
         self._source = source
         self._metadata = metadata
         self._ttir = ttir
+        self.is_only_code = gluon.needs_ptx(source, ttir)  # Its TTIR cannot run.
         self._own: Build | None = None
         self._gap: str | None = None  # Why it has no PTX to run as, once that has been tried.
 
@@ -43,7 +44,7 @@ class RealKernel:
 
     def measure(self) -> Build:
         """Raises what the compiler would. A kernel that is about to run as PTX is built to the end."""
-        whole = device.case.ptx and self._is_quick_to_build
+        whole = self.is_only_code or (device.case.ptx and self._is_quick_to_build)
         self._own = self._build(device.capability, Depth.CUBIN if whole else Depth.ALLOCATION)
         self._own.raise_if_refused()
         return self._own
@@ -52,25 +53,28 @@ class RealKernel:
         """Gives the TTIR `kernel` PTX to run as, if there is any that the interpreter can run."""
         if self._gap is None:
             self._gap = self._load(kernel)
+        if self._gap and self.is_only_code:
+            native.end_case("unsupported", f"{self._source.name}: {self._gap}", frames.caller())
         if self._gap:
             native.add_build(0, f"{self._source.name} ran as TTIR: {self._gap}".encode())
 
     def _load(self, kernel: int) -> str:
-        if not self._is_quick_to_build:
+        if not (self._is_quick_to_build or self.is_only_code):
             return "its blocks are too large to compile in time"
         own = self._own if self._own and self._own.ptx else self.measure()
         # sm_89 is sm_80 with 8-bit floats.
-        older = [90, 89 if b"f8E" in self._ttir else 80]
+        older = [] if self.is_only_code else [90, 89 if b"f8E" in self._ttir else 80]
+        notes = f"\n// kwitness.partitions {gluon.partition_starts(self._ttir)}\n// kwitness.only_code"
         gap = ""
         for capability in [device.capability, *(other for other in older if other < device.capability)]:
             is_own = capability == device.capability
             built = own if is_own else self._build(capability, Depth.PTX)
-            if not built.ptx or (is_own and self._metadata.num_ctas > 1):
-                gap = gap or built.gap or "clusters are not modelled"
+            if not built.ptx:
+                gap = gap or built.gap or built.refusal
                 continue
             unmodelled = native.load_ptx(
                 kernel,
-                built.ptx.encode(),
+                (built.ptx + (notes if self.is_only_code else "")).encode(),
                 built.name.encode(),
                 os.fsencode(frames.TRITON_FOLDER),
                 built.warps,

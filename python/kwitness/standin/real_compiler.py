@@ -25,12 +25,14 @@ from triton.backends.nvidia.compiler import CUDABackend, CUDAOptions, get_ptx_ve
 from triton.runtime.cache import get_cache_manager
 from triton.runtime.errors import PTXASError
 
+from kwitness.standin import descriptors
 from kwitness.standin.device import device
 
 # Raise it when what a Build holds would change.
-_REVISION = 1
+_REVISION = 2
 _MOST_SECONDS = 60
 _COMPLAINT = re.compile(r"\b(?:error|ERROR|fatal) *: (.*)|(Assertion .*|UNREACHABLE.*)")
+_INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
 
 
 class Depth(enum.IntEnum):
@@ -70,6 +72,15 @@ def _allocate(module: Any, options: Any, capability: int) -> Build:
     return Build(module.get_int_attr("ttg.shared") or 0, module.get_int_attr("ttg.tensor_memory_size") or 0)
 
 
+def _annotated(ptx: str, source: Any, facts: dict[str, Any], blocks: int) -> str:
+    """Adds the notes that engine/machine/ptx/triton_interface.h reads."""
+    # Within inline assembly of several lines, LLVM counts each as one more line of the source.
+    ptx = _INLINE_ASSEMBLY.sub(lambda found: re.sub(r"^\s*\.loc\s.*\n", "", found[0], flags=re.MULTILINE), ptx)
+    notes = [f"scratch {facts['global_scratch_size'] or 0}", f"blocks {blocks}"]
+    notes += descriptors.notes_for_ptx(source, facts.get("tensordesc_meta") or [])
+    return ptx + "".join(f"\n// kwitness.{note}" for note in notes)
+
+
 def _compile(source: Any, options: Any, capability: int, depth: Depth) -> Build:
     backend = CUDABackend(GPUTarget("cuda", capability, 32))
     context = ir.context()
@@ -88,7 +99,10 @@ def _compile(source: Any, options: Any, capability: int, depth: Depth) -> Build:
             break
     if depth == Depth.CUBIN:
         stages["cubin"](code, facts)
-    return Build(facts["shared"], facts["tmem_size"] or 0, facts["name"], code, facts["num_warps"])
+    if any(wanted.get("is_im2col") or wanted["fp4_padded"] for wanted in facts.get("tensordesc_meta") or []):
+        return Build(gap="descriptors for im2col or for padded 4-bit floats are not modelled")
+    ptx = _annotated(code, source, facts, options.num_ctas)
+    return Build(facts["shared"], facts["tmem_size"] or 0, facts["name"], ptx, facts["num_warps"])
 
 
 @contextlib.contextmanager

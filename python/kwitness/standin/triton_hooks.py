@@ -31,6 +31,7 @@ from kwitness.standin import (
     descriptors,
     dynamo_hooks,
     foreign,
+    gluon,
     gpus,
     helion_hooks,
     hints,
@@ -51,7 +52,7 @@ from kwitness.standin.ptx import RealKernel
 from kwitness.standin.real_compiler import Build
 
 # Raise it when the text that _Backend caches would change.
-_TTIR_REVISION = 7
+_TTIR_REVISION = 8
 
 
 class _Backend(CUDABackend):
@@ -62,7 +63,7 @@ class _Backend(CUDABackend):
         if language == Language.TRITON:
             stages["ttir"] = lambda module, metadata: self._plain_ttir(module, metadata, options)
         else:
-            # Gluon starts at the next dialect. Its layouts only say which thread holds each lane.
+            # Gluon starts at the next dialect. gluon.py has the kernels that TTIR cannot stand for.
             super().add_stages(stages, options, language)
             for late in ("llir", "ptx", "cubin"):
                 del stages[late]
@@ -80,6 +81,7 @@ class _Backend(CUDABackend):
 
 
 def _generic_text(module: Any, metadata: dict[str, Any]) -> bytes:
+    gluon.place_partitions(module)
     metadata.update(name=module.get_entry_func_name(), shared=1, tmem_size=0)
     builder = libtriton.ir.builder(module.context)
     # An attribute of no dialect fails verification, and MLIR prints such a module in its generic form.
@@ -161,7 +163,7 @@ class _Launcher:
         numbers: list[Any] = []
         with torch._C.DisableTorchFunction():
             _flatten(self._kinds, values, numbers)
-        if device.case.ptx:
+        if device.case.ptx or (self.real is not None and self.real.is_only_code):
             self._prepare_ptx(kernel, values)
         if self._formats is None:
             self._formats = bytes(b"d"[0] if type(number) is float else b"q"[0] for number in numbers)
@@ -311,22 +313,28 @@ def _hook_compiler() -> None:
         if kernel.module is not None:
             return
         real, built = RealKernel(kernel.src, kernel.metadata, kernel.kernel), Build()
-        if device.case.check_resources or device.case.ptx or inductor_hooks.is_copy(kernel.src.fn):
+        is_asked = device.case.check_resources or device.case.ptx or inductor_hooks.is_copy(kernel.src.fn)
+        if is_asked or real.is_only_code:
             with compiling(kernel.src.fn):
                 built = real.measure()
             if not built.gap:
                 needs = {"shared": built.shared_bytes, "tmem_size": built.tensor_memory_columns}
                 kernel.metadata = kernel.metadata._replace(**needs)
+        text = kernel.kernel
         try:
+            if real.is_only_code:
+                kernel.kernel = gluon.signature_ttir(kernel.src, kernel.name)
             original(kernel)
         except OutOfResources as shortage:
             variants.note_too_large(shortage)
             raise
+        finally:
+            kernel.kernel = text
         kernel._run.real = real
-        kernel._run.makes_pointers = b"tt.int_to_ptr" in kernel.kernel
+        kernel._run.makes_pointers = b"tt.int_to_ptr" in text
         # A launcher may size its grid by these, so residency counts only what the launcher was told.
         kernel.n_regs = built.registers or kernel.n_regs
-        warps, cooperative = kernel.metadata.num_warps, kernel.metadata.launch_cooperative_grid
+        warps, cooperative = built.warps or kernel.metadata.num_warps, kernel.metadata.launch_cooperative_grid
         native.set_needs(kernel.function, warps, built.registers, built.shared_bytes, cooperative)
 
     @wrap(cache.FileCacheManager, "__init__")

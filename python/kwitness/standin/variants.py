@@ -6,7 +6,8 @@ but a constant lacks a tensor's methods, and so one of them may not compile. A l
 is the first with its types and constants to have a certain argument at 1. Otherwise it borrows one in which only some
 of its ones are constants. Now and then one gets its own anyway.
 
-A case that involves the real compiler borrows nothing, and keeps its multiples.
+A case that involves the real compiler borrows nothing, and keeps its multiples. Nor does Gluon, whose copies may
+compile only with them.
 """
 
 from collections.abc import Iterator
@@ -74,6 +75,7 @@ class Variants:
     def __init__(self, kernel: Any) -> None:
         self._name = kernel.fn.__code__.co_filename, kernel.fn.__qualname__
         self._parameters = kernel.params
+        self._is_gluon = kernel.is_gluon()
         self._launches: dict[Any, _Launch] = {}
         self._families: dict[str, dict[Ones, Specialization]] = {}
         self._chosen: dict[tuple[str, Ones], tuple[Specialization, bool]] = {}
@@ -98,7 +100,7 @@ class Variants:
             return own, {**options, "kwitness": (case.ptx, device.loading)}
         if launch.family in _too_large and tuning.has_choice():
             raise _too_large[launch.family].with_traceback(None)
-        return self._borrow(launch), options
+        return own if self._is_gluon else self._borrow(launch), options
 
     def _borrow(self, launch: _Launch) -> Specialization:
         key = launch.family, launch.ones

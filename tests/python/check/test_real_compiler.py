@@ -56,9 +56,9 @@ def test_what_does_no_harm_stays_a_warning(results, name, kind):
     assert kind in [warning["kind"] for warning in results[name]["warnings"]]
 
 
-def test_older_code_stands_in_for_hoppers_products(results):
+def test_hoppers_products_run_as_their_own_code(results):
     result = results["good_tensor_cores"]
-    assert (result["verdict"], result["tally"]["ptx_arch"]) == ("accept", "sm_80")
+    assert (result["verdict"], result["tally"]["ptx_arch"]) == ("accept", None)
     assert result["tally"]["ptx_cases"] > 0
 
 

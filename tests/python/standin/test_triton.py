@@ -222,15 +222,11 @@ def _row_sums(x_ptr, y_ptr, rows, columns, SHARED: gl.constexpr):
     gl.store(y_ptr + i, gl.convert_layout(gl.sum(total, 1), flat), mask=i < rows)
 
 
-def test_gluon_runs_in_registers(gpu):
+@pytest.mark.parametrize("in_shared_memory", [False, True])
+def test_gluon_runs(gpu, in_shared_memory):
     y = torch.empty(5, device="cuda")
-    _row_sums[(1,)](matrix(), y, 5, 12, False)
+    _row_sums[(1,)](matrix(), y, 5, 12, in_shared_memory)
     assert torch.equal(y, matrix().sum(1))
-
-
-def test_the_rest_of_gluon_is_unsupported_and_named(gpu):
-    with pytest.raises(CaseEnded, match=r"unsupported: the Triton op ttg.local_alloc \(test_triton.py:\d+\)"):
-        _row_sums[(1,)](matrix(), matrix(), 5, 12, True)
 
 
 def test_another_release_of_triton_is_refused_by_name(tmp_path):
