@@ -136,4 +136,19 @@ std::vector<NewFile> Init(const InitOptions& options, const fs::path& python) {
   return files;
 }
 
+SuiteDrafts InitFromSuite(const InitOptions& options, const SuiteLimits& limits,
+                          const fs::path& python) {
+  Fields request = {"suite",
+                    options.folder,
+                    std::to_string(options.capability),
+                    std::to_string(limits.seconds),
+                    std::to_string(limits.cases),
+                    std::to_string(limits.jobs),
+                    fs::read_symlink("/proc/self/exe")};
+  request.insert(request.end(), options.observed.begin(), options.observed.end());
+  const Fields answer = AskPython(python, request);
+  if (answer.size() < 2) throw UserError("Python ended before its drafts were done");
+  return {answer[0], answer[1], {answer.begin() + 2, answer.end()}};
+}
+
 }  // namespace kwitness::inline init

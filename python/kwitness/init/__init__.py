@@ -1,4 +1,7 @@
-"""The parts of `kwitness init` that need Python. They return texts, which engine/tools/init checks and writes."""
+"""The parts of `kwitness init` that need Python. They return texts, which engine/tools/init checks and writes.
+
+Drafts from a whole suite are written here, since each is checked and mended first.
+"""
 
 import os
 import socket
@@ -13,9 +16,10 @@ def _texts(mode: str, *arguments: str) -> list[str]:
         return [scaffold(*arguments)]
     try:
         from kwitness.init.launcher import draft_for
+        from kwitness.init.suite.command import draft_from_suite
     except ImportError as error:
         raise Refusal(f"{sys.executable} cannot load kernels: {error}; --python chooses another interpreter") from None
-    return draft_for(*arguments)
+    return (draft_from_suite if mode == "suite" else draft_for)(*arguments)
 
 
 def main(descriptor: int, *arguments: str) -> None:

@@ -26,6 +26,12 @@ _MOST_CALLS = 200
 # In a larger call the kernels are skipped: its shapes are all that is wanted of it.
 _MOST_ELEMENTS = 1 << 20
 
+# The project's own options might send its tests to other processes.
+PYTEST_OPTIONS = [
+    *("-q", "--no-summary", "-p", "no:cacheprovider", "-o", "addopts=", "-o", "kwitness_paths="),
+    *("-W", "ignore::pytest.PytestConfigWarning"),
+]
+
 
 @dataclass
 class SeenTensor:
@@ -117,9 +123,7 @@ def _run_tests(observer: _Observer, line: list[str]) -> None:
             with observer.watching():
                 return (yield)
 
-    # The project's own options might send its tests to other processes.
-    options = ["-q", "--no-summary", "-p", "no:cacheprovider", "-o", "addopts=", "-o", "kwitness_paths="]
-    pytest.main([*options, "-W", "ignore::pytest.PytestConfigWarning", *line], plugins=[Watcher()])
+    pytest.main([*PYTEST_OPTIONS, *line], plugins=[Watcher()])
 
 
 def _run_script(observer: _Observer, line: list[str]) -> None:
@@ -129,17 +133,20 @@ def _run_script(observer: _Observer, line: list[str]) -> None:
         runpy.run_path(line[0], run_name="__main__")
 
 
+def is_for_pytest(path: str) -> bool:
+    return "::" in path or os.path.isdir(path) or bool(re.fullmatch(r"test_.*|.*_test\.py", os.path.basename(path)))
+
+
 def observe(function: Any, parameters: list[inspect.Parameter], line: list[str]) -> list[Call]:
     """Runs the script or tests and returns the calls seen. A failure after the first call is no error."""
     path = line[0].partition("::")[0]
     if not os.path.exists(path):
         raise Refusal(f"--observe: there is no file {path}")
-    tests = path != line[0] or os.path.isdir(path) or re.fullmatch(r"test_.*|.*_test\.py", os.path.basename(path))
     observer = _Observer(function, [parameter.name for parameter in parameters])
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.alarm(_MOST_SECONDS)
     try:
-        (_run_tests if tests else _run_script)(observer, line)
+        (_run_tests if is_for_pytest(line[0]) else _run_script)(observer, line)
     except (KeyboardInterrupt, SystemExit):
         pass
     except BaseException as error:
