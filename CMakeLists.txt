@@ -57,7 +57,10 @@ set_source_files_properties(engine/gpu/driver.cc PROPERTIES SKIP_UNITY_BUILD_INC
 kwitness_layer(engine/protocol USES core os)
 kwitness_layer(engine/runner/device USES machine protocol)
 kwitness_layer(engine/runner/gpu NAME gpu_run USES device gpu)
-kwitness_layer(engine/runner/cuda_runtime USES device)
+kwitness_layer(engine/runner/gpu_code COLD USES machine os LINKS ${ZSTD})
+kwitness_layer(engine/runner/cuda_runtime USES device gpu_code
+               LINKS nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+kwitness_layer(engine/runner/program NAME program_host COLD USES cuda_runtime)
 kwitness_layer(engine/runner/cuda_host USES cuda_runtime gpu_run LINKS ${CMAKE_DL_LIBS})
 kwitness_layer(engine/runner/python NAME python_host USES cuda_runtime gpu_run witness
                LINKS nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
@@ -72,7 +75,7 @@ kwitness_layer(engine/check/campaign COLD USES driver)
 kwitness_layer(engine/report COLD USES search bugs LINKS Boost::headers nlohmann_json::nlohmann_json)
 kwitness_embed(engine/report/documents/templates engine/report/documents/template_text.cc)
 kwitness_layer(engine/tools/run COLD USES driver)
-kwitness_layer(engine/tools/diff USES report
+kwitness_layer(engine/tools/diff USES report run
                LINKS nlohmann_json::nlohmann_json ${ZSTD} ${NCURSES} ${TERMINFO})
 kwitness_layer(engine/tools/init COLD USES runner_client)
 kwitness_layer(engine/tools/bench COLD USES report task LINKS nlohmann_json::nlohmann_json)
@@ -100,8 +103,10 @@ set(export_cuda_runtime LINK_LIBRARY_OVERRIDE_kwitness_cuda_runtime WHOLE_ARCHIV
 
 # The command finds the Python package beside itself, and the package finds this library inside it.
 add_library(kwitness_c_api MODULE engine/runner/python/c_api.cc)
-target_link_libraries(kwitness_c_api PRIVATE kwitness_python_host fmt::fmt)
-target_link_options(kwitness_c_api PRIVATE
+target_link_libraries(kwitness_c_api PRIVATE
+  kwitness_python_host $<LINK_LIBRARY:WHOLE_ARCHIVE,kwitness_program_host> fmt::fmt)
+# A program that it is loaded into may have its own zstd, and its own functions named as CUDA's.
+target_link_options(kwitness_c_api PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,libzstd.a
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/engine/runner/python/exports.txt)
 set_target_properties(kwitness_c_api PROPERTIES OUTPUT_NAME kwitness_runner ${export_cuda_runtime})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)
@@ -112,6 +117,13 @@ target_link_libraries(kwitness-cuda-runner PRIVATE
 set_target_properties(kwitness-cuda-runner PROPERTIES ${export_cuda_runtime})
 target_link_options(kwitness-cuda-runner PRIVATE
   LINKER:--dynamic-list=${PROJECT_SOURCE_DIR}/engine/runner/cuda_host/exports.txt)
+
+# A process that has loaded it finds it as NVIDIA's driver. It lies beside the library above.
+add_library(kwitness_libcuda MODULE engine/runner/libcuda/main.cc)
+target_link_libraries(kwitness_libcuda PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(kwitness_libcuda PRIVATE LINKER:--as-needed,-soname,libcuda.so.1)
+set_target_properties(kwitness_libcuda PROPERTIES OUTPUT_NAME kwitness_driver)
+add_dependencies(kwitness_c_api kwitness_libcuda)
 
 # Preloaded into nvcc, to learn what a compile depends on.
 add_library(kwitness_recorder MODULE engine/check/runner_client/cuda/recorder/main.cc)

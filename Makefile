@@ -3,10 +3,11 @@ export PYTHON ?= python3
 export JOBS ?= $(shell nproc)
 OLDEST_TRITON := $(CURDIR)/.venv/triton-3.6
 RAY := $(CURDIR)/.venv/ray
+PACKAGES := $(CURDIR)/.venv/packages
 PEERS := $(CURDIR)/.venv/peers
 BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
-.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks conformance lint format fuzz fuzz-seeds
+.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks test-packages conformance lint format fuzz fuzz-seeds
 .PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
@@ -62,6 +63,13 @@ test-ray:
 	@scripts/nvcc.sh
 	@test -d $(RAY) || .venv/bin/python -m pip install -q --target $(RAY) 'ray>=2.61'
 	PYTHONPATH=$(RAY) .venv/bin/python -m pytest tests/python/campaign/test_ray.py
+
+# CuPy, Numba and TileLang are large, so they get an environment of their own, which also sees .venv's packages.
+test-packages:
+	@scripts/setup.sh test kwitness
+	@test -d $(PACKAGES) || { $(PYTHON) -m venv $(PACKAGES) && $(PACKAGES)/bin/python -m pip install -q --no-deps -r requirements/packages.txt; }
+	@.venv/bin/python -c 'import site; print(*site.getsitepackages())' >$$(echo $(PACKAGES)/lib/*/site-packages)/outer.pth
+	$(PACKAGES)/bin/python -m pytest tests/python/packages
 
 lint:
 	@scripts/lint.sh

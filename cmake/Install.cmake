@@ -5,7 +5,7 @@ set(package share/cmake/kwitness)
 
 install(TARGETS kwitness EXPORT kwitnessTargets DESTINATION ${home})
 install(TARGETS kwitness-cuda-runner kwitness_recorder DESTINATION ${home})
-install(TARGETS kwitness_c_api DESTINATION ${home}/python/kwitness)
+install(TARGETS kwitness_c_api kwitness_libcuda DESTINATION ${home}/python/kwitness)
 install(DIRECTORY python/kwitness DESTINATION ${home}/python
         PATTERN bin EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE)
 

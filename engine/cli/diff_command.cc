@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include "engine/cli/command.h"
 #include "engine/cli/printer.h"
 #include "engine/cli/terminal.h"
 #include "engine/core/errors.h"
 #include "engine/core/paths.h"
 #include "engine/report/paragraphs.h"
+#include "engine/tools/diff/program_trace.h"
 #include "engine/tools/diff/take_runs.h"
 #include "engine/tools/diff/views.h"
 
@@ -17,11 +20,11 @@ constexpr int kHighestZstdLevel = 19;
 class DiffCommand : public Command {
  public:
   void Declare(Options& options) override {
-    options.Positionals(
-        "A [B]",
-        "A: a witness or a saved trace. B: another, another version of the source, or "
-        "a JSON file of arguments (A's nearest passing input)",
-        operands_, Options::Need::kOptional);
+    options.Positionals("A [B]",
+                        "A: a witness, a saved trace or a CUDA program. B: another, another "
+                        "version of the source, or "
+                        "a JSON file of arguments (A's nearest passing input)",
+                        operands_, Options::Need::kOptional);
     options.List("--set", "NAME=VALUE", "Change an argument, a dim or a type of B's input",
                  [this](Word word) { request_.settings.push_back(ParseSetting(word)); });
     options.Value("--save", "DIR", "Save the traces there, as a.kwtrace and b.kwtrace",
@@ -42,6 +45,14 @@ class DiffCommand : public Command {
     DeclareJson(options);
     DeclareRunOptions(options, "each witness's own");
     DeclarePython(options);
+  }
+
+  // What follows both operands and `--` is for the programs.
+  void TakeForeignWords(std::vector<std::string>& words) override {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes == words.end() || std::none_of(words.begin() + 1, dashes, IsElfFile)) return;
+    request_.arguments.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
   }
 
   void Validate() override {

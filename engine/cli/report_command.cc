@@ -116,6 +116,11 @@ class ReportCommand : public Command {
 
   std::string WriteReproducer(const ReportData& data) const {
     if (!data.contract) throw Unsupported("no reproducer was written: " + data.replay.reason);
+    if (data.contract->launch && data.contract->launch->is_ptx) {
+      throw UserError(
+          "the program that made this launch is its reproducer, so -o should name a page",
+          {data.replay.replayed});
+    }
     const bool is_cuda = data.contract->host == HostLanguage::kCuda;
     if (is_cuda != (extension_ == ".cu")) {
       throw UserError(fmt::format("its launcher is in {}, so -o should name a {} file",

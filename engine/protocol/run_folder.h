@@ -11,9 +11,11 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/bytes.h"
 #include "engine/core/feedback.h"
 #include "engine/core/finding.h"
 #include "engine/core/input.h"
+#include "engine/core/trace_request.h"
 
 namespace kwitness::inline protocol {
 
@@ -42,9 +44,10 @@ struct RunSettings {
   bool strict = false;
   uint64_t launch_work = 0;  // As in Request.
   std::vector<ListedBug> listed;
+  std::optional<TraceRequest> trace;  // For `diff`, of a compiled program.
 
   static auto Fields(auto& self) {
-    return std::tie(self.capability, self.strict, self.launch_work, self.listed);
+    return std::tie(self.capability, self.strict, self.launch_work, self.listed, self.trace);
   }
 };
 
@@ -83,10 +86,12 @@ struct RunRecord {
   std::string gap;
   bool too_costly = false;  // The gap is only its size.
   bool stopped = false;     // The test, or else the program, went no further.
+  Bytes execution;          // Under RunSettings::trace, in a process's last record.
 
   static auto Fields(auto& self) {
     return std::tie(self.kernel, self.test, self.launches, self.whole_launches, self.ptx_launches,
-                    self.reach, self.sighting, self.gap, self.too_costly, self.stopped);
+                    self.reach, self.sighting, self.gap, self.too_costly, self.stopped,
+                    self.execution);
   }
 };
 

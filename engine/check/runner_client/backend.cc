@@ -2,6 +2,7 @@
 
 #include "engine/check/runner_client/cache_pruning.h"
 #include "engine/check/runner_client/cuda/cuda_backend.h"
+#include "engine/check/runner_client/cuda/launch_backend.h"
 #include "engine/check/runner_client/cuda/toolkit.h"
 #include "engine/check/runner_client/python_backend.h"
 
@@ -9,6 +10,9 @@ namespace kwitness::inline runner_client {
 
 std::unique_ptr<Backend> MakeBackend(const Contract& contract, DeviceKind device, int capability,
                                      const NvccFlags& flags, ForkServer& server) {
+  if (contract.launch && contract.launch->is_ptx) {
+    return std::make_unique<LaunchBackend>(contract, device, capability);
+  }
   if (device == DeviceKind::kCuda) capability = RequireGpu().capability;
   if (contract.host == HostLanguage::kCuda) {
     return std::make_unique<CudaBackend>(contract, device, capability, flags);

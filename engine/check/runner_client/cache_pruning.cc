@@ -97,14 +97,6 @@ std::vector<fs::path> PruneFolders(const std::vector<fs::directory_entry>& entri
 
 }  // namespace
 
-fs::path CacheFolder(std::string_view name) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return fs::absolute(cache) / "kwitness" / name;
-  const char* home = std::getenv("HOME");
-  if (home == nullptr) throw UserError("set HOME or XDG_CACHE_HOME, to keep compiled code in");
-  return fs::absolute(home) / ".cache/kwitness" / name;
-}
-
 Descriptor HoldInCache(const fs::path& folder) {
   Descriptor lock = Open(folder);
   TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_SH));

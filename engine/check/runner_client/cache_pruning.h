@@ -4,17 +4,14 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string_view>
 
+#include "engine/core/cache_folder.h"
 #include "engine/os/descriptor.h"
 
 namespace kwitness::inline runner_client {
 
 // The size of each cache: a few thousand CUDA targets, or ten thousand Triton kernels.
 inline constexpr uintmax_t kMostCacheBytes = uintmax_t{512} << 20;
-
-// Throws UserError if the environment gives no place.
-std::filesystem::path CacheFolder(std::string_view name);
 
 // Marks a folder of the cache as used now. It is not pruned while the result is open.
 Descriptor HoldInCache(const std::filesystem::path& folder);

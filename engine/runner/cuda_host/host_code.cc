@@ -6,6 +6,8 @@
 
 #include "engine/core/errors.h"
 #include "engine/protocol/cuda_call.h"
+#include "engine/runner/cuda_runtime/loader/adoption.h"
+#include "engine/runner/cuda_runtime/runtime.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -31,6 +33,7 @@ void HostCode::Load() {
   std::ifstream libraries(folder_ / kCudaLibrariesFile);
   for (std::string file; std::getline(libraries, file);)
     calls_libraries_ |= dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL) != nullptr;
+  if (calls_libraries_ && !TheRuntime()->is_unused) AdoptLoadedFiles();
   Open(folder_ / kCudaStubsFile, RTLD_GLOBAL);
   library_ = Open(folder_ / kCudaLibraryFile, RTLD_LOCAL);
 }

@@ -1,5 +1,7 @@
 // The CUDA runner. The engine starts it with these arguments:
 //   DOORBELL MEMORY LAST_WORDS FOLDER DEVICE CAPABILITY CALL_FILE CALL_LINE LIBRARY_FOLDER...
+// or for a saved launch:
+//   DOORBELL MEMORY LAST_WORDS --launch FILE CAPABILITY
 #include <cstdio>
 
 #include "engine/core/errors.h"
@@ -8,6 +10,7 @@
 #include "engine/runner/cuda_host/call.h"
 #include "engine/runner/cuda_host/gpu_call.h"
 #include "engine/runner/cuda_host/host_faults.h"
+#include "engine/runner/cuda_runtime/watched/launch_replay.h"
 #include "engine/runner/device/runner_channel.h"
 
 namespace kwitness::cuda {
@@ -24,6 +27,7 @@ Reply Load(CudaHost& host, bool on_gpu, const std::filesystem::path& folder,
   run.reply().launcher = call;
   run.Attempt([&] {
     const std::string ptx = ReadTextFile(folder / kCudaPtxFile, kLargestPtx);
+    host.runtime.is_unused = on_gpu;
     if (on_gpu) return StartGpu(host, ptx);
     host.runtime.build.kernels =
         ParsePtxasReport(ReadTextFile(folder / kCudaResourcesFile, kLargestPtx));
@@ -64,10 +68,25 @@ Reply Load(CudaHost& host, bool on_gpu, const std::filesystem::path& folder,
   _exit(0);
 }
 
+[[noreturn]] void RunLaunches(const std::vector<std::string>& words) {
+  RunnerChannel line(std::stoi(words.at(0)), std::stoi(words.at(1)));
+  const SourceLocation file = {words.at(4)};
+  CudaHost host(line.status(), std::stoi(words.at(5)), "", file);
+  LaunchReplay replay(host.runtime, file.file);
+  for (Reply reply = {.launcher = file};;) {
+    const std::span<const std::byte> message = line.Exchange(std::move(reply));
+    if (message.empty()) _exit(0);
+    reply = replay.Run(FromBytes<Request>(message));
+  }
+}
+
 }  // namespace
 }  // namespace kwitness::cuda
 
 int main(int argc, char** argv) {
+  if (argc == 7 && std::string_view(argv[4]) == "--launch") {
+    kwitness::cuda::RunLaunches({argv + 1, argv + argc});
+  }
   if (argc < 9) {
     std::fputs("kwitness starts this program by itself\n", stderr);
     return 2;

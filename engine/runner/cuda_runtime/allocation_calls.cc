@@ -1,5 +1,7 @@
 // The runtime's calls that allocate, free and describe memory.
-#include "engine/runner/cuda_runtime/runtime.h"
+#include <cstring>
+
+#include "engine/runner/cuda_runtime/calls.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -34,21 +36,6 @@ Operation PoolOperation(const Actor& call, Address pointer, BufferUse use) {
           }};
 }
 
-Error Free(Address pointer, Space space, const char* function) {
-  return Serve([&](Runtime& runtime) {
-    runtime.streams->captures.RequireRelaxed();
-    const Actor call = {function, runtime.host.Caller()};
-    // cudaFree waits for the device, but not if the memory is from a pool.
-    if (runtime.heap.IsPooled(pointer)) {
-      PoolOperation(call, pointer, BufferUse::kFree).Run(runtime, kHostStream);
-      runtime.streams->order.HostWaitsForStream(kHostStream);
-    } else {
-      runtime.streams->order.HostWaitsForAll();
-    }
-    runtime.heap.Free(pointer, space, function, call.where);
-  });
-}
-
 struct PointerAttributes {
   enum Type : int { kUnregistered, kHost, kDevice, kManaged };
 
@@ -59,6 +46,42 @@ struct PointerAttributes {
 };
 
 }  // namespace
+
+Error ServeFree(Address pointer, Space space, const char* function) {
+  return ServeRelease([&](Runtime& runtime) {
+    runtime.streams->captures.RequireRelaxed();
+    const Actor call = {function, runtime.host.Caller()};
+    // cudaFree waits for the device, but not if the memory is from a pool.
+    if (runtime.heap.IsPooled(pointer)) {
+      PoolOperation(call, pointer, BufferUse::kFree).Run(runtime, kHostStream);
+      runtime.streams->order.HostWaitsForStream(kHostStream);
+    } else {
+      runtime.streams->order.HostWaitsForAll();
+    }
+    if (runtime.watch) runtime.watch->BeforeFree(pointer);
+    runtime.heap.Free(pointer, space, function, call.where);
+  });
+}
+
+Address AllocateForPool(size_t size) {
+  Address pointer = 0;
+  Serve([&](Runtime& runtime) { pointer = AllocateNow(runtime, size, Space::kDevice); });
+  return pointer;
+}
+
+// A pool keeps what it is given back, so a graph may go on using that.
+void FreeForPool(Address pointer) {
+  Runtime& runtime = *TheRuntime();
+  const bool has_graphs = !runtime.graphs.empty() || !runtime.executables.empty() ||
+                          (runtime.streams && !runtime.streams->captures.empty());
+  if (!OnRunnerThread() || has_graphs) return;
+  // The case may have ended, and the memory must still go.
+  try {
+    runtime.heap.Free(pointer, Space::kDevice, "the pool", runtime.host.Caller());
+  } catch (const Fault& fault) {
+    runtime.device.run().End({.finding = fault.finding});
+  }
+}
 
 KWITNESS_EXPORT Error cudaMalloc(Address* pointer, size_t size) {
   return Allocate(pointer, size, Space::kDevice);
@@ -93,6 +116,13 @@ KWITNESS_EXPORT Error cudaMallocPitch(Address* pointer, size_t* pitch, size_t wi
   return cudaMalloc(pointer, *pitch * height);
 }
 
+// A cudaPitchedPtr is a pointer and three sizes. A cudaExtent is three sizes.
+KWITNESS_EXPORT Error cudaMalloc3D(std::array<size_t, 4>* pitched, std::array<size_t, 3> extent) {
+  const auto [width, height, depth] = extent;
+  *pitched = {0, 0, width, height};
+  return cudaMallocPitch(&(*pitched)[0], &(*pitched)[1], width, height * depth);
+}
+
 KWITNESS_EXPORT Error cudaMallocManaged(Address* pointer, size_t size) {
   return Allocate(pointer, size, Space::kManaged);
 }
@@ -113,7 +143,7 @@ KWITNESS_EXPORT Error cudaHostRegister(Address pointer, size_t size) {
 }
 
 KWITNESS_EXPORT Error cudaFree(Address pointer) {
-  return Free(pointer, Space::kDevice, "cudaFree");
+  return ServeFree(pointer, Space::kDevice, "cudaFree");
 }
 
 KWITNESS_EXPORT Error cudaFreeAsync(Address pointer, Handle stream) {
@@ -133,11 +163,11 @@ KWITNESS_EXPORT Error cudaFreeAsync(Address pointer, Handle stream) {
 KWITNESS_ALIAS(cudaFreeAsync, _ptsz);
 
 KWITNESS_EXPORT Error cudaFreeHost(Address pointer) {
-  return Free(pointer, Space::kPinned, "cudaFreeHost");
+  return ServeFree(pointer, Space::kPinned, "cudaFreeHost");
 }
 
 KWITNESS_EXPORT Error cudaHostUnregister(Address pointer) {
-  return Free(pointer, Space::kRegistered, "cudaHostUnregister");
+  return ServeFree(pointer, Space::kRegistered, "cudaHostUnregister");
 }
 
 KWITNESS_EXPORT Error cudaHostGetDevicePointer(Address* device, Address host) {
@@ -175,7 +205,20 @@ KWITNESS_EXPORT Error cudaDeviceGetDefaultMemPool(Handle* pool) {
   return kSuccess;
 }
 
+KWITNESS_EXPORT Error cudaDeviceGetMemPool(Handle* pool) {
+  return cudaDeviceGetDefaultMemPool(pool);
+}
+KWITNESS_EXPORT Error cudaMemPoolCreate(Handle* pool) { return cudaDeviceGetDefaultMemPool(pool); }
+
 // These only tune where memory lies.
+KWITNESS_EXPORT Error cudaMemPoolGetAttribute(Handle /*pool*/, int attribute, void* value) {
+  constexpr int kFirstOf64Bits = 4;
+  std::memset(value, 0, attribute < kFirstOf64Bits ? sizeof(int) : sizeof(uint64_t));
+  return kSuccess;
+}
+KWITNESS_EXPORT Error cudaDeviceSetMemPool() { return kSuccess; }
+KWITNESS_EXPORT Error cudaMemPoolDestroy() { return kSuccess; }
+KWITNESS_EXPORT Error cudaMemPoolTrimTo() { return kSuccess; }
 KWITNESS_EXPORT Error cudaMemPoolSetAttribute() { return kSuccess; }
 KWITNESS_EXPORT Error cudaMemAdvise() { return kSuccess; }
 KWITNESS_EXPORT Error cudaMemAdvise_v2() { return kSuccess; }

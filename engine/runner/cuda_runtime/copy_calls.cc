@@ -1,7 +1,7 @@
 // The runtime's calls that copy and fill memory, __device__ and __constant__ variables included.
 
 #include "engine/core/errors.h"
-#include "engine/runner/cuda_runtime/runtime.h"
+#include "engine/runner/cuda_runtime/calls.h"
 
 // Gives a call and its asynchronous form the names that they have with per-thread default streams.
 #define KWITNESS_PER_THREAD_FORMS(name) \
@@ -25,7 +25,7 @@ std::span<std::byte> VariableAt(Runtime& runtime, const void* symbol) {
     throw Refusal(runtime, findings::BadCall::kNotAVariable);
   }
   const auto& [fat_binary, name] = found->second;
-  const std::span<std::byte> bytes = runtime.host.ModuleOf(fat_binary).Variable(name);
+  const std::span<std::byte> bytes = runtime.ModuleOf(fat_binary).Variable(name);
   if (bytes.empty()) throw Unsupported("the PTX has no variable " + name);
   return bytes;
 }
@@ -34,9 +34,6 @@ Address AddressOf(Runtime& runtime, const void* symbol) {
   return runtime.device.memory().FromHost(
       reinterpret_cast<uintptr_t>(VariableAt(runtime, symbol).data()));
 }
-
-// Stands for the stream of a call that has none.
-constexpr Handle kSynchronous = ~Handle{0};
 
 // `make` gives the operation for the transfer.
 Error ServeTransfer(Transfer transfer, Handle stream, auto make) {
@@ -49,24 +46,25 @@ Error ServeTransfer(Transfer transfer, Handle stream, auto make) {
   });
 }
 
+}  // namespace
+
 Error ServeCopy(const Transfer& transfer, Rows from, Direction direction, Handle stream) {
   return ServeTransfer(transfer, stream, [&](Runtime& runtime, const Transfer& whole) {
     return CopyOf(runtime, whole, from, direction);
   });
 }
 
-Error ServeFill(const Transfer& transfer, int value, Handle stream) {
+Error ServeFill(const Transfer& transfer, uint32_t value, Handle stream, size_t value_size) {
   return ServeTransfer(transfer, stream, [&](Runtime& runtime, const Transfer& whole) {
-    return FillOf(runtime, whole, value);
+    return FillOf(runtime, whole, value, value_size);
   });
 }
-
-}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names.
 
 KWITNESS_EXPORT void __cudaRegisterVar(const void* fat_binary, const void* symbol,
                                        const char* /*unused*/, const char* name) {
+  const auto lock = LockCalls();
   variables[symbol] = {fat_binary, name};
 }
 
@@ -74,7 +72,7 @@ KWITNESS_EXPORT void __cudaRegisterVar(const void* fat_binary, const void* symbo
 KWITNESS_EXPORT void __cudaRegisterManagedVar(const void* fat_binary, void** pointer,
                                               const char* /*unused*/, const char* name) {
   Serve([&](Runtime& runtime) {
-    *pointer = runtime.host.ModuleOf(fat_binary).Variable(name).data();
+    *pointer = runtime.ModuleOf(fat_binary).Variable(name).data();
     variables[*pointer] = {fat_binary, name};
     runtime.heap.AddManagedVariable(reinterpret_cast<Address>(*pointer));
   });
@@ -98,6 +96,15 @@ KWITNESS_EXPORT Error cudaMemcpy(Address to, Address from, size_t size, Directio
   return cudaMemcpyAsync(to, from, size, direction, kSynchronous);
 }
 KWITNESS_PER_THREAD_FORMS(cudaMemcpy);
+
+KWITNESS_EXPORT Error cudaMemcpyPeerAsync(Address to, int /*device*/, Address from, int /*device*/,
+                                          size_t size, Handle stream) {
+  return ServeCopy({"cudaMemcpyPeer", {to}, size}, {from}, Direction::kDeviceToDevice, stream);
+}
+KWITNESS_EXPORT Error cudaMemcpyPeer(Address to, int /*device*/, Address from, int /*device*/,
+                                     size_t size) {
+  return cudaMemcpyPeerAsync(to, 0, from, 0, size, kSynchronous);
+}
 
 KWITNESS_EXPORT Error cudaMemcpy2DAsync(Address to, size_t to_pitch, Address from,
                                         size_t from_pitch, size_t width, size_t height,

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda_runtime/calls.h"
 #include "engine/runner/cuda_runtime/last_error.h"
-#include "engine/runner/cuda_runtime/runtime.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -181,6 +181,24 @@ UpdateResult::Result CompareGraphs(const Graph& old, const Graph& graph) {
 }
 
 }  // namespace
+
+// It is here because it takes what a copy node does.
+KWITNESS_EXPORT Error cudaMemcpy3DAsync(const CopyNode* copy, Handle stream) {
+  if (copy->from.array != nullptr || copy->to.array != nullptr)
+    return Lacks("cudaMemcpy3D on an array");
+  Error error = kSuccess;
+  CopyNode plane = *copy;
+  for (size_t z = 0; z < copy->depth && error == kSuccess; ++z, ++plane.from.z, ++plane.to.z) {
+    error = ServeCopy({"cudaMemcpy3D", plane.to.Start(), plane.width, plane.height},
+                      plane.from.Start(), plane.direction, stream);
+  }
+  return error;
+}
+KWITNESS_ALIAS(cudaMemcpy3DAsync, _ptsz);
+KWITNESS_EXPORT Error cudaMemcpy3D(const CopyNode* copy) {
+  return cudaMemcpy3DAsync(copy, kSynchronous);
+}
+KWITNESS_ALIAS(cudaMemcpy3D, _ptds);
 
 KWITNESS_EXPORT Error cudaStreamBeginCapture(Handle stream, Captures::Mode mode) {
   return Serve([&](Runtime& runtime) {

@@ -21,8 +21,10 @@ constexpr size_t kMostFollowedBlocks = 32;
 constexpr size_t kLeakedBlocks = 1024;
 constexpr size_t kLeakedBytes = size_t{256} << 20;
 
-std::string BufferName(const SourceLocation& where) {
-  return fmt::format("the buffer from line {}", where.line);
+// A program without debugging information has no lines.
+std::string BufferName(const SourceLocation& where, size_t number) {
+  return where.line == 0 ? fmt::format("allocation {}", number)
+                         : fmt::format("the buffer from line {}", where.line);
 }
 
 }  // namespace
@@ -42,8 +44,10 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
   // What the host can reach has its pages to itself, so that they can be watched.
   Buffer buffer = space == Space::kDevice ? NewBuffer(size) : NewBuffer(size, getpagesize());
   std::fill_n(buffer.get(), size, memory_.fill());
-  const Address window = memory_.AddLasting(
-      {.base = buffer.get(), .size = size, .name = BufferName(where), .fresh = true});
+  const Address window = memory_.AddLasting({.base = buffer.get(),
+                                             .size = size,
+                                             .name = BufferName(where, ++allocations_),
+                                             .fresh = true});
   const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
   Block& block = blocks_[pointer] = {space, size, std::move(buffer)};
   if (space == Space::kDevice && blocks_.size() <= kMostFollowedBlocks) {
@@ -58,8 +62,10 @@ Address Heap::Allocate(Space space, size_t size, const SourceLocation& where) {
 Address Heap::AllocateHuge(Space space, size_t size, const SourceLocation& where) {
   if (size <= kMostHeldBytes) return Allocate(space, size, where);
   RequirePositiveSize(size, where);
-  const Address window = memory_.AddLasting(
-      {.base = ReserveAddresses(size), .size = size, .name = BufferName(where), .unbacked = 0});
+  const Address window = memory_.AddLasting({.base = ReserveAddresses(size),
+                                             .size = size,
+                                             .name = BufferName(where, ++allocations_),
+                                             .unbacked = 0});
   const Address pointer = space == Space::kDevice ? window : memory_.ToHost(window);
   blocks_[pointer] = {space};
   return pointer;
@@ -69,8 +75,9 @@ void Heap::Register(Address host, size_t size, const SourceLocation& where) {
   if (host == 0 || size == 0 || memory_.Locate(host).Holds(1)) {
     throw Fault(findings::RefusedCall(where, findings::BadCall::kNotRegistrable));
   }
-  memory_.AddLasting(
-      {.base = reinterpret_cast<std::byte*>(host), .size = size, .name = BufferName(where)});
+  memory_.AddLasting({.base = reinterpret_cast<std::byte*>(host),
+                      .size = size,
+                      .name = BufferName(where, ++allocations_)});
   blocks_[host] = {Space::kRegistered};
   host_buffers_.push_back({memory_.Locate(host).allocation, false});
 }
@@ -125,15 +132,17 @@ bool Heap::IsPooled(Address pointer) const {
   return block != blocks_.end() && block->second.is_pooled;
 }
 
-bool Heap::AnyWritten() const {
+bool Heap::AnyWritten(bool only_older) const {
   return std::ranges::any_of(blocks_, [&](const auto& block) {
     const Allocation* allocation = memory_.Locate(block.first).allocation;
-    return allocation != nullptr && allocation->shadow.last_write != 0;
+    return allocation != nullptr && allocation->shadow.last_write != 0 &&
+           (block.second.is_older || !only_older);
   });
 }
 
 void Heap::NoteWrites() {
   for (auto& [pointer, block] : blocks_) {
+    block.is_older = true;
     if (block.unwritten) block.unwritten->NoteWrites(memory_);
   }
 }

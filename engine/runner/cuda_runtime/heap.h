@@ -53,8 +53,9 @@ class Heap {
   // All that both the host and the device can reach.
   const std::vector<HostBuffer>& host_buffers() const { return host_buffers_; }
 
-  // Whether a kernel of this case has written an allocation that is not yet freed.
-  bool AnyWritten() const;
+  // Whether a kernel of this case has written an allocation that is not yet freed, or one of those
+  // that is older than the case.
+  bool AnyWritten(bool only_older = false) const;
 
   // Call these after a case and as the next begins: device memory stays poison until it is written.
   void NoteWrites();
@@ -69,6 +70,7 @@ class Heap {
     size_t size = 0;
     Buffer buffer;
     bool is_pooled = false;
+    bool is_older = false;
     std::optional<UnwrittenBytes> unwritten;
   };
   struct Usage {
@@ -82,6 +84,7 @@ class Heap {
   std::map<Address, Block> blocks_;
   std::vector<HostBuffer> host_buffers_;
   size_t bytes_ = 0;
+  size_t allocations_ = 0;
   std::optional<Usage> after_first_case_;
 };
 

@@ -68,6 +68,9 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
   if (IsUnbacked(target)) return;
   if (IsUnbacked(source)) throw TooCostly("the launcher copies from a huge tensor");
   runtime_.device.Spend(size / kBytesPerStep);
+  if (runtime_.watch && source.allocation != nullptr) {
+    runtime_.watch->BeforeCopy(source, size, IsOnDevice(source) && !IsOnDevice(target));
+  }
   if (source.allocation != nullptr && target.allocation != nullptr) {
     return CopyOnDevice(runtime_.device.memory(), target, source, size, site_);
   }

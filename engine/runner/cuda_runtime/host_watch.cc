@@ -28,13 +28,20 @@ void HostWatch::Arm(const Heap& heap, bool handles_page_faults) {
   if (order_.HostHasWaitedForAll() || !races_.is_checking()) return;
   for (const auto& [allocation, owns_pages] : heap.host_buffers()) {
     if (!races_.MayHaveUsed(*allocation)) continue;
-    if (owns_pages && handles_page_faults) {
+    if (owns_pages && handles_page_faults && MayClose(*allocation)) {
       machine_.Spend(kWorkPerClosing);
       Protect(closed_.emplace_back(allocation)->storage, PROT_NONE);
     } else {
       Open(*allocation, races_.PendingUses(*allocation));
     }
   }
+}
+
+// A system call that is given a closed page fails, and whole programs read files into pinned
+// memory.
+bool HostWatch::MayClose(const Allocation& allocation) {
+  return !machine_.settings().launch_work ||
+         std::ranges::any_of(races_.PendingUses(allocation), IsWritten);
 }
 
 bool HostWatch::OpenAt(const std::byte* address, const SourceLocation& where) {

@@ -39,6 +39,7 @@ class HostWatch {
     std::byte truth(int64_t offset) const { return held[offset - first]; }
   };
 
+  bool MayClose(const Allocation& allocation);
   void Open(const Allocation& allocation, std::vector<PendingUse> uses);
   // Puts the true bytes back.
   void Close(const OpenBuffer& buffer);

@@ -2,46 +2,32 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "engine/core/errors.h"
+#include "engine/runner/cuda_runtime/calls.h"
 #include "engine/runner/cuda_runtime/host_overflow.h"
 #include "engine/runner/cuda_runtime/last_error.h"
-#include "engine/runner/cuda_runtime/runtime.h"
 
 namespace kwitness::cuda {
 namespace {
 
 constexpr uint64_t kLaunchWork = 3000;
 
-struct RegisteredKernel {
-  const void* fat_binary = nullptr;
-  std::string name;
-  KernelSettings settings;
-};
-
-// What <<<...>>> holds. These form a stack, since computing a launch's arguments may launch too.
-struct Configuration {
-  Dim3 grid;
-  Dim3 block;
-  size_t shared_bytes;
-  Handle stream;
-  SourceLocation where;
-};
-
 std::map<const void*, RegisteredKernel> kernels;  // By their host stubs.
-std::vector<Configuration> pushed;
-std::optional<SourceLocation> popped_at;
+// The address of an entry is the stub of a kernel that has no other.
+std::set<std::pair<const void*, std::string>> kernel_handles;
 
-RegisteredKernel& KernelAt(Runtime& runtime, const void* stub) {
-  const auto found = kernels.find(stub);
-  if (found == kernels.end()) throw Refusal(runtime, findings::BadCall::kNotAKernel);
-  return found->second;
-}
-
-KernelLimits LimitsOf(Runtime& runtime, const RegisteredKernel& kernel) {
-  const ptx::KernelTraits& traits = runtime.host.ModuleOf(kernel.fat_binary).Traits(kernel.name);
+// Counting registers may take a run of ptxas, and most launches fit with any number.
+KernelLimits LimitsOf(Runtime& runtime, const RegisteredKernel& kernel,
+                      bool counts_registers = true) {
+  const ptx::KernelTraits& traits = runtime.ModuleOf(kernel.module).Traits(kernel.name);
   const auto measured = runtime.build.kernels.find(kernel.name);
   if (measured != runtime.build.kernels.end()) return {traits, measured->second, kernel.settings};
+  if (LoadedCode* loaded = runtime.modules.Find(kernel.module);
+      loaded != nullptr && counts_registers) {
+    return {traits, runtime.modules.Measure(*loaded, kernel.name), kernel.settings};
+  }
   return {traits, {.shared_bytes = traits.static_shared_bytes}, kernel.settings};
 }
 
@@ -77,18 +63,20 @@ bool PointsToPinnedMemory(Runtime& runtime, const Bytes& parameter) {
   return false;
 }
 
-void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
+// False if the case leaves its launches out.
+bool RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
   const RegisteredKernel& kernel = KernelAt(runtime, launch.stub);
-  ptx::Module& module = runtime.host.ModuleOf(kernel.fat_binary);
+  ptx::Module& module = runtime.ModuleOf(kernel.module);
   std::vector<Bytes> arguments = launch.arguments;
   std::vector<const void*> pointers;
   for (Bytes& argument : arguments) {
     if (runtime.host.passes_host_addresses()) UseDeviceAddresses(runtime, argument);
     pointers.push_back(argument.data());
   }
-  if (!runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork)) return;
+  if (!runtime.device.run().BeginLaunch(launch.shape.grid, launch.where, kLaunchWork)) return false;
   runtime.streams->races.BeginKernel(
       stream, launch.where, {module.Traits(kernel.name).may_signal_host, launch.may_overlap});
+  if (runtime.watch) runtime.watch->BeginLaunch(launch);
   try {
     module.Launch(kernel.name, launch.shape, pointers.data());
   } catch (const Fault& fault) {
@@ -99,13 +87,18 @@ void RunKernel(Runtime& runtime, const KernelLaunch& launch, Handle stream) {
     }
     throw;
   }
-  runtime.streams->races.End();
+  return true;
 }
 
 KernelLaunch Configure(Runtime& runtime, const LaunchRequest& request,
                        const SourceLocation& where) {
-  const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, request.stub));
-  if (limits.traits.has_block_size)
+  constexpr int64_t kMostRegisters = 255;
+  const int64_t asked_threads = int64_t{request.block.x} * request.block.y * request.block.z;
+  const KernelLimits limits =
+      LimitsOf(runtime, KernelAt(runtime, request.stub),
+               request.cooperative || asked_threads > ThreadsThatFit(kMostRegisters));
+  // Other compilers ask for a block by the same directive, and their launches give it.
+  if (limits.traits.has_block_size && asked_threads != limits.traits.max_threads)
     throw Unsupported("a kernel has __block_size__, which kwitness does not model");
   ptx::LaunchShape shape = {request.grid.ToGrid(), request.block.ToGrid(),
                             static_cast<int64_t>(request.shared_bytes), request.cooperative};
@@ -123,13 +116,15 @@ KernelLaunch Configure(Runtime& runtime, const LaunchRequest& request,
   if (limits.threads() < limits.traits.max_threads.value_or(kMostThreads)) {
     CompareWithLimit(runtime, where, "registers", threads, limits.threads());
   }
-  if (auto error = FindLaunchError(runtime.gpu, limits, shape, request.cluster)) {
-    throw Fault(findings::AtLaunch(*std::move(error), where));
-  }
   KernelLaunch launch = {request.stub, shape, where, request.may_overlap};
   for (void** argument = request.arguments; const size_t size : limits.traits.parameter_sizes) {
     const auto* first = static_cast<const std::byte*>(*argument++);
     launch.arguments.emplace_back(first, first + size);
+  }
+  launch.cluster = request.cluster;
+  if (auto error = FindLaunchError(runtime.gpu, limits, shape, request.cluster)) {
+    if (runtime.watch) runtime.watch->BeginLaunch(launch);
+    throw Fault(findings::AtLaunch(*std::move(error), where));
   }
   return launch;
 }
@@ -140,6 +135,8 @@ Error Launch(const LaunchRequest& request, Handle stream) {
     if (!runtime.device.run().reply().stop) Submit(runtime, stream, std::move(operation));
   });
 }
+
+}  // namespace
 
 struct LaunchAttribute {
   enum Id : int { kCooperative = 2, kClusterDimension = 4, kProgrammaticSerialization = 6 };
@@ -157,26 +154,40 @@ struct LaunchConfig {
   uint32_t attribute_count;
 };
 
-// The part of cudaFuncAttributes that every release has.
-struct FunctionAttributes {
-  size_t shared_bytes, constant_bytes, local_bytes;
-  int most_threads, registers, ptx_version, binary_version, cache_mode, dynamic_shared_limit,
-      carveout;
-  std::array<int, 6> cluster;
-};
+RegisteredKernel& KernelAt(Runtime& runtime, const void* stub) {
+  const auto found = kernels.find(stub);
+  if (found == kernels.end()) throw Refusal(runtime, findings::BadCall::kNotAKernel);
+  return found->second;
+}
 
-}  // namespace
+const void* HandleOfKernel(const void* module, const std::string& name) {
+  const void* handle = &*kernel_handles.emplace(module, name).first;
+  kernels.try_emplace(handle, RegisteredKernel{module, name});
+  return handle;
+}
+
+void ForgetKernels(const void* module) {
+  std::erase_if(kernels, [&](const auto& kernel) { return kernel.second.module == module; });
+}
 
 Operation LaunchOf(Runtime& runtime, const LaunchRequest& request) {
   // The stub's own lines are the kernel's, so the launch is placed where it was configured.
+  std::optional<SourceLocation>& popped_at = runtime.ThisThread().popped_at;
   const SourceLocation where = popped_at ? *std::exchange(popped_at, {}) : runtime.host.Caller();
   Operation operation = {Operation::Type::kKernel};
   runtime.device.Interpret([&] { operation.launch = Configure(runtime, request, where); });
+  if (runtime.watch) runtime.watch->EndLaunch();
   return operation;
 }
 
 void Operation::Run(Runtime& runtime, Handle stream) const {
-  if (type == Type::kKernel) runtime.device.Interpret([&] { RunKernel(runtime, launch, stream); });
+  if (type == Type::kKernel) {
+    bool has_run = false;
+    runtime.device.Interpret([&] { has_run = RunKernel(runtime, launch, stream); });
+    // A race with another stream is not in this launch alone.
+    if (runtime.watch) runtime.watch->EndLaunch();
+    if (has_run) runtime.device.Interpret([&] { runtime.streams->races.End(); });
+  }
   if (step) step(runtime, stream);
 }
 
@@ -184,26 +195,30 @@ void Operation::Run(Runtime& runtime, Handle stream) const {
 
 KWITNESS_EXPORT void __cudaRegisterFunction(const void* fat_binary, const void* stub,
                                             const char* /*unused*/, const char* name) {
+  const auto lock = LockCalls();
   kernels[stub] = {fat_binary, name};
 }
 
 KWITNESS_EXPORT Error __cudaPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes,
                                                   Handle stream) {
   return Serve([&](Runtime& runtime) {
-    runtime.StreamFor(stream);  // A stream that may not be used is reported at this line.
-    pushed.push_back({grid, block, shared_bytes, stream, runtime.host.Caller()});
+    // A stream that may not be used is reported at this line, if it is known which one 0 is.
+    if (stream != 0 || runtime.build.has_per_thread_stream) runtime.StreamFor(stream);
+    runtime.ThisThread().pushed.push_back(
+        {grid, block, shared_bytes, stream, runtime.host.Caller()});
   });
 }
 
 KWITNESS_EXPORT Error __cudaPopCallConfiguration(Dim3* grid, Dim3* block, size_t* shared_bytes,
                                                  Handle* stream) {
   return Serve([&](Runtime& runtime) {
+    std::vector<HostThread::Configuration>& pushed = runtime.ThisThread().pushed;
     if (pushed.empty()) throw Refusal(runtime, findings::BadCall::kNoLaunchShape);
     *grid = pushed.back().grid;
     *block = pushed.back().block;
     *shared_bytes = pushed.back().shared_bytes;
     *stream = pushed.back().stream;
-    popped_at = std::move(pushed.back().where);
+    runtime.ThisThread().popped_at = std::move(pushed.back().where);
     pushed.pop_back();
   });
 }
@@ -253,11 +268,15 @@ KWITNESS_ALIAS(cudaLaunchKernelExC, _ptsz);
 
 KWITNESS_EXPORT Error cudaFuncGetAttributes(FunctionAttributes* attributes, const void* stub) {
   return Serve([&](Runtime& runtime) {
-    const KernelLimits limits = LimitsOf(runtime, KernelAt(runtime, stub));
+    const RegisteredKernel& kernel = KernelAt(runtime, stub);
+    const KernelLimits limits = LimitsOf(runtime, kernel);
+    // CUB's host code picks its tile sizes by this, to match those in the kernel.
+    const LoadedCode* loaded = runtime.modules.Find(kernel.module);
+    const int ptx_version = loaded == nullptr ? runtime.gpu.capability : TargetOf(loaded->code.ptx);
     *attributes = {.shared_bytes = static_cast<size_t>(limits.resources.shared_bytes),
                    .most_threads = static_cast<int>(limits.threads()),
                    .registers = static_cast<int>(limits.resources.registers),
-                   .ptx_version = runtime.gpu.capability,
+                   .ptx_version = ptx_version,
                    .binary_version = runtime.gpu.capability,
                    .dynamic_shared_limit = static_cast<int>(limits.dynamic_shared_bytes()),
                    .carveout = -1};
@@ -275,7 +294,8 @@ KWITNESS_EXPORT Error cudaFuncSetAttribute(const void* stub, int attribute, int 
     if (attribute == kLargeClusters) kernel.settings.allows_large_clusters = value != 0;
     if (attribute != kDynamicShared) return;
     const int64_t most =
-        runtime.gpu.shared_bytes_per_block() - LimitsOf(runtime, kernel).resources.shared_bytes;
+        runtime.gpu.shared_bytes_per_block() -
+        LimitsOf(runtime, kernel, /*counts_registers=*/false).resources.shared_bytes;
     CompareWithLimit(runtime, runtime.host.Caller(), "opt-in", value, most);
     if (value >= 0 && value <= most) {
       kernel.settings.dynamic_shared_bytes = value;
@@ -285,6 +305,10 @@ KWITNESS_EXPORT Error cudaFuncSetAttribute(const void* stub, int attribute, int 
                                                                 runtime.gpu.capability));
   });
   return error;
+}
+
+KWITNESS_EXPORT Error cudaFuncGetName(const char** name, const void* stub) {
+  return Serve([&](Runtime& runtime) { *name = KernelAt(runtime, stub).name.c_str(); });
 }
 
 KWITNESS_EXPORT Error cudaFuncSetCacheConfig() { return kSuccess; }

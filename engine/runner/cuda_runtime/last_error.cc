@@ -2,15 +2,18 @@
 
 #include <utility>
 
+#include "engine/runner/cuda_runtime/runtime.h"
+
 namespace kwitness::cuda {
 namespace {
 
-Error last_error = kSuccess;
+thread_local Error last_error = kSuccess;
 std::optional<Finding> last_refusal;
 
 }  // namespace
 
 Error SetLastError(Error error, std::optional<Finding> refusal) {
+  const auto lock = LockCalls();
   last_refusal = std::move(refusal);
   return last_error = error;
 }

@@ -19,6 +19,7 @@ struct KernelLaunch {
   bool may_overlap = false;  // A programmatic dependent launch.
   std::vector<Bytes> arguments;
   std::vector<void*> pointers;  // To the arguments, once cudaGraphKernelNodeGetParams has asked.
+  Grid cluster{};               // As in the request.
 };
 
 struct Operation {

@@ -1,6 +1,13 @@
 #include "engine/runner/cuda_runtime/runtime.h"
 
+#include <fmt/core.h>
+
 #include <atomic>
+#include <tuple>
+#include <utility>
+
+#include "engine/core/errors.h"
+#include "engine/runner/cuda_runtime/driver/contexts.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -11,6 +18,8 @@ constexpr uint64_t kCallWork = 1500;
 Runtime* the_runtime = nullptr;
 thread_local bool is_runner_thread = false;
 std::atomic<bool> called_by_another_thread;
+thread_local bool in_per_thread_form = false;
+std::recursive_mutex call_lock;
 
 void StopWatching(Runtime& runtime) {
   if (auto race = runtime.streams->watch.Disarm()) {
@@ -48,7 +57,12 @@ int32_t Runtime::ReadSmCount() {
 
 Handle Runtime::StreamFor(Handle stream) {
   constexpr Handle kLegacyByName = 1;  // cudaStreamLegacy
-  if (stream == 0 && build.has_per_thread_stream) return kPerThreadStream;
+  if (stream == kPerThreadStream ||
+      (stream == 0 && build.has_per_thread_stream.value_or(in_per_thread_form))) {
+    Handle& own = ThisThread().own_stream;
+    if (own == 0) own = is_runner_thread ? kPerThreadStream : handles.New(/*blocking=*/true);
+    return own;
+  }
   // Python may pass on one of torch's streams. Unless they are shared, it is the default one.
   const bool is_torchs =
       host.passes_host_addresses() && stream > kPerThreadStream && !handles.WasMade(stream);
@@ -60,12 +74,30 @@ Handle Runtime::StreamFor(Handle stream) {
   return stream;
 }
 
+ptx::Module& Runtime::ModuleOf(const void* handle) {
+  const LoadedCode* loaded = modules.Find(handle);
+  return loaded != nullptr ? *loaded->module : host.ModuleOf(handle);
+}
+
+Error PassOn(void* function, std::string_view suffix, const AnyArguments& arguments) {
+  struct Restore {
+    ~Restore() { in_per_thread_form = before; }
+    bool before = in_per_thread_form;
+  } const restore;
+  in_per_thread_form |= suffix.ends_with("_ptsz") || suffix.ends_with("_ptds");
+  return std::apply(reinterpret_cast<Error (*)(KWITNESS_ANY_PARAMETERS)>(function), arguments);
+}
+
 Error Serve(const std::function<void(Runtime&)>& call) {
-  if (!is_runner_thread) {
-    called_by_another_thread = true;
-    return kSuccess;
-  }
+  if (the_runtime == nullptr) return kNotSupported;
   Runtime& runtime = *the_runtime;
+  if (!is_runner_thread && !runtime.host.takes_threads()) {
+    called_by_another_thread = true;
+    return runtime.host.error_after_stop();
+  }
+  const auto lock = LockCalls();
+  runtime.host.PrepareCall();
+  NoteUseOfRuntime();
   Machine& machine = runtime.device.machine();
   CaseRun& run = runtime.device.run();
   machine.Spend(kCallWork);
@@ -76,18 +108,41 @@ Error Serve(const std::function<void(Runtime&)>& call) {
              {.message = "it calls CUDA by a route that kwitness does not model"}});
   }
   const bool goes_on = run.Attempt([&] {
+    if (runtime.is_unused)
+      throw Unsupported("it calls the driver API, which --device cuda does not take");
     try {
       call(runtime);
     } catch (const Captures::Broken& broken) {
       throw Refusal(runtime, broken.rule);
     }
     machine.Spend(runtime.streams->order.streams_in_use() * kWorkPerStream);
+    if (runtime.watch) runtime.watch->AfterCall();
     if (!run.reply().stop)
       runtime.streams->watch.Arm(runtime.heap, runtime.host.handles_page_faults());
   });
-  if (!goes_on) runtime.host.LeaveUsersCode();
+  if (goes_on) return kSuccess;
+  if (runtime.watch) runtime.watch->log().NoteStop();
+  runtime.host.LeaveUsersCode();
+  return runtime.host.error_after_stop();
+}
+
+Error ServeRelease(const std::function<void(Runtime&)>& call) {
+  Serve(call);
   return kSuccess;
 }
+
+Error Lacks(const char* function) {
+  Serve([&](Runtime& runtime) {
+    Finding gap = {.message = fmt::format("it calls {}, which kwitness does not model", function)};
+    if (const SourceLocation& where = runtime.host.Caller(); where.line > 0) gap.marks = {{where}};
+    runtime.device.run().End({Stop::Cause::kUnsupported, std::move(gap)});
+  });
+  return kNotSupported;
+}
+
+Runtime* TheRuntime() { return the_runtime; }
+
+std::unique_lock<std::recursive_mutex> LockCalls() { return std::unique_lock(call_lock); }
 
 Fault Refusal(Runtime& runtime, findings::BadCall why) {
   return Fault(findings::RefusedCall(runtime.host.Caller(), why));

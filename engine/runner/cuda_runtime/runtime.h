@@ -1,13 +1,17 @@
-// The stand-in CUDA runtime: the functions of libcudart, carried out on a Device. Both runners
-// link it and export those functions, and each tells it about the calling code through a Host.
+// The stand-in CUDA runtime: the functions of libcudart, and in driver/ those of libcuda, carried
+// out on a Device. Each process that has it tells it about the calling code through a Host.
 //
 // Every call is carried out at once, and its stream only decides what it races with. A call that
 // CUDA would refuse ends the case with a finding, so the user's code never sees an error.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
+#include <string_view>
+#include <thread>
 
 #include "engine/core/findings/launches.h"
 #include "engine/runner/cuda_runtime/abi.h"
@@ -15,7 +19,9 @@
 #include "engine/runner/cuda_runtime/heap.h"
 #include "engine/runner/cuda_runtime/host_watch.h"
 #include "engine/runner/cuda_runtime/launch_limits.h"
+#include "engine/runner/cuda_runtime/modules.h"
 #include "engine/runner/cuda_runtime/stream_races.h"
+#include "engine/runner/cuda_runtime/watched/run_watch.h"
 #include "engine/runner/device/device.h"
 
 namespace kwitness::cuda {
@@ -39,6 +45,15 @@ class Host {
   virtual bool passes_host_addresses() const = 0;
   // Whether it handles the page faults that a HostWatch causes.
   virtual bool handles_page_faults() const = 0;
+
+  // Comes before each CUDA call, and may begin a case or the user's code.
+  virtual void PrepareCall() {}
+  // What a call returns once the case has ended, if LeaveUsersCode comes back.
+  virtual Error error_after_stop() const { return kSuccess; }
+  // Whether any thread may call CUDA. They then take turns.
+  virtual bool takes_threads() const { return false; }
+  // The user's files, where source that is compiled from a string may stand.
+  virtual std::vector<std::filesystem::path> SourceFiles() { return {Caller().file}; }
 };
 
 // The work that has been queued since the user's code was entered. All earlier work is done.
@@ -59,12 +74,29 @@ struct Streams {
   Captures captures;
 };
 
-// A process has at most one, and only the thread that made it may call CUDA.
+// What CUDA keeps for each thread of the host.
+struct HostThread {
+  // What <<<...>>> holds.
+  struct Configuration {
+    Dim3 grid;
+    Dim3 block;
+    size_t shared_bytes;
+    Handle stream;
+    SourceLocation where;
+  };
+
+  std::vector<Configuration> pushed;  // A stack, since computing arguments may launch too.
+  std::optional<SourceLocation> popped_at;
+  Handle own_stream = 0;  // Its default stream, once it has used that.
+};
+
+// A process has at most one. Unless the host takes threads, only the one that made it may call
+// CUDA.
 struct Runtime {
   // What is known of how the user's code was compiled.
   struct Build {
-    int toolkit = 13000;                 // As CUDART_VERSION.
-    bool has_per_thread_stream = false;  // Stream 0 is not the legacy one.
+    int toolkit = 13000;                        // As CUDART_VERSION.
+    std::optional<bool> has_per_thread_stream;  // Stream 0 is not the legacy one.
     std::map<std::string, KernelResources> kernels;
   };
 
@@ -83,6 +115,9 @@ struct Runtime {
   int32_t ReadSmCount();
   // The stream that the user's handle stands for. Throws if it may not be used.
   Handle StreamFor(Handle stream);
+  HostThread& ThisThread() { return threads[std::this_thread::get_id()]; }
+  // By its handle, as in Modules. Throws Unsupported.
+  ptx::Module& ModuleOf(const void* handle);
 
   Device& device;
   Host& host;
@@ -90,6 +125,10 @@ struct Runtime {
   Build build;
   Heap heap;
   Handles handles;
+  Modules modules{device};
+  std::map<std::thread::id, HostThread> threads;
+  std::optional<RunWatch> watch;  // Under `kwitness run`.
+  bool is_unused = false;         // A real GPU runs the kernels.
   std::map<Handle, Graph> graphs;
   std::map<Handle, Executable> executables;
   std::optional<Streams> streams;  // Without them, CUDA calls are refused as unsupported.
@@ -97,6 +136,19 @@ struct Runtime {
 
 // Carries out one CUDA call of the user's. If that ends the case, it leaves the user's code.
 Error Serve(const std::function<void(Runtime&)>& call);
+
+// The same, for a call that gives something back. That never fails for the user, whose destructors
+// make it after the case has ended too.
+Error ServeRelease(const std::function<void(Runtime&)>& call);
+
+// Ends the case as unsupported, for a function that the stand-in does not have.
+Error Lacks(const char* function);
+
+// Null until a host has made it.
+Runtime* TheRuntime();
+
+// Serve holds this while it carries out a call.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> LockCalls();
 
 // The finding for a call that CUDA would refuse, at the user's line.
 Fault Refusal(Runtime& runtime, findings::BadCall why);

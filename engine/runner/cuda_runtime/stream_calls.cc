@@ -5,12 +5,6 @@
 namespace kwitness::cuda {
 namespace {
 
-template <typename T>
-Error Give(T* result, T value) {
-  if (result != nullptr) *result = value;
-  return kSuccess;
-}
-
 constexpr unsigned kNonBlockingFlag = 1;
 constexpr unsigned kExternalFlag = 1;  // In a capture, the event becomes a node of the graph.
 
@@ -152,6 +146,14 @@ KWITNESS_EXPORT Error cudaStreamGetDevice(Handle /*stream*/, int* device) {
   return Give(device, 0);
 }
 KWITNESS_ALIAS(cudaStreamGetDevice, _ptsz);
+
+KWITNESS_EXPORT Error cudaStreamGetPriority(Handle /*stream*/, int* priority) {
+  return Give(priority, 0);
+}
+KWITNESS_ALIAS(cudaStreamGetPriority, _ptsz);
+
+KWITNESS_EXPORT Error cudaStreamGetId(Handle stream, Handle* id) { return Give(id, stream); }
+KWITNESS_ALIAS(cudaStreamGetId, _ptsz);
 
 KWITNESS_EXPORT Error cudaLaunchHostFunc(Handle stream, void (*function)(void*), void* data) {
   bool is_captured = false;

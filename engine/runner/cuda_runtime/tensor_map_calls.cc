@@ -1,10 +1,9 @@
-// The driver's calls that make tensor maps, and the runtime's way to look them up.
+// The driver's calls that make tensor maps.
 
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <cstring>
-#include <string>
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/asynchrony.h"
@@ -19,7 +18,8 @@ using ptx::TensorMap;
 // On a real GPU there is no stand-in, but the runner's functions still come before the driver's.
 template <typename Function>
 Function* OfRealDriver(Function* /*ours*/, const char* name) {
-  void* driver = OnRunnerThread() ? nullptr : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  const bool has_stand_in = TheRuntime() != nullptr && !TheRuntime()->is_unused;
+  void* driver = has_stand_in ? nullptr : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   return driver == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(driver, name));
 }
 
@@ -105,27 +105,5 @@ KWITNESS_EXPORT Error cuTensorMapReplaceAddress(void* target, Address address) {
   std::memcpy(&map, target, sizeof map);
   return Store(target, map, address, __func__);
 }
-
-KWITNESS_EXPORT Error cudaGetDriverEntryPoint(const char* name, void** function, uint64_t /*flags*/,
-                                              int* status) {
-  return Serve([&](Runtime& /*runtime*/) {
-    Dl_info own{};
-    dladdr(reinterpret_cast<void*>(cuTensorMapReplaceAddress), &own);
-    // A program, unlike a library, cannot be opened by its name.
-    *function = dlsym(dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD), name);
-    if (*function == nullptr) {
-      throw Unsupported(std::string("it looks up ") + name + ", which kwitness does not model");
-    }
-    if (status != nullptr) *status = 0;
-  });
-}
-KWITNESS_ALIAS(cudaGetDriverEntryPoint, _ptsz);
-
-KWITNESS_EXPORT Error cudaGetDriverEntryPointByVersion(const char* name, void** function,
-                                                       uint32_t /*version*/, uint64_t flags,
-                                                       int* status) {
-  return cudaGetDriverEntryPoint(name, function, flags, status);
-}
-KWITNESS_ALIAS(cudaGetDriverEntryPointByVersion, _ptsz);
 
 }  // namespace kwitness::cuda

@@ -134,7 +134,9 @@ void RunLog::NoteStop() {
   if (!device_.has_case()) return;
   // Such as a race between streams, which takes more than one launch.
   const std::optional<Stop>& stop = device_.run().reply().stop;
-  const bool is_kernels = stop && stop->cause == Stop::Cause::kFinding && !kept_.empty();
+  const bool is_kernels =
+      stop && stop->cause == Stop::Cause::kFinding && !kept_.empty() &&
+      (stop->finding.kind == Kind::kRace || !kept_.back().watched().launch.is_ptx);
   Settle(is_kernels ? kept_.back().watched().kernel : KernelName{}, nullptr);
 }
 

@@ -9,6 +9,9 @@
 #include "engine/core/findings/control.h"
 #include "engine/core/heap.h"
 #include "engine/machine/memory/wide_memory.h"
+#include "engine/runner/cuda_runtime/calls.h"
+#include "engine/runner/cuda_runtime/loader/adoption.h"
+#include "engine/runner/cuda_runtime/loader/redirection.h"
 #include "engine/runner/device/device.h"
 #include "engine/runner/device/run_log.h"
 #include "engine/runner/device/runner_channel.h"
@@ -65,6 +68,11 @@ void Begin(Request request) {
   TheDevice().BeginCase(std::move(request));
   if (host) host->BeginCase();
   if (TheRunner().gpu) Gpu().BeginCase(Run());
+}
+
+cuda::StreamOrder& OrderForWait() {
+  if (TheRunner().host) TheRunner().host->NoteTorchsWait();
+  return Streams().order();
 }
 
 const char* Keep(std::string text) { return (TheRunner().text = std::move(text)).c_str(); }
@@ -309,17 +317,15 @@ bool kw_locate_storage(uint64_t address, int64_t* place) {
   return true;
 }
 
-void kw_record_event(uint64_t event, uint64_t stream) {
-  Streams().order().RecordEvent(event, stream);
-}
+void kw_record_event(uint64_t event, uint64_t stream) { OrderForWait().RecordEvent(event, stream); }
 
 void kw_wait_for_event(uint64_t stream, uint64_t event) {
-  Streams().order().WaitForEvent(stream, event);
+  OrderForWait().WaitForEvent(stream, event);
 }
 
-void kw_host_waits_for_event(uint64_t event) { Streams().order().HostWaitsForEvent(event); }
+void kw_host_waits_for_event(uint64_t event) { OrderForWait().HostWaitsForEvent(event); }
 
-void kw_host_waits_for_all() { Streams().order().HostWaitsForAll(); }
+void kw_host_waits_for_all() { OrderForWait().HostWaitsForAll(); }
 
 bool kw_begin_work(int worker, uint64_t stream, const char* name, const char* file, int line) {
   return TheDevice().Interpret([&] {
@@ -338,6 +344,29 @@ void kw_note_access(const void* first, int element_size, size_t rank, const int6
 
 bool kw_end_work() {
   return TheDevice().Interpret([] { Streams().End(); });
+}
+
+void kw_start_driver(int capability, void* answerer) {
+  if (!TheDevice().has_case()) Begin({});
+  std::optional<PythonHost>& host = TheRunner().host;
+  if (!host) host.emplace(TheDevice(), nullptr, capability);
+  host->AcceptStrayCalls(reinterpret_cast<StrayCalls::Answerer>(answerer));
+  cuda::SpareLoadedFiles();
+  cuda::AdoptLoadedFiles();
+}
+
+void kw_adopt_loaded_files() { cuda::AdoptLoadedFiles(); }
+
+void kw_redirect(void* function, const char* name) {
+  cuda::Redirect(reinterpret_cast<uintptr_t>(function), cuda::OwnFunctionOrRefusal(name));
+}
+
+uint64_t kw_pool_allocate(void* /*unused*/, size_t size, int /*device*/) {
+  return cuda::AllocateForPool(size);
+}
+
+void kw_pool_free(void* /*unused*/, uint64_t pointer, int /*device*/) {
+  cuda::FreeForPool(pointer);
 }
 
 bool kw_gpu_start() {

@@ -87,6 +87,14 @@ void kw_note_access(const void* first, int element_size, size_t rank, const int6
                     const bool* chosen, int use);
 bool kw_end_work();
 
+// Code that has its own copy of CUDA, or asks for the driver. See stray_calls.h. The last two are
+// CuPy's allocator.
+void kw_start_driver(int capability, void* answerer);
+void kw_adopt_loaded_files();
+void kw_redirect(void* function, const char* name);
+uint64_t kw_pool_allocate(void* unused, size_t size, int device);
+void kw_pool_free(void* unused, uint64_t pointer, int device);
+
 // A real GPU, in place of checked memory and the interpreter. The next two are torch's allocator.
 bool kw_gpu_start();
 uint64_t kw_gpu_allocate(size_t size, int device, void* stream);

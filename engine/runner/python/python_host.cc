@@ -8,9 +8,11 @@
 #include <cstring>
 #include <exception>
 
+#include "engine/core/append.h"
 #include "engine/core/text_file.h"
 #include "engine/runner/cuda_runtime/fat_binary.h"
 #include "engine/runner/cuda_runtime/last_error.h"
+#include "engine/runner/cuda_runtime/loader/adoption.h"
 #include "engine/runner/python/extension_faults.h"
 
 namespace kwitness::inline python_host {
@@ -76,9 +78,12 @@ bool MayReachRealCuda(const link_map& library) {
 PythonHost::PythonHost(Device& device, RunnerChannel* line, int capability)
     : line_(line), runtime_(device, *this, capability) {
   cuda::ReportCoverageOf(*this);
+  if (RunLog* log = line == nullptr ? RunLog::Of(device) : nullptr)
+    runtime_.watch.emplace(runtime_, *log);
 }
 
 bool PythonHost::CanRun(const void* function) {
+  if (cuda::IsAdopted(function)) return true;
   if (cuda::RegisteredFatBinaries().empty()) return false;
   const link_map* library = LibraryAt(function);
   const auto is_in_library = [&](const void* binary) { return LibraryAt(binary) == library; };
@@ -91,7 +96,7 @@ void PythonHost::AddExtension(const std::filesystem::path& library,
   if (extensions_.empty()) CatchExtensionFaults(*this);
   const std::filesystem::path folder = library.parent_path();
   extensions_.emplace_back(library, folder / "lines", device().machine().coverage());
-  library_folders_.insert(library_folders_.end(), library_folders.begin(), library_folders.end());
+  Append(runtime_.modules.library_folders, library_folders);
   // Two extensions may have kernels of one name, and neither may be held to the other's needs.
   const std::string report = ReadTextFile(folder / "resources", kLargestReport);
   for (const auto& [name, needs] : cuda::ParsePtxasReport(report)) {
@@ -103,6 +108,7 @@ void PythonHost::AddExtension(const std::filesystem::path& library,
 }
 
 void PythonHost::BeginCall(SourceLocation where, TorchStreams* streams) {
+  NoteTorchsWait();
   calls_.push_back({std::move(where), streams != nullptr});
   if (calls_.size() > 1) return;
   if (streams == nullptr) return runtime_.BeginUsersCode();
@@ -121,6 +127,8 @@ void PythonHost::BeginCase() {
 }
 
 void PythonHost::EndCase() {
+  if (is_stray()) stray_->EndCase();
+  if (runtime_.watch) runtime_.watch->FlushPrinted();
   // Python may have dealt with a refused call, so it is no finding. The next case must not see it.
   cuda::TakeUnhandledError(cuda::kSuccess);
   runtime_.heap.NoteWrites();
@@ -128,12 +136,24 @@ void PythonHost::EndCase() {
 }
 
 ptx::Module& PythonHost::ModuleOf(const void* fat_binary) {
-  ptx::Module*& module = modules_[fat_binary];
-  if (module == nullptr) {
-    module = &runtime_.device.LoadPtx(cuda::PtxIn(fat_binary, runtime_.gpu.capability),
-                                      library_folders_);
-  }
-  return *module;
+  return *runtime_.modules.OfFatBinary(fat_binary).module;
+}
+
+void PythonHost::PrepareCall() {
+  if (is_stray()) stray_->PrepareCall();
+}
+
+cuda::Error PythonHost::error_after_stop() const {
+  return is_stray() ? cuda::kLaunchFailure : cuda::kSuccess;
+}
+
+std::vector<std::filesystem::path> PythonHost::SourceFiles() {
+  return stray_ ? stray_->SourceFiles() : Host::SourceFiles();
+}
+
+void PythonHost::NoteTorchsWait() {
+  if (is_stray()) stray_->Settle();
+  if (runtime_.watch) runtime_.watch->FlushPrinted();
 }
 
 const SourceLocation* PythonHost::ExtensionLine() {
@@ -148,6 +168,7 @@ const SourceLocation* PythonHost::ExtensionLine() {
 
 const SourceLocation& PythonHost::Caller() {
   static const SourceLocation kNowhere;
+  if (is_stray()) return stray_->Caller();
   if (const SourceLocation* where = ExtensionLine()) return *where;
   return calls_.empty() ? kNowhere : calls_.back().where;
 }
@@ -165,6 +186,7 @@ Site* PythonHost::SiteAt(const void* return_address) {
 }
 
 void PythonHost::LeaveUsersCode() {
+  if (is_stray()) return;
   // An exception cannot pass through ctypes, and after an error code the library might exit or
   // crash, which would hide the real cause.
   if (calls_.empty() || !calls_.back().is_extension) return AnswerAndExit();

@@ -2,12 +2,13 @@
 //
 // There are two kinds. An extension was built by python/kwitness/extensions: its lines are known,
 // it catches exceptions on its way back to Python, and its streams are torch's. Any other library
-// is called through ctypes, and all its work counts as done when it returns.
+// is called through ctypes, and all its work counts as done when it returns. Code with a copy of
+// CUDA of its own is in stray_calls.h.
 #pragma once
 
 #include <deque>
 #include <filesystem>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "engine/runner/cuda_runtime/host_lines.h"
 #include "engine/runner/cuda_runtime/runtime.h"
 #include "engine/runner/device/runner_channel.h"
+#include "engine/runner/python/stray_calls.h"
 #include "engine/runner/python/torch_streams.h"
 
 namespace kwitness::inline python_host {
@@ -52,6 +54,14 @@ class PythonHost final : public cuda::Host, public cuda::CoveredCode {
   void LeaveUsersCode() override;
   bool passes_host_addresses() const override { return true; }
   bool handles_page_faults() const override { return false; }
+  void PrepareCall() override;
+  cuda::Error error_after_stop() const override;
+  std::vector<std::filesystem::path> SourceFiles() override;
+
+  // From now on any code may call CUDA at any time.
+  void AcceptStrayCalls(StrayCalls::Answerer answerer) { stray_.emplace(runtime_, answerer); }
+  // torch has waited or made its streams wait, which may order those of such code too.
+  void NoteTorchsWait();
 
   Machine* LaunchersMachine() override;
   Site* SiteAt(const void* return_address) override;
@@ -64,14 +74,14 @@ class PythonHost final : public cuda::Host, public cuda::CoveredCode {
     bool is_extension = false;
   };
 
+  bool is_stray() const { return stray_ && calls_.empty(); }
   void AnswerAndExit();
 
   RunnerChannel* line_;
   cuda::Runtime runtime_;
   std::vector<Call> calls_;
   std::deque<cuda::HostLines> extensions_;
-  std::vector<std::string> library_folders_ = {"/usr/include/", "/usr/lib/", "/usr/local/cuda"};
-  std::map<const void*, ptx::Module*> modules_;  // By fat binary.
+  std::optional<StrayCalls> stray_;
 };
 
 }  // namespace kwitness::inline python_host

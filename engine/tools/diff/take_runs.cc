@@ -12,8 +12,10 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/paths.h"
+#include "engine/protocol/run_folder.h"
 #include "engine/report/paragraphs.h"
 #include "engine/tools/diff/other_inputs.h"
+#include "engine/tools/diff/program_trace.h"
 #include "engine/tools/diff/trace_file.h"
 #include "engine/tools/diff/traced_run.h"
 
@@ -88,6 +90,9 @@ class WitnessTracer {
   TracedRun TraceNearestPassing() {
     const char* advice = "; name a B to compare it with, or give one with --set";
     if (passed_) throw Unsupported(std::string("this witness passes today") + advice);
+    if (witness_.failure.input.launch)
+      throw Unsupported(
+          "a single launch has no contract to say which other inputs are fair; name a B");
     if (witness_.failure.input.huge) {
       throw Unsupported(
           "a huge input is not compared with other inputs; name another version of the source as "
@@ -228,6 +233,7 @@ class RunTaker {
 
   TracedRun TakeA() {
     if (IsTrace(a_.file)) return ReadTrace(a_.file);
+    if (IsElfFile(a_.file)) return TraceWhole(a_.file);
     return Open(ReadWitness(a_.file), a_.file).TraceOwnInput(DisplayPath(a_.file));
   }
 
@@ -242,6 +248,18 @@ class RunTaker {
       RequireInputOfA();
       return TraceChanged(Open(OnOtherSource(ReadWitness(a_.file), *b_), a_.file),
                           "the same input on " + name);
+    }
+    if (IsElfFile(b_->file) && !tracer_) return TraceWhole(b_->file);
+    if (IsElfFile(b_->file) || b_->file.extension() == ".ptx" ||
+        b_->file.extension() == ".fatbin") {
+      RequireInputOfA();
+      Witness witness = ReadWitness(a_.file);
+      const std::optional<SavedLaunch>& launch = witness.failure.input.launch;
+      if (!launch || !launch->is_ptx)
+        throw UserError("compiled code can be B only if A is a program, or a launch of one",
+                        {b_->file});
+      witness.contract_file = b_->file;
+      return TraceChanged(Open(std::move(witness), a_.file), "the same launch of " + name);
     }
     if (IsTrace(b_->file)) {
       if (!request_.settings.empty())
@@ -261,12 +279,23 @@ class RunTaker {
     return tracer_.emplace(std::move(witness), file, request_.run, request_.trace, server_);
   }
 
+  TracedRun TraceWhole(const fs::path& program) const {
+    if (!request_.settings.empty()) throw UserError("--set cannot change a program", {program});
+    TracedRun run =
+        TraceProgram(program, request_.arguments,
+                     request_.run.capability.value_or(RunSettings().capability), request_.trace);
+    KeepExcerpts(run);
+    return run;
+  }
+
   TracedRun TraceChanged(WitnessTracer& tracer, const std::string& origin) const {
     if (request_.settings.empty()) return tracer.TraceOwnInput(origin);
     return tracer.TraceWith(request_.settings, origin + ", with --set");
   }
 
   void RequireInputOfA() const {
+    if (!tracer_ && IsElfFile(a_.file))
+      throw UserError("a program is compared with another, or with a saved trace", {a_.file});
     if (!tracer_)
       throw UserError("a saved trace cannot be run again, so B should be a trace or a witness",
                       {a_.file});

@@ -8,11 +8,12 @@
 namespace kwitness::inline diff {
 
 struct DiffRequest {
-  std::string a;  // A witness or a saved trace.
-  // A witness, a saved trace, another version of the source as FILE or FILE:ENTRY, a file of
-  // settings, or empty.
+  std::string a;  // A witness, a saved trace or a program.
+  // One of those, another version of the source as FILE or FILE:ENTRY, a file of settings, or
+  // empty.
   std::string b;
-  std::vector<Setting> settings;  // Changes to B's input.
+  std::vector<Setting> settings;       // Changes to B's input.
+  std::vector<std::string> arguments;  // For the programs.
 
   ReplayOptions run;
   TraceRequest trace;

@@ -5,10 +5,12 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "engine/check/bugs/witness_files.h"
 #include "engine/check/runner_client/fork_server.h"
 #include "engine/core/errors.h"
+#include "engine/protocol/driver_library.h"
 
 namespace kwitness::run {
 namespace {
@@ -42,7 +44,16 @@ RunFolder::~RunFolder() {
 }
 
 Environment RunFolder::Variables() const {
+  fs::path driver = PythonPackageRoot() / "kwitness" / kDriverLibrary;
+  // The loader splits its list at these.
+  if (driver.native().find_first_of(" :") != std::string::npos) {
+    const fs::path link = fs::absolute(path_) / kDriverLibrary;
+    std::error_code made_already;
+    fs::create_symlink(std::exchange(driver, link), link, made_already);
+  }
   return {{kRunVariable, fs::absolute(path_)},
+          {"LD_PRELOAD", Before(driver, "LD_PRELOAD", ':')},
+          {"ASAN_OPTIONS", Before("verify_asan_link_order=0", "ASAN_OPTIONS", ':')},
           {"PYTHONPATH", Before(PythonPackageRoot() / "kwitness/run/startup", "PYTHONPATH", ':')},
           {"PYTEST_PLUGINS", Before("kwitness.run.pytest_hooks", "PYTEST_PLUGINS", ',')},
           {"CUDA_VISIBLE_DEVICES", ""},

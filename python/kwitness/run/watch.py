@@ -22,6 +22,7 @@ from kwitness.case import Case
 from kwitness.run import limits, poison_flow, ptx_repeats
 from kwitness.run.description import Launch, describe, options_among
 from kwitness.standin import (
+    driver,
     fakes,
     foreign,
     launches,
@@ -261,6 +262,7 @@ def start() -> float:
     standin.install()
     nvml.expose_command()
     launches.watcher = _Watcher()
+    driver.make_room = launches.watcher.prepare
     places.is_strict = True
     _hook_attempts()
     _hook_end_of_program()

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from kwitness import native
 from kwitness.native import BufferUse, Worker
-from kwitness.standin import allocator, gpus, moves, places, work
+from kwitness.standin import allocator, arrays, gpus, moves, places, work
 from kwitness.standin.work import Access, View
 
 _NAME = "the caller"
@@ -40,6 +40,7 @@ def _call_followed(function: Callable[..., Any], arguments: Sequence[Any], where
 
 
 def call(function: Callable[..., Any], arguments: Sequence[Any], where: native.Location) -> Any:
+    function = arrays.returning_tensors(function)
     work.begin_call()
     places.is_strict = True
     try:

@@ -7,7 +7,7 @@ import torch
 import torch.utils._device
 from torch import Tensor
 
-from kwitness.standin import aten_ops, cuda_ops, generators, moves, places, streams, work
+from kwitness.standin import arrays, aten_ops, cuda_ops, generators, moves, places, streams, work
 from kwitness.standin.aten_ops import Call
 from kwitness.standin.places import EITHER, GPU, HOST, ON_A_GPU, PINNED, Place, tensors_in
 from kwitness.standin.refusals import refusal
@@ -90,6 +90,8 @@ def from_data(func: Any, *args: Any, **kwargs: Any) -> Tensor:
     """`torch.tensor` and its kin."""
     position = 1 if func is Tensor.new_tensor else 0
     data = args[position] if len(args) > position else kwargs.get("data", kwargs.get("obj"))
+    if len(args) > position and (shared := arrays.from_interface(data)) is not data:
+        return from_data(func, *args[:position], shared, *args[position + 1 :], **kwargs)
     device = kwargs.get("device")
     if device is None:
         device = places.device_of(args[0]) if position else torch.utils._device.CURRENT_DEVICE

@@ -23,7 +23,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from kwitness import frames, native
-from kwitness.standin import places, storages, work
+from kwitness.standin import arrays, driver, places, storages, work
 from kwitness.standin.device import device
 from kwitness.standin.patching import when_imported, wrap
 
@@ -78,7 +78,7 @@ def give_address(tensor: torch.Tensor) -> int:
 
 
 def require_visible_launch(where: native.Location) -> None:
-    if addresses and not _has_seen_kernel:
+    if addresses and not _has_seen_kernel and not driver.has_been_called:
         native.end_case("unjudged", "the launcher takes a tensor's address, and launches no Triton kernel", where)
 
 
@@ -95,20 +95,27 @@ class _Interface(dict[str, Any]):
 def export_by_interface(tensor: torch.Tensor) -> dict[str, Any]:
     if not _is_device_tensor(tensor):
         raise AttributeError("a tensor on the CPU has no __cuda_array_interface__")
-    size, kind = tensor.element_size(), "f" if tensor.is_floating_point() else "i" if tensor.is_signed() else "u"
+    size = tensor.element_size()
     strides = None if tensor.is_contiguous() else tuple(size * stride for stride in tensor.stride())
     data = give_address(tensor), False
-    return _Interface(typestr=f"<{kind}{size}", shape=tuple(tensor.shape), strides=strides, data=data, version=2)
+    interface = dict if driver.is_started else _Interface
+    typestr = arrays.type_string(tensor.dtype)
+    return interface(typestr=typestr, shape=tuple(tensor.shape), strides=strides, data=data, version=2)
 
 
-def _check_export(tensor: torch.Tensor) -> None:
-    if _is_device_tensor(tensor):
+def _export(tensor: torch.Tensor, make_capsule: Callable[[], object]) -> object:
+    if not _is_device_tensor(tensor):
+        return make_capsule()
+    if not driver.is_started:
         _refuse("DLPack")
+    give_address(tensor)
+    return arrays.as_on_device(make_capsule())
 
 
-def export_by_dlpack(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    _check_export(tensor)
-    return tensor.__dlpack__(*args, **kwargs)
+def export_by_dlpack(tensor: torch.Tensor, **options: Any) -> Any:
+    if _is_device_tensor(tensor):  # A tensor on the CPU takes neither.
+        options |= {"stream": None, "dl_device": None}
+    return _export(tensor, lambda: tensor.__dlpack__(**options))
 
 
 def dlpack_device(tensor: torch.Tensor) -> Any:
@@ -230,17 +237,17 @@ def install() -> None:
     _torch_namespaces.add("prim")
     _watch_ctypes()
     build_extensions()
+    driver.install()
 
     @wrap(ExtensionFileLoader, "exec_module")
     def _(original: Any, loader: Any, module: types.ModuleType) -> None:
         original(loader, module)
-        if frames.is_users(loader.path) and _reaches_gpu(loader.path):
+        if driver.is_projects(loader.path, module.__name__) and _reaches_gpu(loader.path):
             guard_members(module, module.__name__, _guarded)
 
     @wrap(torch.utils.dlpack, "to_dlpack")
     def _(original: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-        _check_export(tensor)
-        return original(tensor, *args, **kwargs)
+        return _export(tensor, lambda: original(tensor, *args, **kwargs))
 
     torch.to_dlpack = torch.utils.dlpack.to_dlpack
 
@@ -249,6 +256,8 @@ def install() -> None:
         # A tensor that goes straight back to torch has left for nowhere.
         if isinstance(source, torch.Tensor):
             return source.detach()
+        if (shared := arrays.from_dlpack(original, source)) is not None:
+            return shared
         places.mark(tensor := original(source, *args, **kwargs), places.of_new_host_memory())
         return tensor
 

@@ -73,14 +73,14 @@ VARIANTS = {
     "correct": {"after": calls("twice", "negate"), "reference": "return -2 * x"},
     "overrun": {"after": calls("overrun"), "reference": "return 2 * x"},
     "inexact": {"after": calls("inexact"), "reference": "return 2 * x"},
+    "own_runtime": {"after": calls("negate", library="real.so"), "reference": "return -x"},
     "left_by_triton": {"after": calls("twice"), "reference": "return 2 * x", "count": "m * n - 1"},
 }
 # name: (what the launcher calls, words of the reason)
 GAPS = {
     "second_gpu": (calls("on_second_gpu"), "uses device 1"),
-    "machine_code": (calls("negate", library="machine_code.so"), "no uncompressed PTX"),
+    "machine_code": (calls("negate", library="machine_code.so"), "holds no PTX"),
     "missing_call": (calls("negate", library="textures.so"), "textures.so"),
-    "real_runtime": (calls("negate", library="real.so"), "the ctypes function run_negate"),
     "other_library": (calls("negate", library="dependent.so"), "the ctypes function run_negate"),
     "unwatched_call": (
         "ctypes.CFUNCTYPE(None)(ctypes.cast(ctypes.CDLL('./kernels.so').factor_address, ctypes.c_void_p).value)()",
@@ -104,14 +104,16 @@ def results(kwitness, tmp_path_factory):
         "negate.o -shared -o real.so",
         f"negate.o {stand_in} -Xlinker=--no-as-needed,{folder}/real.so -o dependent.so",
     ):
-        common = ["-lineinfo", "-Xcompiler=-fPIC", "-Xfatbin=-compress=false", "-cudadevrt=none", "--no-device-link"]
+        lines = [] if "code=sm_80" in build else ["-lineinfo"]  # With it, a cubin holds its PTX.
+        common = [*lines, "-Xcompiler=-fPIC", "-cudadevrt=none", "--no-device-link"]
         subprocess.run(["nvcc", *common, *build.split()], cwd=folder, check=True)
     gaps = {name: {"after": code} for name, (code, _) in GAPS.items()}
     return check_all(kwitness, folder, VARIANTS | gaps, "--cases", 100)
 
 
-def test_correct_kernels_of_both_languages_are_accepted(results):
-    assert results["correct"]["verdict"] == "accept", results["correct"]["reason"]
+@pytest.mark.parametrize("name", ["correct", "own_runtime"])
+def test_correct_kernels_of_both_languages_are_accepted(results, name):
+    assert results[name]["verdict"] == "accept", results[name]["reason"]
 
 
 @pytest.mark.parametrize(

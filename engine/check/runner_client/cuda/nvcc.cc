@@ -28,7 +28,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it when what is made of the compiler's output would change.
-constexpr int kProductVersion = 4;
+constexpr int kProductVersion = 5;
 
 using Words = std::vector<std::string>;
 
@@ -262,10 +262,13 @@ CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capabil
     BuildLibrary(CompileCommand(nvcc, recording.alias(), options), capability, recording, contract);
     const std::set<std::string> missing =
         MissingFunctions(run({"readelf", "-rW", kCudaLibraryFile}));
-    if (device == DeviceKind::kCuda) {
-      WriteTextFile(folder / kCudaLibrariesFile,
-                    ToolkitLibraries(missing, nvcc.parent_path().parent_path()));
-    }
+    // Only the compiler needs no GPU.
+    std::set<std::string> called = missing;
+    std::erase_if(called, [&](const std::string& name) {
+      return device == DeviceKind::kCpu && !name.starts_with("nvrtc");
+    });
+    WriteTextFile(folder / kCudaLibrariesFile,
+                  ToolkitLibraries(called, nvcc.parent_path().parent_path()));
     WriteTextFile(scratch / "stubs.c", Stubs(missing));
     run({"gcc", "-shared", "-fPIC", "-fexceptions", scratch / "stubs.c", "-o", kCudaStubsFile});
     // Unoptimised code takes registers that no GPU would be asked for.

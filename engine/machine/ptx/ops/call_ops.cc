@@ -7,6 +7,7 @@
 #include "engine/core/findings/control.h"
 #include "engine/machine/ptx/decode/decoder.h"
 #include "engine/machine/ptx/memory/regions.h"
+#include "engine/machine/ptx/ops/device_printf.h"
 
 namespace kwitness::ptx {
 namespace {
@@ -21,18 +22,37 @@ std::string_view BytesAt(Warp& warp, int lane, Address address) {
   return {reinterpret_cast<const char*>(base + offset), region.size - offset};
 }
 
+Address PointerIn(Warp& warp, int lane, LaneValue parameter) {
+  Address pointer = 0;
+  BytesAt(warp, lane, warp.registers.Bits(parameter, lane))
+      .copy(reinterpret_cast<char*>(&pointer), sizeof pointer);
+  return pointer;
+}
+
 void FailAssertion(Decoder& decoder, const Operand& arguments) {
   const LaneValue parameter = decoder.Read(arguments.names[0], DType::kI64);
   const auto run = [=, &site = decoder.site()](Warp& warp) {
     const int lane = FirstLane(warp.active());
-    Address text = 0;
-    BytesAt(warp, lane, warp.registers.Bits(parameter, lane))
-        .copy(reinterpret_cast<char*>(&text), sizeof text);
-    const std::string_view condition = BytesAt(warp, lane, text);
+    const std::string_view condition = BytesAt(warp, lane, PointerIn(warp, lane, parameter));
     throw Fault(findings::ThreadFailsAssertion(warp.FirstThreadAt(site),
                                                condition.substr(0, condition.find('\0'))));
   };
   decoder.Add({run, {parameter}});
+}
+
+void Print(Decoder& decoder, const Operand& arguments) {
+  if (PrintedText() == nullptr || arguments.names.size() != 2) return;
+  const LaneValue format = decoder.Read(arguments.names[0], DType::kI64);
+  const LaneValue values = decoder.Read(arguments.names[1], DType::kI64);
+  const auto run = [=](Warp& warp) {
+    for (LaneMask rest = warp.active(); rest != 0; rest &= rest - 1) {
+      const int lane = FirstLane(rest);
+      const auto bytes_at = [&](Address address) { return BytesAt(warp, lane, address); };
+      *PrintedText() += FormatPrintf(bytes_at(PointerIn(warp, lane, format)),
+                                     bytes_at(PointerIn(warp, lane, values)), bytes_at);
+    }
+  };
+  decoder.Add({run, {format, values}});
 }
 
 // Calls that could be expanded in place never get here.
@@ -43,8 +63,7 @@ void Call(Decoder& decoder) {
   if (!callee) throw Unsupported("a call through a pointer is not modelled");
   const std::string_view name = statement.name(*callee);
   if (name == "__assertfail") return FailAssertion(decoder, statement.operand(*callee + 1));
-  // Thousands of cases would print it.
-  if (name == "vprintf") return;
+  if (name == "vprintf") return Print(decoder, statement.operand(*callee + 1));
   const bool is_recursive = outline.functions.at(name).body.has_value();
   throw Unsupported(
       fmt::format("a call to {}{} is not modelled", name, is_recursive ? " this deep" : ""));

@@ -1,6 +1,7 @@
 """`kwitness run` puts this folder on PYTHONPATH, so that every Python that the program starts comes here first.
 
-The stand-in GPU is set up once such a process imports torch or Triton, and others pay nothing.
+The stand-in GPU is set up once such a process imports torch, Triton or another package that runs kernels, and
+others pay nothing.
 """
 
 import importlib.util
@@ -11,6 +12,8 @@ from types import ModuleType
 from typing import Any
 
 _FOLDER = os.path.dirname(__file__)
+# These load CUDA as they are imported, so the stand-in must come first. It is made of torch.
+_WITH_OWN_CUDA = ("cuda.bindings", "cuda.core", "cupy", "numba", "pycuda", "tilelang", "warp")
 
 
 class _Trigger:
@@ -24,8 +27,9 @@ class _Trigger:
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name) if name in ("torch", "triton") else None
-        if spec is not None:
+        is_awaited = name in ("torch", "triton") or (name in _WITH_OWN_CUDA and PathFinder.find_spec("torch"))
+        spec = PathFinder.find_spec(name, path) if is_awaited else None
+        if spec is not None and spec.loader is not None:
             spec.loader = cls(spec.loader)  # type: ignore[assignment]
         return spec
 
@@ -33,10 +37,11 @@ class _Trigger:
         sys.meta_path.remove(_Trigger)
         # Python hands the importer whichever module has this name afterwards.
         del sys.modules[module.__name__]
-        importlib.import_module(module.__name__)
+        importlib.import_module("torch" if module.__name__ in _WITH_OWN_CUDA else module.__name__)
         # It may be our own modules that import it.
         if "kwitness.run.watch" not in sys.modules:
             importlib.import_module("kwitness.run.watch").start()
+        importlib.import_module(module.__name__)
 
 
 def _execute(spec: ModuleSpec | None) -> None:
