@@ -15,24 +15,33 @@ from torch import Tensor
 from kwitness import frames, native
 
 _MOST_BYTES = 8 << 30
+_RESERVE_BYTES = 1 << 30
 # One op cannot be interrupted, so the largest are refused in advance. A CPU is slow on 16-bit floats.
 _PRODUCTS_IN_A_SECOND = 4e9
 _PRODUCTS = {torch.matmul, Tensor.matmul, Tensor.__matmul__, torch.mm, torch.bmm, torch.nn.functional.linear}
 
 _seconds = _seconds_left = float("inf")
-_share = 0
+_share = _ceiling = 0
 _counted_since: float | None = None
 
 
 def apply(seconds: float) -> None:
     """Gives each test this much processor time for torch's ops, and this process its share of the machine."""
-    global _seconds, _share
+    global _seconds, _share, _ceiling
     _seconds = seconds
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
     torch.set_num_threads(max(1, torch.get_num_threads() // workers))
     _share = min(os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() * 3 // 4 // workers, _MOST_BYTES)
+    _ceiling = _data_bytes() + _share
+    _limit_data(_ceiling)
+
+
+def _data_bytes() -> int:
     with open("/proc/self/statm") as sizes:
-        limit = int(sizes.read().split()[5]) * resource.getpagesize() + _share
+        return int(sizes.read().split()[5]) * resource.getpagesize()
+
+
+def _limit_data(limit: int) -> None:
     with contextlib.suppress(ValueError):  # A lower limit is in force already.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 
@@ -42,14 +51,18 @@ def begin_test() -> None:
     _seconds_left = _seconds
 
 
+def make_room() -> None:
+    """pytest needs memory to report a test that has used all of it."""
+    _limit_data(_ceiling + _RESERVE_BYTES)
+
+
 def reclaim_memory() -> None:
     """The traceback of a test that was stopped holds its tensors, in a cycle, and the next test needs the room."""
-    with open("/proc/self/statm") as sizes:
-        used = int(sizes.read().split()[5]) * resource.getpagesize()
-    if resource.getrlimit(resource.RLIMIT_DATA)[0] - used < _share // 2:
+    if _ceiling - _data_bytes() < _share // 2:
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
             vars(sys).pop(name, None)
         gc.collect()
+    _limit_data(_ceiling)
 
 
 @contextlib.contextmanager

@@ -51,6 +51,8 @@ def pytest_runtest_call() -> Generator[None, Any, Any]:
     except AssertionError:
         _repeat_unless_stopped()
         raise
+    finally:
+        limits.make_room()
     _repeat_unless_stopped()
     return result
 

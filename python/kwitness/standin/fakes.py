@@ -8,6 +8,7 @@ import ctypes
 import dataclasses
 import functools
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,12 @@ def _plain_attention(query: Tensor, key: Tensor, value: Tensor, attn_mask: Any =
     return torch.ops.aten._scaled_dot_product_attention_math(query, key, value, attn_mask, *args, **kw)[0]
 
 
+def _device_put(tensor: Tensor, device: torch.device, non_blocking: bool = False) -> Tensor:
+    """A tracer runs this for real on a constant, to learn the value."""
+    with torch._C.DisableTorchFunction():
+        return tensor.to(tensor.device if device.type == "cuda" else device, copy=True)
+
+
 @functools.cache
 def _prepare() -> Any:
     """Gives what must stay alive."""
@@ -76,7 +83,11 @@ def _prepare() -> Any:
     attention.py_kernels.setdefault(torch._C.DispatchKey.CompositeImplicitAutograd, _plain_attention)
     library = torch.library.Library("aten", "IMPL")
     library.impl(attention, _plain_attention, "AutogradCUDA")
-    return library, _claim_context()
+    primitives = torch.library.Library("prims", "IMPL")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About replacing torch's own.
+        primitives.impl("device_put", _device_put, "BackendSelect", allow_override=True)
+    return library, primitives, _claim_context()
 
 
 def install() -> None:
@@ -110,4 +121,11 @@ def install() -> None:
     def _(original: Any, mode: Any, func: Any, types: Any, args: Any = (), *rest: Any, **options: Any) -> Any:
         if func in mode.lift_fns and type(args[0]) is Tensor:  # From `torch.tensor`.
             places.mark(args[0], places.HOST)
+        # A fake tensor with a known value is on the host, so its copy on the GPU must not have one.
+        if func is torch.ops.prims.device_put.default and getattr(args[0], "constant", None) is not None:
+            known, args[0].constant = args[0].constant, None
+            try:
+                return original(mode, func, types, args, *rest, **options)
+            finally:
+                args[0].constant = known
         return original(mode, func, types, args, *rest, **options)

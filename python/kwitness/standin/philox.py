@@ -5,6 +5,7 @@ ATen/native/cuda/DistributionTemplates.h and cuRAND's Philox4x32-10, for the uni
 and Randperm.cuh for permutations.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +22,7 @@ _BLOCK = 256
 _MULTIPLIERS, _KEY_STEPS = (0xD2511F53, 0xCD9E8D57), (0x9E3779B9, 0xBB67AE85)
 _WORD = 0xFFFFFFFF
 _COUNTERS_AT_ONCE = 1 << 13  # They stay in the cache.
-_MOST_ELEMENTS = 1 << 24  # More would take seconds, in a test that is too large to judge.
+_MOST_ELEMENTS = 1 << 26  # These take about three seconds.
 _WIDEST_RANGE = 1 << 28  # From here on torch draws 64 bits for an integer.
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 
@@ -100,13 +101,13 @@ def _renamed(options: dict[str, Any], low: str, high: str) -> dict[str, Any]:
     return {new: options[old] for old, new in ((low, "low"), (high, "high")) if old in options}
 
 
-def _fill(flat: Tensor, transform: Transform, generator: Any) -> bool:
+def _fill(transform: Transform, flat: Tensor, generator: Any) -> bool:
     """As `distribution_elementwise_grid_stride_kernel` does. False if the distribution is not modelled."""
     gpu, count = device.gpu, flat.numel()
     most_blocks = gpu.multi_processor_count * (gpu.max_threads_per_multi_processor // _BLOCK)
     threads = _BLOCK * min(-(-count // _BLOCK), most_blocks)
     steps = -(-count // (4 * threads))
-    for step in range(steps):
+    for step in range(steps if count <= _MOST_ELEMENTS else 0):  # A larger one keeps the CPU's numbers.
         for first in range(0, min(threads, count - 4 * threads * step), _COUNTERS_AT_ONCE):
             some = range(first, min(first + _COUNTERS_AT_ONCE, threads))
             drawn = torch.from_numpy(words(generator.initial_seed(), generator.offset // 4 + step, some))
@@ -150,17 +151,15 @@ def draw(func: Any, *args: Any, **kwargs: Any) -> Tensor:
     before = torch._C.Generator.get_state(engine)
     result: Tensor = calls.run(func, args, kwargs)
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch._C._DisableAutocast():
-        is_modelled = work.is_plain(result) and 0 < result.numel() <= _MOST_ELEMENTS
+        is_modelled = work.is_plain(result) and result.numel() > 0
         if is_modelled and places.of(result) in places.ON_A_GPU and hasattr(generator, "offset"):
             # Elements are numbered in the order of their addresses.
             ordered = result.detach().permute(sorted(range(result.dim()), key=lambda axis: -result.stride(axis)))
-            flat = ordered.reshape(-1)
-            is_permutation = func is torch.randperm
-            if (
-                _permute(flat, generator)
-                if is_permutation
-                else _fill(flat, _TRANSFORMS[func](*args, **kwargs), generator)
-            ):
-                ordered.copy_(flat.view(ordered.shape))
-                torch._C.Generator.set_state(engine, before)  # The host's own numbers are not used up.
+            flat = ordered.contiguous().view(-1)
+            fill = _permute if func is torch.randperm else functools.partial(_fill, _TRANSFORMS[func](*args, **kwargs))
+            if fill(flat, generator):
+                if not ordered.is_contiguous():
+                    ordered.copy_(flat.view(ordered.shape))
+                if flat.numel() <= _MOST_ELEMENTS:
+                    torch._C.Generator.set_state(engine, before)  # The host's own numbers are not used up.
     return result

@@ -149,7 +149,8 @@ class StandInMode(TorchFunctionMode):
         else:
             result = calls.run(func, args, kwargs or {})
         if func in self._poisoned and not (timing.timed_at_import and device.loading):
-            storages.poison(result)
+            if not torch._C._functorch.is_functorch_wrapped_tensor(result):  # Under `vmap` it has no storage.
+                storages.poison(result)
         if memory_stats.is_counting:
             memory_stats.note(result)
         return result
@@ -238,7 +239,8 @@ def _hide_default_device() -> None:
 
 
 def _start_real_gpu() -> None:
-    if not _entered:  # A reference is being run on symbols, which may simply fail.
+    # A reference that is run on symbols may simply fail, and what does not compile runs eagerly.
+    if not _entered or device.compilers:
         raise RuntimeError("there is no NVIDIA driver")
     native.end_case("unsupported", "this torch call needs a real GPU", frames.caller())
 

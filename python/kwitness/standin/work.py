@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch._C._functorch import is_functorch_wrapped_tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
 from kwitness import frames, native
@@ -179,7 +180,8 @@ def needs_exact_elements() -> bool:
 
 def is_plain(value: Any) -> bool:
     """Whether it is a tensor with elements at addresses."""
-    return type(value) in (Tensor, torch.nn.Parameter) and value.is_cpu and value.layout is torch.strided
+    is_strided = type(value) in (Tensor, torch.nn.Parameter) and value.is_cpu and value.layout is torch.strided
+    return is_strided and not is_functorch_wrapped_tensor(value)
 
 
 def is_captured(handle: int) -> bool:

@@ -74,3 +74,14 @@ def test_a_fault_in_a_compiled_function_is_at_the_users_own_line(launched):
     with pytest.raises(CaseEnded, match="out_of_bounds") as end:
         compiled(torch.ones(5, device="cuda"))
     assert launched[0].startswith("triton_") and _double.fn.__code__.co_firstlineno + 3 in end.value.lines
+
+
+@pytest.mark.parametrize("backend", [None, "aot_eager_decomp_partition"])
+def test_a_function_transform_makes_tensors_on_the_gpu(launched, caplog, backend):
+    def loss(x):
+        return (x / torch.as_tensor(2.0, device=x.device) + torch.empty_like(x).zero_()).sum()
+
+    gradient = torch.func.grad(loss)
+    gradient = torch.compile(gradient, backend=backend, fullgraph=True) if backend else gradient
+    assert gradient(torch.ones(2, device="cuda")).tolist() == [0.5, 0.5]
+    assert "without torch.compile" not in caplog.text

@@ -152,3 +152,18 @@ def test_a_seed_gives_a_watched_program_an_h100s_numbers(gpu, monkeypatch):
     recorded = [[0.194, 2.1614, -1.9244], [0.1387, -0.1084, 0.0762], [0.7295, 0.1193, 0.9014]]
     recorded += [782, 893, 14], [69, 62, 20], [0.3367, 0.1288, 0.2345]
     assert [x.flatten()[[0, 1, -1]].tolist() for x in drawn] == [pytest.approx(x, abs=1e-4) for x in recorded]
+    torch.manual_seed(1)
+    permutations = [torch.randperm(count, device="cuda")[[0, 1, -1]].tolist() for count in (3, 30, 1000)]
+    assert permutations == [[1, 2, 0], [0, 21, 13], [777, 518, 292]]
+
+
+def test_random_numbers_fill_any_layout_in_the_order_of_its_addresses(gpu, monkeypatch):
+    monkeypatch.setattr(device.case, "watched", True)
+
+    def drawn(tensor):
+        torch.manual_seed(0)
+        return tensor.normal_()
+
+    dense = drawn(torch.empty(1, 3, 4, device="cuda"))
+    assert torch.equal(drawn(torch.empty(3, 1, 4, device="cuda").permute(1, 2, 0)), dense.mT)
+    assert torch.equal(drawn(torch.empty(1, 3, 9, device="cuda")[..., :4]), dense)
