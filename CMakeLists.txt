@@ -79,7 +79,8 @@ kwitness_layer(engine/tools/diff USES report run
                LINKS nlohmann_json::nlohmann_json ${ZSTD} ${NCURSES} ${TERMINFO})
 kwitness_layer(engine/tools/init COLD USES runner_client)
 kwitness_layer(engine/tools/bench COLD USES report task LINKS nlohmann_json::nlohmann_json)
-kwitness_layer(engine/tools/corpus COLD USES driver report LINKS nlohmann_json::nlohmann_json)
+kwitness_layer(engine/tools/prove COLD USES driver machine)
+kwitness_layer(engine/tools/corpus COLD USES driver prove report LINKS nlohmann_json::nlohmann_json)
 kwitness_layer(engine/cli COLD USES run campaign diff report init bench corpus LINKS CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(KWITNESS_FUZZ)

@@ -27,6 +27,7 @@ std::vector<CommandRow> AllCommands() {
   add("run", MakeRunCommand(), "Check every launch of a script, a test suite or a program");
   add("check", MakeCheckCommand(), "Search for a failing input, shrink it and save it");
   add("replay", MakeReplayCommand(), "Run saved witnesses against today's source");
+  add("prove", MakeProveCommand(), "Prove bounds and freedom from races for every input");
   add("fuzz", MakeFuzzCommand(), "Run a long campaign that goes on after findings, and resumes");
   add("report", MakeReportCommand(),
       "Write witnesses up as a page, as Markdown or as a reproducer");

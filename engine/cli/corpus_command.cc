@@ -14,6 +14,7 @@
 #include "engine/report/paragraphs.h"
 #include "engine/report/reports.h"
 #include "engine/tools/corpus/corpus.h"
+#include "engine/tools/prove/prove.h"
 
 namespace kwitness::inline cli {
 namespace {
@@ -50,6 +51,7 @@ class CorpusCommand : public Command {
       RequireReplaceable(output_, FormatOf(output_));
     };
     exporting.Value("-o", "FILE", "A .jsonl or .csv file", read_output, Options::Need::kRequired);
+    exporting.Flag("--prove", "Add what `prove` says of each kernel", proves_);
     DeclareVerifying(exporting);
   }
 
@@ -147,9 +149,12 @@ class CorpusCommand : public Command {
 
   void Export() {
     ForkServer server(python_);
+    if (proves_) prove::RequireSolver(server);
     std::vector<ExportRow> rows;
     for (const CorpusEntry& entry : entries_) {
       rows.push_back(Showing(entry, [&] { return MeasureRow(entry, search_, run_, server); }));
+      if (proves_)
+        rows.back().proof = Showing(entry, [&] { return ProofOf(entry, search_, server); });
       Add(entry, rows.back().verification);
     }
     if (rows.empty()) return;
@@ -174,6 +179,7 @@ class CorpusCommand : public Command {
   }
 
   bool merges_ = false;
+  bool proves_ = false;
   Action action_ = nullptr;
   std::string folder_;
   std::filesystem::path output_;

@@ -100,6 +100,10 @@ def _prepare(device: str) -> Callable[..., None]:
             # The driver and its libraries map far more than they ever touch.
             return runner.serve(gpu.GpuMachine(), *request)
         _limit_allocations()
+        if "prove" in request[0]:
+            from kwitness.prove import session
+
+            return session.serve(*request[:2])
         runner.serve(Machine(), *request)
 
     return serve

@@ -94,12 +94,16 @@ struct ExportRow {
   std::string source;          // The launcher's file, if it has one.
   std::string witness_inputs;  // JSON.
   std::optional<StandardTest> test;
+  std::optional<Proof> proof;
 };
 
 // Verifies the entry and runs the standard test. What keeps that from running becomes the
 // verification's verdict.
 ExportRow MeasureRow(const CorpusEntry& entry, const CheckOptions& search, const ReplayOptions& run,
                      ForkServer& server);
+
+// All is unknown for a kernel that does not load. No witness is saved.
+Proof ProofOf(const CorpusEntry& entry, CheckOptions options, ForkServer& server);
 
 std::string JsonLines(std::span<const ExportRow> rows);
 std::string Csv(std::span<const ExportRow> rows);

@@ -7,6 +7,7 @@
 #include "engine/report/json_text.h"
 #include "engine/report/reports.h"
 #include "engine/tools/corpus/corpus.h"
+#include "engine/tools/prove/prove.h"
 
 namespace kwitness::inline corpus {
 namespace {
@@ -30,7 +31,7 @@ Json RowJson(const ExportRow& row) {
   std::string bug_class = entry.bug_class;
   if (!correct && failure != nullptr) correct = false;
   if (bug_class.empty() && failure != nullptr) bug_class = NameOf(failure->finding.cause);
-  return {
+  Json columns = {
       {"name", entry.name},
       {"family", TextOrNull(entry.family)},
       {"bug_class", TextOrNull(bug_class)},
@@ -52,6 +53,13 @@ Json RowJson(const ExportRow& row) {
       {"report", TextOrNull(entry.report)},
       {"looks_wrong", TextOrNull(entry.looks_wrong)},
   };
+  if (const std::optional<Proof>& proof = row.proof) {
+    columns["proof_bounds"] = NameOf(proof->bounds);
+    columns["proof_races"] = NameOf(proof->races);
+    columns["proof_overflow"] = NameOf(proof->overflow);
+    columns["proof_assumes"] = Dump(proof->assumes);
+  }
+  return columns;
 }
 
 // A spreadsheet would run it as a formula, or turn it into a number or a date.
@@ -116,6 +124,15 @@ ExportRow MeasureRow(const CorpusEntry& entry, const CheckOptions& search, const
     row.verification.reason = "the standard test does not run: " + LocatedReason(*error);
   }
   return row;
+}
+
+Proof ProofOf(const CorpusEntry& entry, CheckOptions options, ForkServer& server) {
+  options.seconds.reset();
+  options.corpus.clear();
+  Result result;
+  CatchInto(result,
+            [&] { result = prove::Prove(ReadContracts(entry.file).at(0), {options}, server); });
+  return result.proof.value_or(Proof{});
 }
 
 std::string JsonLines(std::span<const ExportRow> rows) {

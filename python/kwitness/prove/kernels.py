@@ -1,0 +1,320 @@
+"""Triton's launches and autotuners on symbols. A launch compiles the kernel as far as TTIR and tells the engine."""
+
+import ast
+import copy
+import dataclasses
+import functools
+import linecache
+import operator
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+import torch
+import triton
+from triton.compiler import ASTSource, make_backend
+from triton.compiler.errors import CompileTimeAssertionFailure
+from triton.runtime import jit
+from triton.runtime.autotuner import Autotuner
+
+from kwitness import frames
+from kwitness.prove import engine, paths
+from kwitness.prove.numbers import (
+    SymbolicFloat,
+    SymbolicInt,
+    any_int,
+    any_of,
+    assume,
+    equal,
+    is_symbolic,
+    surely,
+    text_of,
+)
+from kwitness.prove.tensors import CUDA, NotModelled, Storage, View, view_of
+from kwitness.standin import sharing
+
+_MOST_WARPS = 32
+# Options that change how a kernel is laid out over threads, but not its TTIR.
+_LAYOUT_OPTIONS = ("num_warps", "num_stages", "maxnreg")
+
+_WIDENS_NARROW = re.compile(r'"arith\.ext[su]i".*: \((tensor<[0-9x]*)?i(8|16)\b')
+
+_compiled: dict[Any, int | Exception] = {}  # The engine's number for each kernel's text.
+
+
+class _Pointer:
+    """What Triton needs to know of a tensor to compile for it."""
+
+    def __init__(self, view: View, dtype: Any) -> None:
+        self.view, self.dtype = view, dtype
+
+    @staticmethod
+    def data_ptr() -> int:
+        return 0
+
+
+def _tuple_like(original: Any, items: Iterator[Any]) -> Any:
+    return original._make(items) if hasattr(original, "_make") else tuple(items)
+
+
+def _example(value: Any) -> Any:
+    """A plain value that Triton types as it would this one."""
+    if isinstance(value, tuple):
+        return _tuple_like(value, map(_example, value))
+    if is_symbolic(value):
+        return 2 if isinstance(value, int) else 2.0
+    if isinstance(value, torch.Tensor | jit.TensorWrapper):
+        try:
+            view = view_of(value.base if isinstance(value, jit.TensorWrapper) else value)
+        except NotModelled as error:
+            paths.give_up(f"a kernel is given the result of {error}, which is not modelled")
+        if view.device != CUDA:
+            paths.give_up("a kernel is given a tensor on the host")
+        return _Pointer(view, value.dtype)
+    if hasattr(value, "data_ptr") or hasattr(value, "block_shape"):
+        paths.give_up(f"a {type(value).__name__} as a kernel's argument is not modelled")
+    return value
+
+
+def _constant(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return _tuple_like(value, map(_constant, value))
+    if type(value) is SymbolicInt:
+        return paths.current().value_of(text_of(value), "a kernel's constexpr")
+    return value.__float__() if type(value) is SymbolicFloat else value
+
+
+def _with_ones(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return _tuple_like(value, map(_with_ones, value))
+    return 1 if type(value) is SymbolicInt and surely(equal(value, 1)) else value
+
+
+def _parameters(kind: Any, value: Any, example: Any, storages: list[Storage]) -> Iterator[tuple[str, int]]:
+    """The term of each of the kernel's parameters, and the position of the storage that it points into."""
+    if isinstance(kind, tuple):
+        for parts in zip(kind, value, example, strict=True):
+            yield from _parameters(*parts, storages)
+    elif type(example) is _Pointer and kind.startswith("*"):
+        if example.view.storage not in storages:
+            storages.append(example.view.storage)
+        yield text_of(example.view.offset), storages.index(example.view.storage)
+    elif kind != "constexpr":
+        yield text_of(value) if isinstance(value, int) and not kind.startswith("*") else "", -1
+
+
+@functools.cache
+def _binder(kernel: Any) -> tuple[Any, Any, Any]:
+    target = triton.runtime.driver.active.get_current_target()
+    backend = make_backend(target)
+    return target, backend, jit.create_function_from_signature(kernel.signature, kernel.params, backend)
+
+
+def _compile(kernel: Any, examples: dict[str, Any], lifted: set[str], options: dict[str, Any]) -> tuple[int, list[Any]]:
+    """Gives the kernel's number and its parameters' types. The `lifted` constexprs are compiled as arguments."""
+    target, backend, bind = _binder(kernel)
+    bound, specialization, _ = bind(**examples)
+    for number, name in enumerate(bound):
+        if name in lifted:
+            specialization[number] = "i32" if isinstance(bound[name], int) else "fp32", None
+    plain = {name: value for name, value in options.items() if name not in _LAYOUT_OPTIONS}
+    plain["debug"] = plain.get("debug") or kernel.debug or False
+    constants = [id(value) if callable(value) else value for _, value in specialization]
+
+    def key() -> Any:
+        warps = operator.index(options.get("num_warps", 4)) if kernel in sharing._asking else 0
+        return kernel, repr((specialization, constants, plain)), warps
+
+    def compile_with(chosen: Any) -> Any:
+        if chosen.num_stages != sharing._SHARED:
+            chosen = dataclasses.replace(chosen, num_warps=operator.index(options.get("num_warps", 4)))
+        return triton.compile(ASTSource(kernel, signature, constexprs, {}), target=target, options=chosen.__dict__)
+
+    if key() not in _compiled:
+        parsed, signature, constexprs, _ = kernel._pack_args(backend, plain, bound, specialization, plain)
+        try:
+            with torch._C.DisableTorchFunction():
+                text = sharing.compile_shared(kernel, parsed, compile_with).kernel.decode()
+        except Exception as error:
+            _compiled[key()] = error
+        else:
+            _compiled[key()] = number = len(_compiled)
+            paths.current().engine.send(engine.encode("kernel", number, frames.TRITON_FOLDER, text))
+            if lifted and _WIDENS_NARROW.search(text):
+                # A constant takes the type of a narrow operand, where an argument would widen it.
+                _compiled[key()] = TypeError("the kernel computes in narrow integers")
+    result = _compiled[key()]
+    if isinstance(result, Exception):
+        raise result.with_traceback(None)
+    return result, [kind for kind, _ in specialization]
+
+
+def _compile_for(kernel: Any, values: dict[str, Any], options: dict[str, Any]) -> tuple[int, list[Any], dict[str, Any]]:
+    """A symbolic constexpr stays one if the kernel compiles with it as an argument. If not, each value is a path."""
+    constexprs = {parameter.name for parameter in kernel.params if parameter.is_constexpr}
+    lifted = {name for name in constexprs if is_symbolic(values[name])}
+    for stage in ("all", "ones", "many", "none"):
+        if stage == "ones":
+            # Triton makes a constant of these, which the kernel may need.
+            values = {name: _with_ones(value) for name, value in values.items()}
+            lifted = {name for name in lifted if is_symbolic(values[name])}
+        elif stage == "many":
+            few = paths.current().has_few_values
+            lifted = {name for name in lifted if isinstance(values[name], float) or not few(text_of(values[name]))}
+        elif stage == "none":
+            lifted = set()
+        examples = {name: _constant(x) if name in constexprs - lifted else _example(x) for name, x in values.items()}
+        try:
+            return *_compile(kernel, examples, lifted, options), examples
+        except Exception:
+            if not lifted and stage != "all":
+                raise
+    raise AssertionError
+
+
+@functools.cache
+def _guarded_lines(file: str) -> set[int]:
+    """The lines in a `try` that has a way to go on after an exception."""
+    source = "".join(linecache.getlines(file))
+    return {
+        line
+        for node in (ast.walk(ast.parse(source)) if "except" in source else ())
+        if isinstance(node, ast.Try) and any(not isinstance(handler.body[-1], ast.Raise) for handler in node.handlers)
+        for line in range(node.lineno, (node.body[-1].end_lineno or 0) + 1)
+    }
+
+
+def _has_fallback() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frames.is_users(frame.f_code.co_filename) and frame.f_lineno in _guarded_lines(frame.f_code.co_filename):
+            return True
+        frame = frame.f_back
+    return False
+
+
+class _Launched:
+    def __getattr__(self, name: str) -> Any:
+        paths.give_up("the use of a compiled kernel is not modelled")
+
+    def __getitem__(self, grid: Any) -> Any:
+        return self.run
+
+
+def _launch(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> _Launched:
+    path = paths.current()
+    if warmup:
+        return _Launched()
+    if kernel.is_gluon() or kwargs.get("launch_pdl"):
+        paths.give_up("Gluon is not modelled" if kernel.is_gluon() else "launches that overlap are not modelled")
+    if _has_fallback():
+        path.note_gap("the launcher has another way to go if this launch fails, which is not followed")
+    for hook in kernel.pre_run_hooks:
+        hook(*args, **kwargs)
+    options = {name: value for name, value in kwargs.items() if name not in kernel.arg_names}
+    bound = kernel.signature.bind(*args, **{name: kwargs[name] for name in kwargs.keys() - options.keys()})
+    bound.apply_defaults()
+    options = {name: value if name in _LAYOUT_OPTIONS else _constant(value) for name, value in options.items()}
+    number, kinds, examples = _compile_for(kernel, dict(bound.arguments), options)
+
+    sizes = grid(bound.arguments) if callable(grid) else grid
+    storages = [storage for storage in path.storages if storage.is_input]
+    parameters = list(_parameters(tuple(kinds), bound.arguments.values(), examples.values(), storages))
+    warps = kwargs.get("num_warps", 4)
+    threads = 32 * ((warps.most or _MOST_WARPS) if is_symbolic(warps) else warps) * (options.get("num_ctas") or 1)
+    path.has_just_tested_data = False
+    path.launches.append(
+        engine.encode(
+            ("launch", path.facts, path.tuner_choice, number, kernel.__name__, frames.caller()[:2], threads),
+            tuple(text_of(size) for size in (*sizes, 1, 1)[:3]),
+            path.loose_strides,
+            [storage.message() for storage in storages],
+            parameters,
+        )
+    )
+    return _Launched()
+
+
+class _NotInKey(BaseException):
+    pass
+
+
+class _Hidden:
+    """An argument that is not in a tuner's key. Only its type is."""
+
+    def __init__(self, value: Any) -> None:
+        if isinstance(value, torch.Tensor):
+            self.dtype, self.element_size = value.dtype, value.element_size
+
+    def _refuse(self, *args: Any) -> Any:
+        raise _NotInKey
+
+    __getattr__ = __getitem__ = __bool__ = __eq__ = __ne__ = __hash__ = __str__ = __repr__ = _refuse
+
+
+def _configs_of(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    """Those that may win this call, and those that may have won an earlier one with the same key."""
+    if len(tuner.configs) == 1 or not tuner.early_config_prune:
+        return tuner.configs, []
+    named = dict(zip(tuner.arg_names, args, strict=False))
+    ours = list(tuner.early_config_prune(tuner.configs, named, **kwargs))
+
+    def keyed(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: x if name in tuner.keys or x is None else _Hidden(x) for name, x in values.items()}
+
+    try:
+        tuner.early_config_prune(tuner.configs, keyed(named), **keyed(kwargs))
+    except (_NotInKey, Exception):
+        return ours, [config for config in tuner.configs if config not in ours]
+    return ours, []
+
+
+def _one_of(values: set[Any]) -> Any:
+    if len(values) == 1 or None in values:
+        return sorted(values, key=str)[paths.current().fork("option", len(values))]
+    chosen = any_int("option", min(values), max(values))
+    chosen.most = max(values)
+    assume(any_of(equal(chosen, value) for value in sorted(values)))
+    return chosen
+
+
+def _tune(tuner: Any, *args: Any, **kwargs: Any) -> Any:
+    """Any config may win. Those that differ only in their layout share a path, on which that is a symbol."""
+    path = paths.current()
+    if type(tuner) is not Autotuner:
+        path.assumptions.append(f"{type(tuner).__name__} only picks one of its configs, as Triton's own tuner does.")
+    ours, others = _configs_of(tuner, args, kwargs)
+    configs = [*ours, *others]
+    groups: dict[str, list[Any]] = {}
+    for config in configs:
+        options = {name: value for name, value in config.all_kwargs().items() if name not in _LAYOUT_OPTIONS}
+        groups.setdefault(repr((options, config.pre_hook)), []).append(config)
+    if not ours:
+        paths.give_up("a tuner prunes all its configs")
+    group = list(groups.values())[path.fork(tuple(groups), len(groups))]
+    path.tuner_choice = configs.index(group[0])
+    config = tuner.best_config = copy.copy(group[0])
+    for name in _LAYOUT_OPTIONS:
+        setattr(config, name, _one_of({getattr(member, name) for member in group}))
+    if config.pre_hook is not None:
+        config.pre_hook({**dict(zip(tuner.arg_names, args, strict=False)), **kwargs, **config.all_kwargs()})
+    try:
+        return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
+    except CompileTimeAssertionFailure:
+        if len(groups) == 1:
+            raise
+        raise paths.Abandoned from None  # A real tuner drops this config.
+
+
+def _replace_run(kind: Any, run: Callable[..., Any]) -> None:
+    kind.run = run
+    for subclass in kind.__subclasses__():
+        _replace_run(subclass, run)
+
+
+def install() -> None:
+    jit.JITFunction.run = _launch
+    _replace_run(Autotuner, _tune)
+    Autotuner.__init_subclass__ = classmethod(lambda kind: _replace_run(kind, _tune))

@@ -1,0 +1,79 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+# The rest run under `make proofs`.
+QUICK = [
+    *("safe_strided", "safe_unique_slots", "safe_persistent", "safe_barrier", "safe_backward"),
+    *("outside_rare_sizes", "outside_constant_one_floors", "outside_by_type", "outside_in_one_config"),
+    *("racing_sorted_slots", "racing_on_many_sms", "racing_through_an_alias"),
+    *("hidden_dead_lane", "hidden_by_text", "hidden_by_except", "hidden_by_state", "hidden_by_address"),
+]
+QUICK_CUDA = ["safe_tiles", "racing_with_the_next_trip"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("prove")
+
+
+@pytest.fixture(scope="module")
+def results(kwitness, folder):
+    targets = [f"{HERE}/launchers.py:{name}" for name in QUICK]
+    if shutil.which("nvcc") or (kwitness.root / "build/cuda/bin/nvcc").exists():
+        targets += [f"{HERE}/launchers.cu:{name}" for name in QUICK_CUDA]
+    status, by_target = kwitness.json("prove", *targets, cwd=folder)
+    assert status == 1
+    return {target.rpartition(":")[2]: result for target, result in by_target.items()}
+
+
+@pytest.mark.parametrize("name", QUICK + QUICK_CUDA)
+def test_each_launcher_gets_the_answer_that_it_is_named_for(results, name):
+    if name not in results:
+        pytest.skip("there is no nvcc")
+    result, kind = results[name], name.partition("_")[0]
+    if kind == "safe":
+        assert (result["verdict"], result["proof"]["bounds"], result["proof"]["races"]) == ("proved",) * 3
+    elif kind == "hidden":
+        assert result["verdict"] == "unknown"
+        assert result["undecided"][0]["line"] > 0
+    else:
+        assert result["verdict"] == "reject"
+        assert result["proof"]["bounds" if kind == "outside" else "races"] == "refuted"
+
+
+def test_a_proof_states_the_size_below_which_nothing_wraps(results):
+    assert results["safe_unique_slots"]["proof"]["overflow"] == "proved"
+    assert results["safe_strided"]["proof"]["overflow"] != "proved"
+    assert "smaller than 2^31 elements" in results["safe_strided"]["assumes"][0]
+
+
+def test_a_model_becomes_a_witness_that_replays(kwitness, results, folder):
+    (finding,) = results["outside_rare_sizes"]["findings"]
+    assert finding["dims"] == {"M": 25, "N": 27}
+    assert kwitness.run("replay", finding["witness"], cwd=folder).returncode == 1
+
+
+def test_without_z3_it_says_how_to_get_it(kwitness, folder):
+    line = [kwitness.path, "prove", HERE / "launchers.py", "--json", "--python", folder / "python"]
+    environment = {name: value for name, value in os.environ.items() if name != "KWITNESS_Z3"} | {"PATH": str(folder)}
+    done = subprocess.run(line, capture_output=True, text=True, env=environment)
+    assert done.returncode == 2
+    assert "pip install 'kwitness[prove]'" in json.loads(done.stdout)["results"][0]["reason"]
+
+
+def test_a_solver_that_only_says_unsat_is_not_believed(kwitness, folder):
+    fake = folder / "z3"
+    fake.write_text("#!/bin/sh\necho unsat\necho done\ncat >/dev/null\n")
+    fake.chmod(0o755)
+    line = [kwitness.path, "prove", f"{HERE}/launchers.py:outside_rare_sizes", "--python", sys.executable]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=folder, env=os.environ | {"KWITNESS_Z3": str(fake)})
+    assert done.returncode == 2
+    assert "does not answer as Z3 does" in done.stderr
