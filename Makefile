@@ -8,7 +8,7 @@ PEERS := $(CURDIR)/.venv/peers
 BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
 .PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks test-packages conformance lint format fuzz fuzz-seeds
-.PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness mutation wheel test-wheel clean
+.PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness proofs mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
 
@@ -112,6 +112,12 @@ subtle: build
 
 sharpness: build
 	$(BENCH).sharpness $(PARTS)
+
+# PARTS picks some of: correct examples bugs mutants attacks rare.
+proofs:
+	@scripts/setup.sh test kwitness
+	@scripts/nvcc.sh
+	$(BENCH).proofs $(PARTS)
 
 mutation: peers
 	$(BENCH).mutation

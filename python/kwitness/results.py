@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-Verdict = Literal["accept", "reject", "unknown", "error", "known"]
+Verdict = Literal["accept", "reject", "unknown", "error", "known", "proved"]
+ProofStatus = Literal["proved", "refuted", "unknown"]
 
 _T = TypeVar("_T")
 _VERDICT_OF_STATUS: tuple[Verdict, ...] = ("accept", "reject", "error", "unknown")
@@ -98,6 +99,13 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Proof:
+    bounds: ProofStatus
+    races: ProofStatus
+    overflow: ProofStatus
+
+
+@dataclass(frozen=True)
 class Result:
     """One contract of `check`, or one witness of `replay`. It is true if it lets a run pass."""
 
@@ -115,10 +123,13 @@ class Result:
     tally: Tally
     text: str  # The terminal report.
     values_checked: bool = True
+    proof: Proof | None = None  # Only from `prove`, as are the next two.
+    assumes: tuple[str, ...] = ()
+    undecided: tuple[Mark, ...] = ()
     task: Task | None = None
 
     def __bool__(self) -> bool:
-        return self.verdict in ("accept", "known")
+        return self.verdict in ("accept", "known", "proved")
 
     def __str__(self) -> str:
         return self.text
@@ -143,6 +154,7 @@ _ITEM_TYPES: dict[str, type] = {
     "warnings": Finding,
     "known": Finding,
     "marks": Mark,
+    "undecided": Mark,
     "unreached_lines": Unreached,
     "unreached_masks": Unreached,
 }
@@ -151,6 +163,8 @@ _NUMBERS = ("expected", "actual", "worst_ratio", "worst_accuracy_ratio", "judged
 
 
 def _convert(key: str, value: Any) -> Any:
+    if key == "proof":
+        return _build(Proof, value)
     if key == "tally":
         return _build(Tally, value)
     if key == "task":

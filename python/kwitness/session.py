@@ -80,6 +80,9 @@ class Session:
     def replay(self, *paths: StrPath, **options: Unpack[ReplayOptions]) -> Report:
         return self._run("replay", *_option_words(options, ReplayOptions.__optional_keys__), "--", *paths)
 
+    def prove(self, *targets: StrPath, **options: Unpack[CheckOptions]) -> Report:
+        return self._run("prove", *_option_words(options, CheckOptions.__optional_keys__), "--", *targets)
+
     def close(self) -> None:
         """Ends the `kwitness` process. A later call starts another."""
         process, self._process = self._process, None
