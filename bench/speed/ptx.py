@@ -27,9 +27,12 @@ def measure() -> list[Goal]:
         compiler = ["g++", "-std=c++20", "-O2", "-fno-tree-vectorize"]
         subprocess.run([*compiler, KERNELS / "host_loops.cc", "-o", "loops"], cwd=folder, check=True)
         loops = times_printed_by(["./loops"], folder)
-        ours = times_printed_by([KWITNESS, "check", KERNELS / "timed.cu", "--seed", 1, "--cases", CASES], folder)
+        files = KERNELS / "timed.cu", KERNELS / "tensor_cores.cu"
+        ours = times_printed_by([KWITNESS, "check", *files, "--seed", 1, "--cases", CASES], folder)
     print_table(
         ["CUDA launch", "kwitness, ms", "Host loop, ms"],
         ([name, f"{1e3 * ours[name]:.2f}", f"{1e3 * loops[name]:.2f}"] for name in loops),
     )
-    return [Goal(f"A CUDA {name}, times the host loop", ours[name] / loops[name], most=30) for name in loops]
+    print_table(["Tensor cores", "kwitness, ms"], ([name, f"{1e3 * ours[name]:.2f}"] for name in ("mma", "wgmma")))
+    goals = [Goal(f"A CUDA {name}, times the host loop", ours[name] / loops[name], most=30) for name in loops]
+    return [*goals, Goal("A matmul with wgmma, times one with mma", ours["wgmma"] / ours["mma"], most=3)]

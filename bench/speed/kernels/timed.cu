@@ -1,18 +1,9 @@
 // Textbook kernels whose launchers print how long they took.
 #include <cmath>
-#include <cstdio>
-#include <ctime>
+
+#include "timer.cuh"
 
 constexpr int TILE = 16, THREADS = 128;
-
-struct Timer {
-  const char* name;
-  clock_t start = clock();
-  ~Timer() {
-    cudaDeviceSynchronize();
-    printf("seconds %s %f\n", name, double(clock() - start) / CLOCKS_PER_SEC);
-  }
-};
 
 // A tree in shared memory. Every thread gets the result.
 template <typename Combine>
