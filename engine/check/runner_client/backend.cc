@@ -15,7 +15,7 @@ std::unique_ptr<Backend> MakeBackend(const Contract& contract, DeviceKind device
   }
   if (device == DeviceKind::kCuda) capability = RequireGpu().capability;
   if (contract.host == HostLanguage::kCuda) {
-    return std::make_unique<CudaBackend>(contract, device, capability, flags);
+    return std::make_unique<CudaBackend>(contract, device, capability, flags, server.python());
   }
   // Without either, Python finds a home of its own, whose cache is left alone.
   if (!(Variable("HOME") + Variable("XDG_CACHE_HOME")).empty()) {

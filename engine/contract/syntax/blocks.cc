@@ -7,8 +7,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iomanip>
 #include <optional>
 #include <span>
+#include <sstream>
 #include <string_view>
 
 #include "engine/contract/syntax/draft.h"
@@ -96,6 +98,7 @@ bool IsFloorDivision(std::string_view text, Tokens tokens, size_t at) {
 bool LooksLikeContractLine(std::string_view text) {
   const std::vector<Token> tokens = Tokenize(text);
   if (tokens.size() < 3) return false;
+  if (IsSourcesLine(text)) return true;
   const Token& first = tokens[0];
   const Token& third = tokens[2];
   const auto all_from = [&](size_t start, auto matches) {
@@ -286,6 +289,14 @@ class BlockFinder {
 };
 
 }  // namespace
+
+bool IsSourcesLine(std::string_view text) {
+  std::istringstream words{std::string(text)};
+  std::string keyword, file;
+  words >> keyword >> std::quoted(file, '"', '\0');
+  if (file.ends_with(',')) file.pop_back();
+  return Lowercase(keyword) == "sources" && IsCudaFile(file);
+}
 
 std::vector<Block> FindBlocks(std::string_view text, Syntax syntax, const std::string& file) {
   const std::string clean = NormalizeText(text);

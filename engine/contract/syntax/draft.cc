@@ -1,6 +1,10 @@
 #include "engine/contract/syntax/draft.h"
 
+#include <algorithm>
+#include <filesystem>
+#include <iomanip>
 #include <span>
+#include <sstream>
 #include <utility>
 
 #include "engine/contract/solve/arithmetic.h"
@@ -160,6 +164,22 @@ void SetFunction(std::string_view keyword, Statement statement, TokenStream& tok
   function = ParseFunctionName(Verbatim(statement, tokens, "the name of a function"), launcher);
 }
 
+void AddSources(const Line& line, Contract& contract) {
+  if (contract.host != HostLanguage::kCuda) {
+    FailAt(line.where, "'sources' is for a CUDA launcher; Python names its own, as in load()");
+  }
+  std::istringstream words(line.text);
+  for (std::string word; words >> std::quoted(word, '"', '\0');) {
+    if (word.ends_with(',')) word.pop_back();
+    if (word.empty()) continue;
+    std::ranges::replace(word, '\\', '/');
+    const SourceLocation where = line.At(std::min(line.text.find(word), line.text.size()));
+    if (!IsCudaFile(word)) FailAt(where, "expected a file that ends in .cu, .cc or .cpp");
+    const auto file = (std::filesystem::path(where.file).parent_path() / word).lexically_normal();
+    contract.sources.push_back({file, where});
+  }
+}
+
 void AddTry(TokenStream& tokens, Draft& draft) {
   TryDraft& line = draft.tries.emplace_back(TryDraft{.where = tokens.Where()});
   do {
@@ -195,9 +215,9 @@ void AddConstraints(TokenStream& tokens, Contract& contract) {
 
 [[noreturn]] void RefuseKeyword(const TokenStream& tokens) {
   const std::string_view word = tokens.Peek().text;
-  const std::vector<std::string> keywords = {"in",        "inout", "out",      "ref",
-                                             "call",      "grad",  "upstream", "build",
-                                             "precision", "setup", "reset",    "try"};
+  const std::vector<std::string> keywords = {"in",    "inout",    "out",    "ref",       "call",
+                                             "grad",  "upstream", "build",  "precision", "setup",
+                                             "reset", "try",      "sources"};
   constexpr std::pair<std::string_view, std::string_view> kLongForms[] = {
       {"input", "in"}, {"output", "out"}, {"reference", "ref"}, {"gradient", "grad"}};
   for (const auto& [long_form, keyword] : kLongForms) {
@@ -217,6 +237,10 @@ void AddStatement(Statement statement, Draft& draft) {
   Contract& contract = draft.contract;
   const Token& first = tokens.Peek();
   const Token& second = tokens.Peek(1);
+  if (IsSourcesLine(statement[0].text)) {
+    tokens.Take();
+    return AddSources(Verbatim(statement, tokens, "a file"), contract);
+  }
   if (first.IsPlainName() && second.Is("in") && !tokens.Peek(2).Is(":")) {
     return draft.choices.push_back(ParseChoices(tokens));
   }

@@ -21,6 +21,9 @@ struct Block {
 // Finds where each contract begins and ends. Throws UserError.
 std::vector<Block> FindBlocks(std::string_view text, Syntax syntax, const std::string& file);
 
+// Whether the line is the word `sources` and then a source file. A dim may have that name too.
+bool IsSourcesLine(std::string_view text);
+
 struct Mention {
   std::string name;
   SourceLocation where;

@@ -125,7 +125,8 @@ std::vector<SourceLine> SplitLines(std::string_view text, Syntax syntax) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
-    lines.push_back(scanner.InsideLiteral() ? SourceLine{} : Classify(line, syntax));
+    lines.push_back(scanner.InsideLiteral() ? SourceLine{.starts_in_literal = true}
+                                            : Classify(line, syntax));
     lines.back().number = static_cast<int>(lines.size());
     if (syntax != Syntax::kSidecar) scanner.Scan(line);
   }

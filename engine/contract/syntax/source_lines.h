@@ -17,8 +17,9 @@ struct SourceLine {
   Kind kind = Kind::kCode;
   std::string_view text;  // A comment's, without its marks or the space around it.
   int number = 0;
-  int column = 0;  // Of `text`, in bytes.
-  int indent = 0;  // The width of what precedes `text`, with tabs expanded.
+  int column = 0;                  // Of `text`, in bytes.
+  int indent = 0;                  // The width of what precedes `text`, with tabs expanded.
+  bool starts_in_literal = false;  // A string, or in C++ a block comment, is open before it.
 };
 
 // UTF-8 without a byte order mark, with \n ending each line and plain spaces for no-break ones.

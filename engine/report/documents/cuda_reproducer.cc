@@ -203,6 +203,9 @@ std::string CudaReproducerCommand(const ReportData& data, const fs::path& file,
   for (const fs::path& folder : data.nvcc.include_folders) {
     flags += " -I" + (folder.is_absolute() ? ShellWord(folder.string()) : word(folder));
   }
+  for (const LinkedSource& source : data.contract.value().sources) {
+    if (source.file != data.contract.value().launcher.file) flags += " " + word(source.file);
+  }
   return fmt::format("nvcc {0} {1} -o {2} && {2}", flags, word(file),
                      word(fs::path(file).replace_extension()));
 }

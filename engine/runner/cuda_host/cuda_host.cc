@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "engine/runner/cuda_host/reference.h"
+#include "engine/runner/cuda_runtime/fat_binary.h"
 
 namespace kwitness::cuda {
 namespace {
@@ -43,6 +44,12 @@ void CudaHost::Abandon(Stop stop) {
   device.run().End(std::move(stop));
   device.status().spent = true;
   siglongjmp(way_out, 1);
+}
+
+ptx::Module& CudaHost::ModuleOf(const void* fat_binary) {
+  // The shim is linked first, and so registers first. Others are those of `sources`.
+  if (fat_binary == RegisteredFatBinaries().front()) return *module;
+  return *runtime.modules.OfFatBinary(fat_binary).module;
 }
 
 void CudaHost::LeaveUsersCode() {

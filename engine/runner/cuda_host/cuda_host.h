@@ -19,7 +19,7 @@ struct CudaHost final : Host, CoveredCode {
   [[noreturn]] void Abandon(Stop stop);
 
   const SourceLocation& Caller() override { return code.Caller(); }
-  ptx::Module& ModuleOf(const void* /*fat_binary*/) override { return *module; }
+  ptx::Module& ModuleOf(const void* fat_binary) override;
   void LeaveUsersCode() override;
   bool passes_host_addresses() const override { return false; }
   bool handles_page_faults() const override { return true; }
@@ -31,7 +31,7 @@ struct CudaHost final : Host, CoveredCode {
   Device device;
   Runtime runtime;
   HostCode code;
-  ptx::Module* module = nullptr;  // The file's one module, from the PTX that nvcc left beside it.
+  ptx::Module* module = nullptr;  // The shim's, from the PTX that nvcc left beside it.
   sigjmp_buf way_out{};
 };
 

@@ -101,12 +101,15 @@ KWITNESS_EXPORT void __wrap_abort() { Fail(findings::Aborts(CallingLine())); }
 // Each function that the user's library lacks is replaced by a stub that calls this.
 KWITNESS_EXPORT void kwitness_missing(const char* name) {
   CudaHost& host = TheHost();
-  const bool is_cudas =
-      std::string_view(name).starts_with("cu") || std::string_view(name).starts_with("__cu");
-  const std::string message =
-      is_cudas ? fmt::format("it calls {}, which kwitness does not model", name)
-               : fmt::format("it calls {}, which neither the file nor its headers define",
-                             Demangled(name));
+  const std::string_view called = name;
+  std::string message =
+      fmt::format("it calls {}, which is in no file of the contract; a `sources` line adds one",
+                  Demangled(name));
+  if (called.starts_with("cu") || called.starts_with("__cu"))
+    message = fmt::format("it calls {}, which kwitness does not model", name);
+  // The light headers keep their tensors in Python.
+  if (called.starts_with("Py"))
+    message = "it makes a torch tensor; check such a launcher from Python, as an extension";
   host.Abandon({Stop::Cause::kUnsupported, {.message = message, .marks = {{host.Caller()}}}});
 }
 

@@ -53,8 +53,8 @@ Timing ReadOutput(const std::string& output) {
 CudaTimer::CudaTimer(const Contract& contract, int capability, const NvccFlags& flags)
     : contract_(contract),
       variants_(VariantsOf(contract, CallOf(contract))),
-      compiled_(CompileProgram(WriteBareShim(contract, CallOf(contract), variants_), kCudaTimerMain,
-                               capability, flags, contract.where)) {}
+      compiled_(
+          CompileProgram(WriteBareShim(contract), kCudaTimerMain, capability, flags, contract)) {}
 
 Timing CudaTimer::Time(const Staging& staging, const StagedInput& staged) const {
   const Input& input = staged.input;

@@ -206,7 +206,9 @@ class _Build:
             return {"needs_real_headers": True}
         if self.kind is not Kind.ON_GPU:
             runner = ctypes.PyDLL(native.LIBRARY)
-            missing = sorted(name for name in imported if _NVIDIAS_FUNCTION.match(name) and not hasattr(runner, name))
+            wanted = sorted(name for name in imported if _NVIDIAS_FUNCTION.match(name) and not hasattr(runner, name))
+            missing = [name for name in wanted if not hasattr(runner, f"__wrap_{name}")]
+            inputs += [f"-Wl,--wrap={name}" for name in wanted if name not in missing]
             stubs = "".join(f'int {name}(void) {{ return kwitness_missing("{name}"); }}\n' for name in missing)
             (folder / "stubs.c").write_text(f"int kwitness_missing(const char*);\n{stubs}")
             inputs += ["-fPIC", "-fexceptions", "-xc", "stubs.c", "-xnone"] if missing else []

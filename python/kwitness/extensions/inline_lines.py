@@ -3,7 +3,7 @@
 The strings may have been joined, formatted, dedented or read from a file, so lines are matched by their text.
 """
 
-import difflib
+import collections
 import linecache
 import re
 import traceback
@@ -16,6 +16,8 @@ from kwitness.extensions import cache
 from kwitness.extensions.recipe import quoted
 
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".cpp", ".cc", ".h", ".hpp", ".py")
+_LOOK_AHEAD = 200
+_MOST_PLACES = 100
 _MOST_NEIGHBOURS = 200
 _LARGEST_NEIGHBOUR = 1 << 20
 _STRING_MARKS = re.compile(r"""^.*?(?:\"\"\"|''')(?=.*[;{#])|(?:\"\"\"|''').*$""")
@@ -33,18 +35,27 @@ def _essence(line: str) -> str:
 
 
 def _match(lines: Sequence[str], file: str) -> _Match:
+    """Follows the file for as long as it agrees, and else jumps to where the most of what comes next does."""
     theirs = [*map(_essence, linecache.getlines(file))]
-    numbers: list[int | None] = [None] * len(lines)
-    weight = 0
-    for kind, first, end, their_first, their_end in difflib.SequenceMatcher(None, lines, theirs, False).get_opcodes():
-        if kind == "equal":
-            weight += sum(map(len, lines[first:end]))
-            numbers[first:end] = range(their_first + 1, their_end + 1)
-        elif kind == "replace":
-            # A line with a field in it differs, but stands beside those that do not.
-            at_start = first == 0 and end < len(lines)
-            start = max(their_end - (end - first), their_first) if at_start else their_first
-            numbers[first:end] = [min(start + i + 1, their_end) for i in range(end - first)]
+    places = collections.defaultdict(list)
+    for place, line in enumerate(theirs):
+        places[line].append(place)
+
+    def agreement(start: int, place: int) -> int:
+        pairs = zip(lines[start : start + _LOOK_AHEAD], theirs[place : place + _LOOK_AHEAD], strict=False)
+        return sum(len(ours) for ours, other in pairs if ours == other)
+
+    numbers: list[int | None] = []
+    weight, at = 0, None
+    for start, line in enumerate(lines):
+        if at is None or theirs[at : at + 1] != [line]:
+            # A brace or a blank line could be anywhere. A line with a field in it is nowhere, and stays in step.
+            near = range(at, at + 3) if at is not None else ()
+            found = [place for place in places[line] if len(line) > 3 or place in near][:_MOST_PLACES]
+            at = max(found, key=lambda place: (agreement(start, place), place in near), default=at)
+        weight += len(line) if at is not None and theirs[at : at + 1] == [line] else 0
+        at = None if at is None else min(at + 1, len(theirs))
+        numbers.append(at)
     return _Match(weight, file, numbers)
 
 
@@ -72,7 +83,7 @@ def _best_match(text: str) -> _Match | None:
         files = _neighbours(callers[0], max(map(str.strip, text.split("\n")), key=len))
         best = max((best, *(_match(lines, file) for file in files)), key=lambda match: match.weight)
     # Even a loose match is a better place than a file in the cache.
-    return best if best is not None and best.weight >= enough / 2 else None
+    return best if best is not None and best.weight > enough / 2 else None
 
 
 def placed(text: str, name: str) -> str:

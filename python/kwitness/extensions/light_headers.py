@@ -1,19 +1,13 @@
-"""Writes the folder that puts the light headers, which are in include/, in the place of torch's for one file.
-
-`python -m kwitness.extensions.light_headers FILE FOLDER...` does so for the engine, which compiles a raw launcher's
-file itself. It prints the folders to search, one on each line.
-"""
+"""Writes the folder that puts the light headers, which are in include/, in the place of torch's for one file."""
 
 import functools
 import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kwitness.extensions import aten_declarations, cache, toolchain
-from kwitness.extensions.recipe import quoted
 
 OWN_FOLDER = Path(__file__).parent / "include"
 # As KWITNESS_LEVEL in include/kwitness/errors.h.
@@ -153,14 +147,16 @@ def write(folder: Path, usage: Usage, level: int, with_python: bool = True) -> l
     return [folder, OWN_FOLDER, *toolchain.torch_includes()]
 
 
-def _main(file: str, *folders: str) -> None:
-    usage = scan(f"#include {quoted(os.path.abspath(file))}", [*map(os.path.abspath, folders)])
-    search = toolchain.torch_includes()
-    if are_available() and not usage.uses_stable_abi:
-        key = ["headers", version(), _texts(usage, FULLEST, with_python=False)]
-        search = cache.product(key, lambda at: {"search": [*map(str, write(at, usage, FULLEST, False))]})[1]["search"]
-    print(*search, toolchain.python_includes(), sep="\n")
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+def main(descriptor: int, *paths: str) -> None:
+    """Answers engine/check/runner_client/cuda/torch_headers.cc. The paths are files, and folders for their headers."""
+    includes = "".join(f'#include "{path}"\n' for path in paths if os.path.isfile(path))
+    try:
+        usage = scan(includes, [path for path in paths if os.path.isdir(path)])
+        search = toolchain.torch_includes()
+        if are_available() and not usage.uses_stable_abi:
+            key = ["headers", version(), _texts(usage, FULLEST, with_python=False)]
+            search = cache.product(key, lambda at: {"found": [*map(str, write(at, usage, FULLEST, False))]})[1]["found"]
+        answer = "\n".join(map(str, [*search, toolchain.python_includes()]))
+    except toolchain.Unavailable as gap:
+        answer = str(gap)
+    os.write(descriptor, os.fsencode(answer))

@@ -148,7 +148,8 @@ def _in_place_of(original: Any, load: Any) -> Any:
         except TypeError as error:
             raise refusal(TypeError(f"{original.__name__}() {error}")) from None
         given.apply_defaults()
-        if (key := repr(given.arguments)) not in _loaded:
+        files = [toolchain.identity(os.path.abspath(file)) for file in _as_list(given.arguments.get("sources"))]
+        if (key := repr((given.arguments, files))) not in _loaded:
             _loaded[key] = load(**given.arguments)
         return _loaded[key]
 

@@ -4,6 +4,7 @@ import _imp
 import ctypes
 import importlib.util
 from collections.abc import Callable
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -30,8 +31,8 @@ def load(
     before = _registered()
     module = None
     if is_python_module:
-        # Not through the loader, whose modules the stand-in takes for ones that it cannot run.
-        module = _imp.create_dynamic(importlib.util.spec_from_file_location(name, path))  # type: ignore[arg-type]
+        # Not by the loader's exec_module, where the stand-in would take it for one that it cannot run.
+        module = importlib.util.module_from_spec(ModuleSpec(name, ExtensionFileLoader(name, path), origin=path))
         _imp.exec_dynamic(module)
         foreign.guard_members(module, name, guard)
     else:

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
-extern "C" int cublasCreate_v2(void** handle);
+extern "C" int cublasLtCreate(void** handle);
 void defined_elsewhere(int n);
 
 #define LAUNCHER(name)                                      \
@@ -248,7 +248,7 @@ LAUNCHER(launches_for_ever) {
 
 LAUNCHER(calls_cublas) {
   void* handle;
-  return cudaError_t(cublasCreate_v2(&handle));
+  return cudaError_t(cublasLtCreate(&handle));
 }
 
 LAUNCHER(destroys_a_texture) { return cudaDestroyTextureObject(0); }

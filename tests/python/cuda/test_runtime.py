@@ -89,7 +89,7 @@ def test_a_long_second_grid_axis_within_the_bounds_rejects(check):
 @pytest.mark.parametrize(
     ("launcher", "name"),
     [
-        ("calls_cublas", "cublasCreate_v2"),
+        ("calls_cublas", "cublasLtCreate"),
         ("destroys_a_texture", "cudaDestroyTextureObject"),
         ("calls_another_file", "defined_elsewhere(int)"),
     ],

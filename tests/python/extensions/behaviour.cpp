@@ -24,7 +24,7 @@ std::vector<Tensor> arithmetic(Tensor x, const Tensor& w) {
   return {2 - x * x / 3,
           x.sum(1),
           x.var(0),
-          torch::softmax(x, -1).mean({0, 1}, true),
+          torch::softmax(x, -1).mean({-2, -1}, true),
           std::get<1>(x.max(1)),
           torch::cat({x, w}).slice(0, 1, 5, 2),
           x.index({"...", Slice(None, None, 2)}),

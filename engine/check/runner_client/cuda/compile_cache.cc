@@ -1,6 +1,8 @@
 #include "engine/check/runner_client/cuda/compile_cache.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -29,10 +31,21 @@ fs::path NewFolderIn(const fs::path& parent) {
                   {parent});
 }
 
+// Jobs whose contracts share a compile wait for the first of them. Where a disk has no locks, each
+// compiles for itself.
+Descriptor AwaitTurn(const fs::path& home) {
+  std::error_code ignored;
+  fs::create_directories(home, ignored);
+  Descriptor lock(open(home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
+  return lock;
+}
+
 }  // namespace
 
 Compiled CompileOnce(const std::string& key, const Compile& compile) {
   const fs::path home = CacheFolder("cuda") / fmt::format("{:016x}", Hash(key));
+  const Descriptor turn = AwaitTurn(home);
   Lookups lookups = ReadLookups(home / "inputs");
   fs::path product = ProductFolder(home, lookups);
   std::error_code ignored;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,10 @@ namespace kwitness::inline runner_client {
 
 class CudaBackend : public Backend {
  public:
-  // Compiles the contract's file, unless the cache has it. Throws UserError.
+  // Compiles the contract's file, unless the cache has it. `python` is asked for torch's headers if
+  // the file includes them. Throws UserError.
   CudaBackend(const Contract& contract, DeviceKind device, int capability, const NvccFlags& flags,
-              Optimizer optimizer = Optimizer::kOn);
+              const std::filesystem::path& python, Optimizer optimizer = Optimizer::kOn);
 
   Subprocess Spawn(std::span<const int, 3> descriptors) const override;
   Bytes Encode(const Request& request) const override;
@@ -24,6 +26,7 @@ class CudaBackend : public Backend {
  private:
   const Contract& contract_;
   std::vector<Variant> variants_;
+  size_t first_variant_ = 0;  // Those before it in the shim belong to other contracts.
   std::vector<std::string> runner_arguments_;
   Descriptor cache_hold_;
   std::unique_ptr<CudaBackend> unoptimized_;

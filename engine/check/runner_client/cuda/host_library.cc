@@ -27,13 +27,20 @@ std::set<std::string> MissingFunctions(const std::string& relocations) {
   return missing;
 }
 
-std::string Stubs(const std::set<std::string>& missing) {
+std::string Stubs(const std::set<std::string>& missing, DeviceKind device) {
   std::string stubs = "void kwitness_missing(const char*);\n";
   for (int number = 0; const std::string& name : missing) {
+    stubs +=
+        fmt::format("static void stub{}(void) {{ kwitness_missing(\"{}\"); }}\n", number, name);
+    std::string chosen = fmt::format("stub{}", number);
+    if (device == DeviceKind::kCpu && name.starts_with("cublas")) {
+      stubs += fmt::format("void __wrap_{}(void) __attribute__((weak));\n", name);
+      chosen = fmt::format("__wrap_{0} ? __wrap_{0} : {1}", name, chosen);
+    }
     stubs += fmt::format(
-        "void stub{0}(void) __asm__(\"{1}\");\nvoid stub{0}(void) {{ kwitness_missing(\"{1}\"); "
-        "}}\n",
-        number++, name);
+        "static void* choose{0}(void) {{ return {2}; }}\n"
+        "void entry{0}(void) __asm__(\"{1}\") __attribute__((ifunc(\"choose{0}\")));\n",
+        number++, name, chosen);
   }
   return stubs;
 }

@@ -6,14 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/target_options.h"
+
 namespace kwitness::inline runner_client {
 
 // From `readelf -rW`: the functions that the library calls and nothing defines, such as cuBLAS's.
 std::set<std::string> MissingFunctions(const std::string& relocations);
 
 // C source with a stub for each missing function. The runner's own definitions take precedence, so
-// a stub runs only for a call that kwitness lacks.
-std::string Stubs(const std::set<std::string>& missing);
+// a stub runs only for a call that kwitness lacks. On the stand-in, a function of cuBLAS's is the
+// runner's __wrap_NAME if it has that.
+std::string Stubs(const std::set<std::string>& missing, DeviceKind device);
 
 // The text of kCudaLibrariesFile. `toolkit` is the folder above nvcc's.
 std::string ToolkitLibraries(const std::set<std::string>& missing,

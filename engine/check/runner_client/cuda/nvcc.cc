@@ -65,6 +65,17 @@ std::string PtxCode(int capability, std::string_view suffix = "") {
   return fmt::format("-gencode=arch=compute_{0}{1},code=compute_{0}{1}", capability, suffix);
 }
 
+// A file for each source, which includes it. Sources of one name would share nvcc's scratch files.
+Words WriteSources(const std::vector<std::string>& sources, const fs::path& folder) {
+  Words files;
+  for (const fs::path source : sources) {
+    const char* suffix = source.extension() == ".cu" ? "cu" : "cpp";
+    files.push_back(folder / fmt::format("source{}.{}", files.size(), suffix));
+    WriteTextFile(files.back(), fmt::format("#include \"{}\"\n", source.string()));
+  }
+  return files;
+}
+
 // `folder` has shim.cu and the flags, and takes what is made of them.
 Words CompileCommand(const fs::path& nvcc, const fs::path& folder, const Words& options) {
   Words words = {nvcc,
@@ -105,8 +116,10 @@ std::vector<std::string> LibraryFolders(const Lookups& lookups) {
   std::set<std::string> folders = {kShimName, "/usr/include/", "/usr/lib/"};
   for (const auto& [kind, input] : lookups) {
     if (kind != LookupKind::kRead) continue;
-    // The toolkit's headers, CCCL where it lies apart from them, and the C++ library's.
-    for (const std::string_view sign : {"/cuda_runtime.h", "/cuda/std/", "/include/c++/"}) {
+    // The toolkit's headers, CCCL where it lies apart from them, the C++ library's, torch's, and
+    // ours in the place of torch's.
+    for (const std::string_view sign : {"/cuda_runtime.h", "/cuda/std/", "/include/c++/",
+                                        "/torch/headeronly/", "/kwitness/errors.h"}) {
       const size_t at = input.rfind(sign);
       if (at == std::string::npos) continue;
       const fs::path folder =
@@ -125,11 +138,6 @@ void LogUsersFiles(const Lookups& lookups, const fs::path& nvcc) {
     if (lookup.IsOfFile() && !IsUnderAny(lookup.name, installed)) LogSource(lookup.name);
   }
 }
-
-struct ToolError : UserError {
-  ToolError(const UserError& error, std::string all) : UserError(error), output(std::move(all)) {}
-  std::string output;  // The tool's own words.
-};
 
 std::string RunTool(const Words& words, const fs::path& folder, const SourceLocation& contract,
                     const Environment& environment = {}) {
@@ -176,10 +184,10 @@ void BuildLibrary(Words command, int capability, const Recording& recording,
 
 // Has ptxas build the PTX as it would for the GPU, and gives what it says of each kernel. Too much
 // shared or constant data is left for a launch to refuse.
-std::string MeasureKernels(const fs::path& nvcc, const Recording& recording,
+std::string MeasureKernels(const fs::path& nvcc, const fs::path& file, const Recording& recording,
                            const SourceLocation& contract) {
   const fs::path scratch = recording.alias() / kScratchFolder;
-  std::ifstream ptx(scratch / kCudaPtxFile);
+  std::ifstream ptx(file);
   std::string target;
   while (std::getline(ptx, target) && !target.starts_with(".target ")) continue;
   std::istringstream(target) >> target >> target;
@@ -187,7 +195,7 @@ std::string MeasureKernels(const fs::path& nvcc, const Recording& recording,
                  "-cubin",
                  "-arch=" + target.substr(0, target.find(',')),
                  "--resource-usage",
-                 scratch / kCudaPtxFile,
+                 file,
                  "-o",
                  scratch / "shim.cubin"};
   for (;;) {
@@ -224,13 +232,8 @@ Lookups WholeLookups(const Recording& recording) {
 // The file's own `main` is dropped, with whatever only it calls.
 Words LinkCommand(const fs::path& nvcc, const fs::path& folder,
                   const std::string& undefined_symbols) {
-  Words words = {nvcc,
-                 folder / "shim.o",
-                 folder / "main.cc",
-                 "--no-device-link",
-                 "-o",
-                 folder / "program",
-                 "-Xlinker=--wrap=main,--gc-sections"};
+  Words words = {nvcc, folder / "main.cc", "--no-device-link",
+                 "-o", folder / "program", "-Xlinker=--wrap=main,--gc-sections"};
   std::istringstream symbols(undefined_symbols);
   std::istringstream libraries(ToolkitLibraries({std::istream_iterator<std::string>(symbols), {}},
                                                 nvcc.parent_path().parent_path()));
@@ -245,13 +248,27 @@ Words LinkCommand(const fs::path& nvcc, const fs::path& folder,
 
 }  // namespace
 
+std::vector<std::string> LinkedSources(const Contract& contract) {
+  std::set<fs::path> seen = {AbsolutePath(contract.launcher.file)};
+  std::vector<std::string> files;
+  for (const auto& [file, where] : contract.sources) {
+    if (!fs::is_regular_file(file)) throw UserError("there is no file " + DisplayPath(file), where);
+    if (seen.insert(AbsolutePath(file)).second) files.push_back(SourcePath(file));
+    if (!files.empty() && files.back().find_first_of("\"\n") != std::string::npos)
+      throw UserError("nvcc cannot compile a file with a quotation mark in its path", where);
+  }
+  return files;
+}
+
 CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capability,
-                         const NvccFlags& flags, Optimizer optimizer,
-                         const SourceLocation& contract) {
+                         const NvccFlags& flags, Optimizer optimizer, const Contract& linked) {
+  const SourceLocation& contract = linked.where;
+  const std::vector<std::string> sources = LinkedSources(linked);
   const fs::path nvcc = FindNvcc(contract);
   const Words options = LibraryOptions(device, capability, flags, optimizer);
   const std::string flags_file = FlagsFile(flags);
-  const std::string key = CacheKey(nvcc, options, flags_file + "\n" + shim);
+  const std::string key = CacheKey(
+      nvcc, options, fmt::format("{}\n{}\n{}", flags_file, fmt::join(sources, "\n"), shim));
 
   Compiled compiled = CompileOnce(key, [&](const fs::path& folder) {
     const auto run = [&](const Words& words) { return RunTool(words, folder, contract); };
@@ -259,7 +276,10 @@ CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capabil
     const fs::path scratch = recording.alias() / kScratchFolder;
     WriteTextFile(folder / "shim.cu", shim);
     WriteTextFile(folder / "flags", flags_file);
-    BuildLibrary(CompileCommand(nvcc, recording.alias(), options), capability, recording, contract);
+    const Words others = WriteSources(sources, recording.alias());
+    Words command = CompileCommand(nvcc, recording.alias(), options);
+    Append(command, others);
+    BuildLibrary(command, capability, recording, contract);
     const std::set<std::string> missing =
         MissingFunctions(run({"readelf", "-rW", kCudaLibraryFile}));
     // Only the compiler needs no GPU.
@@ -269,12 +289,21 @@ CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capabil
     });
     WriteTextFile(folder / kCudaLibrariesFile,
                   ToolkitLibraries(called, nvcc.parent_path().parent_path()));
-    WriteTextFile(scratch / "stubs.c", Stubs(missing));
+    WriteTextFile(scratch / "stubs.c", Stubs(missing, device));
     run({"gcc", "-shared", "-fPIC", "-fexceptions", scratch / "stubs.c", "-o", kCudaStubsFile});
     // Unoptimised code takes registers that no GPU would be asked for.
     const bool measures = device == DeviceKind::kCpu && optimizer == Optimizer::kOn;
-    WriteTextFile(folder / kCudaResourcesFile,
-                  measures ? MeasureKernels(nvcc, recording, contract) : "");
+    std::string resources;
+    if (measures) resources = MeasureKernels(nvcc, scratch / kCudaPtxFile, recording, contract);
+    for (const fs::path other : others) {
+      if (other.extension() != ".cu") continue;
+      const fs::path ptx = scratch / other.filename().replace_extension("ptx");
+      if (measures) resources += MeasureKernels(nvcc, ptx, recording, contract);
+      // On a real GPU the PTX is only searched for the precision that it uses.
+      if (device == DeviceKind::kCuda)
+        std::ofstream(scratch / kCudaPtxFile, std::ios::app) << std::ifstream(ptx).rdbuf();
+    }
+    WriteTextFile(folder / kCudaResourcesFile, resources);
     fs::rename(scratch / kCudaPtxFile, folder / kCudaPtxFile);
     Lookups lookups = WholeLookups(recording);
     std::vector<std::string> not_the_users = LibraryFolders(lookups);
@@ -292,21 +321,33 @@ CompiledShim CompileShim(const std::string& shim, DeviceKind device, int capabil
 }
 
 Compiled CompileProgram(const std::string& shim, std::string_view main, int capability,
-                        const NvccFlags& flags, const SourceLocation& contract) {
+                        const NvccFlags& flags, const Contract& linked) {
+  const SourceLocation& contract = linked.where;
+  const std::vector<std::string> sources = LinkedSources(linked);
   const fs::path nvcc = FindNvcc(contract);
   const Words options = {"-c", NativeCode(capability), "-O3", "-Xcompiler=-ffunction-sections"};
   const std::string flags_file = FlagsFile(flags);
-  const std::string key = CacheKey(nvcc, options, flags_file + shim + std::string(main));
+  const std::string key = CacheKey(
+      nvcc, options, fmt::format("{}{}{}{}", flags_file, fmt::join(sources, "\n"), shim, main));
   return CompileOnce(key, [&](const fs::path& folder) {
     const Recording recording(folder);
     WriteTextFile(folder / "shim.cu", shim);
     WriteTextFile(folder / "main.cc", std::string(main));
     WriteTextFile(folder / "flags", flags_file);
-    Words compile = CompileCommand(nvcc, recording.alias(), options);
-    compile.insert(compile.end(), {"-o", recording.alias() / "shim.o"});
-    RunNvcc(compile, recording, contract);
-    const std::string undefined = RunTool({"nm", "-u", "shim.o"}, folder, contract);
-    RunNvcc(LinkCommand(nvcc, recording.alias(), undefined), recording, contract);
+    Words files = WriteSources(sources, recording.alias());
+    files.insert(files.begin(), recording.alias() / "shim.cu");
+    Words objects;
+    for (const std::string& file : files) {
+      Words compile = CompileCommand(nvcc, recording.alias(), options);
+      compile[1] = file;
+      compile.insert(compile.end(), {"-o", objects.emplace_back(file + ".o")});
+      RunNvcc(compile, recording, contract);
+    }
+    Words list = {"nm", "-u"};
+    Append(list, objects);
+    Words link = LinkCommand(nvcc, recording.alias(), RunTool(list, folder, contract));
+    link.insert(link.begin() + 1, objects.begin(), objects.end());
+    RunNvcc(link, recording, contract);
     return WholeLookups(recording);
   });
 }

@@ -152,23 +152,15 @@ std::string Function(const Contract& contract, const Call& call, const Variant& 
       call.text.ends_with('}') ? "" : ", kwitness_status", InShim());
 }
 
-// The entry point that runs the reference. Its slots point to the host.
-std::string ReferenceEntry(const Contract& contract, const Call& call,
-                           const std::vector<Variant>& variants) {
-  if (!contract.reference) return "";
-  const std::string at_reference = At(contract.reference->where);
-  const std::string statements = ReferenceCall(contract, call);
-  std::string cases;
-  for (size_t number = 0; number < variants.size(); ++number) {
-    cases += fmt::format("if (kwitness_variant == {}) {{\n{}{}{}{}}}\n", number,
-                         Declarations(contract, variants[number]).text() +
-                             StreamDeclaration(contract, call, "nullptr"),
-                         at_reference, statements, InShim());
-  }
+// Runs the reference. Its slots point to the host.
+std::string ReferenceFunction(const Contract& contract, const Call& call, const Variant& variant,
+                              size_t number) {
   return fmt::format(
-      "{}{}{}extern \"C\" __attribute__((visibility(\"default\"))) void kwitness_reference("
-      "unsigned kwitness_variant, const kwitness_shim::Slot* kwitness_slots) {{\n{}}}\n",
-      at_reference, ReferenceDeclaration(contract), InShim(), cases);
+      "{}static void kwitness_reference_{}(const kwitness_shim::Slot* kwitness_slots) "
+      "{{\n{}{}{}{}}}\n",
+      InShim(), number,
+      Declarations(contract, variant).text() + StreamDeclaration(contract, call, "nullptr"),
+      At(contract.reference->where), ReferenceCall(contract, call), InShim());
 }
 
 std::string Include(const FunctionName& function) {
@@ -180,70 +172,87 @@ std::string Include(const FunctionName& function) {
   return fmt::format("{}#include \"{}\"\n", At(function.where), source);
 }
 
-std::string Includes(const Contract& contract) {
-  std::string sources = Include(contract.launcher);
-  if (contract.reference &&
-      AbsolutePath(contract.reference->file) != AbsolutePath(contract.launcher.file)) {
-    sources += Include(*contract.reference);
+std::string Includes(std::span<const ShimEntry> entries) {
+  const Contract& first = entries[0].contract;
+  std::string sources = Include(first.launcher);
+  if (first.reference && AbsolutePath(first.reference->file) != AbsolutePath(first.launcher.file)) {
+    sources += Include(*first.reference);
   }
   std::set<std::string_view> headers;
-  const auto note = [&](const TensorType& tensor) {
-    for (const DType type : ChoicesOf(tensor, contract)) headers.insert(CudaTypeOf(type).header);
-  };
-  for (const Parameter& parameter : contract.parameters) note(parameter.type);
-  for (const Output& output : contract.outputs) note(output.type);
-  for (const TypeVariable& type : contract.types) note({type.name});
+  for (const ShimEntry& entry : entries) {
+    const Contract& contract = entry.contract;
+    const auto note = [&](const TensorType& tensor) {
+      for (const DType type : ChoicesOf(tensor, contract)) headers.insert(CudaTypeOf(type).header);
+    };
+    for (const Parameter& parameter : contract.parameters) note(parameter.type);
+    for (const Output& output : contract.outputs) note(output.type);
+    for (const TypeVariable& type : contract.types) note({type.name});
+  }
   return fmt::format("{}{}#include <{}>\n", sources, InShim(), fmt::join(headers, ">\n#include <"));
 }
 
-// In the call, the contract's names hide the file's macros as they hide its variables.
-std::string Undefines(const auto&... lists) {
-  std::string text;
-  const auto add = [&](const auto& list) {
-    for (const auto& item : list) text += fmt::format("#undef {}\n", item.name);
+// In its own code, a contract's names hide the file's macros as they hide its variables.
+std::string WithoutMacros(const Contract& contract, const std::string& code) {
+  std::string before, after;
+  const auto hide = [&](const auto& list) {
+    for (const auto& item : list) {
+      before += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", item.name);
+      after += fmt::format("#pragma pop_macro(\"{}\")\n", item.name);
+    }
   };
-  (add(lists), ...);
-  return text;
+  hide(contract.parameters);
+  hide(contract.outputs);
+  hide(contract.dims);
+  hide(contract.types);
+  return before + code + after;
 }
 
-std::string ShimWith(std::string_view support, const Contract& contract, const Call& call,
-                     const std::vector<Variant>& variants) {
+std::string ShimWith(std::string_view support, std::span<const ShimEntry> entries) {
+  const bool has_reference = entries[0].contract.reference.has_value();
   // The support comes first, where the file's macros cannot reach it.
-  std::string shim =
-      InShim() + std::string(kShimSupport) + std::string(support) +
-      std::string(contract.reference ? kRealSupport : "") + Includes(contract) +
-      Undefines(contract.parameters, contract.outputs, contract.dims, contract.types);
-  std::string cases;
-  for (size_t number = 0; number < variants.size(); ++number) {
-    shim += Function(contract, call, variants[number], number);
-    cases += fmt::format(
-        "  if (kwitness_variant == {0}) kwitness_variant_{0}(kwitness_slots, kwitness_status);\n",
-        number);
+  std::string shim = InShim() + std::string(kShimSupport) + std::string(support) +
+                     std::string(has_reference ? kRealSupport : "") + Includes(entries);
+  std::string calls, references;
+  std::set<std::string> declared;
+  for (size_t number = 0; const auto& [contract, call, variants] : entries) {
+    std::string code;
+    if (has_reference && declared.insert(contract.reference->name).second)
+      code += At(contract.reference->where) + ReferenceDeclaration(contract) + "\n";
+    for (const Variant& variant : variants) {
+      code += Function(contract, call, variant, number);
+      if (has_reference) code += ReferenceFunction(contract, call, variant, number);
+      const std::string chosen = fmt::format("  if (kwitness_variant == {}) ", number);
+      calls +=
+          fmt::format("{}kwitness_variant_{}(kwitness_slots, kwitness_status);\n", chosen, number);
+      references += fmt::format("{}kwitness_reference_{}(kwitness_slots);\n", chosen, number++);
+    }
+    shim += WithoutMacros(contract, code);
   }
-  shim += ReferenceEntry(contract, call, variants);
-  return shim + fmt::format(
-                    "extern \"C\" __attribute__((visibility(\"default\"))) int kwitness_call("
-                    "unsigned kwitness_variant, const kwitness_shim::Slot* kwitness_slots) {{\n"
-                    "  kwitness_shim::Status kwitness_status;\n{}"
-                    "  return kwitness_status.kwitness_error;\n}}\n",
-                    cases);
+  constexpr std::string_view kEntry =
+      "extern \"C\" __attribute__((visibility(\"default\"))) {}(unsigned kwitness_variant, "
+      "const kwitness_shim::Slot* kwitness_slots) {{\n{}}}\n";
+  if (has_reference) shim += fmt::format(kEntry, "void kwitness_reference", references);
+  return shim + fmt::format(kEntry, "int kwitness_call",
+                            "  kwitness_shim::Status kwitness_status;\n" + calls +
+                                "  return kwitness_status.kwitness_error;\n");
 }
 
 }  // namespace
 
-std::string WriteShim(const Contract& contract, const Call& call,
-                      const std::vector<Variant>& variants, DeviceKind device) {
-  if (device == DeviceKind::kCpu) return ShimWith(kStandInSupport, contract, call, variants);
+ShimEntry::ShimEntry(const Contract& contract)
+    : contract(contract), call(CallOf(contract)), variants(VariantsOf(contract, call)) {}
+
+std::string WriteShim(std::span<const ShimEntry> entries, DeviceKind device) {
+  if (device == DeviceKind::kCpu) return ShimWith(kStandInSupport, entries);
   return ShimWith(
-      std::string(kGpuSupport) + fmt::format(kRealStreamSupport, "cudaStreamNonBlocking"), contract,
-      call, variants);
+      std::string(kGpuSupport) + fmt::format(kRealStreamSupport, "cudaStreamNonBlocking"), entries);
 }
 
-std::string WriteBareShim(Contract contract, const Call& call,
-                          const std::vector<Variant>& variants) {
+std::string WriteBareShim(Contract contract) {
   contract.reference.reset();
+  const ShimEntry entry(contract);
   // The timer's events are on the default stream, which waits only for a blocking one.
-  return ShimWith(fmt::format(kRealStreamSupport, "cudaStreamDefault"), contract, call, variants);
+  return ShimWith(fmt::format(kRealStreamSupport, "cudaStreamDefault"), {&entry, 1});
 }
 
 }  // namespace kwitness::inline runner_client

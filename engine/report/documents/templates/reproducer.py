@@ -521,6 +521,8 @@ def main():
         torch.set_num_threads(1)
         if WITNESS.get("huge"):
             finish(UNKNOWN, "tensors of this size need a GPU")
+        builder = importlib.import_module("torch.utils.cpp_extension")
+        builder.load = builder.load_inline = lambda *_, **__: finish(UNKNOWN, "an extension's kernels need a GPU")
     sys.dont_write_bytecode = True  # A fix within the same second could otherwise run stale code.
     sys.path += [str(HERE / WITNESS["folder"]), os.getcwd()]
     # @if sm_count@
