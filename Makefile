@@ -7,7 +7,7 @@ PACKAGES := $(CURDIR)/.venv/packages
 PEERS := $(CURDIR)/.venv/peers
 BENCH := PYTHONPATH=$(PEERS) .venv/bin/python -m bench
 
-.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks test-packages conformance lint format fuzz fuzz-seeds
+.PHONY: build demo test test-sweeps golden test-oldest test-gpu test-ray test-tasks test-extensions test-packages conformance lint format fuzz fuzz-seeds
 .PHONY: peers bench bench-campaigns bench-diff scoreboard subtle sharpness proofs mutation wheel test-wheel clean
 # The targets share build/ and .venv/, and each already uses every core.
 .NOTPARALLEL:
@@ -47,6 +47,14 @@ test-gpu:
 	@scripts/setup.sh test all
 	nvidia-smi -L
 	.venv/bin/python -m pytest -m gpu
+
+# Extensions on torch's real headers, which take minutes to compile. With a GPU, also with no kwitness at all.
+test-extensions:
+	@scripts/setup.sh test kwitness
+	@scripts/nvcc.sh
+	KWITNESS_TEST_REAL_HEADERS=1 KWITNESS_TORCH_HEADERS=real .venv/bin/python -m pytest \
+	  tests/python/extensions/test_behaviour.py tests/python/extensions/test_real_headers.py
+	! nvidia-smi -L || KWITNESS_TEST_ON_HARDWARE=1 .venv/bin/python -m pytest tests/python/extensions/test_behaviour.py
 
 conformance:
 	@scripts/setup.sh test all
