@@ -1,7 +1,7 @@
 """Rewrites the user's modules as they are imported, where Python itself would tell a symbol from a number.
 
-`len`, `int` and `float` insist on a plain result, `type` names the symbol's own class, and an `except` would hide that
-some library has refused a symbol.
+`len`, `int` and `float` insist on a plain result, `type` names the symbol's own class, `is` compares the symbols and
+not what they stand for, and an `except` would hide that some library has refused one.
 """
 
 import ast
@@ -21,13 +21,13 @@ import torch
 from kwitness import frames
 from kwitness.cache_folder import cache_folder
 from kwitness.prove import paths
-from kwitness.prove.numbers import SymbolicFloat, is_symbolic, to_int
+from kwitness.prove.numbers import SymbolicFloat, any_bool, is_symbolic, to_int
 from kwitness.prove.ops import Size
 from kwitness.prove.tensors import SymbolicTensor
 from kwitness.standin.patching import wrap
 
 _BUILTINS = ("len", "int", "float", "type")
-_MAY_NEED_REWRITING = re.compile(rb"\b(len|int|float|type) *\(|\bexcept\b")
+_MAY_NEED_REWRITING = re.compile(rb"\b(len|int|float|type) *\(|\b(except|is|map)\b")
 _OWN_SOURCE = Path(__file__).read_bytes()
 
 
@@ -46,6 +46,18 @@ def _call(function: Any, value: Any) -> Any:
     if is_symbolic(value) and function is float:
         return SymbolicFloat(ratio=(value, 1)) if isinstance(value, int) else value
     return function(value)
+
+
+def _is(a: Any, b: Any) -> bool:
+    def itself(tensor: Any) -> Any:
+        source = tensor.made_contiguous_from
+        return itself(source) if type(source) is SymbolicTensor and source.is_contiguous() else tensor
+
+    if a is not b and type(a) is type(b) is SymbolicTensor:
+        return itself(a) is itself(b)
+    if a is not b and isinstance(a, int) and isinstance(b, int) and (is_symbolic(a) or is_symbolic(b)):
+        return type(a) is not bool and type(b) is not bool and a == b and any_bool()
+    return a is b
 
 
 def _caught() -> None:
@@ -68,7 +80,18 @@ class _Rewriter(ast.NodeTransformer):
         if is_plain and isinstance(node.func, ast.Name) and node.func.id in _BUILTINS:
             node.args.insert(0, node.func)
             node.func = ast.copy_location(ast.Name("__kwitness_call__", ast.Load()), node.func)
+        elif node.args and [getattr(name, "id", "") for name in (node.func, node.args[0])] == ["map", "type"]:
+            node.args[0] = ast.copy_location(ast.Name("__kwitness_type__", ast.Load()), node.args[0])
         return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        (sign, *others), right = node.ops, node.comparators[0]
+        if others or not isinstance(sign, ast.Is | ast.IsNot) or getattr(right, "value", node) is None:
+            return node
+        same = ast.Call(ast.Name("__kwitness_is__", ast.Load()), [node.left, right], [])
+        test = same if isinstance(sign, ast.Is) else ast.UnaryOp(ast.Not(), same)
+        return ast.fix_missing_locations(ast.copy_location(test, node))
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
         self.generic_visit(node)
@@ -90,7 +113,14 @@ def _rewritten(loader: SourceFileLoader, source: bytes) -> CodeType:
 
 
 def install() -> None:
-    vars(builtins).update(__kwitness_call__=_call, __kwitness_caught__=_caught)
+    vars(builtins).update(__kwitness_call__=_call, __kwitness_is__=_is, __kwitness_caught__=_caught)
+    vars(builtins).update(__kwitness_type__=lambda value: _call(type, value))
+
+    @wrap(contextlib.suppress, "__exit__")
+    def _(original: Any, *args: Any) -> Any:
+        if frames.is_users(sys._getframe(2).f_code.co_filename):
+            _caught()
+        return original(*args)
 
     @wrap(SourceFileLoader, "get_code")
     def _(original: Any, loader: SourceFileLoader, name: str) -> Any:

@@ -463,6 +463,10 @@ def dispatch(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, An
     def tensor(view: View) -> SymbolicTensor:
         return SymbolicTensor(view, bool(kwargs.get("requires_grad")) or (flows and view.dtype.is_floating_point))
 
+    if name == "contiguous":
+        copy = tensor(result)
+        copy.made_contiguous_from = args[0]
+        return copy
     return tuple(map(tensor, result)) if isinstance(result, tuple) else tensor(result)
 
 

@@ -1,5 +1,6 @@
 """Explores a launcher's paths by running it again for each, with another script of decisions."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -122,28 +123,35 @@ def give_up(reason: str) -> NoReturn:
 
 
 def explore(engine: Engine, run: Callable[[Path], None]) -> Iterator[Path]:
-    """Runs each path twice, since only a second call can show that the first has left something behind."""
-    global running
-    script: list[_Fork] = []
+    """Runs each path, and then each again in reverse, since only a later call can show what one has left behind."""
     answers: dict[Any, Any] = {}
-    while True:
-        first, second = Path(engine, script, answers), Path(engine, script, answers)
+
+    def follow(script: list[_Fork]) -> Path:
+        global running
+        path = running = Path(engine, script, answers)
         try:
-            running = first
-            run(first)
-            if not first.gap:
-                running = second
-                run(second)
-                is_same = first.has_followed_script() and (first.facts, first.launches) == (
-                    second.facts,
-                    second.launches,
-                )
-                first.gap = second.gap or (None if is_same else (KEEPS_STATE, Location("", 0)))
+            run(path)
         finally:
             running = None
-        yield first
+        return path
+
+    script: list[_Fork] = []
+    followed = []
+    while True:
+        path = follow(script)
+        if not path.has_followed_script():
+            path.note_gap(KEEPS_STATE, Location("", 0))
+        if not path.gap:
+            followed.append(([*map(copy.copy, script)], path.facts, path.launches))
+        yield path
         while script and script[-1].taken + 1 == script[-1].ways:
             script.pop()
         if not script:
-            return
+            break
         script[-1].taken += 1
+    for script, facts, launches in reversed(followed):
+        path = follow(script)
+        if path.gap or (path.facts, path.launches) != (facts, launches):
+            path.note_gap(KEEPS_STATE, Location("", 0))
+            yield path
+            return

@@ -158,6 +158,7 @@ class SymbolicTensor(torch.Tensor):
 
     known: View | str  # Or the op that has hidden its layout.
     needs_grad: bool
+    made_contiguous_from: Any = None  # It is this very object, if that is contiguous.
 
     def __new__(cls, known: View | str, needs_grad: bool = False) -> "SymbolicTensor":
         # Any C++ that asks it for a size or a device comes to __torch_dispatch__.

@@ -4,6 +4,7 @@ An `outside_` one leaves its tensor and a `racing_` one races, each on an input 
 one is wrong, or may be, in a way that is made to slip through the encoding.
 """
 
+import contextlib
 import functools
 import math
 
@@ -266,6 +267,29 @@ def hidden_by_except(x):
     return _run(x, len(x) + extra)
 
 
+# kwitness: hidden_by_suppress
+#   in x: f32[N] contiguous
+def hidden_by_suppress(x):
+    extra = 0
+    with contextlib.suppress(TypeError):
+        extra = int.__neg__(len(x)) < -776
+    return _run(x, len(x) + extra)
+
+
+# kwitness: outside_by_identity
+#   in x: f32[N]
+def outside_by_identity(x):
+    dense = x.contiguous()
+    return _run(dense, len(x) + (dense is x))
+
+
+# kwitness: hidden_by_the_stride_of_one_row
+#   in x: f32[M, N]
+def hidden_by_the_stride_of_one_row(x):
+    dense = x.contiguous()
+    return _run(dense, len(dense) * dense.stride(0))
+
+
 # kwitness: hidden_by_a_value
 #   in x: f32[N] contiguous
 def hidden_by_a_value(x):
@@ -297,6 +321,20 @@ def outside_a_cached_workspace(x):
 @triton.jit
 def _fill(y_ptr, BLOCK: tl.constexpr):
     tl.store(y_ptr + tl.arange(0, BLOCK), 1.0)
+
+
+_block = [16]
+
+
+# kwitness: hidden_by_an_earlier_size
+#   in x: f32[N] contiguous
+#   N >= 16
+def hidden_by_an_earlier_size(x):
+    if len(x) >= 64:
+        _block[0] = 64
+    y = x.new_zeros(len(x))
+    _fill.fn[(1,)](y, _block[0])
+    return y
 
 
 # kwitness: outside_in_one_config
