@@ -6,14 +6,17 @@ from typing import Any
 import torch
 import torch.utils._device
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from kwitness.standin import arrays, aten_ops, cuda_ops, generators, moves, places, streams, work
 from kwitness.standin.aten_ops import Call
+from kwitness.standin.device import device
 from kwitness.standin.places import EITHER, GPU, HOST, ON_A_GPU, PINNED, Place, tensors_in
 from kwitness.standin.refusals import refusal
 
 Keywords = dict[str, Any]
 
+_LONG_ROW = 4096
 _FOLLOW_DEFAULT = torch.utils._device._device_constructors()
 # Their tensor operands are only sizes or values, and say nothing of where the result goes.
 FACTORIES = {
@@ -147,3 +150,16 @@ def attention(func: Any, *args: Any, **kwargs: Any) -> Tensor:
         return run(func, args, kwargs)
     finally:
         torch.backends.cuda.enable_math_sdp(was_allowed)
+
+
+def summing_long_rows(func: Any, *args: Any, **kwargs: Any) -> Tensor:
+    """A CPU adds a row up in order, and the gradient of a long one loses digits that a GPU's tree of sums keeps."""
+    first: Any = args[0] if args else None
+    is_long = device.case.watched and work.is_plain(first) and first.dim() and max(first.shape) > _LONG_ROW
+    has_type = any(isinstance(value, torch.dtype) for value in (*args, *kwargs.values()))
+    if not is_long or has_type or first.dtype is not torch.float32 or not first.requires_grad:
+        return run(func, args, kwargs)
+    args, kwargs = tree_map_only(
+        Tensor, lambda x: run(Tensor.double, (x,), {}) if x.dtype is torch.float32 else x, (args, kwargs)
+    )
+    return run(Tensor.float, (run(func, args, kwargs),), {})

@@ -31,6 +31,7 @@ DIFFERENT_ON_INTEGERS = _functions(
 # With one tensor and no zero they are as on the CPU, but for these.
 ALSO_WITH_ONE_TENSOR = _functions("histc __rfloordiv__ __rmod__")
 PRODUCTS = _functions("mm bmm addmm baddbmm")
+SUMMING_ROWS = _functions("log_softmax cross_entropy")
 
 
 def is_integer(value: Any) -> bool:

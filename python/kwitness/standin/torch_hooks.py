@@ -103,6 +103,7 @@ for _handler, _functions in (
     (calls.always_different, cuda_ops.ALWAYS_DIFFERENT),
     (philox.draw, philox.FUNCTIONS),
     (calls.attention, (torch.nn.functional.scaled_dot_product_attention,)),
+    (calls.summing_long_rows, cuda_ops.SUMMING_ROWS),
     (calls.one_hot, (torch.nn.functional.one_hot,)),
 ):
     _REPLACEMENTS.update({function: functools.partial(_handler, function) for function in _functions})

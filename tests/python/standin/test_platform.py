@@ -167,3 +167,11 @@ def test_random_numbers_fill_any_layout_in_the_order_of_its_addresses(gpu, monke
     dense = drawn(torch.empty(1, 3, 4, device="cuda"))
     assert torch.equal(drawn(torch.empty(3, 1, 4, device="cuda").permute(1, 2, 0)), dense.mT)
     assert torch.equal(drawn(torch.empty(1, 3, 9, device="cuda")[..., :4]), dense)
+
+
+def test_the_gradient_of_a_long_row_keeps_its_digits(gpu, monkeypatch):
+    monkeypatch.setattr(device.case, "watched", True)
+    x, target = torch.randn(4, 32000, device="cuda", requires_grad=True), torch.arange(4, device="cuda")
+    losses = [torch.nn.functional.cross_entropy(logits, target, label_smoothing=0.1) for logits in (x, x.double())]
+    assert losses[0].dtype is torch.float32
+    torch.testing.assert_close(*(torch.autograd.grad(loss, x)[0] for loss in losses), rtol=1e-6, atol=0)
