@@ -61,6 +61,7 @@ note_access = _function("note_access", None, c_void_p, c_int, c_size_t, c_char_p
 end_work = _function("end_work", c_bool)
 Answerer = ctypes.CFUNCTYPE(None, c_int, c_void_p, c_size_t)
 start_driver = _function("start_driver", None, c_int, c_void_p)
+stop_answering = _function("stop_answering", None)
 adopt_loaded_files = _function("adopt_loaded_files", None)
 redirect = _function("redirect", None, c_void_p, c_char_p)
 pool_allocate = _function("pool_allocate", c_uint64, c_void_p, c_size_t, c_int)

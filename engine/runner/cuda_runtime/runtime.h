@@ -52,6 +52,8 @@ class Host {
   virtual Error error_after_stop() const { return kSuccess; }
   // Whether any thread may call CUDA. They then take turns.
   virtual bool takes_threads() const { return false; }
+  // Whether the user's code has a caller, who on a GPU would have made the primary context current.
+  virtual bool has_caller() const { return true; }
   // The user's files, where source that is compiled from a string may stand.
   virtual std::vector<std::filesystem::path> SourceFiles() { return {Caller().file}; }
 };

@@ -10,6 +10,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/text_file.h"
+#include "engine/runner/gpu_code/elf_file.h"
 
 namespace kwitness::inline gpu_code {
 namespace {
@@ -68,6 +69,9 @@ std::vector<fs::path> CandidatesNear(const std::vector<fs::path>& near) {
     }
   }
   files.insert(files.end(), beside.begin(), beside.end());
+  // A program holds its strings too.
+  std::erase_if(files,
+                [](const fs::path& file) { return ElfFile::Begins(MappedFile(file).bytes()); });
   files.resize(std::min(files.size(), kMostCandidates));
   return files;
 }

@@ -25,6 +25,7 @@ class ProgramHost final : public Host {
   bool passes_host_addresses() const override { return false; }
   bool handles_page_faults() const override { return true; }
   void PrepareCall() override;
+  bool has_caller() const override { return false; }
   bool takes_threads() const override { return true; }
   std::vector<std::filesystem::path> SourceFiles() override;
 

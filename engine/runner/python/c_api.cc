@@ -355,6 +355,8 @@ void kw_start_driver(int capability, void* answerer) {
   cuda::AdoptLoadedFiles();
 }
 
+void kw_stop_answering() { TheRunner().host.value().AcceptStrayCalls(nullptr); }
+
 void kw_adopt_loaded_files() { cuda::AdoptLoadedFiles(); }
 
 void kw_redirect(void* function, const char* name) {

@@ -90,6 +90,7 @@ bool kw_end_work();
 // Code that has its own copy of CUDA, or asks for the driver. See stray_calls.h. The last two are
 // CuPy's allocator.
 void kw_start_driver(int capability, void* answerer);
+void kw_stop_answering();
 void kw_adopt_loaded_files();
 void kw_redirect(void* function, const char* name);
 uint64_t kw_pool_allocate(void* unused, size_t size, int device);

@@ -45,6 +45,7 @@ void StrayCalls::EndCase() {
 }
 
 std::string StrayCalls::Ask(Question question) {
+  if (answerer_ == nullptr) return "";
   std::string answer(question == kSourceFiles ? 1 << 16 : 1 << 13, '\0');
   answerer_(question, answer.data(), answer.size());
   answer.resize(answer.find('\0'));

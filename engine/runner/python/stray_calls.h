@@ -15,7 +15,7 @@ namespace kwitness::inline python_host {
 class StrayCalls {
  public:
   enum Question : int { kCaller, kSourceFiles, kPrepare };
-  // It writes a string of at most `size` bytes.
+  // It writes a string of at most `size` bytes. It is null once Python is shutting down.
   using Answerer = void (*)(int question, char* answer, size_t size);
 
   StrayCalls(cuda::Runtime& runtime, Answerer answerer) : runtime_(runtime), answerer_(answerer) {}

@@ -4,6 +4,7 @@ It starts just before the first such library is loaded. From then on engine/runn
 copy of CUDA that comes in, and that code may call it at any time.
 """
 
+import atexit
 import contextlib
 import ctypes
 import mmap
@@ -76,7 +77,7 @@ def _prepare() -> str:
     return ""
 
 
-@native.Answerer  # type: ignore[untyped-decorator]
+@native.Answerer
 def _answer(question: int, buffer: int, size: int) -> None:
     text = os.fsencode((_caller, _source_files, _prepare)[question]())[: size - 1]
     ctypes.memmove(buffer, text + b"\0", len(text) + 1)
@@ -99,6 +100,7 @@ def start() -> None:
     with contextlib.suppress(AttributeError):  # It has none.
         _TakesPointer(("cudaGetDeviceCount", ctypes.pythonapi))(ctypes.byref(ctypes.c_int()))
     native.start_driver(device.capability, _answer)
+    atexit.register(native.stop_answering)  # Arrays are freed after this module has gone.
     _TakesPointer(("kwitness_on_load", library))(native.adopt_loaded_files)
     when_imported("cuda.bindings.cyruntime", _replace_bound_runtime)
 

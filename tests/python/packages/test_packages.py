@@ -17,6 +17,20 @@ x = cupy.arange(12, dtype=cupy.float32).reshape(3, 4)
 assert row_sum(x, SUM).tolist() == x.sum(axis=1).get().tolist() == [6, 22, 38]
 row_sum(x, SUM_TOO_FAR)
 """
+SHARING = """\
+from numba import cuda
+import cupy, numpy, torch
+@cuda.jit
+def increment(x):
+    if (i := cuda.grid(1)) < x.size:
+        x[i] += 1
+stream = cuda.stream()
+array = cuda.to_device(numpy.ones(100, numpy.float32), stream=stream)
+increment[2, 64, stream](array)
+stream.synchronize()
+doubled = cupy.asarray(array) * 2
+print(torch.as_tensor(doubled, device="cuda").sum().item())
+"""
 
 
 def line_of(finding):
@@ -50,3 +64,12 @@ def test_a_script_needs_no_contract(kwitness, tmp_path):
     [finding] = [found for result in kwitness.parse("run", done.stdout)["results"] for found in result["findings"]]
     assert (done.returncode, line_of(finding).endswith("<- bad_cupy")) == (1, True)
     assert kwitness.run("replay", finding["witness"], cwd=tmp_path).returncode == 1
+
+
+def test_packages_share_arrays_and_free_them_as_python_exits(kwitness, tmp_path):
+    require("cupy")
+    require("numba")
+    (tmp_path / "script.py").write_text(SHARING)
+    line = [kwitness.path, "run", "--python", sys.executable, "script.py"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "400.0"), done.stdout + done.stderr

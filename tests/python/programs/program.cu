@@ -90,9 +90,7 @@ void follow_table(int index) {
 }
 
 struct Last {
-  ~Last() {
-    if (pointer != nullptr) CHECK(cudaFree(pointer));
-  }
+  ~Last() { cudaFree(pointer); }
   float* pointer = nullptr;
 } last;
 

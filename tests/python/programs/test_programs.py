@@ -23,7 +23,7 @@ BUILDS = {
     "library.so": "nvcc library.cu -lineinfo -shared -Xcompiler=-fPIC",
     "machine_code.so": "nvcc library.cu -gencode=arch=compute_90,code=sm_90 -shared -Xcompiler=-fPIC",
     "linked": "nvcc -rdc=true library.cu linked.cu -lineinfo",
-    "driver_api": f"g++ -g driver_api.cc -I{WHEELS}/include {WHEELS}/lib/libnvrtc.so.13 -Wl,-rpath={WHEELS}/lib"
+    "driver_api": f"g++ driver_api.cc -I{WHEELS}/include {WHEELS}/lib/libnvrtc.so.13 -Wl,-rpath={WHEELS}/lib"
     f" -pthread {HERE.parents[2]}/python/kwitness/libkwitness_driver.so",
 }
 
@@ -155,9 +155,9 @@ def test_what_cannot_be_judged_says_why(programs, words, status, reason):
     assert any(reason in (result["reason"] or "") for result in results.values()), results
 
 
-def test_the_driver_api_launches_with_packed_and_listed_arguments(programs):
+def test_the_driver_api_answers_as_a_real_driver_did(programs):
     status, _, printed = programs.run("driver_api")
-    assert (status, "  word = 12\n" in printed, "  word = 13\n" in printed) == (0, True, True)
+    assert (status, printed) == (0, (HERE / "driver_answers.txt").read_text())
 
 
 def test_a_kernel_from_nvrtc_is_traced_to_its_string(programs):
@@ -168,3 +168,12 @@ def test_a_kernel_from_nvrtc_is_traced_to_its_string(programs):
     with open(programs.folder / "driver_api.cc", "a") as source:
         source.write("\n")
     assert programs.command("replay", finding["witness"]).returncode == 3
+
+
+def test_a_launcher_with_a_contract_may_use_nvrtc_and_the_driver_api(programs, kwitness):
+    if not (Path(shutil.which("nvcc")).resolve().parents[1] / "include/nvrtc.h").exists():
+        pytest.skip("the toolkit has no NVRTC")
+    _, results = kwitness.json("check", "launcher.cu", "--cases", 30, cwd=programs.folder)
+    assert results["launcher.cu:good"]["verdict"] == "accept"
+    [finding] = results["launcher.cu:bad"]["findings"]
+    assert linecache.getline(str(programs.folder / finding["file"]), finding["line"]).endswith("<- twice\n")

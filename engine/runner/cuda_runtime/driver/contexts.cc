@@ -50,9 +50,8 @@ Error CreateContext(Handle* context, int device) {
 }  // namespace
 
 Error AsDriverCall(Needs needs, const std::function<Error()>& call) {
-  // In Python, torch or the like would have used the runtime on a GPU, where here it has not.
   const Runtime* runtime = TheRuntime();
-  if (runtime != nullptr && runtime->host.passes_host_addresses() &&
+  if (runtime != nullptr && runtime->host.has_caller() &&
       (needs == Needs::kContext || !this_threads.has_had_primary)) {
     UsePrimaryContext();
   }
@@ -227,7 +226,7 @@ KWITNESS_EXPORT Error cuCtxGetId(Handle context, Handle* id) {
 }
 
 KWITNESS_EXPORT Error cuStreamGetCtx(Handle stream, Handle* context) {
-  return AsDriverCall(stream <= kPerThreadStream ? Needs::kContext : Needs::kInit, [&] {
+  return AsDriverCall(NeedsOfStream(stream), [&] {
     return Give(context, CurrentContext() == 0 ? kPrimaryContext : CurrentContext());
   });
 }

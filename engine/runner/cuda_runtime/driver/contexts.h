@@ -19,6 +19,11 @@ inline constexpr Error kNotFound = 500;
 
 enum class Needs : uint8_t { kNothing, kInit, kContext };
 
+// The default streams are the current context's. Any other has its own.
+constexpr Needs NeedsOfStream(Handle stream) {
+  return stream <= kPerThreadStream ? Needs::kContext : Needs::kInit;
+}
+
 // Carries out a call of the driver API, or gives its error if the thread lacks what it needs.
 Error AsDriverCall(Needs needs, const std::function<Error()>& call);
 // The same, for one that is carried out as Serve does. `call` gives its result.

@@ -37,7 +37,7 @@ std::vector<ParameterPlace> ParametersOf(Runtime& runtime, const void* function)
 Error WithArguments(const void* function, void** arguments, void** extra, Handle stream,
                     const std::function<Error(void**)>& launch) {
   enum : uintptr_t { kEnd, kBuffer, kBufferSize };
-  const Needs needs = stream <= kPerThreadStream ? Needs::kContext : Needs::kInit;
+  const Needs needs = NeedsOfStream(stream);
   if (function == nullptr) return kBadHandle;
   if (arguments != nullptr && extra != nullptr) return kInvalidValue;
   if (arguments != nullptr) return AsDriverCall(needs, [&] { return launch(arguments); });

@@ -9,9 +9,8 @@
 namespace kwitness::cuda {
 namespace {
 
-// A call with a stream of its own takes its context from that.
 Needs NeedsOf(Handle stream) {
-  return stream == kSynchronous || stream <= kPerThreadStream ? Needs::kContext : Needs::kInit;
+  return NeedsOfStream(stream == kSynchronous ? kLegacyStream : stream);
 }
 
 Error DriverCopy(const Transfer& transfer, Rows from, Direction direction, Handle stream) {

@@ -78,7 +78,8 @@ void* OwnFunction(const std::string& name) {
     void* opened = dlopen(FileAt(&refusals).path.c_str(), RTLD_NOW | RTLD_NOLOAD);
     return opened != nullptr ? opened : dlopen(nullptr, RTLD_NOW);
   }();
-  void* function = dlsym(library, name.c_str());
+  // cuBLAS's have the names that the linker gives them in a compiled file.
+  void* function = dlsym(library, (name.starts_with("cublas") ? "__wrap_" + name : name).c_str());
   // A failure must not pass for one of the program's own.
   if (function == nullptr) dlerror();
   return function;

@@ -216,8 +216,8 @@ void RunWatch::BeforeCopy(const Place& source, size_t size, bool leaves_device) 
     NoteHostWrites(allocation);
   }
   if (!leaves_device || BlamePoison(source, size, /*warns=*/false)) return;
-  // The program may never look at what a kernel has left out, such as padding.
-  if (allocation.shadow.last_write == 0) return;
+  // The program may never look at what a kernel has left out. Among bytes, that is mostly padding.
+  if (allocation.shadow.last_write == 0 || TypeOf(&allocation) == DType::kU8) return;
   if (auto suspect = log_.FindSuspect(TypeOf(&allocation), ViewOf(source, size))) {
     log_.Blame(*std::move(suspect), runtime_.host.Caller(), Doubt::kMayBeIgnored);
   }
