@@ -68,6 +68,10 @@ class Contents:
             if rows.dim() == 1 and len(rows) > 1 and rows[0] == 0:
                 traits.add("offsets")
                 longest = int(rows.diff().max())
+        if rows.dim() > 1 and rows.shape[-1] > 1:
+            ordered = rows.sort().values
+            if not ((ordered.diff() == 0) & (ordered[..., 1:] >= 0)).any():
+                traits.add("unique_in_rows")
         if len(proper.unique()) == len(proper):
             traits.add("unique")
         return Values(int(proper.min()), int(proper.max()), frozenset(traits), negative, bound, longest)

@@ -38,8 +38,11 @@ class TensorLine:
 class ScalarLine:
     name: str
     choices: list[str]  # The first call's comes first.
+    is_dim: bool = False  # Other lines may use it as one, which they cannot do with a fixed argument.
 
     def line(self) -> Line:
+        if self.is_dim and len(self.choices) == 1:
+            return Line(f"in {self.name}: int range({self.choices[0]}, {self.choices[0]})")
         if set(self.choices) == {"True", "False"}:
             return Line(f"in {self.name}: bool")
         return Line(f"in {self.name} {'in' if self.choices[1:] else '='} {' '.join(self.choices)}")

@@ -113,7 +113,9 @@ class _Drafter:
                 lines[name] = ScalarLine(name, [formula])
             else:
                 self._sizes.is_doubtful |= type(values[0]) is int and values[0] > 1 and constants[0].is_size  # type: ignore[union-attr]
-                lines[name] = ScalarLine(name, texts)
+                lines[name] = ScalarLine(
+                    name, texts, is_dim=name in self._sizes.integers and len(texts) > 1 and min(values) >= 0
+                )
         return lines
 
     def _offsets_with_longest(self, values: list[Any]) -> str | None:
@@ -193,6 +195,10 @@ class _Drafter:
             for i in positions
         ]
         updates = {name: writer.text(_each(ref.updates[name] for ref in self._references)) for name in first.updates}
+        trained = [call for call in self._calls if any(seen.has_gradient for seen in call.inputs.values())]
+        for n, i in enumerate(positions):  # Such a result is often a statistic, which the backward pass ignores.
+            if i in first.results and trained and all(call.results[i].is_left_out for call in trained):
+                results[n] += ".detach()"
         updates = {name: text for name, text in updates.items() if text != name}
         if updates and (results or len(updates) > 1):  # Everything is computed from the old values.
             results = [text if text.isidentifier() else writer.variable("result", text) for text in results]

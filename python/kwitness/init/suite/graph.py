@@ -84,6 +84,6 @@ class Launch:
     call: Node = field(init=False)
     results: list[tuple[str, Any]] = field(default_factory=list)  # A pick, and a Node if it is a tensor.
     written: set[int] = field(default_factory=set)  # The identities of arguments.
-    gradient_functions: set[Any] = field(default_factory=set)
-    had_backward: bool = False
+    edges: dict[Any, int] = field(default_factory=dict)  # Each result's place in autograd's graph, and its position.
+    differentiated: set[int] = field(default_factory=set)  # The results that a backward pass reached.
     comparisons: list[tuple[Node, Node]] = field(default_factory=list)  # Its own side, and the other.

@@ -86,7 +86,7 @@ class Values:
 
     low: float
     high: float
-    # Of "sorted", "unique", "offsets", "unit", "probabilities", "log_probabilities", "lower" and "halves".
+    # Such as "sorted", "offsets" or "probabilities": contents.py finds them, and values.py uses them.
     traits: frozenset[str] = frozenset()
     negative: int | None = None  # An integer tensor's only negative value. `low` leaves it out.
     bound: int | None = None  # What `torch.randint` was told to stay below.
@@ -129,6 +129,7 @@ class Result:
     dtype: torch.dtype | None = None  # None if it is no tensor.
     shape: tuple[int, ...] = ()
     is_none: bool = False
+    is_left_out: bool = False  # Of the test's backward pass, which reached another result.
 
 
 @dataclass(eq=False)

@@ -354,7 +354,7 @@ class _Slicer:
         origin, contents = node.origin(casts=True), _contents(node)
         is_blank = origin.is_blank or not all(other.kernels.all_ran for other in node.launches)
         is_read = any(x.identity in self._gradients_read for x in node.ancestors())
-        has_gradient = launch.had_backward and node.requires_grad and (is_read or not self._gradients_read)
+        has_gradient = bool(launch.differentiated) and node.requires_grad and (is_read or not self._gradients_read)
         return Input(
             contents.dtype,
             contents.shape,
@@ -365,7 +365,8 @@ class _Slicer:
             is_weight=name in self._weights,
             is_computed=any(map(_is_library_call, node.ancestors())),
             is_written=node.identity in launch.written or bool(reference and name in reference.updates),
-            has_gradient=has_gradient or (name not in self._arguments and launch.had_backward and node.requires_grad),
+            has_gradient=has_gradient
+            or (name not in self._arguments and bool(launch.differentiated) and node.requires_grad),
         )
 
 
@@ -407,9 +408,10 @@ def observation_of(launch: Launch, test: str, gradients_read: set[int], has_fail
         return seen
     seen.call, seen.scalars, seen.builds = slicer.call, slicer.scalars, slicer.builds
     seen.inputs = {name: slicer.input(name, seen.reference) for name in slicer.tensors if name not in seen.builds}
-    for pick, result in launch.results:
+    for i, (pick, result) in enumerate(launch.results):
         if isinstance(result, Node):
-            seen.results.append(Result(pick, _contents(result).dtype, _contents(result).shape))
+            is_left_out = bool(launch.differentiated) and i not in launch.differentiated and i in launch.edges.values()
+            seen.results.append(Result(pick, _contents(result).dtype, _contents(result).shape, is_left_out=is_left_out))
         else:
             seen.results.append(Result(pick, is_none=result is None))
     if function := callables.function_of(launch.callee):

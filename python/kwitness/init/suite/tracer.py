@@ -453,7 +453,8 @@ class Tracer:
         launch.call, step.launches = step, step.launches | {launch}
         launch.written = self._note_changes(step, tensors)
         launch.results = [] if result is None else self._define_results(result, step)
-        launch.gradient_functions = {tensor.grad_fn for tensor in _tensors(result)} - {None}
+        tracked = [(i, leaf) for i, (_, leaf) in enumerate(leaves(result)) if _is_plain(leaf) and leaf.grad_fn]
+        launch.edges = {(leaf.grad_fn, leaf.output_nr): i for i, leaf in tracked}
         if not kernels.all_ran:
             self._maybe_written |= {id(tensor): launch for tensor, _ in tensors}
         function = callables.function_of(callee)
@@ -492,17 +493,17 @@ class Tracer:
         """Notes which launchers a backward pass would reach, and gives zeros in place of running it."""
         self._effects += 1
         roots = args[0] if args else kwargs.get("outputs", kwargs.get("tensors"))
-        reached, todo = set(), [tensor.grad_fn for tensor in _tensors(roots)]
+        reached, todo = set(), [(tensor.grad_fn, tensor.output_nr) for tensor in _tensors(roots)]
         while todo:
-            if (function := todo.pop()) is not None and function not in reached:
-                reached.add(function)
-                todo += [source for source, _ in function.next_functions]
+            if (edge := todo.pop())[0] is not None and edge not in reached:
+                reached.add(edge)
+                todo += edge[0].next_functions
         for launch in self.launches:
-            launch.had_backward |= not reached.isdisjoint(launch.gradient_functions)
+            launch.differentiated |= {position for edge, position in launch.edges.items() if edge in reached}
         if name == "grad":
             inputs = _tensors(args[1] if len(args) > 1 else kwargs["inputs"])
             self.gradients_read |= set(map(id, inputs))
             return tuple(map(torch.zeros_like, inputs))
-        for leaf in (function.variable for function in reached if hasattr(function, "variable")):
+        for leaf in (function.variable for function, _ in reached if hasattr(function, "variable")):
             leaf.grad = torch.zeros_like(leaf)
         return None

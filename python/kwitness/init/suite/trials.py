@@ -92,6 +92,8 @@ class Trials:
             while (last := steps[-1]).result is not None:
                 for draft, change in mended(last.contract, last.result, last.contract.text(folder, stem, [])):
                     result = attempt(draft)
+                    if result is not None and result.verdict == "error" and last.verdict != "error":
+                        continue
                     if result is None or symptom(result) != symptom(last.result):
                         made = Change(change, account(last.result), last.verdict == "reject")
                         steps.append(Outcome(draft, cases, result, [*last.mends, made]))

@@ -99,7 +99,8 @@ def _integers(name: str, calls: list[Observation], sizes: Sizes) -> Domain:
         if total := sizes.formula(tuple(values and int(values.high) for values in column)):
             return Domain(f"offsets({total})" + " unique" * ("unique" in traits))
     outliers = {values.negative for values in seen} - {None}
-    is_data = first.dtype.itemsize == 1 or low < 0 or len(outliers) > 1
+    is_mask = high <= 1 and not outliers and any(tensor and math.prod(tensor.shape) > 4 for tensor in inputs)
+    is_data = is_mask or first.dtype.itemsize == 1 or low < 0 or len(outliers) > 1
     if is_data or not (highest := _highest(name, column, sizes)):
         return Domain(f"range({min([low, *filter(None, outliers)])}, {high})")
     is_drawn = any(values.bound for values in seen)
@@ -109,7 +110,19 @@ def _integers(name: str, calls: list[Observation], sizes: Sizes) -> Domain:
         is_written = any(tensor.is_written for call in calls for tensor in call.inputs.values())
         text += " unique" * ("unique" in traits and (is_written or not is_drawn or not calls[0].has_run))
         text += " sorted" * ("sorted" in traits and not is_drawn)
-    return Domain(text, outlier=next(iter(outliers), None))
+    domain = Domain(text, outlier=next(iter(outliers), None))
+    if "unique_in_rows" in traits and not is_drawn and " unique" not in text and not first.is_written:
+        width = sizes.shapes[name][-1]
+        if domain.outlier is not None:
+            expression = (
+                f"{name}.masked_fill(({name}[..., None] == {name}[..., None, :]).triu(1).any(-2), {domain.outlier})"
+            )
+            domain.build = expression, "no row repeated a value"
+        elif sizes.holds(fits := f"{width} <= {highest} + 1"):
+            sizes.require(fits, f"no row of {name} repeated a value")
+            steps = f"torch.arange({width}, dtype={name}.dtype, device={name}.device)"
+            domain.build = f"({name}[..., :1] + {steps}) % ({highest} + 1)", "no row repeated a value"
+    return domain
 
 
 def domain_of(name: str, calls: list[Observation], sizes: Sizes, is_free: bool, is_heavy: bool) -> Domain:
