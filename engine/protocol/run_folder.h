@@ -86,12 +86,13 @@ struct RunRecord {
   std::string gap;
   bool too_costly = false;  // The gap is only its size.
   bool stopped = false;     // The test, or else the program, went no further.
+  bool resumed = false;     // After all it did, as the launch of a listed bug was seen through.
   Bytes execution;          // Under RunSettings::trace, in a process's last record.
 
   static auto Fields(auto& self) {
     return std::tie(self.kernel, self.test, self.launches, self.whole_launches, self.ptx_launches,
                     self.reach, self.sighting, self.gap, self.too_costly, self.stopped,
-                    self.execution);
+                    self.resumed, self.execution);
   }
 };
 

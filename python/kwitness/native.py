@@ -23,10 +23,14 @@ begin_case = _function("begin_case", None, c_int, c_uint32, c_int, c_int64, c_bo
 restart_case = _function("restart_case", None)
 describe_reply = _function("describe_reply", c_char_p)
 finish_case = _function("finish_case", None)
-watch = _function("watch", c_char_p, c_char_p, c_bool)
+watch = _function("watch", c_char_p, c_char_p, c_int)
 is_crowded = _function("is_crowded", c_bool)
 begin_watched_launch = _function("begin_watched_launch", None, c_char_p)
 end_watched_launch = _function("end_watched_launch", c_bool)
+was_just_written = _function("was_just_written", c_bool, c_void_p)
+copy_poison = _function(
+    "copy_poison", c_bool, c_int, c_void_p, c_size_t, c_char_p, c_int, c_void_p, c_size_t, c_char_p, c_char_p, c_int
+)
 forget_poison = _function("forget_poison", None, c_void_p)
 find_suspect = _function("find_suspect", c_char_p, c_size_t, c_char_p, c_void_p, c_size_t, c_char_p)
 blame = _function("blame", c_bool, c_size_t, c_char_p, c_int, c_int)
@@ -134,6 +138,14 @@ class BufferUse:
     UPDATE = 2
     ALLOCATE = 3
     FREE = 4
+
+
+class Pass:
+    """As in engine/runner/device/run_log.h."""
+
+    PROGRAM = 0
+    PTX = 1
+    LISTED = 2
 
 
 class Doubt:

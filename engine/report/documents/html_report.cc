@@ -42,7 +42,7 @@ std::string ValuesRemark(const ReportData& data) {
 // A CUDA call is compiled as if it stood on the contract's lines, which are comments.
 Tally CoverageOf(const ReportData& data) {
   Tally tally = data.replay.tally;
-  if (!data.contract) return tally;
+  if (!data.contract || data.contract->text.empty()) return tally;
   const SourceLocation& first = data.contract->where;
   const std::string& text = data.contract->text;
   const auto last = first.line + std::count(text.begin(), text.end() - 1, '\n');
@@ -67,7 +67,9 @@ std::string Body(const ReportData& data) {
   if (const std::string remark = ValuesRemark(data); !remark.empty()) {
     facts += "<p><small>" + EscapeMarkup(remark) + "</small></p>\n";
   }
-  if (data.contract) facts += "<h3>Contract</h3>\n" + Preformatted(data.contract->text);
+  if (data.contract && !data.contract->text.empty()) {
+    facts += "<h3>Contract</h3>\n" + Preformatted(data.contract->text);
+  }
   facts += "<h3>To run it again</h3>\n" + Preformatted(ReplayCommandOf(data));
 
   // Today's source no longer has the lines that an old finding points at.

@@ -22,11 +22,10 @@ bool HeldNoData(const Allocation& allocation, std::span<const std::byte> bytes, 
   const auto& [storage, shadow] = allocation;
   const size_t cell = offset >> shadow.shift;
   const AccessId last = std::max(shadow.writer.At(cell), shadow.updater.At(cell));
-  if (last != 0 && last < first) {
-    return IsPoison(shadow.taint.At(cell)) &&
-           std::memcmp(shadow.tainted_bytes.cells() + offset, &bytes[offset], width) == 0;
+  if (last < first && IsPoison(shadow.taint.At(cell))) {
+    return std::memcmp(shadow.tainted_bytes.cells() + offset, &bytes[offset], width) == 0;
   }
-  return storage.fresh && bytes[offset] == fill &&
+  return storage.fresh && (last == 0 || last >= first) && bytes[offset] == fill &&
          std::ranges::count(bytes.subspan(offset, width), fill) == width;
 }
 

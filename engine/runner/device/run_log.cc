@@ -57,18 +57,25 @@ RunLog::RunLog(Device& device, std::filesystem::path folder)
 
 RunLog::~RunLog() { Flush(); }
 
-Request RunLog::NextCase(std::string test, bool as_ptx) {
+Request RunLog::NextCase(std::string test, Pass pass) {
   NoteStop();
   Flush();
+  if (std::exchange(pass_, pass) == Pass::kListed && !device_.run().reply().stop) {
+    Write({.resumed = true});
+  }
+  const bool as_ptx = pass == Pass::kPtx;
   test_ = std::move(test);
   kept_.clear();
   kept_bytes_ = 0;
-  has_noted_stop_ = is_listed_ = false;
+  has_noted_stop_ = is_listed_ = pass == Pass::kListed;
   return {.input = {.dims = {{"size", kEndlessSize}},
                     .platform = {.schedule_seed = kInterruptingSchedule, .ptx = as_ptx}},
           .fill = kRunFill,
           .work_limit = kLaunchesOfWorkInCase * settings_.launch_work,
-          .launch_work = as_ptx ? kPtxLaunchWork : settings_.launch_work};
+          .ignore_races = pass == Pass::kListed,
+          .launch_work = pass == Pass::kListed ? UINT64_MAX
+                         : as_ptx              ? kPtxLaunchWork
+                                               : settings_.launch_work};
 }
 
 // A test has one limit for all of its work. A program has none.
@@ -97,7 +104,7 @@ void RunLog::EndLaunch() {
   Machine& machine = device_.machine();
   const KeptLaunch& launch = kept_.back();
   const KernelName& kernel = launch.watched().kernel;
-  const bool is_repeat = run.request().input.platform.ptx;
+  const bool is_repeat = pass_ == Pass::kPtx;
   const bool is_sample = std::exchange(machine.left_programs_out, false);
 
   const auto [entry, is_first] = unrecorded_.try_emplace(kernel, RunRecord{kernel});
@@ -148,7 +155,7 @@ void RunLog::Settle(const KernelName& kernel, const KeptLaunch* launch) {
     return Write({.kernel = kernel, .stopped = true});
   }
   // The launch itself has been checked.
-  if (device_.run().request().input.platform.ptx) return;
+  if (pass_ == Pass::kPtx) return;
   const std::vector<Mark>& marks = stop->finding.marks;
   const std::string place = marks.empty() ? "" : ToText(marks[0].where) + ": ";
   Write({.kernel = kernel,
@@ -191,6 +198,40 @@ const KeptLaunch* RunLog::LaunchOf(AccessId access) const {
   return next == kept_.begin() ? nullptr : &*std::prev(next);
 }
 
+bool RunLog::WasJustWritten(Address address) {
+  const Allocation* allocation = device_.memory().Locate(address).allocation;
+  const auto writes = allocation == nullptr ? std::nullopt : WritesTo(allocation->shadow);
+  return writes && !kept_.empty() && writes->second >= kept_.back().first_access();
+}
+
+bool RunLog::CopyPoison(const MemoryView& from, const MemoryView& to, const SourceLocation& where) {
+  Memory& memory = device_.memory();
+  const Place source = memory.Locate(reinterpret_cast<uintptr_t>(from.first));
+  const Place target = memory.Locate(reinterpret_cast<uintptr_t>(to.first));
+  if (source.allocation == nullptr || target.allocation == nullptr) return false;
+  const Site& site = copy_sites_.try_emplace(where, Site{where}).first->second;
+  target.allocation->shadow.Resolve(to.element_size, target.allocation->storage.size);
+  bool any = false;
+  int64_t element = 0;
+  ForEachRow(from.shape, from.strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
+    for (int64_t i = 0; i < count; ++i, ++element) {
+      const Place read = {source.allocation,
+                          source.offset + (position + i * stride) * from.element_size};
+      const TaintCode taint = memory.TaintOfLoad(read, from.element_size, site);
+      if (!IsPoison(taint)) continue;
+      any = true;
+      int64_t offset = 0;
+      int64_t rest = element;
+      for (size_t axis = to.shape.size(); axis-- > 0; rest /= to.shape[axis]) {
+        offset += rest % to.shape[axis] * to.strides[axis];
+      }
+      Memory::SetTaint({target.allocation, target.offset + offset * to.element_size},
+                       to.element_size, taint);
+    }
+  });
+  return any;
+}
+
 std::optional<RunLog::Suspect> RunLog::FindSuspect(DType type, const MemoryView& view) {
   Memory& memory = device_.memory();
   const auto address = reinterpret_cast<uintptr_t>(view.first);
@@ -208,6 +249,10 @@ std::optional<RunLog::Suspect> RunLog::FindSuspect(DType type, const MemoryView&
   Suspect suspect = {
       findings::TaintedResult(taint->kind, buffer.empty() ? place.allocation->name() : buffer,
                               Unflatten(taint->element, view.shape), taint->origin, is_triton)};
+  const size_t viewed = ElementCount(view.shape) * view.element_size;
+  if (viewed != place.allocation->storage.size) {
+    suspect.finding.message += ", counting in the view that the program reads";
+  }
   if (last == nullptr) return suspect;
   suspect.kernel = last->watched().kernel;
   suspect.finding.marks.push_back({last->watched().launch.where, "this launch leaves it so"});

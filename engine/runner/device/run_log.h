@@ -24,6 +24,14 @@ enum class Doubt : uint8_t {
   kMayNotDepend,  // Poison went into it, and does not show. Only other fills can tell.
 };
 
+// What a case is for.
+enum class Pass : uint8_t {
+  kProgram,
+  kPtx,     // It repeats a few programs of Triton's launches as their PTX.
+  kListed,  // It sees the launch of a listed bug through, past its races. Nothing in it is
+            // reported.
+};
+
 class RunLog {
  public:
   // Null unless the environment names a run's folder. The first call reads the settings, and has
@@ -37,8 +45,8 @@ class RunLog {
   const RunSettings& settings() const { return settings_; }
 
   // Ends the current case's records, and gives the request to begin the next with. `test` is empty
-  // outside one. A case `as_ptx` repeats a few programs of Triton's launches as their PTX.
-  Request NextCase(std::string test, bool as_ptx = false);
+  // outside one.
+  Request NextCase(std::string test, Pass pass = Pass::kProgram);
   // Whether checked memory holds so much that a new case should begin before the next launch.
   bool IsCrowded() const;
 
@@ -51,6 +59,12 @@ class RunLog {
   void NoteStop();
   // Whether the case has stopped for a bug that --known lists.
   bool is_listed() const { return is_listed_; }
+
+  // Whether the latest launch has written to the storage that holds this address.
+  bool WasJustWritten(Address address);
+  // The host has copied or converted each element, in row-major order, at `where`. Returns whether
+  // any was poison, which it then is in the copy too.
+  bool CopyPoison(const MemoryView& from, const MemoryView& to, const SourceLocation& where);
 
   // An element that a kernel has left with no data, or with an undefined value.
   struct Suspect {
@@ -93,6 +107,8 @@ class RunLog {
   std::string test_;
   std::deque<KeptLaunch> kept_;
   size_t kept_bytes_ = 0;
+  Pass pass_ = Pass::kProgram;
+  std::map<SourceLocation, Site> copy_sites_;
   bool has_noted_stop_ = false;
   bool is_listed_ = false;
 };

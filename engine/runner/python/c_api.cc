@@ -135,7 +135,7 @@ const char* kw_describe_reply() {
   return Keep(DescribeReply(TheRunner().finished ? *TheRunner().finished : Run().reply()));
 }
 
-const char* kw_watch(const char* test, bool as_ptx) {
+const char* kw_watch(const char* test, int pass) {
   try {
     if (RunLog::Of(TheDevice()) == nullptr) return nullptr;
   } catch (const UserError&) {
@@ -143,7 +143,7 @@ const char* kw_watch(const char* test, bool as_ptx) {
   }
   for (auto& [base, kept] : TheRunner().kept_storages) kept.NoteWrites(TheDevice().memory());
   TheRunner().suspects.clear();
-  Begin(Log().NextCase(test, as_ptx));
+  Begin(Log().NextCase(test, static_cast<Pass>(pass)));
   return Keep(DescribeRun(Log().settings()));
 }
 
@@ -154,6 +154,22 @@ void kw_begin_watched_launch(const char* json) { BeginWatchedLaunch(Log(), json)
 bool kw_end_watched_launch() {
   Log().EndLaunch();
   return !Run().reply().stop;
+}
+
+bool kw_was_just_written(const void* address) {
+  return Log().WasJustWritten(reinterpret_cast<uintptr_t>(address));
+}
+
+bool kw_copy_poison(int from_size, const void* from, size_t from_rank, const int64_t* from_layout,
+                    int to_size, const void* to, size_t to_rank, const int64_t* to_layout,
+                    const char* file, int line) {
+  MemoryView source = ViewOf(DType::kU8, from, from_rank, from_layout);
+  MemoryView target = ViewOf(DType::kU8, to, to_rank, to_layout);
+  source.element_size = from_size;
+  target.element_size = to_size;
+  bool any = false;
+  Run().Attempt([&] { any = Log().CopyPoison(source, target, {file, line}); });
+  return any;
 }
 
 void kw_forget_poison(void* base) {

@@ -28,11 +28,16 @@ void kw_finish_case();
 // Under `kwitness run`. See engine/runner/device/run_log.h. The first begins a case and describes
 // the run, or gives null if that is over. The last describes why the case has stopped, or gives
 // null.
-const char* kw_watch(const char* test, bool as_ptx);
+const char* kw_watch(const char* test, int pass);
 bool kw_is_crowded();
 void kw_begin_watched_launch(const char* json);
 bool kw_end_watched_launch();
+bool kw_was_just_written(const void* address);
 void kw_forget_poison(void* base);
+// `layout` is as in kw_add_returned.
+bool kw_copy_poison(int from_size, const void* from, size_t from_rank, const int64_t* from_layout,
+                    int to_size, const void* to, size_t to_rank, const int64_t* to_layout,
+                    const char* file, int line);
 // Gives the kind of the view's suspect, if it has one, and keeps that under `number` for this case.
 const char* kw_find_suspect(size_t number, const char* dtype, const void* first, size_t rank,
                             const int64_t* layout);

@@ -20,7 +20,11 @@ Value ScalarOf(const nlohmann::ordered_json& value) {
 }  // namespace
 
 std::string DescribeRun(const RunSettings& settings) {
-  return nlohmann::json{{"capability", settings.capability}, {"launch_work", settings.launch_work}}
+  nlohmann::json listed = nlohmann::json::array();
+  for (const ListedBug& bug : settings.listed) listed.push_back(bug.entry);
+  return nlohmann::json{{"capability", settings.capability},
+                        {"launch_work", settings.launch_work},
+                        {"listed", listed}}
       .dump();
 }
 

@@ -183,12 +183,12 @@ void Watch(const Program& program, const Options& options, ForkServer& server,
   Watcher watcher(options, server);
   std::map<KernelName, Account> accounts;
   int status = 0;
-  bool was_stopped = false;
+  int64_t stops = 0;  // Of the program itself, or of a process that it has started.
   {
     const RunFolder folder(watcher.Settings());
     status = program(folder.Variables());
     for (RunRecord& record : folder.Records()) {
-      was_stopped |= record.stopped && record.test.empty();
+      if (record.test.empty()) stops += record.stopped ? 1 : record.resumed ? -1 : 0;
       Account& account = accounts[record.kernel];
       account.Add(std::move(record));
     }
@@ -201,6 +201,9 @@ void Watch(const Program& program, const Options& options, ForkServer& server,
   const auto add_account = [&](const KernelName& kernel, Account& account) {
     Result result = watcher.ResultOf(kernel, account);
     has_finding |= result.verdict == Verdict::kReject;
+    if (result.verdict == Verdict::kKnown && stops > 0) {
+      result.reason = "the program was stopped at a known bug, so the rest of it was not checked";
+    }
     add(std::move(result));
   };
   for (auto& [kernel, account] : accounts) add_account(kernel, account);
@@ -209,7 +212,7 @@ void Watch(const Program& program, const Options& options, ForkServer& server,
   if (says_more) add_account({}, outside);
 
   Result own = {.target = options.program, .tally = {.values_checked = false}, .watched = true};
-  if (status != 0 && !has_finding && !was_stopped) {
+  if (status != 0 && !has_finding && stops == 0) {
     own.verdict = Verdict::kError;
     own.reason = options.program + " " + EndingText(status);
   } else if (accounts.empty() && !says_more) {

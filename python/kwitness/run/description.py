@@ -48,7 +48,7 @@ def _type_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _entry(function: Any) -> str:
+def entry_of(function: Any) -> str:
     return str(function.__qualname__).replace(".<locals>", "")
 
 
@@ -99,7 +99,7 @@ class _Description:
             return {"dataclass": f"{type(value).__module__}:{type(value).__qualname__}", "of": items}
         if isinstance(function := getattr(value, "fn", value), types.FunctionType):
             is_beside = function.__code__.co_filename == self._file
-            return {"function": _entry(function), "of": None if is_beside else function.__module__}
+            return {"function": entry_of(function), "of": None if is_beside else function.__module__}
         return {"unknown": f"{name}, a {type(value).__name__}"}
 
 
@@ -116,7 +116,7 @@ def _of_function(function: types.FunctionType) -> tuple[dict[str, Any], dict[str
     """The fields and the details that all launches of a kernel share."""
     code = function.__code__
     file = os.path.abspath(code.co_filename)
-    fields = {"file": file, "entry": _entry(function), "kernel": function.__name__, "module": ""}
+    fields = {"file": file, "entry": entry_of(function), "kernel": function.__name__, "module": ""}
     details: dict[str, Any] = {"line": code.co_firstlineno}
     if not os.path.isfile(file) or file.startswith(os.path.abspath(cache_folder("")) + os.sep):
         fields["source"] = "".join(linecache.getlines(code.co_filename, function.__globals__))

@@ -17,14 +17,18 @@ from torch import Tensor
 
 from kwitness import frames, native
 from kwitness.native import Doubt
+from kwitness.run import unfinished
 from kwitness.standin import places, storages, work
 
 _DECIDING = {"item", "__bool__", "__float__", "__int__", "__index__", "is_nonzero", "allclose", "equal"}
 _SHOWING = {"tolist", "numpy", "__array__", "__repr__", "__format__"}
 _CONVERTING = {"to", "cpu", "float", "double", "half", "long", "clone", "contiguous", "reshape", "flatten"}
+_CONVERTING |= {"cuda", "int", "short", "bfloat16", "type", "type_as"}
+_OVERWRITING = {"zero_", "fill_", "copy_"}
 _DROPPING_NOTHING = {
     *("add", "sub", "rsub", "neg", "abs", "div", "truediv", "pow", "square", "sqrt", "sum", "mean", "norm"),
     *("max", "amax", "min", "amin", "all", "any", "eq", "ne", "lt", "le", "gt", "ge", "isclose", "isnan", "isfinite"),
+    *("argmax", "argmin"),
 }
 _ASSIGNING = {f"__i{name}__" for name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()}
 
@@ -39,12 +43,14 @@ class _Taint(NamedTuple):
 _numbers = itertools.count()
 _launched: dict[int, work.View] = {}  # By storage, as are the rest.
 _derived: dict[int, tuple[_Taint, object]] = {}
+_copies: set[int] = set()  # The host has copied poison into these.
 _is_paused = False
 
 
 def forget_all() -> None:
     _launched.clear()
     _derived.clear()
+    _copies.clear()
 
 
 @contextlib.contextmanager
@@ -115,14 +121,35 @@ def _targets(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[T
     return places.tensors_in((*args[: is_in_place or name in ("numpy", "__array__")], kwargs.get("out")))
 
 
+def _carry_poison(source: Any, copy: Any) -> None:
+    """So that a kernel which is given the copy is held to it as to the original."""
+    if not (work.is_plain(source) and work.is_plain(copy)) or source.numel() != copy.numel() or copy.itemsize > 8:
+        return
+    key = places.key_of(source)
+    if key == places.key_of(copy) or not (key in _copies or storages.may_hold_poison(source)):
+        return
+    views = [
+        (x.itemsize, storages.address_of(x), x.dim(), storages.layout(x.shape, x.stride())) for x in (source, copy)
+    ]
+    if native.copy_poison(*views[0], *views[1], *frames.launch_site()):
+        _copies.add(places.key_of(copy))
+
+
 def follow(call: Callable[[], Any], func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Makes one call of torch's. Call it with torch's function modes off."""
     name = _name_of(func)
     targets = list(filter(work.is_plain, _targets(name, args, kwargs)))
     operands = places.tensors_in(args[:1] if name in _CONVERTING else (*args, *kwargs.values()))
-    operands = [x for x in operands if (key := places.key_of(x)) in _launched or key in _derived]
     if _is_paused or name.endswith("_like") or name.startswith("new_"):
         operands = []
+    if unfinished.marked:
+        if name in _OVERWRITING and targets:
+            unfinished.note_overwritten(targets[0])
+        unfinished.refuse(operands)
+    # A test may hold a buffer to a copy from before the launch, to see that its padding is untouched.
+    if len(operands) > 1 and not _copies.isdisjoint(map(places.key_of, operands)):
+        operands = []
+    operands = [x for x in operands if (key := places.key_of(x)) in _launched or key in _derived]
 
     def first_taint() -> _Taint | None:
         taints = filter(None, map(_taint_of, filter(work.is_plain, operands)))
@@ -138,6 +165,8 @@ def follow(call: Callable[[], Any], func: Any, args: tuple[Any, ...], kwargs: di
         if not target.is_floating_point():  # The host may store a -1, which looks like poison.
             storages.forget_poison(target)
     result = call()
+    if name in _CONVERTING and args:
+        _carry_poison(args[0], result)
     if not operands or is_read:
         return result
 

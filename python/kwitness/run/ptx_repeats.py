@@ -5,15 +5,13 @@ on copies of the arguments.
 """
 
 import collections
-import copy
-import dataclasses
 import os
 from typing import Any
 
 import torch
-from triton.runtime.jit import TensorWrapper
 
 from kwitness import frames
+from kwitness.run.copies import Copies
 from kwitness.run.description import Launch
 from kwitness.standin import inductor_hooks
 
@@ -23,21 +21,6 @@ _MOST_BYTES = 64 << 20
 _counts = collections.Counter[Any]()
 _variants: set[Any] = set()
 _waiting: dict[Any, tuple[Launch, tuple[bytes, int]]] = {}  # By variant.
-
-
-def _copied(value: Any, storages: dict[int, torch.UntypedStorage]) -> Any:
-    if isinstance(value, torch.Tensor):
-        old = value.untyped_storage()
-        if old.data_ptr() not in storages:
-            storages[old.data_ptr()] = old.clone()
-        layout = value.storage_offset(), value.shape, value.stride()
-        return torch.empty(0, dtype=value.dtype, device="cpu").set_(storages[old.data_ptr()], *layout)
-    if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(_copied(item, storages) for item in value)
-    if isinstance(value, TensorWrapper) or (dataclasses.is_dataclass(value) and hasattr(value, "base")):
-        value = copy.copy(value)
-        value.base = _copied(value.base, storages)
-    return value
 
 
 def consider(variant: Any, launch: Launch, tensors: list[torch.Tensor]) -> None:
@@ -52,8 +35,7 @@ def consider(variant: Any, launch: Launch, tensors: list[torch.Tensor]) -> None:
         return
     _variants.add(variant)
     _counts[function] += 1
-    storages: dict[int, torch.UntypedStorage] = {}
-    values = {name: _copied(value, storages) for name, value in launch.values.items()}
+    values = Copies().of(launch.values)
     site, line = frames.launch_site()
     _waiting[variant] = launch._replace(values=values), (os.path.abspath(site), line)
 

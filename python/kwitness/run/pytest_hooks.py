@@ -6,11 +6,15 @@ The outcome is set in the report, so it holds whatever the test has caught or ex
 from collections.abc import Generator
 from typing import Any
 
+import _pytest.fixtures
 import pytest
 
+from kwitness import native
 from kwitness.run import limits, poison_flow, watch
 
 limits.apply(watch.start())
+# Otherwise a fixture that it passes through is left neither set up nor failed.
+vars(_pytest.fixtures)["TEST_OUTCOME"] += (native.CaseEnded,)
 
 
 def _amend(report: Any, stop: watch.Stop, error: BaseException | None, place: tuple[str, int]) -> None:
@@ -49,17 +53,12 @@ def pytest_runtest_call() -> Generator[None, Any, Any]:
     try:
         result = yield
     except AssertionError:
-        _repeat_unless_stopped()
+        watch.repeat_as_ptx()
         raise
     finally:
         limits.make_room()
-    _repeat_unless_stopped()
+    watch.repeat_as_ptx()
     return result
-
-
-def _repeat_unless_stopped() -> None:
-    if watch.stop_after(None) is None:
-        watch.repeat_as_ptx()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import linecache
+import os
 import sys
 import threading
 import traceback
@@ -19,8 +20,10 @@ from triton.runtime.jit import JITFunction
 
 from kwitness import failures, frames, native, standin
 from kwitness.case import Case
-from kwitness.run import limits, poison_flow, ptx_repeats
-from kwitness.run.description import Launch, describe, options_among
+from kwitness.native import Pass
+from kwitness.run import limits, poison_flow, ptx_repeats, unfinished
+from kwitness.run.copies import Copies
+from kwitness.run.description import Launch, describe, entry_of, options_among
 from kwitness.standin import (
     driver,
     fakes,
@@ -40,6 +43,7 @@ from kwitness.standin.patching import wrap
 
 _STEPS_IN_A_SECOND = 1e9
 _LAUNCHES_OF_TIME_IN_A_TEST = 6
+_MARGIN_BYTES = 1 << 20
 _TEST_RUNNERS = ("/_pytest/", "/pluggy/", "/xdist/", "/execnet/")
 
 
@@ -76,19 +80,21 @@ class _WatchingMode(torch_hooks.StandInMode):
 _test = ""
 _earlier_stop: Stop | None = None  # Of this test, in a case that has ended.
 _sent_sources: set[tuple[str, str]] = set()
+_listed_kernels: list[str] = []
 
 
-def _begin_case(as_ptx: bool = False) -> None:
+def _begin_case(purpose: int = Pass.PROGRAM) -> None:
     """Checked memory starts afresh, but for what is still unwritten, and for where the live storages are."""
     work.end_call()
     poison_flow.forget_all()
     storages.keep_poison()
     live = storages.in_use()
-    native.watch(_test.encode(errors="replace"), as_ptx)
+    native.watch(_test.encode(errors="replace"), purpose)
     storages.forget_all()
     for storage in live:
         storages.base_of(storage)
     choice = zlib.crc32(_test.encode(errors="replace"))
+    as_ptx = purpose == Pass.PTX
     device.case = Case({"watched": True, "check_resources": True, "tuner_choice": choice, "ptx": as_ptx})
     work.forget_use(work.PATIENCE)
     work.begin_call()
@@ -107,6 +113,10 @@ def begin_test(name: str) -> None:
     _begin_case()
 
 
+def current_test() -> str:
+    return _test
+
+
 def _current_stop() -> Stop | None:
     text = native.note_stop()
     return Stop(**json.loads(text)) if text else None
@@ -116,6 +126,7 @@ def _current_stop() -> Stop | None:
 def _recording(launch: Launch, variant: Any = None) -> Iterator[None]:
     with torch._C.DisableTorchFunction():
         fields, tensors = describe(launch)
+        unfinished.refuse(tensors)
         with contextlib.suppress(native.CaseEnded):
             for tensor in tensors:
                 storages.address_of(tensor)
@@ -134,13 +145,14 @@ def _recording(launch: Launch, variant: Any = None) -> Iterator[None]:
         goes_on = native.end_watched_launch()
         if not goes_on and variant is not None:
             ptx_repeats.postpone(variant)
+            unfinished.note_stop(fields["kernel"], tensors)
     native.require(goes_on)
 
 
 class _Watcher:
     def prepare(self) -> None:
         if work.capture is None and (native.is_crowded() or storages.are_crowded()) and not _current_stop():
-            _begin_case(device.case.ptx)
+            _begin_case(Pass.PTX if device.case.ptx else Pass.PROGRAM)
 
     def around(self, variant: Any, grid: Sequence[int], values: Sequence[Any]) -> Any:
         source = variant.source
@@ -162,11 +174,36 @@ def _attempted(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> La
     return Launch(kernel, (*grid, 1, 1, 1)[:3], values, options_among(kwargs))
 
 
+def _past_listed_bug(run: Any, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Lets a program go on after a known bug, with what a GPU would give: strays land in padding, and races pass."""
+    spare = Copies(_MARGIN_BYTES)
+    with torch._C.DisableTorchFunction():
+        spare_args, spare_kwargs = spare.of((args, kwargs))
+    try:
+        return run(kernel, *args, **kwargs)
+    except native.CaseEnded:
+        if not ((stop := _current_stop()) and stop.is_listed):
+            raise
+    _begin_case(Pass.LISTED)
+    watcher, launches.watcher = launches.watcher, None
+    try:
+        compiled = run(kernel, *spare_args, **spare_kwargs)
+    finally:
+        launches.watcher = watcher
+    _begin_case()
+    unfinished.marked.clear()
+    with torch._C.DisableTorchFunction():
+        spare.write_back()
+    return compiled
+
+
 def _hook_attempts() -> None:
     @wrap(JITFunction, "run")
     def _(original: Any, kernel: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             with limits.counting(False):
+                if _listed_kernels and not (_test or device.case.ptx) and entry_of(kernel.fn) in _listed_kernels:
+                    return _past_listed_bug(original, kernel, args, kwargs)
                 return original(kernel, *args, **kwargs)
         except native.CaseEnded as ended:
             if ended.kind == "unsupported":
@@ -200,10 +237,10 @@ def _judge(error: BaseException) -> None:
 
 def repeat_as_ptx() -> None:
     global _earlier_stop
-    if not (repeats := ptx_repeats.take()):
+    if (_test and stop_after(None)) or not (repeats := ptx_repeats.take()):
         return
     for launch, site in repeats:
-        _begin_case(as_ptx=True)
+        _begin_case(Pass.PTX)
         try:
             with _placed_at(site):
                 launch.kernel.run(grid=tuple(launch.grid), warmup=False, **launch.options | launch.values)
@@ -224,6 +261,9 @@ def stop_after(error: BaseException | None) -> Stop | None:
     if stop is None and isinstance(error, Exception):
         _judge(error)
         stop = _current_stop()
+    # A fixture raises its error again for each test that needs it.
+    if error is not None and (stop := vars(error).get("_kwitness_stop", stop)):
+        vars(error)["_kwitness_stop"] = stop
     return stop
 
 
@@ -241,7 +281,7 @@ def _hook_end_of_program() -> None:
             original(kind, error, trace)
 
     @atexit.register
-    def _() -> None:
+    def finish() -> None:
         if _current_stop() is None and not _test:
             with contextlib.suppress(native.CaseEnded):
                 poison_flow.warn_of_leftovers()
@@ -249,16 +289,31 @@ def _hook_end_of_program() -> None:
             repeat_as_ptx()
         _current_stop()
 
+    # A process of `multiprocessing` ends in this way, and so does one in which the real compiler runs.
+    @wrap(os, "_exit")
+    def _(original: Any, status: int) -> None:
+        try:
+            finish()
+        finally:
+            original(status)
+
+    def forget_parent() -> None:
+        ptx_repeats.postpone()
+        poison_flow.forget_all()
+
+    os.register_at_fork(before=_current_stop, after_in_child=forget_parent)
+
 
 @functools.cache
 def start() -> float:
     """Gives the seconds that a test may take."""
-    settings = json.loads(native.watch(b"", False) or "null")
+    settings = json.loads(native.watch(b"", Pass.PROGRAM) or "null")
     if settings is None:
         raise RuntimeError("the `kwitness run` that started this process has ended; unset KWITNESS_RUN")
     device.capability = settings["capability"]
     device.sm_count = device.gpu.multi_processor_count
     device.loading = False
+    _listed_kernels.extend(settings["listed"])
     standin.install()
     nvml.expose_command()
     launches.watcher = _Watcher()

@@ -18,6 +18,7 @@ _MAX_FRESH_BYTES = 128 << 20
 _MOST_HELD_BYTES = 1 << 30
 _MOST_HELD = 1 << 13
 
+_INTEGERS = {dtype.itemsize: dtype for dtype in (torch.int8, torch.int16, torch.int32, torch.int64)}
 _TYPE_NAMES = {dtype: name.encode() for name, dtype in TYPES.items()}
 
 _known: dict[int, object] = {}
@@ -80,6 +81,13 @@ def holding(address: int) -> torch.UntypedStorage | None:
     return next((held for base, held in _all_held().items() if base <= address < base + held.nbytes()), None)
 
 
+def may_hold_poison(tensor: torch.Tensor) -> bool:
+    """A quick test, under `kwitness run`, that holds for each tensor with an element that is still all ones."""
+    if not tensor.numel() or tensor.untyped_storage().data_ptr() not in _fresh or tensor.itemsize not in _INTEGERS:
+        return False
+    return bool((tensor.detach().view(_INTEGERS[tensor.itemsize]) == -1).any())
+
+
 def forget_poison(tensor: torch.Tensor) -> None:
     """All of its storage counts as written from now on."""
     if _fresh or _kept:
@@ -96,14 +104,21 @@ def keep(base: int, owner: torch.Tensor) -> None:
     _known[base] = owner
 
 
+def _torch_has_filled() -> bool:
+    """In its deterministic mode, torch promises what `empty` holds."""
+    return bool(
+        torch.are_deterministic_algorithms_enabled() and torch._C._get_deterministic_fill_uninitialized_memory()
+    )
+
+
 def poison(tensor: torch.Tensor) -> None:
     """Fills what the `empty` family returned."""
     storage = tensor.untyped_storage()
     if (base := storage.data_ptr()) and base not in unbacked:
         size = storage.nbytes()
+        if device.case.watched and (size > _MAX_FRESH_BYTES or _torch_has_filled()):
+            return
         if size > _MAX_FRESH_BYTES:
-            if device.case.watched:
-                return
             native.end_case("too_costly", "the launcher allocates more than 128 MiB")
         native.poison(base, size)
         _fresh[base] = storage

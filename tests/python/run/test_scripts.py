@@ -54,6 +54,23 @@ def test_poison_that_leaves_the_value_right_is_proved_by_other_fills(project):
     assert (status, finding["kind"]) == (1, "uninitialized") and "1 is right" in output
 
 
+def test_each_of_unittests_tests_is_a_case_and_os_exit_loses_no_check(project):
+    body = """
+        import os, unittest
+        class Tests(unittest.TestCase):
+            def test_large(self):
+                ops.iterate(torch.ones(64 * 4096, device="cuda"), 2000)
+            def test_small(self):
+                ops.double(x)
+        unittest.main(argv=["script"], exit=False)
+        ops.reverse(torch.ones(128, device="cuda"))
+        os._exit(0)
+    """
+    _, results, output = run_script(project, body, "--time", "0.1")
+    assert "OK (skipped=1)" in output
+    assert [results[name]["verdict"] for name in ("_iterate", "_double", "_reverse")] == ["unknown", "accept", "reject"]
+
+
 def test_a_race_between_streams_has_no_witness(project):
     body = """
         with torch.cuda.stream(torch.cuda.Stream()):

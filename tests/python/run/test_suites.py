@@ -29,7 +29,7 @@ def witness_of(project, watched, kernel):
 def test_each_test_has_the_outcome_in_its_name(watched):
     status, _, output = watched
     found = outcomes(output)
-    assert len(found) == 22, output
+    assert len(found) == 26, output
     assert found == {name: name.split("_")[1] for name in found}, output
     assert status == 1
     assert re.search(r"SKIPPED.*a launch of _iterate is too large to run here, so only \d+ of its 4096", output)
@@ -91,11 +91,20 @@ def test_witnesses_replay_elsewhere_until_their_kernels_are_fixed(project, watch
 
 def test_a_witness_is_written_up_and_reproduced(project, watched, kwitness):
     witness = finding_of(watched, "_overread")["witness"]
-    for output in ("bug.md", "bug.py"):
+    for output in ("bug.html", "bug.py"):
         assert kwitness.run("report", witness, "-o", output, cwd=project.folder).returncode == 0
-    assert "_overread[(" in (project.folder / "bug.md").read_text()
+    assert "_overread[(" in (project.folder / "bug.html").read_text()
     done = project.start(sys.executable, "bug.py")
     assert done.returncode == 1 and "past the end" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_script_goes_on_past_a_known_bug(project, watched):
+    (project.folder / "known.txt").write_text(finding_of(watched, "_overread")["witness"] + "\n")
+    lines = ["import torch, ops", "assert ops.overread(torch.ones(70, device='cuda')).sum() == 70", "exit(5)"]
+    (project.folder / "script.py").write_text("\n".join(lines))
+    status, results, _ = project.run("--known", "known.txt", "script.py")
+    assert (status, results["_overread"]["verdict"]) == (2, "known")
+    assert "status 5" in results["script.py"]["reason"]
 
 
 def test_the_plugin_works_with_xdist_and_known_failures(project, watched):

@@ -41,6 +41,7 @@ class _Trigger:
         # It may be our own modules that import it.
         if "kwitness.run.watch" not in sys.modules:
             importlib.import_module("kwitness.run.watch").start()
+            importlib.import_module("kwitness.run.unittest_hooks").install()
         importlib.import_module(module.__name__)
 
 

@@ -36,6 +36,13 @@ def test_passed_with_garbage_that_is_never_used():
     assert (y == 2)[:64].all()
 
 
+def test_passed_with_padding_held_to_a_copy():
+    y = torch.empty(100, dtype=torch.int32, device="cuda")
+    before = y.clone()
+    ops.double(ones(64).int(), y)
+    assert torch.equal(y[64:], before[64:])
+
+
 def test_passed_with_minus_one_from_the_host():
     index = torch.empty(64, dtype=torch.int32, device="cuda").fill_(-1)
     assert ops.lookup(index, ones(4)).sum() == 64
@@ -85,7 +92,7 @@ def test_failed_reverse():
 
 
 def test_failed_lookup():
-    ops.lookup(torch.empty(64, dtype=torch.int32, device="cuda"), ones(4))
+    ops.lookup(torch.empty(64, dtype=torch.int64, device="cuda").int(), ones(4))
 
 
 def test_failed_gather_rows():
@@ -107,10 +114,28 @@ def test_failed_by_itself():
     assert torch.equal(ops.double(ones(64)), ones(64)), "on cuda"
 
 
-def test_skipped_as_too_large():
-    x = ones(64 * 4096)
-    ops.iterate(x, 2000)
-    assert x.sum() < 0
+@pytest.fixture(scope="module")
+def shared():
+    return ones(64 * 4096)
+
+
+def test_skipped_as_too_large(shared):
+    ops.iterate(shared, 2000)
+    assert shared.sum() < 0
+
+
+def test_skipped_as_its_fixture_is_half_done(shared):
+    assert shared.max() == 1
+
+
+@pytest.fixture(scope="module")
+def too_large():
+    ops.iterate(ones(64 * 4096), 2000)
+
+
+@pytest.mark.parametrize("turn", range(2))
+def test_skipped_as_its_fixture_is_too_large(too_large, turn):
+    pytest.fail("the fixture has not finished")
 
 
 def test_skipped_as_too_large_for_torch():
