@@ -186,7 +186,13 @@ class Excluder {
           Dims wish;
           for (const std::string& name : names) wish[name] = size;
           std::optional<Input> input = mild ? variants_.Mild(wish) : variants_.Repeated(wish);
-          return input && std::ranges::includes(input->dims, wish) ? input : std::nullopt;
+          if (!input || !std::ranges::includes(input->dims, wish)) return std::nullopt;
+          // A large dim that gave way to make room may be the one that matters.
+          const auto gave_way = [&](const auto& dim) {
+            return !wish.contains(dim.first) && dim.second < witness_.dims.at(dim.first);
+          };
+          const bool has_grown = size > witness_.dims.at(names[0]);
+          return has_grown && std::ranges::any_of(input->dims, gave_way) ? std::nullopt : input;
         });
       }
     }
