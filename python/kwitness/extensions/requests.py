@@ -126,6 +126,10 @@ def from_blob(address: int, shape: list[int], strides: list[int] | None, options
     return tensor
 
 
+def setting(getter: str) -> bool:
+    return getattr(torch, getter)()
+
+
 def enter(name: str, flag: bool) -> Any:
     managers = {"grad": torch.set_grad_enabled, "inference": torch.inference_mode}
     manager = managers[name](flag) if name in managers else torch._C._AutoDispatchBelowAutograd()

@@ -285,11 +285,11 @@ struct Converter<c10::TensorOptions> {
 };
 
 // Holds one of torch's context managers, such as no_grad.
-class Context {
+class ContextManager {
  public:
-  Context(const char* name, bool flag) : manager_(Ask("enter", {To(name), To(flag)})) {}
-  Context(const Context&) = delete;
-  ~Context() { CallPython("leave", Object::Tuple({manager_})); }
+  ContextManager(const char* name, bool flag) : manager_(Ask("enter", {To(name), To(flag)})) {}
+  ContextManager(const ContextManager&) = delete;
+  ~ContextManager() { CallPython("leave", Object::Tuple({manager_})); }
 
  private:
   Object manager_;

@@ -483,14 +483,31 @@ inline Tensor& Tensor::index_put_(std::initializer_list<indexing::TensorIndex> i
   return *this;
 }
 
-struct AutoGradMode : kwitness::Context {
-  explicit AutoGradMode(bool enabled) : Context("grad", enabled) {}
+struct Context {
+  bool deterministicAlgorithms() const { return Flag("are_deterministic_algorithms_enabled"); }
+  bool deterministicAlgorithmsWarnOnly() const {
+    return Flag("is_deterministic_algorithms_warn_only_enabled");
+  }
+
+ private:
+  static bool Flag(const char* getter) {
+    return kwitness::From<bool>(kwitness::Ask("setting", {kwitness::To(getter)}));
+  }
+};
+
+inline Context& globalContext() {
+  static Context context;
+  return context;
+}
+
+struct AutoGradMode : kwitness::ContextManager {
+  explicit AutoGradMode(bool enabled) : ContextManager("grad", enabled) {}
 };
 struct NoGradGuard : AutoGradMode {
   NoGradGuard() : AutoGradMode(false) {}
 };
-struct AutoDispatchBelowAutograd : kwitness::Context {
-  AutoDispatchBelowAutograd() : Context("below_autograd", true) {}
+struct AutoDispatchBelowAutograd : kwitness::ContextManager {
+  AutoDispatchBelowAutograd() : ContextManager("below_autograd", true) {}
 };
 using AutoDispatchBelowADInplaceOrView = AutoDispatchBelowAutograd;
 
@@ -500,8 +517,8 @@ using AutoDispatchBelowADInplaceOrView = AutoDispatchBelowAutograd;
 
 namespace c10 {
 
-struct InferenceMode : kwitness::Context {
-  InferenceMode(bool enabled = true) : Context("inference", enabled) {}
+struct InferenceMode : kwitness::ContextManager {
+  InferenceMode(bool enabled = true) : ContextManager("inference", enabled) {}
 };
 
 // Makes a device the current one for a while. One that is no GPU changes nothing.
