@@ -19,6 +19,10 @@ namespace {
 constexpr int kMostRounds = 16;
 // If even the least fair shape is larger, a few seeded calls take the place of a search.
 constexpr double kMostElementsToSearch = 1 << 17;
+// A timed search runs hundreds of cases however long they take, so one of slow cases is counted.
+constexpr uint64_t kWorkOfSlowCase = 10'000'000;
+constexpr double kSlowCasesPerSecond = 10;
+constexpr int64_t kLeastSlowCases = 40;
 constexpr int64_t kSeedsWithoutSearch = 3;
 constexpr double kElementsOfSecondCall = 1 << 13;
 constexpr uint64_t kWorkForManyCalls = 500'000'000;
@@ -103,6 +107,11 @@ class SolutionCheck {
     const std::unique_ptr<Backend> backend = BackendOf(*searched_);
     CheckOptions options = options_;
     if (options.seconds) *options.seconds *= kShareOfSearch;
+    if (options.seconds && !options.cases && first_.work > kWorkOfSlowCase) {
+      const auto cases = static_cast<int64_t>(kSlowCasesPerSecond * *options.seconds);
+      options.cases = std::max(kLeastSlowCases, cases);
+      options.seconds.reset();
+    }
     report_ = Search(*searched_, options, *backend, show_);
     for (Failure& failure : report_.failures) {
       if (!Rejects(failure, options_)) continue;

@@ -32,9 +32,8 @@ class Cure {
       dims[i].least = RoundedUp(dims[i].least, dims[i].step);
       if (dims[i].step != task_.dims[i].step) raised.push_back(i);
     }
-    if (raised.empty()) return std::nullopt;
-    if (raised.size() == 1 && IsJustTooShort(raised[0], dims[raised[0]].step, *sizes))
-      return std::nullopt;
+    const auto is_too_short = [&](size_t i) { return IsJustTooShort(i, dims[i].step, *sizes); };
+    if (std::ranges::all_of(raised, is_too_short)) return std::nullopt;
     return dims;
   }
 
@@ -57,16 +56,16 @@ class Cure {
 
   // Two dims that the task happens to give one size are still two, and no divisibility ties them.
   bool ConfusesEqualDims() {
-    TaskSizes low = start();
-    TaskSizes high = start();
-    for (size_t i = 0; i < low.size(); ++i) {
-      for (size_t j = 0; j < low.size(); ++j) {
+    SeededCall low = failed_.call;
+    SeededCall high = failed_.call;
+    for (size_t i = 0; i < start().size(); ++i) {
+      for (size_t j = 0; j < start().size(); ++j) {
         if (task_.dims[i].own != task_.dims[j].own) continue;
-        low[i] = std::min(low[i], start()[j]);
-        high[i] = std::max(high[i], start()[j]);
+        low.sizes[i] = std::min(low.sizes[i], start()[j]);
+        high.sizes[i] = std::max(high.sizes[i], start()[j]);
       }
     }
-    return IsCuredAt(low).value_or(false) && IsCuredAt(high).value_or(false);
+    return low.sizes != start() && runs_.Whole(low).passed && runs_.Whole(high).passed;
   }
 
   // Each dim as a multiple of whatever part of `block` divides its own size.
@@ -135,14 +134,16 @@ class Cure {
     return *found;
   }
 
-  // A kernel that is right between two multiples of the step does not rely on it. If it is silently
-  // wrong at half of the step, it is wrong on a shape that keeps all the divisibility it needs.
+  // A kernel that passes between two multiples of the step does not rely on it: a longer sum may
+  // just hide its error. If it is silently wrong at half of the step, it is wrong on a shape that
+  // keeps all the divisibility it needs.
   bool IsJustTooShort(size_t i, int64_t step, TaskSizes sizes) {
-    if (!IsWrongNumber(finding_.kind) || step <= kWarpSize || step == task_.dims[i].own)
+    const TaskDim& dim = task_.dims[i];
+    if (!IsWrongNumber(finding_.kind) || step <= kWarpSize || step % (2 * dim.step) != 0)
       return false;
     sizes[i] = step / 2;
     if (IsCuredAt(sizes).value_or(true)) return false;
-    sizes[i] = step + step / 2;
+    sizes[i] = std::min(4 * step + dim.step, dim.own - dim.step);
     return IsCuredAt(sizes).value_or(false);
   }
 

@@ -71,7 +71,7 @@ def record(
     finally:
         torch.set_default_dtype(default)
     with torch._C.DisableTorchFunction():
-        return _finish(storages, flatten(returned), [converted[number] for number in updated], gradients)
+        return finish(storages, flatten(returned), [converted[number] for number in updated], gradients)
 
 
 def _admit(storages: StorageNodes, number: int, argument: Any) -> Any:
@@ -89,7 +89,7 @@ def _admit(storages: StorageNodes, number: int, argument: Any) -> Any:
         return tensor
 
 
-def _finish(storages: StorageNodes, *groups: Sequence[Tensor | None]) -> bytes:
+def finish(storages: StorageNodes, *groups: Sequence[Tensor | None]) -> bytes:
     words = [len(storages.assumptions), *[word for term in storages.assumptions for word in term.words]]
     tensors = []
     for group in groups:

@@ -88,7 +88,7 @@ def ignores_kernels(results: list[Tensor], watch: Dataflow, forward: Forward) ->
     expected = _copies(results)
     for shift in _SHIFTS:
         again = Dataflow()
-        again.on_read = lambda step, tensor, shift=shift: _disturb(tensor, shift)  # type: ignore[misc]
+        again.on_read = lambda step, tensor, shift=shift: _disturb(tensor, shift)
         if not _gives(expected, forward, again):
             return False
     return True

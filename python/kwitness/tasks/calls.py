@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from kwitness.tasks.problem import Instance, Problem, Sizes
-from kwitness.tasks.weights import Weights, constant_in, weights_of
+from kwitness.tasks.weights import Weights, constant_in, slots, weights_of
 
 
 class Generated(TypedDict, total=False):
@@ -32,6 +32,7 @@ class Plan(TypedDict):
     sample: dict[str, int]  # Small sizes at which the weights can be told apart.
     tensors: dict[str, Generated]  # By their names in the contract.
     constant: bool  # The Model's result is the same for every input.
+    deep: bool  # As in deep_models.py.
 
 
 @dataclass
@@ -41,6 +42,13 @@ class Call:
     inputs: list[Any]
     weights: Weights  # Those that are not the model's own.
     varying: list[int]  # The inputs in which any order of the values is as good.
+
+    def give_weights(self) -> None:
+        """Copies them into the Model."""
+        with torch._C.DisableTorchFunction(), torch.no_grad():
+            for path, table, key in slots(self.model):
+                if path in self.weights:
+                    table[key].copy_(self.weights[path])
 
 
 def _varied(weight: Tensor, random: torch.Generator) -> Tensor:

@@ -3,7 +3,6 @@
 engine/check/task/description.h reads the result. No solution is loaded in the process that runs this.
 """
 
-import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -29,6 +28,7 @@ _MOST_TENSORS = 32  # With the dims, a contract can have that many inputs.
 _MOST_RANK = 8
 _MOST_WEIGHT_ELEMENTS = 1 << 16  # At the least sizes. A larger weight would slow every case.
 _MOST_HELD_ELEMENTS = 1 << 14
+_MOST_SHALLOW_STEPS = 24
 _MOST_RUN_ELEMENTS = 1 << 24
 # The variance of fewer values is now and then tiny by chance, which it never is in the task.
 _LEAST_NORMALIZED = 16
@@ -296,9 +296,10 @@ def _declarations(survey: _Survey, sample: Sizes) -> tuple[list[dict[str, Any]],
     results, after = _results(instance, inputs), instance.inputs()
     model(*after)
 
-    tensors, places = [], dict[str, Generated]()
+    tensors, places = list[dict[str, Any]](), dict[str, Generated]()
+    candidates: list[tuple[int | str, Tensor]] = [*drawn.items(), *small.items()]
     names, taken = _input_names(model, len(inputs)), {dim.name for dim in survey.dims}
-    for key, x in itertools.chain(drawn.items(), small.items()):
+    for key, x in candidates:
         axes = [text for axis in range(x.dim()) if (text := survey.axis_text(key, axis, checks))]
         if len(axes) < x.dim() or x.dim() > _MOST_RANK or x.dtype not in _TYPES or len(tensors) == _MOST_TENSORS:
             continue
@@ -325,11 +326,13 @@ def describe(problem: Problem) -> dict[str, Any]:
     own, dims, sample = survey.own, survey.dims, survey.sample()
     with torch.no_grad():
         tensors, places, is_constant, has_state = _declarations(survey, sample)
+    least = survey.outline_at(survey.least) or own
     plan: Plan = {
         "sites": {dim.name: dim.sites for dim in dims},
         "sample": sample,
         "tensors": places,
         "constant": is_constant,
+        "deep": len(least.steps) > _MOST_SHALLOW_STEPS,
     }
     held = [
         survey.growth(math.prod(shape), [math.prod(dim.lower.shapes[key]) for dim in dims])

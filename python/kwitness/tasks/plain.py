@@ -8,7 +8,6 @@ from torch import Tensor
 
 from kwitness.tasks import solution
 from kwitness.tasks.calls import Task
-from kwitness.tasks.weights import slots
 
 
 class PlainTask:
@@ -26,9 +25,7 @@ class PlainTask:
         with torch.no_grad():
             call = self._task.call(names, names)
             module = self._solution.build(call, self._device)
-            for path, table, key in slots(call.model):
-                if path in call.weights:
-                    table[key].copy_(call.weights[path])
+        call.give_weights()
         inputs = [x.to(self._device) if isinstance(x, Tensor) else x for x in call.inputs]
         return module, call.model.to(self._device), inputs, call.varying
 

@@ -127,6 +127,8 @@ class Instance:
 class Problem:
     def __init__(self, file: str, has_solution: bool) -> None:
         self.file = file
+        # The loader would take a module with the solution's file for the solution.
+        self._names = {} if has_solution else {"__file__": file}
         tree = ast.parse(Path(file).read_bytes(), file)
         if has_solution:
             tree.body = _without_solution(tree.body)
@@ -142,7 +144,7 @@ class Problem:
         """The sites that are not given keep their own values."""
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
         names = vars(module)
-        names.update({"__file__": self.file, _SIZES: {**self.own, **sites}})
+        names.update({**self._names, _SIZES: {**self.own, **sites}})
         with seeded(seed):
             exec(self._code, names)
         if missing := [name for name in NAMES if name not in names]:

@@ -11,7 +11,7 @@ from kwitness.case import Case
 from kwitness.loaded_launcher import argument_values, dense_argument
 from kwitness.native import Phase
 from kwitness.standin.machine import Machine
-from kwitness.tasks import description
+from kwitness.tasks import deep_models, description
 from kwitness.tasks.calls import Call, Task
 from kwitness.tasks.weights import slots
 
@@ -70,7 +70,11 @@ class ReferenceRunner:
         try:
             with self._machine.reference_mode():
                 call = self._task.call(case.dims, dict(zip(self._parameters, arguments, strict=True)))
-            recording = reference.record(forward, arguments, (), sampled_work=case.sampled_work)
+            if self._task.plan.get("deep"):
+                with self._machine.reference_mode(), torch.no_grad():
+                    recording = deep_models.record(call)
+            else:
+                recording = reference.record(forward, arguments, (), sampled_work=case.sampled_work)
         except BaseException as error:
             failures.end_reference(error, self.where)
         native.set_recording(recording, len(recording))

@@ -21,7 +21,6 @@ from kwitness.tasks.calls import Call, Task
 from kwitness.tasks.dataflow import Dataflow
 from kwitness.tasks.patches import Patches
 from kwitness.tasks.shapes_only import ShapesOnly
-from kwitness.tasks.weights import slots
 
 _MOST_HELD_ELEMENTS = 1 << 18
 _MOST_USUAL_CALLS = 3  # As in engine/check/task/contracts.cc.
@@ -149,10 +148,7 @@ class SolutionRunner:
         results = forward(watch)
         if bypass.ignores_kernels(results, watch, forward):
             bypass.refuse_result([], watch, 0, self.where)
-        with torch._C.DisableTorchFunction():
-            for path, table, key in slots(call.model):
-                if path in call.weights:
-                    table[key].copy_(call.weights[path])
+        call.give_weights()
         if bypass.passes_on_torchs(results, forward, _forward(call.model.to("cuda"), inputs)):
             ops = ", ".join(list(watch.torch_ops)[:6])
             bypass.refuse(f"torch computes the whole result ({ops}), and the kernels only pass it on", self.where)
@@ -202,8 +198,8 @@ class SolutionRunner:
             self._facts["kernels_ran"] = watch.have_kernels_run()
             bypass.refuse_result(results, watch, turn, self.where)
         if shapes != expected:
-            given, wanted = (", ".join(str(list(shape)) for shape in group) for group in (shapes, expected))
-            native.end_case("wrong_signature", f"the result has shape {given}, and should have {wanted}", self.where)
+            actual, wanted = (", ".join(str(list(shape)) for shape in group) for group in (shapes, expected))
+            native.end_case("wrong_signature", f"the result has shape {actual}, and should have {wanted}", self.where)
 
 
 def _on_gpu(tensor: Tensor) -> Tensor:
