@@ -57,10 +57,10 @@ def record(call: Call) -> bytes:
         for truth, rounded in zip(wide, own, strict=True):
             safety = _F32_SAFETY if rounded.element_size() >= 4 else _NARROW_SAFETY
             radius = safety * (rounded.double() - truth).abs().max() + _LEAST_SHARE * truth.abs().max()
-            with tape.kept_in(rounded.dtype):
-                # An error term of the right size: that of rounding 1 to f16, scaled.
-                unit = constant(tape, torch.ones((), dtype=torch.float64)).cast(torch.float16).apply(Op.ERROR)
-                error = (constant(tape, radius.nan_to_num(0, 0, 0) * 2.0**11) * unit).apply(Op.ERROR)
+            with tape.kept_in(torch.float32):
+                # An error term of the right size: that of rounding 1, scaled.
+                unit = constant(tape, torch.ones((), dtype=torch.float64)).apply(Op.CAST).apply(Op.ERROR)
+                error = (constant(tape, radius.nan_to_num(0, 0, 0) * 2.0**24) * unit).apply(Op.ERROR)
                 term = (constant(tape, truth, loose_op="Model") + error).provided(constant(tape, radius.isfinite()))
                 storages.write(truth, term, rounded.dtype)
         return finish(storages, wide, (), ())
