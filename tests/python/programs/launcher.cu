@@ -1,4 +1,5 @@
-// A launcher with a contract that compiles its kernel with NVRTC, and launches it by the driver API.
+// A launcher with a contract that compiles its kernel with NVRTC, and launches it by the driver
+// API.
 #include <cuda.h>
 #include <nvrtc.h>
 

@@ -40,7 +40,12 @@ Error LoadFile(Needs needs, const void** module, const char* path) {
     if (file.bytes().empty()) return kNoSuchFile;
     if (!IsImage(file.bytes())) return kInvalidImage;
     GpuCode code = CodeIn(file.bytes(), runtime.gpu.capability, DisplayPath(path));
-    return Give(module, runtime.modules.Add(std::move(code), AbsolutePath(path)));
+    // A "cubin" that is PTX has come from NVRTC just now, and the file may not last.
+    const bool is_generated = std::string_view(path).ends_with(".cubin") && IsPtx(file.bytes());
+    if (is_generated) code.ptx = WithLinesAsWritten(code.ptx, runtime.host.SourceFiles());
+    const std::filesystem::path holder =
+        is_generated ? std::filesystem::path() : AbsolutePath(path);
+    return Give(module, runtime.modules.Add(std::move(code), holder));
   });
 }
 
