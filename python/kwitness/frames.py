@@ -22,6 +22,7 @@ _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 LIBRARY_FOLDERS = (TRITON_FOLDER, _TORCH_FOLDER, OWN_FOLDER, "<")
 # Inductor's and Helion's code. Its kernels are shown as any others, but its launches are placed at their caller.
 GENERATED_FOLDER = os.path.abspath(cache_folder("inductor")) + os.sep
+CPP_FRAME = "<C++>"  # The name of a traceback's frame that stands for a line of an extension.
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 
@@ -75,7 +76,7 @@ def torch_files_below_user(error: BaseException) -> list[str]:
 def enclosing_while(error: BaseException) -> Location | None:
     """A `while` loop of the user's that was running when `error` was raised."""
     for frame in traceback.extract_tb(error.__traceback__):
-        if not is_users(frame.filename):
+        if not is_users(frame.filename) or frame.name == CPP_FRAME:
             continue
         for node in ast.walk(ast.parse("".join(linecache.getlines(frame.filename)))):
             if isinstance(node, ast.While) and node.lineno <= (frame.lineno or 0) <= (node.end_lineno or 0):

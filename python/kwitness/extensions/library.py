@@ -30,7 +30,7 @@ def raise_at(error: BaseException, file: str, line: int) -> NoReturn:
     """Gives the error's traceback a frame at a line of C++."""
     if not file or line < 1:
         raise error
-    code = compile("raise error", file, "exec").replace(co_firstlineno=line, co_name="<C++>")
+    code = compile("raise error", file, "exec").replace(co_firstlineno=line, co_name=frames.CPP_FRAME)
     exec(code, {"error": error})
     raise error
 
