@@ -5,7 +5,19 @@ Importing this package does not import torch: kernels run in the `kwitness` comm
 PYTEST_DONT_REWRITE: under `kwitness run` it is imported before pytest.
 """
 
-from kwitness.results import Finding, Mark, Report, Result, Tally, Unreached, Verdict
+from kwitness.results import Finding, Mark, Proof, Report, Result, Tally, Unreached, Verdict
 from kwitness.session import Session, check, replay
 
-__all__ = ["Finding", "Mark", "Report", "Result", "Session", "Tally", "Unreached", "Verdict", "check", "replay"]
+__all__ = [
+    "Finding",
+    "Mark",
+    "Proof",
+    "Report",
+    "Result",
+    "Session",
+    "Tally",
+    "Unreached",
+    "Verdict",
+    "check",
+    "replay",
+]
