@@ -1,5 +1,6 @@
 """Follows what a solution's kernels wrote through torch's ops, one storage at a time."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,13 +62,18 @@ class Dataflow(TorchDispatchMode):
         return False  # Skipping it would import it.
 
     def have_kernels_run(self) -> bool:
-        return bool(native.next_access() != self._start)
+        return self._may_be_written_since(self._start)
+
+    def _may_be_written_since(self, access: int) -> bool:
+        # Unlike a Triton store, a CUDA one to an unbacked storage is not even counted.
+        is_uncounted = self._given is not None and "kwitness.extensions.library" in sys.modules
+        return is_uncounted or bool(native.next_access() != access)
 
     def is_written(self, tensor: Tensor) -> bool:
         """Whether a kernel has written to its storage since torch last filled that."""
         base, storage = _storage_of(tensor)
         since = entry.since if (entry := self._entries.get(base)) else self._start
-        if storage is None or native.next_access() == since:
+        if storage is None or not self._may_be_written_since(since):
             return False
         if self._given is not None:
             return base not in self._given and storages.is_reachable(storage)

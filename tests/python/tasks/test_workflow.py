@@ -53,7 +53,7 @@ def test_a_file_with_its_own_task_gives_a_witness_that_guards_the_fix(kwitness, 
     both.write_text(PROBLEM + "torch.sigmoid = torch.relu\n" + solution("return apply('relu', x)"))
     status, results = kwitness.json("check", "both.py", *QUICK, cwd=tmp_path)
     finding = results["both.py:ModelNew"]["findings"][0]
-    assert (status, finding["kind"], finding["dims"]) == (1, "mismatch", {"rows": 4, "columns": 4})
+    assert (status, finding["kind"], finding["dims"]) == (1, "mismatch", {"rows": 4, "columns": 4, "calls": 1})
 
     assert kwitness.run("report", finding["witness"], "-o", "repro.py", cwd=tmp_path).returncode == 0
     environment = {"PYTHONPATH": str(kwitness.root / "python"), "CUDA_VISIBLE_DEVICES": ""}
