@@ -57,7 +57,7 @@ def test_each_launcher_gets_a_verdict_and_a_reference_where_its_test_has_one(dra
 @pytest.mark.parametrize(
     ("name", "lines"),
     [
-        ("axpy", ["in x: T[ROWS, COLS] range(-100, 100)", "T in f32 f16", "try ROWS=3 COLS=50"]),
+        ("axpy", ["in x: T[M, N] range(-100, 100)", "T in f32 f16", "try M=3 N=50"]),
         ("add_in_fours", ["inout total: f32[N] range(-100, 100)", "N % 4 == 0"]),
         ("scale_rows", ["in b: f32[N] range(-100, 100) optional"]),
         ("Gain", ["in width = WIDTH", "in offset in 0.0 1.0", "grad weight x"]),

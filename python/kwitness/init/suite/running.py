@@ -157,6 +157,7 @@ class _Recorder:
     def tracing(self, test: str, item: Any = None, is_second_try: bool = False) -> Iterator[Tracer]:
         self._test, self._has_smaller_parameters = test, is_second_try and _scale_down(item)
         self._tracer.begin_test(is_lenient=item is None or is_second_try, halves_sizes=is_second_try)
+        torch.default_generator.manual_seed(0)  # So that the same tests give the same drafts.
         try:
             with standin.session(size=1 << 20):
                 yield self._tracer
