@@ -78,8 +78,9 @@ class SolutionCheck {
 
   bool Narrow(const Sighting& failed) {
     std::optional<std::vector<TaskDim>> dims = NarrowedDims(task_, runs_, failed);
-    if (dims) task_.dims = *std::move(dims);
-    return dims.has_value();
+    if (!dims) return false;
+    task_.dims = *std::move(dims);
+    return true;
   }
 
   // Most solutions that fail at all fail here, long before a search has shrunk anything.

@@ -63,7 +63,7 @@ class OwnShape {
   // The largest sizes at which values could be judged.
   std::optional<TaskSizes> JudgeNearOwn() {
     for (const double elements : kElementsNearOwn) {
-      const TaskSizes sizes = task_.Within(elements, task_.Own());
+      TaskSizes sizes = task_.Within(elements, task_.Own());
       if (report_.failed) break;
       if (Note(runs_.Sampled({.sizes = sizes})).passed) return sizes;
     }

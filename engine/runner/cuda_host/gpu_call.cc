@@ -131,7 +131,7 @@ Reply RunCaseOnGpu(CudaHost& host, Request request, const CudaCall& call) {
 
 KWITNESS_EXPORT gpu::DeviceAddress kwitness_gpu_allocate(size_t size) {
   gpu::DeviceAddress block = 0;
-  Serve([&](Runtime& /*runtime*/) {
+  ServeShim([&](Runtime& /*runtime*/) {
     if (size == 0) return;
     TheGpuRun().Attempt([&] {
       block = TheGpuRun().memory().Allocate(size);
@@ -146,7 +146,7 @@ KWITNESS_EXPORT bool kwitness_gpu_free(gpu::DeviceAddress block) {
 }
 
 KWITNESS_EXPORT void kwitness_gpu_launch(uint32_t x, uint32_t y, uint32_t z) {
-  Serve([&](Runtime& runtime) {
+  ServeShim([&](Runtime& runtime) {
     // The runtime itself refuses a grid that is too long on its first axis.
     TheGpuRun().BeginLaunch({std::min<int64_t>(x, INT32_MAX), y, z}, runtime.host.Caller());
   });

@@ -115,7 +115,7 @@ KWITNESS_EXPORT void kwitness_missing(const char* name) {
 
 // The shim calls this in place of a call that would lose part of an integer.
 KWITNESS_EXPORT void kwitness_narrowed(const char* name, int64_t value, int bits, bool is_signed) {
-  Serve([&](Runtime& runtime) {
+  ServeShim([&](Runtime& runtime) {
     const std::string message = fmt::format(
         "{} = {} does not fit the {}-bit {} parameter that it is passed to; widen that, or limit "
         "{} "

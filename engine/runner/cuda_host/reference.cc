@@ -77,12 +77,12 @@ auto Guarded(const auto& step) {
     if (running == nullptr) throw UserError("the launcher computes with the reference's numbers");
     return step(running->tracer);
   } catch (const UserError& error) {
-    Serve([&](Runtime& runtime) {
+    ServeShim([&](Runtime& runtime) {
       runtime.device.run().End(
           {Stop::Cause::kUserError, {.message = error.what(), .marks = {{runtime.host.Caller()}}}});
     });
   } catch (const TooCostly& error) {
-    Serve([&](Runtime& /*runtime*/) { throw error; });
+    ServeShim([&](Runtime& /*runtime*/) { throw error; });
   }
   return decltype(step(running->tracer)){};
 }

@@ -65,6 +65,7 @@ class ProductRun {
   void Run(Handle stream) {
     const HostProduct& p = product_;
     std::vector<std::array<PlacedMatrix, 3>> batch;
+    batch.reserve(p.c.firsts.size());
     for (size_t i = 0; i < p.c.firsts.size(); ++i) {
       batch.push_back({Placed(p.a, i, p.m, depth_, false), Placed(p.b, i, depth_, p.n, false),
                        Placed(p.c, i, p.m, p.n, true)});
@@ -200,7 +201,8 @@ class ProductRun {
     const int size = SizeOf(type);
     const uint64_t bits = IsFloat(type) ? EncodeFloat(type, value) : static_cast<int64_t>(value);
     std::memcpy(HostBytes(at), &bits, size);
-    if (taint != kClean) at.allocation->shadow.Resolve(size, at.allocation->storage.size);
+    // As a kernel's store, it is on record even where no poison is at stake.
+    at.allocation->shadow.Resolve(size, at.allocation->storage.size);
     NoteHostWrite(machine_.memory(), at, size, site_);
     if (rounder_.is_wide() && IsNarrowFloat(type))
       StoreWide(at, type, static_cast<float>(rounder_.Narrows() ? RoundTo(type, value) : value));

@@ -89,6 +89,13 @@ Error PassOn(void* function, std::string_view suffix, const AnyArguments& argume
 }
 
 Error Serve(const std::function<void(Runtime&)>& call) {
+  if (the_runtime == nullptr || !the_runtime->is_unused) return ServeShim(call);
+  return ServeShim([](Runtime& /*runtime*/) {
+    throw Unsupported("it calls the driver API, which --device cuda does not take");
+  });
+}
+
+Error ServeShim(const std::function<void(Runtime&)>& call) {
   if (the_runtime == nullptr) return kNotSupported;
   Runtime& runtime = *the_runtime;
   if (!is_runner_thread && !runtime.host.takes_threads()) {
@@ -108,8 +115,6 @@ Error Serve(const std::function<void(Runtime&)>& call) {
              {.message = "it calls CUDA by a route that kwitness does not model"}});
   }
   const bool goes_on = run.Attempt([&] {
-    if (runtime.is_unused)
-      throw Unsupported("it calls the driver API, which --device cuda does not take");
     try {
       call(runtime);
     } catch (const Captures::Broken& broken) {

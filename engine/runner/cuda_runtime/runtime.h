@@ -138,6 +138,8 @@ struct Runtime {
 
 // Carries out one CUDA call of the user's. If that ends the case, it leaves the user's code.
 Error Serve(const std::function<void(Runtime&)>& call);
+// The same, for a call from the shim to the runner itself, which it makes on a real GPU too.
+Error ServeShim(const std::function<void(Runtime&)>& call);
 
 // The same, for a call that gives something back. That never fails for the user, whose destructors
 // make it after the case has ended too.

@@ -3,6 +3,9 @@
 
 #include <elf.h>
 
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <cstring>
 #include <filesystem>
 #include <string_view>
@@ -18,9 +21,9 @@ inline std::string_view Slice(std::string_view bytes, uint64_t offset, uint64_t 
 // Bytes past the end count as zeros.
 template <typename T>
 T ReadAt(std::string_view bytes, uint64_t offset = 0) {
-  T value{};
-  Slice(bytes, offset).copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
+  std::array<char, sizeof(T)> value{};
+  Slice(bytes, offset).copy(value.data(), value.size());
+  return std::bit_cast<T>(value);
 }
 
 // A file's bytes, without reading them all. Empty if it cannot be opened.

@@ -33,7 +33,9 @@ bool IsWatchedProgram() {
 void LoadStandIn() {
   Dl_info own = {};
   std::array<char, PATH_MAX> folder{};
-  if (dladdr(&on_load, &own) == 0 || realpath(own.dli_fname, folder.data()) == nullptr) return;
+  if (dladdr(static_cast<const void*>(&on_load), &own) == 0 ||
+      realpath(own.dli_fname, folder.data()) == nullptr)
+    return;
   *std::strrchr(folder.data(), '/') = '\0';
   std::array<char, 2 * PATH_MAX> path{};
   std::snprintf(path.data(), path.size(), "%s/%s", folder.data(), kwitness::kRunnerLibrary);

@@ -57,7 +57,7 @@ bool IsUsersFile(const std::string& file) {
 // addr2line gives the place, and then those that have inlined it.
 std::optional<SourceLocation> LookUpLine(uintptr_t address) {
   const LoadedFile file = FileAt(reinterpret_cast<const void*>(address));
-  if (file == FileAt(&the_program)) return std::nullopt;
+  if (file == FileAt(static_cast<const void*>(&the_program))) return std::nullopt;
   if (ElfFile(MappedFile(file.path).bytes()).Section(".debug_line").empty()) return std::nullopt;
   std::istringstream places(
       RunCommand({"addr2line", "-i", "-e", file.path, fmt::format("{:#x}", address - file.base)},
@@ -66,8 +66,8 @@ std::optional<SourceLocation> LookUpLine(uintptr_t address) {
   for (std::string place; std::getline(places, place);) {
     const size_t colon = place.rfind(':');
     if (colon == std::string::npos) continue;
-    const SourceLocation where = {std::filesystem::path(place.substr(0, colon)).lexically_normal(),
-                                  std::atoi(&place[colon + 1])};
+    SourceLocation where = {std::filesystem::path(place.substr(0, colon)).lexically_normal(),
+                            std::atoi(&place[colon + 1])};
     if (where.line > 0 && IsUsersFile(where.file)) return where;
   }
   return std::nullopt;

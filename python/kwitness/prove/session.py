@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -135,7 +135,7 @@ def _explore(link: engine.Engine, launcher: _Launcher, setting: dict[str, Any]) 
 def serve(setup: dict[str, Any], descriptor: int) -> None:
     link = engine.Engine(descriptor)
     device.capability = setup["capability"]
-    sm_count.read = lambda: SymbolicInt("sms", None)
+    sm_count.read = lambda: cast(int, SymbolicInt("sms", None))
     for module in (numbers, ops, gradients, kernels, imports):
         module.install()
     _track_caches()

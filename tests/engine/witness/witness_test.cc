@@ -208,7 +208,7 @@ TEST(Witness, NamesTheKeyThatIsWrong) {
   };
   for (const auto& [from, to, cause] : std::vector<Damage>{
            {"kwitness-witness", "labels", "this is not a witness"},
-           {R"("version": 1)", R"("version": 2)", "version 2, and this release reads up to 1"},
+           {R"("version": 1)", R"("version": 3)", "version 3, and this release reads up to 2"},
            {R"("calls": 2)", R"("calls": 0)", "calls: should be an integer from 1 to 16"},
            {R"("offset": 3)", R"("ofset": 3)", R"(arguments[0]: the key "offset" is missing)"},
            {R"("offset": 3)", R"("offset": 4)", "reach element 17 of a storage of 17"},

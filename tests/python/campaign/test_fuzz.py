@@ -178,10 +178,10 @@ def test_damaged_files_are_named_and_left_out(project):
     [state] = project.corpus.glob(".search/*.state")
     state.write_bytes(state.read_bytes()[:-9] + b"123456789")
     (project.corpus / "double.run/race-0001.json").write_text(text[:99])
-    (project.corpus / "double.run/race-0002.json").write_text(text.replace('"version": 1', '"version": 2'))
+    (project.corpus / "double.run/race-0002.json").write_text(text.replace('"version": 1', '"version": 3'))
     result = project.fuzz(WRONG_FROM=6)
     assert result["findings"][0]["witness"].endswith(name) and result["campaign"]["earlier_cases"] == 0
-    for words in (state.name, "race-0001.json", "race-0002.json", "format version 2"):
+    for words in (state.name, "race-0001.json", "race-0002.json", "format version 3"):
         assert words in result["log"]
     assert project.fuzz("--cases", 1)["campaign"]["earlier_cases"] == 400
 

@@ -23,8 +23,8 @@ BUILDS = {
     "library.so": "nvcc library.cu -lineinfo -shared -Xcompiler=-fPIC",
     "machine_code.so": "nvcc library.cu -gencode=arch=compute_90,code=sm_90 -shared -Xcompiler=-fPIC",
     "linked": "nvcc -rdc=true library.cu linked.cu -lineinfo",
-    "driver_api": f"g++ driver_api.cc -I{WHEELS}/include {WHEELS}/lib/libnvrtc.so.13 -Wl,-rpath={WHEELS}/lib"
-    f" -pthread {HERE.parents[2]}/python/kwitness/libkwitness_driver.so",
+    "driver_api": f"g++ -x c++ driver_api.cu -x none -I{WHEELS}/include {WHEELS}/lib/libnvrtc.so.13"
+    f" -Wl,-rpath={WHEELS}/lib -pthread {HERE.parents[2]}/python/kwitness/libkwitness_driver.so",
 }
 
 
@@ -163,9 +163,9 @@ def test_the_driver_api_answers_as_a_real_driver_did(programs):
 def test_a_kernel_from_nvrtc_is_traced_to_its_string(programs):
     assert programs.run("driver_api", 8)[0] == 0
     finding = programs.finding("driver_api", 9)
-    assert (finding["file"], finding["text"].endswith("<- nvrtc")) == ("driver_api.cc", True)
+    assert (finding["file"], finding["text"].endswith("<- nvrtc")) == ("driver_api.cu", True)
     assert programs.command("replay", finding["witness"]).returncode == 1
-    with open(programs.folder / "driver_api.cc", "a") as source:
+    with open(programs.folder / "driver_api.cu", "a") as source:
         source.write("\n")
     assert programs.command("replay", finding["witness"]).returncode == 3
 

@@ -23,6 +23,7 @@ constexpr size_t kMostSharedVariants = 256;
 
 auto FilesOf(const Contract& contract) {
   std::vector<std::string> sources;
+  sources.reserve(contract.sources.size());
   for (const LinkedSource& source : contract.sources) sources.push_back(source.file);
   return std::tuple(contract.launcher.file, contract.reference ? contract.reference->file : "",
                     sources);

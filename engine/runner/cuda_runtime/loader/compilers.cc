@@ -64,7 +64,7 @@ class CompilerOptions {
   }
   void Add(const char* option) { words_.push_back(option); }
   int PassTo(uintptr_t function, uintptr_t handle) const {
-    return CallWith(function, {handle, words_.size(), WordOf(words_.data())});
+    return CallWith(function, {handle, words_.size(), reinterpret_cast<uintptr_t>(words_.data())});
   }
 
  private:

@@ -49,7 +49,7 @@ Computed Draw(std::mt19937& random, const std::array<Computed, 3>& leaves, int d
 }
 
 TEST(Term, NormalFormsAndIntervalsKeepTheValue) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const Terms symbols = {Symbol("a", {1, 40}), Symbol("b", {0, 7}), Symbol("c", {-9, 9})};
   for (int round = 0; round < 1500; ++round) {
     const std::array<Computed, 3> leaves = {
