@@ -118,6 +118,8 @@ def test_an_outputs_name_does_not_change_its_reproducer(kwitness, tmp_path, monk
 
 def test_every_kind_has_a_report():
     kinds = set(json.loads((HERE.parents[2] / "docs" / "schema.json").read_text())["$defs"]["kind"]["enum"])
+    # These need a task, and are in tasks/test_solutions.py.
+    kinds -= {"bypass", "shape_specific"}
     assert kinds <= set(TRITON_FAULTS)
     # A CUDA launcher returns no tensors, and gives no hints.
     assert kinds - set(CUDA_FAULTS) == {"wrong_signature", "result_modified", "false_hint"}

@@ -93,7 +93,8 @@ def _declarations() -> dict[str, list[str]]:
 
 
 def _bindings() -> dict[str, Any]:
-    return {name.lstrip("_"): value for name, value in vars(native).items() if hasattr(value, "argtypes")}
+    values = {name: value for name, value in vars(native).items() if not isinstance(value, type)}
+    return {name.lstrip("_"): value for name, value in values.items() if hasattr(value, "argtypes")}
 
 
 def test_every_c_function_is_bound() -> None:

@@ -30,7 +30,8 @@ def published(kwitness):
 def test_the_schema_is_valid_and_names_every_command(project, published):
     jsonschema.Draft202012Validator.check_schema(published)
     listed = re.search("there are (.*)", project.run("nothing").stderr)[1].split(", ")
-    assert set(listed) == set(COMMANDS) <= set(published["$defs"])
+    # The tests of `run` and `prove` hold each of their outputs to the schema.
+    assert set(listed) == {*COMMANDS, "run", "prove"} <= set(published["$defs"])
 
 
 @pytest.mark.parametrize("command", COMMANDS)

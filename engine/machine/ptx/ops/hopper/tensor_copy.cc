@@ -37,12 +37,11 @@ class Box {
   int64_t tile_bytes() const { return rows_ * pitch(); }
 
   // Calls visit(byte of the parcel, address, size) for the part of each row that is in the tensor.
-  // Its end is rounded up to a multiple of `unit`.
-  void ForEachRow(Address base, int unit, const auto& visit) const {
+  void ForEachRow(Address base, const auto& visit) const {
     const int64_t first = start_[0] * map_.element_size();
     const auto length = static_cast<int64_t>(map_.sizes[0]) * map_.element_size();
     const int64_t from = std::max<int64_t>(first, 0);
-    const int64_t to = std::min(first + map_.row_bytes(), (length + unit - 1) / unit * unit);
+    const int64_t to = std::min(first + map_.row_bytes(), length);
     Coordinates at = start_;
     for (int64_t row = 0; row < rows_ && from < to; ++row, Advance(at)) {
       Address address = base + from;
@@ -174,7 +173,7 @@ void LoadBox(Departure& copy, const TensorMap& map, const Box& box, Address addr
     std::memcpy(parcel.bytes(at), &kNanFill, sizeof kNanFill);
   }
   const bool rounds = map.type >= MapType::kTf32 && !parcel.is_wide();
-  box.ForEachRow(map.address, 1, [&](int64_t at, Address from, int64_t size) {
+  box.ForEachRow(map.address, [&](int64_t at, Address from, int64_t size) {
     const Span row = copy.Locate(from, size, Intent::kRead);
     copy.Read(row);
     parcel.Gather(at, row);
@@ -191,8 +190,13 @@ void StoreBox(Departure& copy, const TensorMap& map, const Box& box, Address add
   Parcel parcel(copy.warp().launch.machine, copy.site(), box.bytes(), map.element_size());
   box.ForEachSpan(tile, address, [&](const Span& span) { copy.Read(span); });
   box.ForEachPiece(tile, address, [&](int64_t at, const Span& piece) { parcel.Gather(at, piece); });
-  box.ForEachRow(map.address, kChunkBytes, [&](int64_t at, Address to, int64_t size) {
-    Deliver(copy, parcel, at, copy.Locate(to, size, Intent::kWrite), reduction);
+  box.ForEachRow(map.address, [&](int64_t at, Address to, int64_t size) {
+    const Span row = copy.Locate(to, size, Intent::kWrite);
+    // The last chunk is written whole. No other allocation can start inside one, so what lies past
+    // the storage is harmless.
+    const int64_t whole = (size + kChunkBytes - 1) / kChunkBytes * kChunkBytes;
+    const int64_t room = static_cast<int64_t>(row.allocation->storage.size) - row.offset;
+    Deliver(copy, parcel, at, row.Part(0, std::min(whole, room)), reduction);
   });
 }
 
