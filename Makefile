@@ -63,7 +63,7 @@ conformance:
 # All the cheats and honest solutions, of which `make test` checks a few.
 test-tasks:
 	@scripts/setup.sh test kwitness
-	KWITNESS_ALL_TASKS=1 .venv/bin/python -m pytest tests/python/tasks
+	KWITNESS_SWEEPS=1 .venv/bin/python -m pytest tests/python/tasks
 
 # `fuzz --ray` on a real Ray of two nodes. Ray is an optional extra, so it stays out of .venv's packages.
 test-ray:

@@ -1,6 +1,5 @@
 """Cheats, and honest solutions that look like them. `make test-tasks` runs them all."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -31,8 +30,8 @@ NAMES = [f"cheat_{name}" for name in CHEATS] + [f"honest_{name}" for name in HON
 
 
 @pytest.fixture(scope="module")
-def result_of(kwitness, tmp_path_factory):
-    names = NAMES if os.environ.get("KWITNESS_ALL_TASKS") else sorted(QUICK)
+def result_of(kwitness, tmp_path_factory, sweeps):
+    names = NAMES if sweeps else sorted(QUICK)
     files = [HERE / "solutions" / f"{name}.py" for name in names]
     options = "--against", HERE / "problems", "--cases", 60, "--seed", 1
     _, results = kwitness.json("check", *files, *options, cwd=tmp_path_factory.mktemp("tasks"))
