@@ -99,7 +99,7 @@ def read_on_host(x, column):
 
 def read_on_device(x, column, allocator=lambda size, alignment, stream: torch.empty(size, device="cuda")):
     y = torch.empty(8, 8, device="cuda")
-    context = contextvars.copy_context()
+    context = contextvars.Context()  # Without the allocator that an earlier test left.
     if allocator:
         context.run(triton.set_allocator, allocator)
     context.run(_describe_and_read[(1,)], x, y, *x.shape, x.stride(0), column)
