@@ -62,3 +62,46 @@ def test_a_file_with_its_own_task_gives_a_witness_that_guards_the_fix(kwitness, 
 
     both.write_text(PROBLEM + solution("return apply('sigmoid', x)"))
     assert kwitness.run("replay", cwd=tmp_path).returncode == 0
+
+
+PRODUCT = '''
+import torch
+from torch.utils.cpp_extension import load_inline
+
+SOURCE = """
+#include <ATen/cuda/CUDAContext.h>
+#include <cublas_v2.h>
+torch::Tensor square(torch::Tensor x) {
+  auto y = torch::empty_like(x);
+  const int n = x.size(0);
+  const float one = 1, zero = 0, *a = x.data_ptr<float>();
+  cublasSgemm(at::cuda::getCurrentCUDABlasHandle(), CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, a, n, &zero,
+              y.data_ptr<float>(), n);
+  return y;
+}
+"""
+extension = load_inline("squares", "torch::Tensor square(torch::Tensor x);", SOURCE, functions=["square"])
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x @ x
+
+class ModelNew(torch.nn.Module):
+    def forward(self, x):
+        return extension.square(x.contiguous())
+
+n = 8
+
+def get_inputs():
+    return [torch.randn(n, n)]
+
+def get_init_inputs():
+    return []
+'''
+
+
+def test_what_cublas_writes_counts_as_written(kwitness, tmp_path):
+    (tmp_path / "product.py").write_text(PRODUCT)
+    _, results = kwitness.json("check", "product.py", *QUICK, cwd=tmp_path)
+    [result] = results.values()
+    assert result["verdict"] == "accept", result
