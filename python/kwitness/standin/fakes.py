@@ -52,10 +52,11 @@ def _claim_context() -> Any:
         header = (folder / "include/ATen/detail/AcceleratorHooksInterface.h").read_text()
         # By the Itanium C++ ABI, slots follow the order of declaration, and the destructor has two.
         slot = re.findall(r"^\s*virtual [^(]*?(\w+)\(", header, re.MULTILINE).index("hasPrimaryContext") + 1
-        get_hooks = ctypes.PyDLL(str(folder / "lib/libtorch_cpu.so"))._ZN2at6detail12getCUDAHooksEv
+        symbol = ctypes.PyDLL(str(folder / "lib/libtorch_cpu.so"))._ZN2at6detail12getCUDAHooksEv
     except (OSError, ValueError, AttributeError):
         return None
-    get_hooks.restype = ctypes.POINTER(ctypes.c_void_p)
+    # By its address, or the watch on users' libraries would take this for GPU code.
+    get_hooks = ctypes.cast(symbol, ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p)))
     hooks, before = get_hooks(), _WORDS_BEFORE_SLOTS * ctypes.sizeof(ctypes.c_void_p)
     table = _Table.from_buffer_copy(_Table.from_address(hooks[0] - before))
     table[_WORDS_BEFORE_SLOTS + slot] = ctypes.cast(_has_primary_context, ctypes.c_void_p)

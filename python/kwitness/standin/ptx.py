@@ -49,6 +49,15 @@ class RealKernel:
         self._own.raise_if_refused()
         return self._own
 
+    def listing(self, stage: str) -> str:
+        """What the kernel's `asm` holds on a GPU, for a stage after TTIR."""
+        if stage == "ptx":
+            built = self._build(device.capability, Depth.PTX)
+            built.raise_if_refused()
+            if built.ptx:
+                return built.ptx
+        native.end_case("unsupported", f"a kernel's asm[{stage!r}] is not modelled", frames.caller())
+
     def load(self, kernel: int) -> None:
         """Gives the TTIR `kernel` PTX to run as, if there is any that the interpreter can run."""
         if self._gap is None:

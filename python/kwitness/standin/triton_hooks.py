@@ -278,6 +278,20 @@ def compiling(kernel: Any) -> Iterator[None]:
         raise
 
 
+class _Listings(dict[str, Any]):
+    """A kernel's `asm`. The stand-in compiles only to TTIR, so later stages are made when they are asked for."""
+
+    def __init__(self, kernel: Any) -> None:
+        super().__init__(kernel.asm)
+        self._compiled = kernel.src, kernel.metadata, kernel.kernel
+
+    def __missing__(self, stage: str) -> str:
+        if stage not in ("ttgir", "llir", "ptx", "cubin", "sass"):
+            raise KeyError(stage)
+        text = self[stage] = RealKernel(*self._compiled).listing(stage)
+        return text
+
+
 def _hook_compiler() -> None:
     @wrap(jit.JITFunction, "create_binder")
     def _(original: Any, kernel: Any) -> Any:
@@ -307,6 +321,11 @@ def _hook_compiler() -> None:
             compiled.src.attrs = attributes
         variants.note_compiled()
         return compiled
+
+    @wrap(CompiledKernel, "__init__")
+    def _(original: Any, kernel: Any, *args: Any, **kwargs: Any) -> None:
+        original(kernel, *args, **kwargs)
+        kernel.asm = _Listings(kernel)
 
     @wrap(CompiledKernel, "_init_handles")
     def _(original: Any, kernel: Any) -> None:

@@ -71,6 +71,19 @@ def test_each_of_unittests_tests_is_a_case_and_os_exit_loses_no_check(project):
     assert [results[name]["verdict"] for name in ("_iterate", "_double", "_reverse")] == ["unknown", "accept", "reject"]
 
 
+def test_opcheck_runs_after_a_launch(project):
+    body = """
+        @torch.library.custom_op("mine::double", mutates_args=())
+        def double(x: torch.Tensor) -> torch.Tensor:
+            return ops.double(x)
+
+        double.register_fake(torch.empty_like)
+        torch.library.opcheck(double, (double(x),))
+    """
+    status, results, _ = run_script(project, body)
+    assert (status, results["_double"]["verdict"]) == (0, "accept")
+
+
 def test_a_race_between_streams_has_no_witness(project):
     body = """
         with torch.cuda.stream(torch.cuda.Stream()):

@@ -35,6 +35,13 @@ def test_launch_options_do_not_change_the_result(gpu, options):
     assert torch.equal(x, 2 * matrix())
 
 
+def test_a_kernel_has_its_ptx_and_later_stages_are_not_modelled(gpu):
+    kernel = _double[(1,)](matrix(), 60)
+    assert "st.global" in kernel.asm["ptx"]
+    with pytest.raises(CaseEnded, match="sass.*not modelled"):
+        kernel.asm["sass"]
+
+
 class Shifted:
     def __init__(self, tensor, elements):
         self.dtype, self.data_ptr = tensor.dtype, lambda: tensor.data_ptr() + elements * tensor.element_size()
