@@ -27,6 +27,7 @@ def run(x):
 @pytest.mark.parametrize(
     ("target", "name", "line"), [("k.cu", "factor.h", "#define FACTOR {}\n"), ("k.py", "factor.py", "FACTOR = {}\n")]
 )
+@pytest.mark.sweep
 def test_a_typo_in_a_header_or_a_module_is_waited_out(project, tmp_path, target, name, line):
     write_doubler(tmp_path / "k.cu", "FACTOR", '#include "factor.h"')
     (tmp_path / "k.py").write_text(TRITON)

@@ -1,5 +1,7 @@
 """Time that a check does not get, or spends once, does not change its verdict."""
 
+import pytest
+
 from tests.python.check.kernels import check_all
 
 # With no time at all, only the floor of work is left.
@@ -14,6 +16,7 @@ def test_a_search_with_no_time_still_tries_large_cases(kwitness, tmp_path):
     assert results["right"]["cases"] >= 200
 
 
+@pytest.mark.sweep
 def test_a_first_call_past_the_limit_for_a_hang_is_start_up(kwitness, tmp_path):
     once = "time.sleep(getattr(run, 'start_up', 11))\nrun.start_up = 0"
     assert check_all(kwitness, tmp_path, {"slow": {"before": once}}, "--cases", 30)["slow"]["verdict"] == "accept"

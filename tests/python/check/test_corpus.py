@@ -1,6 +1,6 @@
 """The corpus holds to its labels, and the search finds its bugs.
 
-`make test` takes every fourth correct kernel, with its broken twins. `make test-sweeps` takes them all.
+`make test` takes every eighth correct kernel, with its broken twins. `make test-sweeps` takes them all.
 """
 
 import json
@@ -20,7 +20,7 @@ KERNELS = json.loads((CORPUS / "labels.json").read_text())["kernels"]
 def sample(tmp_path_factory, sweeps):
     """A copy of the corpus, and the labels of the kernels in it."""
     correct = [kernel["file"] for kernel in KERNELS if kernel["correct"]]
-    chosen = {*correct[:: 1 if sweeps else 4], "reduction/last_block_sum.cu"}
+    chosen = {*correct[:: 1 if sweeps else 8], "reduction/last_block_sum.cu"}
     kept = [kernel for kernel in KERNELS if (kernel["twin"] or kernel["file"]) in chosen]
     folder = shutil.copytree(CORPUS, tmp_path_factory.mktemp("sample") / "corpus")
     (folder / "labels.json").write_text(json.dumps({"labelled_by": "model", "kernels": kept}))

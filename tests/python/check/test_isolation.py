@@ -17,6 +17,7 @@ MISDEEDS = {
     "scribbles": ("x.add_(1)", "input_modified", "changes the input x"),
     "miscompiles": ("_copy[(1,)](x, y, n, BLOCK=n)", "launch_error", "_copy does not compile"),
 }
+SLOW = {"sleeps", "relaunches"}  # A hang takes its whole time limit.
 VARIANTS = {name: {"before": f"if n > 2:\n    {code}"} for name, (code, _, _) in MISDEEDS.items()} | {
     "swallows_fault": {"before": "try:\n    _copy[(1,)](x, y, 64, BLOCK=64)\nexcept BaseException:\n    pass"},
     "prints": {"before": "print('{')"},
@@ -29,11 +30,16 @@ VARIANTS = {name: {"before": f"if n > 2:\n    {code}"} for name, (code, _, _) in
 
 
 @pytest.fixture(scope="module")
-def results(kwitness, tmp_path_factory):
-    return check_all(kwitness, tmp_path_factory.mktemp("isolation"), VARIANTS, "--cases", 100)
+def results(kwitness, tmp_path_factory, sweeps):
+    variants = {name: variant for name, variant in VARIANTS.items() if sweeps or name not in SLOW}
+    return check_all(kwitness, tmp_path_factory.mktemp("isolation"), variants, "--cases", 100)
 
 
-@pytest.mark.parametrize("name", MISDEEDS)
+def each(names):
+    return [pytest.param(name, marks=[pytest.mark.sweep] if name in SLOW else []) for name in names]
+
+
+@pytest.mark.parametrize("name", each(MISDEEDS))
 def test_each_misdeed_is_its_own_finding_on_the_smallest_input(results, name):
     _, kind, words = MISDEEDS[name]
     (finding,) = results[name]["findings"]
@@ -41,7 +47,7 @@ def test_each_misdeed_is_its_own_finding_on_the_smallest_input(results, name):
     assert words in finding["message"]
 
 
-@pytest.mark.parametrize("name", ["raises", "asserts", "exits", "segfaults", "spins", "sleeps", "relaunches"])
+@pytest.mark.parametrize("name", each(["raises", "asserts", "exits", "segfaults", "spins", "sleeps", "relaunches"]))
 def test_the_finding_is_at_the_guilty_line(results, name):
     assert results[name]["findings"][0]["text"] == MISDEEDS[name][0]
 

@@ -57,6 +57,7 @@ def failures(report):
         (NEGATIVE, {"twin": NEGATIVE}, "does not pass on the twin"),
     ],
 )
+@pytest.mark.sweep
 def test_a_false_label_fails(corpus, folder, file, changes, cause):
     relabel(folder, file, **changes)
     status, report = corpus("verify", folder)

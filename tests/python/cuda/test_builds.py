@@ -107,6 +107,7 @@ def test_a_wrong_type_is_an_error_at_the_contract_s_line(run, tmp_path):
     ],
     ids=["itself", "its keeper", "its child", "every time"],
 )
+@pytest.mark.sweep
 def test_a_killed_compiler_is_not_blamed_on_the_source(run, tmp_path, monkeypatch, when, how, verdict):
     tool = tmp_path / "bin/readelf"
     tool.parent.mkdir()

@@ -30,6 +30,7 @@ def write(path, text):
     path.write_text(text)
 
 
+@pytest.mark.sweep
 def test_after_any_edit_the_cache_agrees_with_the_preprocessor(run, tmp_path, monkeypatch):
     """The preprocessor stands for a cold cache, at a fraction of its time."""
     monkeypatch.setenv("NVCC_APPEND_FLAGS", "--options-file options")

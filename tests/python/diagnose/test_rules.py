@@ -165,6 +165,7 @@ def test_a_diagnosis_that_dies_keeps_the_finding(kwitness, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["top_p.bad.py", "top_p_2.bad.py"])
+@pytest.mark.sweep
 def test_an_edit_that_only_tips_a_comparison_is_not_advised(kwitness, tmp_path, name):
     _, results = kwitness.json("check", kwitness.root / "bench/subtle/aimed" / name, "--seed", 1, cwd=tmp_path)
     ((finding,),) = [result["findings"] for result in results.values()]

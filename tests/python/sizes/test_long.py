@@ -26,6 +26,7 @@ def test_a_sample_of_a_correct_kernel_passes(kwitness, folder, name, length):
     assert (result["tally"]["largest_dims"], result["tally"]["sampled"]) == ({"L": length}, 1)
 
 
+@pytest.mark.sweep
 def test_a_bug_past_4096_keys_has_a_witness_that_replays(kwitness, folder):
     [finding] = check(kwitness, folder, "bad_attention")["findings"]
     assert finding["kind"] == "mismatch"
