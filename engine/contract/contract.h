@@ -117,7 +117,6 @@ struct TryLine {
   std::vector<int64_t> sizes;  // As in Contract::dims.
   std::vector<DType> types;    // As in Contract::types.
   SourceLocation where;
-  bool is_required = true;  // If it cannot be judged, the verdict is `unknown`.
 };
 
 // A `call` line, verbatim.

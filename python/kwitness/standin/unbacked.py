@@ -71,20 +71,20 @@ def _allocate(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     return tensor((str(dtype).removeprefix("torch."), shape, strides, 0, elements, pattern))
 
 
-def _is_unbacked(value: Any) -> bool:
+def is_unbacked(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and value.untyped_storage().data_ptr() in storages.unbacked
 
 
 def _is_too_large(value: Any) -> bool:
-    return _is_unbacked(value) or (isinstance(value, torch.Tensor) and value.numel() > _MOST_HELD_BYTES)
+    return is_unbacked(value) or (isinstance(value, torch.Tensor) and value.numel() > _MOST_HELD_BYTES)
 
 
 def _is_view(func: Any) -> bool:
     return func.is_view or torch.Tag.inplace_view in func.tags or func.overloadpacket is aten._unsafe_view
 
 
-class UnbackedMode(TorchDispatchMode):
-    """Keeps large allocations unbacked, and ends the case before torch would touch one."""
+class LauncherMode(TorchDispatchMode):
+    """Gives `dispatch` each of torch's own ops, with function modes off."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -96,14 +96,24 @@ class UnbackedMode(TorchDispatchMode):
             with self:  # A custom operator's body is more of the launcher.
                 return func.redispatch(torch._C.DispatchKeySet(torch._C.DispatchKey.CPU), *args, **kwargs)
         with torch._C.DisableTorchFunction():
-            if func.overloadpacket in _FACTORIES and "out" not in kwargs and str(kwargs.get("device")) != "meta":
-                return _allocate(func, args, kwargs)
-            if func.overloadpacket in (aten.zero_, aten.fill_) and _is_unbacked(args[0]):
-                return args[0]
-            if not _is_view(func) and any(map(_is_too_large, tree_leaves((args, kwargs)))):
-                reason = f"the launcher hands a huge tensor to torch's {func.overloadpacket.__name__}"
-                native.end_case("too_costly", reason, frames.caller())
-            return func(*args, **kwargs)
+            return self.dispatch(func, args, kwargs)
+
+    def dispatch(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class UnbackedMode(LauncherMode):
+    """Keeps large allocations unbacked, and ends the case before torch would touch one."""
+
+    def dispatch(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if func.overloadpacket in _FACTORIES and "out" not in kwargs and str(kwargs.get("device")) != "meta":
+            return _allocate(func, args, kwargs)
+        if func.overloadpacket in (aten.zero_, aten.fill_) and is_unbacked(args[0]):
+            return args[0]
+        if not _is_view(func) and any(map(_is_too_large, tree_leaves((args, kwargs)))):
+            reason = f"the launcher hands a huge tensor to torch's {func.overloadpacket.__name__}"
+            native.end_case("too_costly", reason, frames.caller())
+        return func(*args, **kwargs)
 
 
 @contextlib.contextmanager

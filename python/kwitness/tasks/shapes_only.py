@@ -5,18 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from kwitness import frames, native
 from kwitness.reference.operation import operation_of, tensors_in
-from kwitness.standin import storages, unbacked
+from kwitness.standin import unbacked
 
 _META = torch.device("meta")
-
-
-def is_unbacked(tensor: Tensor) -> bool:
-    return tensor.untyped_storage().data_ptr() in storages.unbacked
 
 
 def _to_meta(tensor: Tensor) -> Tensor:
@@ -31,7 +26,7 @@ def _from_meta(tensor: Tensor) -> Tensor:
     return unbacked.tensor((name, list(tensor.shape), list(tensor.stride()), 0, elements, 0))
 
 
-class ShapesOnly(TorchDispatchMode):
+class ShapesOnly(unbacked.LauncherMode):
     """An op runs only if its operands are held, and they and its results have at most `most_elements` each."""
 
     def __init__(self, most_elements: int) -> None:
@@ -40,29 +35,20 @@ class ShapesOnly(TorchDispatchMode):
         self.has_guessed = False  # Python has asked for a value that was never computed.
         self.trusts_held_values = True  # They are wrong once only some of a kernel's programs have run.
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if func.namespace not in ("aten", "prim", "prims", "profiler"):
-            with self:  # A custom operator's body is more of the launcher.
-                return func.redispatch(torch._C.DispatchKeySet(torch._C.DispatchKey.CPU), *args, **kwargs)
-        with torch._C.DisableTorchFunction():
-            if func.namespace != "aten":
-                return func(*args, **kwargs)
-            op = operation_of(func)
-            if op.is_composite:
-                with self:
-                    return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
-            if op.is_view or op.name == "view_dtype":
-                return func(*args, **kwargs)
-            return None if op.only_checks else self._compute(op, args, kwargs)
+    def dispatch(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if func.namespace != "aten":
+            return func(*args, **kwargs)
+        op = operation_of(func)
+        if op.is_composite:
+            with self:
+                return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+        if op.is_view or op.name == "view_dtype":
+            return func(*args, **kwargs)
+        return None if op.only_checks else self._compute(op, args, kwargs)
 
     def _compute(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         operands = tensors_in(args, kwargs)
-        is_held = not any(is_unbacked(x) or x.numel() > self._most_elements for x in operands)
+        is_held = not any(unbacked.is_unbacked(x) or x.numel() > self._most_elements for x in operands)
         if op.escapes or torch.Tag.dynamic_output_shape in op.func.tags:
             self.has_guessed |= op.escapes and not (is_held and self.trusts_held_values)
             if is_held:
