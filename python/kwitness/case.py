@@ -10,7 +10,12 @@ import torch
 # A tensor argument: its type, shape, strides, offset, storage size, and what a unbacked one seems to hold.
 Layout = tuple[str, list[int], list[int], int, int, int | None]
 
-TYPES = {str(dtype).removeprefix("torch."): dtype for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
+
+def type_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+TYPES = {type_name(dtype): dtype for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
 
 _decode = json.JSONDecoder().raw_decode
 

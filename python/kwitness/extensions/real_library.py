@@ -11,8 +11,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.extensions import library, native_module, requests
 from kwitness.extensions.building import Built
 from kwitness.extensions.library import Library
@@ -27,11 +28,7 @@ _operators: set[str] = set()
 _move_to: list[places.Place | None] = []  # Where the next copy goes.
 
 
-class _Mode(TorchDispatchMode):
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
-
+class _Mode(DispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
         kwargs = {name: value for name, value in (kwargs or {}).items() if value is not None}
         if func.overloadpacket._qualified_op_name in _operators:

@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
+
+from kwitness.dispatch_mode import DispatchMode
 
 from .operation import Operation, operation_of, tensors_in, untracked_size
 from .rules import rule_for
@@ -27,12 +28,8 @@ _ON_POSITIONS = {"add", "sub", "rsub", "neg", "abs"}
 _MOST_POSITION = 1 << 40
 
 
-class Guard(TorchDispatchMode):
+class Guard(DispatchMode):
     """Lies under the recorder, and sees every op that really runs."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         op, kwargs = operation_of(func), kwargs or {}

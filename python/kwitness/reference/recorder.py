@@ -18,7 +18,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
+
+from kwitness.dispatch_mode import DispatchMode
 
 from . import hollow, loose
 from .complex_numbers import in_pairs
@@ -119,15 +120,11 @@ def _retyped(storages: StorageNodes, dtype: torch.dtype, gradient: Tensor | None
     return gradient
 
 
-class Recorder(TorchDispatchMode):
+class Recorder(DispatchMode):
     def __init__(self, storages: StorageNodes, functions: Functions) -> None:
         super().__init__()
         self.storages = storages
         self.functions = functions
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Arguments = (), kwargs: Keywords | None = None) -> Any:
         op = operation_of(func)

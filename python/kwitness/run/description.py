@@ -17,6 +17,7 @@ from triton.runtime.jit import TensorWrapper
 
 from kwitness import frames
 from kwitness.cache_folder import cache_folder
+from kwitness.case import type_name
 from kwitness.standin import places, storages
 
 # Each with the value that needs no mention.
@@ -44,10 +45,6 @@ def options_among(given: dict[str, Any]) -> dict[str, Any]:
     return {name: given[name] for name, usual in _OPTIONS.items() if given.get(name, usual) not in (usual, None)}
 
 
-def _type_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 def entry_of(function: Any) -> str:
     return str(function.__qualname__).replace(".<locals>", "")
 
@@ -59,7 +56,7 @@ class _Description:
         self.tensors: list[torch.Tensor] = []
 
     def _pointer(self, name: str, tensor: torch.Tensor) -> Any:
-        dtype = _type_name(tensor.dtype)
+        dtype = type_name(tensor.dtype)
         if not (address := tensor.data_ptr()):
             return {"empty": dtype}
         base = tensor.untyped_storage().data_ptr()
@@ -155,5 +152,5 @@ def describe(launch: Launch) -> tuple[dict[str, Any], list[torch.Tensor]]:
 def _is_whole_buffer(name: str, spec: Any, tensor: torch.Tensor) -> bool:
     """Whether the witness's argument of this name can be passed as it is."""
     is_usual = tensor.dtype in (torch.float32, torch.float16, torch.bfloat16, torch.int32, torch.int64)
-    plain = {"buffer": name, "dtype": _type_name(tensor.dtype), "offset": 0}
+    plain = {"buffer": name, "dtype": type_name(tensor.dtype), "offset": 0}
     return is_usual and spec == plain and tensor.untyped_storage().nbytes() % tensor.itemsize == 0

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tag, Tensor
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map, tree_map_only
 
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.native import BufferUse, Worker
 from kwitness.standin import allocator, cuda_ops, gpus, places, storages, work
 from kwitness.standin.places import EITHER, GPU, ON_A_GPU, ON_HOST, OTHER_GPU, PINNED, Place, tensors_in
@@ -273,12 +274,8 @@ def _resize(tensor: Tensor, shape: Any, **options: Any) -> None:
         places.mark(tensor, place)
 
 
-class _Mode(TorchDispatchMode):
+class _Mode(DispatchMode):
     call: Call | None = None
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Keywords | None = None) -> Any:
         op, kwargs, call = _op_of(func), kwargs or {}, self.call
@@ -323,7 +320,7 @@ def _suspended() -> Iterator[None]:
 def run(call: Call, func: Any, args: Any, kwargs: Keywords) -> Any:
     before, _mode.call = _mode.call, call
     try:
-        if before is not None and _mode in _get_current_dispatch_mode_stack():  # In a backward pass.
+        if before is not None and _mode.is_entered():  # In a backward pass.
             return func(*args, **kwargs)
         with _mode:
             return func(*args, **kwargs)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kwitness.case import type_name
 from kwitness.standin.refusals import refusal
 
 _PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "vdot"}
@@ -61,7 +62,7 @@ def run(name: str, func: Any, args: Any, kwargs: dict[str, Any], refuses: bool) 
     if name in _CPU_ONLY and refuses:
         raise refusal(NotImplementedError(f"Could not run 'aten::{name}' with arguments from the 'CUDA' backend"))
     if name in _PRODUCTS and refuses and is_integer(first) and all(x.numel() for x in args if isinstance(x, Tensor)):
-        words = f"\"{name}_cuda\" not implemented for '{str(first.dtype).removeprefix('torch.')}'"
+        words = f"\"{name}_cuda\" not implemented for '{type_name(first.dtype)}'"
         raise refusal(NotImplementedError(words), "multiply floats, or use torch._int_mm for int8")
     return func(*args, **kwargs)
 

@@ -52,7 +52,7 @@ class RealKernel:
     def listing(self, stage: str) -> str:
         """What the kernel's `asm` holds on a GPU, for a stage after TTIR."""
         if stage == "ptx":
-            built = self._build(device.capability, Depth.PTX)
+            built = self._own if self._own and self._own.ptx else self._build(device.capability, Depth.PTX)
             built.raise_if_refused()
             if built.ptx:
                 return built.ptx

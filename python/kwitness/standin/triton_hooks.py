@@ -285,10 +285,14 @@ class _Listings(dict[str, Any]):
         super().__init__(kernel.asm)
         self._compiled = kernel.src, kernel.metadata, kernel.kernel
 
+    @functools.cached_property
+    def real(self) -> RealKernel:
+        return RealKernel(*self._compiled)
+
     def __missing__(self, stage: str) -> str:
         if stage not in ("ttgir", "llir", "ptx", "cubin", "sass"):
             raise KeyError(stage)
-        text = self[stage] = RealKernel(*self._compiled).listing(stage)
+        text = self[stage] = self.real.listing(stage)
         return text
 
 
@@ -331,7 +335,7 @@ def _hook_compiler() -> None:
     def _(original: Any, kernel: Any) -> None:
         if kernel.module is not None:
             return
-        real, built = RealKernel(kernel.src, kernel.metadata, kernel.kernel), Build()
+        real, built = kernel.asm.real, Build()
         is_asked = device.case.check_resources or device.case.ptx or inductor_hooks.is_copy(kernel.src.fn)
         if is_asked or real.is_only_code:
             with compiling(kernel.src.fn):

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from kwitness import frames, native
-from kwitness.case import TYPES, Layout
+from kwitness.case import TYPES, Layout, type_name
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.standin import storages
 from kwitness.standin.torch_hooks import StandInMode
 
@@ -68,7 +68,7 @@ def _allocate(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if min(shape, default=1) < 1 or elements * dtype.itemsize <= _MOST_HELD_BYTES:
         return func(*args, **kwargs).fill_(value)
     pattern = int(torch.full((8,), value, dtype=dtype).view(torch.int64)[0]) % (1 << 64)
-    return tensor((str(dtype).removeprefix("torch."), shape, strides, 0, elements, pattern))
+    return tensor((type_name(dtype), shape, strides, 0, elements, pattern))
 
 
 def is_unbacked(value: Any) -> bool:
@@ -83,12 +83,8 @@ def _is_view(func: Any) -> bool:
     return func.is_view or torch.Tag.inplace_view in func.tags or func.overloadpacket is aten._unsafe_view
 
 
-class LauncherMode(TorchDispatchMode):
+class LauncherMode(DispatchMode):
     """Gives `dispatch` each of torch's own ops, with function modes off."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it, which takes seconds of the launcher's time.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

@@ -11,9 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import _disable_current_modes
 
 from kwitness import frames, native
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.standin import storages
 
 _NARROW = {torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2}
@@ -89,7 +90,7 @@ def _run_wide(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     return pytree.tree_map(merged, func(*args, **kwargs), results)
 
 
-class _WideMode(TorchDispatchMode):
+class _WideMode(DispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None) -> Any:
         kwargs = kwargs or {}
         if func.namespace != "aten" or not any(map(_is_narrow, pytree.tree_leaves((args, kwargs)))):
@@ -118,7 +119,7 @@ def running() -> Iterator[None]:
 
 def resumed() -> contextlib.AbstractContextManager[Any]:
     """Re-enters the wide mode for the body of a custom operator, which torch runs outside it."""
-    has_left = _entered and _entered[-1] not in _get_current_dispatch_mode_stack()
+    has_left = _entered and not _entered[-1].is_entered()
     return _entered[-1] if has_left else contextlib.nullcontext()
 
 

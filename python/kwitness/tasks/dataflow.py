@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from kwitness import native
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.reference.operation import Operation, operation_of, tensors_in
 from kwitness.standin import storages
 
@@ -39,7 +39,7 @@ def _fills(op: Operation, target: Tensor) -> bool:
     return overwrites and target.nbytes == target.untyped_storage().nbytes()
 
 
-class Dataflow(TorchDispatchMode):
+class Dataflow(DispatchMode):
     """Watches one call. What the kernels of an earlier call wrote does not count."""
 
     def __init__(self, given: list[Tensor] | None = None) -> None:
@@ -56,10 +56,6 @@ class Dataflow(TorchDispatchMode):
         # These two see each op's number, with an operand that a kernel wrote or a result that none had a part in.
         self.on_read: Callable[[int, Tensor], None] | None = None
         self.on_torchs_own: Callable[[int, Tensor], None] | None = None
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def have_kernels_run(self) -> bool:
         return self._may_be_written_since(self._start)

@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from kwitness import native, reference
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.reference.operation import operation_of, tensors_in
 from kwitness.tasks.calls import Generated, Plan
 from kwitness.tasks.problem import LEAST_SIZE, Instance, Problem, Sizes
@@ -42,16 +42,12 @@ _RESERVED = re.compile(
 )
 
 
-class _Steps(TorchDispatchMode):
+class _Steps(DispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.elements: list[int] = []
         self.least_normalized = 1 << 62
         self.drawn: dict[int, Tensor] = {}  # Random floats that were at most scaled since, by their storage.
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         op, made = operation_of(func), func(*args, **kwargs or {})

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from kwitness import frames, native
+from kwitness.case import type_name
 from kwitness.reference.operation import operation_of, tensors_in
 from kwitness.standin import unbacked
 
@@ -22,8 +23,7 @@ def _from_meta(tensor: Tensor) -> Tensor:
     if tensor.numel() == 0:
         return torch.empty(tensor.shape, dtype=tensor.dtype)
     elements = tensor.untyped_storage().nbytes() // tensor.element_size()
-    name = str(tensor.dtype).removeprefix("torch.")
-    return unbacked.tensor((name, list(tensor.shape), list(tensor.stride()), 0, elements, 0))
+    return unbacked.tensor((type_name(tensor.dtype), list(tensor.shape), list(tensor.stride()), 0, elements, 0))
 
 
 class ShapesOnly(unbacked.LauncherMode):

@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from kwitness.dispatch_mode import DispatchMode
 from kwitness.reference.operation import operation_of, tensors_in
 
 Weights = dict[str, Tensor]
@@ -56,16 +56,12 @@ def _fingerprint(tensor: Tensor) -> _Fingerprint:
     return count, tensor.as_strided((), (), 0).item()
 
 
-class _Uses(TorchDispatchMode):
+class _Uses(DispatchMode):
     """Notes the tensors that a constructor computes with. What it makes of them would not follow a new value."""
 
     def __init__(self) -> None:
         super().__init__()
         self.used: set[_Fingerprint] = set()
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Skipping it would import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         op, kwargs = operation_of(func), kwargs or {}
