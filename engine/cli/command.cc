@@ -57,9 +57,14 @@ void Command::DeclareSearchOptions(Options& options, Word time_help, std::option
   options.Value("--seed", "N",
                 "With --cases and one job, repeats a run exactly (" +
                     (seed ? std::to_string(*seed) : "random") + ")",
-                [&](Word word) { search_.seed = ReadSeed(word); });
-  options.Value("--jobs", "N", "Searches to run at once (1)",
-                [&](Word word) { search_.jobs = static_cast<int>(ReadCount(word, kMostJobs)); });
+                [&](Word word) {
+                  search_.seed = ReadSeed(word);
+                  is_seed_given_ = true;
+                });
+  options.Value("--jobs", "N", "Searches to run at once (1)", [&](Word word) {
+    search_.jobs = static_cast<int>(ReadCount(word, kMostJobs));
+    are_jobs_given_ = true;
+  });
   options.Value("--search", "guided|random", "Whether coverage guides the search (guided)",
                 [&](Word word) { search_.guided = ReadChoice(word, "guided", "random"); });
   options.Value("--corpus", "DIR", "Where witnesses are saved (witnesses)",

@@ -55,6 +55,8 @@ class Command {
   bool json_ = false;
   ReplayOptions run_;
   CheckOptions search_;
+  bool is_seed_given_ = false;
+  bool are_jobs_given_ = false;
 };
 
 std::unique_ptr<Command> MakeBenchCommand();

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "engine/check/bugs/witness_files.h"
+#include "engine/check/driver/batch.h"
 #include "engine/check/driver/replay_all.h"
 #include "engine/cli/terminal.h"
 #include "engine/cli/verdict_command.h"
@@ -8,6 +9,9 @@
 
 namespace kwitness::inline cli {
 namespace {
+
+// Each may hold a runner's worth of memory.
+constexpr int kMostReplaysByDefault = 4;
 
 class ReplayCommand : public VerdictCommand {
  public:
@@ -21,7 +25,8 @@ class ReplayCommand : public VerdictCommand {
 
   void Validate() override {
     if (operands_.empty()) operands_ = {kDefaultCorpus};
-    if (jobs_ == 0) jobs_ = run_.device == DeviceKind::kCpu ? DefaultReplayJobs() : 1;
+    if (jobs_ == 0)
+      jobs_ = run_.device == DeviceKind::kCpu ? JobsForCores(kMostReplaysByDefault) : 1;
     print_.counted = "witnesses";
     run_.trusts_record = !print_.diagnoses;
   }
@@ -33,7 +38,8 @@ class ReplayCommand : public VerdictCommand {
     const auto replay_files = [&] {
       std::optional<ProgressLine> line;
       const auto show = [&](const std::filesystem::path& file) {
-        line.emplace().Show("replaying", DisplayPath(file));
+        if (!line) line.emplace();
+        line->Show("replaying", DisplayPath(file));
       };
       ReplayAll(std::exchange(files, {}), run_, jobs_, server, show, [&](Result result) {
         line.reset();

@@ -135,6 +135,12 @@ void VerdictCommand::Expect(std::deque<Result> results) {
   expected_ = std::move(results);
 }
 
+void VerdictCommand::Foresee(size_t places_ahead, const Result& result) {
+  OnInterrupt::StopIfSignalled();
+  const std::scoped_lock lock(printing_);
+  expected_.at(places_ahead) = result;
+}
+
 void VerdictCommand::Collect(ForkServer& server, const ResultSink& add) {
   std::vector<Listing> listings;
   const auto read = [&] { listings = ReadListings(known_); };

@@ -29,6 +29,9 @@ class VerdictCommand : public Command {
 
   // What an interrupt is to report in place of each result that is still to come, in their order.
   void Expect(std::deque<Result> results);
+  // Gives an interrupt one of those results, which has come before its turn to be printed.
+  void Foresee(size_t places_ahead, const Result& result);
+  const std::filesystem::path& known_file() const { return known_; }
   static Result Unfinished(std::string target);
 
   void DeclareShared(Options& options, Word default_arch);

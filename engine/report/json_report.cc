@@ -138,10 +138,13 @@ Json ResultJson(const Result& result) {
     json["undecided"] = ListOf(proof->undecided, MarkJson);
   }
   if (const std::optional<TaskSummary>& task = result.task) {
-    json["task"] = {{"problem", DisplayPath(task->problem)},    {"shapes", task->shapes},
-                    {"own_shape", TextOrNull(task->own_shape)}, {"torch_ops", task->torch_ops},
-                    {"own_weights", task->own_weights},         {"resumed", task->resumed}};
+    json["task"] = {{"problem", DisplayPath(task->problem)},
+                    {"shapes", task->shapes},
+                    {"own_shape", TextOrNull(task->own_shape)},
+                    {"torch_ops", task->torch_ops},
+                    {"own_weights", task->own_weights}};
   }
+  if (result.resumed) json["resumed"] = true;
   if (result.campaign) {
     json["campaign"] = {{"earlier_cases", result.campaign->earlier_cases},
                         {"features", result.campaign->features},

@@ -34,7 +34,6 @@ std::string TaskRows(const Result& result) {
   if (!task.own_weights.empty()) {
     out += Row("weights", "not generated, but as the task sets them: " + FewOf(task.own_weights));
   }
-  if (task.resumed) out += Row("resumed", "this is the result of an earlier run");
   return out;
 }
 

@@ -177,7 +177,9 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
     if (options.diagnoses) sections.push_back(DiagnosisText(saved.diagnosis));
     sections.push_back(SavedRow(saved, result));
   }
-  sections.push_back(ListedRows(result) + TaskRows(result));
+  sections.push_back(
+      ListedRows(result) + TaskRows(result) +
+      (result.resumed ? Row("resumed", "this is the result of an earlier run") : ""));
   if (result.proof) sections.push_back(ProofText(*result.proof, paint));
   if (result.watched) {
     if (result.verdict == Verdict::kAccept)

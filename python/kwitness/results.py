@@ -95,7 +95,6 @@ class Task:
     own_shape: str | None
     torch_ops: tuple[str, ...]
     own_weights: tuple[str, ...]
-    resumed: bool
 
 
 @dataclass(frozen=True)
@@ -127,6 +126,7 @@ class Result:
     assumes: tuple[str, ...] = ()
     undecided: tuple[Mark, ...] = ()
     task: Task | None = None
+    resumed: bool = False  # It is the result of an earlier run.
 
     def __bool__(self) -> bool:
         return self.verdict in ("accept", "known", "proved")

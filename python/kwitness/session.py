@@ -41,9 +41,10 @@ class CheckOptions(ReplayOptions, total=False):
     corpus: StrPath | None
     against: StrPath | None
     fresh: bool | None
+    changed: bool | None
 
 
-_FLAGS = ("strict", "unoptimized", "fresh")
+_FLAGS = ("strict", "unoptimized", "fresh", "changed")
 _REPEATED = {"include": "-I", "define": "-D"}
 
 

@@ -57,11 +57,9 @@ struct TaskSummary {
   std::vector<std::string> own_weights;  // Those that kept the values that the task gives them.
   std::vector<std::string> shapes;       // The constraints on the sizes that were searched.
   std::string own_shape;                 // How far the task's own shape was checked.
-  bool resumed = false;                  // The result is that of an earlier run.
 
   static auto Fields(auto& self) {
-    return std::tie(self.problem, self.torch_ops, self.own_weights, self.shapes, self.own_shape,
-                    self.resumed);
+    return std::tie(self.problem, self.torch_ops, self.own_weights, self.shapes, self.own_shape);
   }
 };
 
@@ -82,11 +80,12 @@ struct Result {
   std::optional<TaskSummary> task;
   std::optional<Proof> proof;
   bool watched = false;  // It is of `run`, so each of its tally's cases is a launch.
+  bool resumed = false;  // It is that of an earlier run.
 
   static auto Fields(auto& self) {
     return std::tie(self.target, self.replayed, self.verdict, self.reason, self.where, self.tally,
                     self.seconds, self.seed, self.findings, self.warnings, self.known, self.fixed,
-                    self.campaign, self.task, self.proof, self.watched);
+                    self.campaign, self.task, self.proof, self.watched, self.resumed);
   }
 };
 

@@ -9,9 +9,6 @@
 
 namespace kwitness::inline driver {
 
-// One for each core that this process may use, up to a few.
-int DefaultReplayJobs();
-
 // Calls `show` with the file that it is waiting for, and `add` with each result, in the files'
 // order.
 void ReplayAll(const std::vector<std::filesystem::path>& files, ReplayOptions options, int jobs,

@@ -43,7 +43,7 @@ def test_a_folder_survives_its_solutions_and_resumes(kwitness, tmp_path):
     with api.Session(tmp_path, {"KWITNESS_PYTHON": sys.executable}) as session:
         again = session.check("run", against="problems", cases=10, seed=1).results
     assert [result.verdict for result in again] == verdicts
-    assert [result.task.resumed for result in again[:4]] == [True, False, False, True]
+    assert [result.resumed for result in again[:4]] == [True, False, False, True]
     assert again[1].findings[0].kind == "bypass" and again[1].findings[0].on_task_inputs
 
 

@@ -132,6 +132,7 @@ std::vector<std::string> LibraryFolders(const Lookups& lookups) {
 }
 
 void LogUsersFiles(const Lookups& lookups, const fs::path& nvcc) {
+  LogInput(nvcc);
   std::vector<std::string> installed = LibraryFolders(lookups);
   installed.insert(installed.end(), {"/lib/", "/lib64/", nvcc.parent_path() / ""});
   for (const Lookup& lookup : lookups) {
