@@ -143,7 +143,11 @@ class Writer:
         self.symbols += [Symbol("", copies=(text,)) for start, text in _HELPERS.items() if first.head.startswith(start)]
         if first.head == LARGE_MODULE:
             return self._large_module(self.text(children[0]))
-        return first.head.format(*map(self.text, children))
+        texts = list(map(self.text, children))
+        if first.head.startswith("slice("):  # An end that the test computed, such as half of a length.
+            ends = zip(first.children, texts, strict=True)
+            self._scope.must_keep_sizes |= any(text.isdigit() and not end.head.is_literal for end, text in ends)
+        return first.head.format(*texts)
 
     def _call(self, keywords: tuple[str, ...], callee: Terms, arguments: list[Terms]) -> str:
         is_passed = [not all(term.is_default for term in terms.values()) for terms in arguments]

@@ -83,7 +83,15 @@ class Sizes:
             sizes = axes[axis]
             is_late = self._first(axis[0]).is_computed or self._is_offsets(axis[0])
             is_named = any(text and text.isidentifier() for text in self._spelling(*axis))
-            return None in sizes, is_late, not is_named, self._test_name(sizes) is None, sum(filter(None, sizes))
+            is_derived = self._test_name(sizes) is None
+            return (
+                None in sizes,
+                is_late,
+                not is_named,
+                is_derived,
+                is_derived and varies(sizes),
+                sum(filter(None, sizes)),
+            )
 
         texts = {axis: self._size(*axis, axes[axis]) for axis in sorted(axes, key=order)}  # type: ignore[arg-type]
         self.shapes = {name: [texts[axis] for axis in axes if axis[0] == name] for name in self.tensors}
@@ -181,6 +189,10 @@ class Sizes:
             yield "{0} + {1}", lambda x, y: x + y, [a, b]
         for names in itertools.combinations(dims, 3):
             yield "{0} * {1} * {2}", lambda x, y, z: x * y * z, list(names)
+        # A number of chunks, whose length is an axis too.
+        for a, b in itertools.permutations(dims, 2):
+            if min(self.dims[b]) > _SMALL:
+                yield "({0} + {1} - 1) // {1}", lambda x, y: -(-x // y), [a, b]
 
     def formula(self, sizes: Column, only_products: bool = False, spelling: Column = ()) -> str | None:
         if dim := self.dim_like(sizes, *filter(None, [spelling])):
@@ -207,7 +219,10 @@ class Sizes:
         if self._is_offsets(name):
             sizes = tuple(size and size - 1 for size in sizes)
             return f"{self.dim_like(sizes) or self._new_dim('SEQUENCES', sizes, spelling)} + 1"
-        if seen == {1} or (first.is_weight and len(seen) == 1 and max(seen) <= _SMALL):
+        # A module's weights have the sizes that it was told.
+        told = [tuple(call.scalars[x].variable for call in self._calls) for x in self.integers if first.is_weight]
+        is_told = any(self._is_spelt(dim, other) for dim in self._dims_like(sizes) for other in told)
+        if seen == {1} or (first.is_weight and len(seen) == 1 and max(seen) <= _SMALL and not is_told):
             return str(max(seen))
         own = next(filter(None, spelling), "")
         named = own if own.isidentifier() else named
@@ -220,8 +235,6 @@ class Sizes:
         )
         if self._separates and rivals and is_taken and own.isidentifier():
             return self._new_dim(_dim_name(own) or "N", sizes, spelling)
-        # A module's weights have the sizes that it was told.
-        told = [tuple(call.scalars[x].variable for call in self._calls) for x in self.integers if first.is_weight]
         if dim := self.dim_like(sizes, spelling, *told):
             return dim
         has_names = not all(map(str.isdigit, self._calls[0].size_names))
@@ -256,8 +269,8 @@ class Sizes:
         for one, other in itertools.permutations(self.shapes.values(), 2):
             unequal = [(a, b) for a, b in zip(one[:-1], other[:-1], strict=False) if a != b]
             for a, b in unequal if len(one) == len(other) > 2 and len(unequal) == 1 and one[0] == other[0] else ():
-                if {a, b} <= self.dims.keys() and max(filter(None, self.dims[a]), default=0) <= 32:
-                    if self._divides(self.dims[a], self.dims[b]):
+                if {a, b} <= self.dims.keys() and a not in other and b not in one:
+                    if max(filter(None, self.dims[a]), default=0) <= 32 and self._divides(self.dims[a], self.dims[b]):
                         self.require(f"{b} % {a} == 0", "as with heads that share a group")
         for name, column in self.factors.items():
             multiples = [dim for dim, sizes in self.dims.items() if self._divides(column, sizes)]

@@ -345,7 +345,8 @@ class _Slicer:
             used = used.union(*(term.names() for name, term in self.builds.items() if name in used))
         for name, node in self.tensors.items():
             is_free = name not in self.builds and node.identity not in self._launch.written
-            if is_free and name not in used and not _contents(node).is_uniform():
+            # What a kernel was to write is all zeros if it did not run.
+            if is_free and name not in used and (node.launches or not _contents(node).is_uniform()):
                 raise Inexpressible(f"the other side of the test's comparison does not depend on {name}")
         return reference
 

@@ -1,6 +1,7 @@
 """Says which values a draft's tensors may hold, from those that the tests gave them."""
 
 import ast
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -86,6 +87,16 @@ def _highest(name: str, column: list[Values | None], sizes: Sizes) -> str | None
     return f"min({', '.join(texts)})" if len(texts) > 1 else next(iter(texts), None)
 
 
+def _summed_lengths(name: str, column: list[Values | None], sizes: Sizes) -> Domain | None:
+    """Offsets whose total is no size, as those of sequences that are padded to one length."""
+    steps = [values and dataclasses.replace(values, high=values.longest or 0) for values in column]
+    if any(values and values.bound for values in column) or not (longest := _highest(name, steps, sizes)):
+        return None
+    least = int(all("unique" in values.traits for values in column if values))
+    expression = f"F.pad({name}[1:].cumsum(0), (1, 0)).to({name}.dtype)"
+    return Domain(f"range({least}, {longest})", build=(expression, "it rose from 0, by steps in that range"))
+
+
 def _integers(name: str, calls: list[Observation], sizes: Sizes) -> Domain:
     inputs = sizes.column(name)
     column = [tensor.values if tensor else None for tensor in inputs]
@@ -98,6 +109,8 @@ def _integers(name: str, calls: list[Observation], sizes: Sizes) -> Domain:
     if all(is_offsets(call, name) for call in calls if name in call.inputs):
         if total := sizes.formula(tuple(values and int(values.high) for values in column)):
             return Domain(f"offsets({total})" + " unique" * ("unique" in traits))
+    if "offsets" in traits and not first.is_written and (lengths := _summed_lengths(name, column, sizes)):
+        return lengths
     outliers = {values.negative for values in seen} - {None}
     is_mask = high <= 1 and not outliers and any(tensor and math.prod(tensor.shape) > 4 for tensor in inputs)
     is_data = is_mask or first.dtype.itemsize == 1 or low < 0 or len(outliers) > 1
