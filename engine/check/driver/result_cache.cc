@@ -30,7 +30,7 @@ constexpr size_t kMostResultBytes = size_t{1} << 28;
 constexpr uintmax_t kMostHashedBytes = 4 << 20;
 // Those that steer a check without being named in the user's code.
 constexpr std::array<std::string_view, 7> kVariablePrefixes = {
-    "KWITNESS_", "TRITON_", "TORCH", "PYTHONPATH", "CUDA_", "NVCC_", "CPATH"};
+    "KWITNESS_TORCH", "TRITON_", "TORCH", "PYTHONPATH", "CUDA_", "NVCC_", "CPATH"};
 
 struct KeptResult {
   Result result;
