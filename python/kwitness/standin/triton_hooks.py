@@ -283,11 +283,12 @@ class _Listings(dict[str, Any]):
 
     def __init__(self, kernel: Any) -> None:
         super().__init__(kernel.asm)
-        self._compiled = kernel.src, kernel.metadata, kernel.kernel
+        self._kernel = kernel
 
     @functools.cached_property
     def real(self) -> RealKernel:
-        return RealKernel(*self._compiled)
+        """Made late, since sharing.py corrects the metadata after the compile."""
+        return RealKernel(self._kernel.src, self._kernel.metadata, self._kernel.kernel)
 
     def __missing__(self, stage: str) -> str:
         if stage not in ("ttgir", "llir", "ptx", "cubin", "sass"):
