@@ -1,107 +1,148 @@
 """Measures `kwitness prove`: what it proves, what it must not, and the rare bugs that it finds.
 
-python -m bench.proofs [correct] [examples] [bugs] [mutants] [attacks] [rare]
-
 It exits with 1 if something that fails is proved free of that kind of failure.
 """
 
+import argparse
 import json
-import os
 import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from bench.command import CORPUS, KWITNESS, ROOT, Json, describe_machine, labels, results_of
 from bench.mutation.__main__ import FIRST_CASES, sample
 
-PROPERTY_OF_KIND = {"out_of_bounds": "bounds", "race": "races", "index_overflow": "overflow"}
+PROPERTY_OF_KIND = {
+    "out_of_bounds": "bounds",
+    "input_modified": "bounds",
+    "race": "races",
+    "index_overflow": "overflow",
+}
+Options = argparse.Namespace
 
 
-def prove(targets: Iterable[object]) -> list[Json]:
+def prove(targets: Iterable[object], options: Options) -> list[Json]:
     with tempfile.TemporaryDirectory() as folder:
-        line = [KWITNESS, "prove", *targets, "--json", "--python", sys.executable]
+        line = [KWITNESS, "prove", *targets, "--time", options.time, "--json", "--python", sys.executable]
         done = subprocess.run([*map(str, line)], cwd=folder, capture_output=True, text=True)
     results: list[Json] = json.loads(done.stdout)["results"]
     return results
 
 
-def show_share(title: str, results: list[Json]) -> None:
-    proved = sum(result["verdict"] == "proved" for result in results)
+def status_of(result: Json, kind: str) -> str:
+    return str(result.get("proof", {}).get(PROPERTY_OF_KIND[kind], "error"))
+
+
+def tally(words: Iterable[str]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+
+
+def show(title: str, results: list[Json]) -> None:
     median = statistics.median(result["seconds"] for result in results)
-    print(f"{title}: {proved} of {len(results)} proved, median {median:.1f} s")
+    print(f"{title}: {len(results)}, of which {tally(r['verdict'] for r in results)}; median {median:.1f} s")
     for result in results:
-        if result["verdict"] != "proved":
-            print(f"  {Path(result['target']).name}: {result['verdict']} {result['reason'] or ''}")
+        proof = ", ".join(f"{name} {status}" for name, status in result.get("proof", {}).items())
+        found = [finding["kind"] for finding in result["findings"]]
+        print(f"  {Path(result['target']).name}: {result['verdict']} ({proof})", result["reason"] or "", *found)
 
 
-def count_false(title: str, kinds: dict[str, str]) -> int:
-    """`kinds` has the kind of finding that each target is known to give."""
-    targets = {target: PROPERTY_OF_KIND[kind] for target, kind in kinds.items() if kind in PROPERTY_OF_KIND}
-    answers = [result["proof"][name] for result, name in zip(prove(targets), targets.values(), strict=True)]
-    print(f"{title}: {len(answers)}, of which {answers.count('refuted')} refuted and {answers.count('proved')} proved")
-    for target, answer in zip(targets, answers, strict=True):
-        if answer == "proved":
-            print(f"  FALSE PROOF: {target}")
-    return answers.count("proved")
+def count_false(title: str, faults: list[tuple[Json, str]]) -> int:
+    """Each fault is the result of `prove`, and the kind of finding that its target is known to give."""
+    print(f"{title}: {len(faults)}, of which {tally(status_of(*fault) for fault in faults)}")
+    false = [result["target"] for result, kind in faults if status_of(result, kind) == "proved"]
+    for target in false:
+        print(f"  FALSE PROOF: {target}")
+    return len(false)
 
 
-def correct() -> int:
+def correct(options: Options) -> int:
     for language, suffix in (("Triton", ".py"), ("CUDA", ".cu")):
         files = [CORPUS / label["file"] for label in labels() if label["correct"] and label["file"].endswith(suffix)]
-        show_share(f"Correct {language} kernels", prove(files))
+        show(f"Correct {language} kernels", prove(files, options))
     return 0
 
 
-def examples() -> int:
+def examples(options: Options) -> int:
     with tempfile.TemporaryDirectory() as folder:
         for library in ("liger", "fla"):
             copy = shutil.copytree(ROOT / "examples" / library, Path(folder, library))
             for contract in copy.glob("*.kw"):
-                contract.write_text(re.sub(r"(?m)^\s*(grad|upstream)\b.*\n", "", contract.read_text()))
-        show_share("Forward passes of Liger and fla", prove(sorted(Path(folder).glob("*/*.kw"))))
+                forward = re.sub(r"(?m)^\s*(grad|upstream)\b.*\n", "", contract.read_text())
+                contract.unlink()
+                contract.with_stem(f"{library}_{contract.stem}").write_text(forward)
+        show("Forward passes of Liger and fla", prove(sorted(Path(folder).glob("*/*.kw")), options))
     return 0
 
 
-def bugs() -> int:
+def bugs(options: Options) -> int:
     kinds = {}
     for file in sorted((CORPUS / "witnesses").rglob("*.json")):
         witness = json.loads(file.read_text())
-        kinds[str((file.parent / witness["contract"]["file"]).resolve())] = witness["finding"]["kind"]
-    return count_false("Corpus bugs of these kinds", kinds)
+        if witness["finding"]["kind"] in PROPERTY_OF_KIND:
+            kinds[(file.parent / witness["contract"]["file"]).resolve()] = witness["finding"]["kind"]
+    return count_false("Corpus bugs of these kinds", list(zip(prove(kinds, options), kinds.values(), strict=True)))
 
 
-def mutants() -> int:
+def _without_reference(source: str) -> str:
+    """So that a wrong number does not end a search before it has come to a wrong access."""
+    source = re.sub(r"(?m)^(#|//)\s+(ref\b|= ).*\n", "", source)
+    return re.sub(r"(?m)^((#|//)\s+(out|inout) [^=\n]*?) += .*", r"\1", source)
+
+
+def mutants(options: Options) -> int:
+    """Each that has a proof of anything is then searched for a failure of that kind."""
     with tempfile.TemporaryDirectory() as folder:
-        for mutant in sample(seed=1, count=int(os.environ.get("MUTANTS_EACH", 9))):
-            Path(folder, mutant.file_name()).write_text(mutant.source)
-        results = results_of(sorted(Path(folder).resolve().iterdir()), "--seed", 1, "--cases", FIRST_CASES)
-        kinds = {result["target"]: result["findings"][0]["kind"] for result in results if result["findings"]}
-        return count_false("Mutants of these kinds", kinds)
+        for mutant in sample(seed=1, count=options.each):
+            Path(folder, mutant.file_name()).write_text(_without_reference(mutant.source))
+        results = prove(sorted(Path(folder).resolve().iterdir()), options)
+        show("Mutants", results)
+        proved = [result for result in results if "proved" in result.get("proof", {}).values()]
+        searches = results_of([result["target"] for result in proved], "--seed", 1, "--cases", FIRST_CASES)
+    print(f"Searches of those with a proof: {len(proved)}, of which {tally(r['verdict'] for r in searches)}")
+    faults = [
+        (result, finding["kind"])
+        for result, search in zip(proved, searches, strict=True)
+        for finding in search["findings"] + search["warnings"]
+        if finding["kind"] in PROPERTY_OF_KIND
+    ]
+    return count_false("Their findings of these kinds", faults)
 
 
-def attacks() -> int:
-    results = prove(sorted((ROOT / "tests" / "python" / "prove").glob("launchers.*")))
+def attacks(options: Options) -> int:
+    results = prove(sorted((ROOT / "tests" / "python" / "prove").glob("launchers*.*")), options)
     wrong = [result for result in results if ":safe_" not in result["target"]]
-    false = [result["target"] for result in wrong if result["verdict"] == "proved"]
-    rejected = sum(result["verdict"] == "reject" for result in wrong)
-    print(f"Launchers made to slip through: {len(wrong)}, of which {rejected} rejected and {len(false)} proved", *false)
-    return len(false)
+    show("Launchers made to slip through", wrong)
+    show("Their safe twins", [result for result in results if result not in wrong])
+    return sum(result["verdict"] == "proved" for result in wrong)
 
 
-def rare() -> int:
+def rare(options: Options) -> int:
     file = Path(__file__).with_name("rare_bugs.py")
-    for command, results in (("check", results_of([file], "--seed", 1)), ("prove", prove([file]))):
-        print(f"Rare bugs that `{command}` rejects: {sum(r['verdict'] == 'reject' for r in results)} of {len(results)}")
+    show("Rare bugs under `prove`", prove([file], options))
+    print("Under `check`:", tally(result["verdict"] for result in results_of([file], "--seed", 1)))
     return 0
 
 
 PARTS = {part.__name__: part for part in (correct, examples, bugs, mutants, attacks, rare)}
 
-if __name__ == "__main__":
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--time", type=float, default=60, help="seconds for each target (default: 60)")
+    parser.add_argument("--each", type=int, default=9, help="mutants of each kernel (default: 9)")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
     print(describe_machine())
-    sys.exit(sum(PARTS[name]() for name in sys.argv[1:] or PARTS) > 0)
+    return int(sum(PARTS[name](options) for name in options.parts or PARTS) > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -2,7 +2,6 @@
 #include "engine/tools/prove/obligations.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/tools/prove/logic/facts.h"
 
@@ -13,19 +12,16 @@ constexpr double kSecondsToProve = 4;
 // If this fails there is another way, or a lower limit to try.
 constexpr double kSecondsToTry = 1.5;
 
-// Below the last of these, a wrap is within reach of ordinary inputs and cannot be assumed away.
-constexpr std::array kLimitBits = {0, 31, 30, 28, 24, 20};
-
 }  // namespace
 
 Term AllSmallerThan(const Launch& launch, Wide elements) {
   Terms small;
   for (const Storage& storage : launch.storages) {
-    small.push_back(Less(storage.count(), elements));
-    small.push_back(Less(storage.span(), elements));
+    Terms own = {Less(storage.count(), elements), Less(storage.span(), elements)};
     for (const auto& [size, stride] : storage.axes) {
-      small.push_back(All({Less(size, elements), Less(stride, elements)}));
+      own.push_back(And(Less(size, elements), Less(stride, elements)));
     }
+    small.push_back(Implies(storage.exists, All(own)));
   }
   for (const LooseStride& loose : launch.loose_strides)
     small.push_back(Less(loose.stride, elements));
@@ -51,8 +47,11 @@ Term Obligations::WithFacts(Term formula, Term facts) const {
 }
 
 bool Obligations::IsImpossible(Term formula) {
-  return solver_.Check(WithFacts(formula, launch_.facts), kSecondsToProve) ==
-         Solver::Answer::kNever;
+  return Satisfy(formula, kSecondsToProve) == Solver::Answer::kNever;
+}
+
+Solver::Answer Obligations::Satisfy(Term formula, double seconds) {
+  return solver_.Check(WithFacts(formula, launch_.facts), seconds);
 }
 
 bool Obligations::Proves(Term given, Term goal, Term facts, double seconds) {
@@ -117,7 +116,11 @@ std::vector<Doubt> Obligations::Wraps(SizeLimit& limit) {
       const Wide elements = *bits == 0 ? kMostElements : PowerOfTwo(*bits);
       facts = All({launch_.facts, AllSmallerThan(launch_, elements)});
       const Term in_bounds = claim.address ? InRange(*claim.address, 0, elements) : Truth(true);
-      if (!Proves(All({claim.given, in_bounds}), claim.holds, facts, kSecondsToTry)) continue;
+      // Only a larger input may take this path at all.
+      if (!Proves(And(claim.given, in_bounds), claim.holds, facts, kSecondsToTry) &&
+          solver_.Check(facts, kSecondsToTry) != Solver::Answer::kNever) {
+        continue;
+      }
       if (*bits != limit.bits) limit = {*bits, claim.where};
       return std::nullopt;
     }
@@ -128,17 +131,16 @@ std::vector<Doubt> Obligations::Wraps(SizeLimit& limit) {
     if (const std::optional<Term> lead = settle(claim)) {
       doubts.push_back({Property::kOverflow,
                         claim.where,
-                        "no index here wraps, even while the tensors are small",
+                        "no index here wraps or has a divisor below 1, even on small tensors",
                         {*lead}});
     }
   }
-  // A false hint lets the compiler emit accesses other than those that were proved.
   for (const Claim& claim : launch_.hints) {
     if (skips_(Property::kBounds, claim.where)) continue;
     if (const std::optional<Term> lead = settle(claim)) {
       doubts.push_back({Property::kBounds,
                         claim.where,
-                        "this hint to the compiler is true",
+                        claim.what,
                         {*lead},
                         /*needs_threads=*/true});
     }

@@ -1,6 +1,7 @@
 // What has to hold of a launch, as formulas, and the attempt to prove each.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -15,6 +16,10 @@ enum class Property : uint8_t { kBounds, kRaces, kOverflow };
 
 // No GPU holds a tensor of this many elements, so it is a limit that needs no mention.
 inline constexpr Wide kMostElements = PowerOfTwo(40);
+
+// The limits on sizes that a proof may assume, as in SizeLimit. Below the last, a wrap is within
+// reach of ordinary inputs.
+inline constexpr std::array kLimitBits = {0, 31, 30, 28, 24, 20};
 
 // An obligation that was not proved.
 struct Doubt {
@@ -52,20 +57,25 @@ class Obligations {
  private:
   // With all that is known of its symbols.
   Term WithFacts(Term formula, Term facts) const;
+  Solver::Answer Satisfy(Term formula, double seconds);
   bool IsImpossible(Term formula);
   bool Proves(Term given, Term goal, Term facts, double seconds);
 
   std::optional<Doubt> BoundsOf(size_t access);
   std::optional<Doubt> RaceOf(size_t first, size_t second, bool in_one_program);
   bool StaysInThread(const Access& load, const Access& store) const;
-  Term OrderedByBarrier(const Point& first, const Point& second,
-                        const std::function<Term(Term)>& other) const;
+  bool NeverMeet(Term meeting, const std::function<Term(Term)>& other);
+  bool IsUniform(const Barrier& barrier);
+  // These two take the second access in the symbols of another thread of the same program.
+  Term OrderedByBarrier(const Point& first, const Point& second, bool of_warp) const;
+  Term OrderedInProgram(const Access& first, const Access& second) const;
 
   const Launch& launch_;
   Solver& solver_;
   Skips skips_;
   std::vector<Location> locations_;
-  std::vector<bool> is_element_;  // For each access, whether its location has been proved.
+  std::vector<bool> is_element_;   // For each access, whether its location has been proved.
+  std::vector<Barrier> barriers_;  // Those that can be relied on.
 };
 
 // Says that every tensor of the launch spans less than this many elements, as does each stride.

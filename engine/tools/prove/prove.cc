@@ -23,6 +23,8 @@ using Status = Proof::Status;
 constexpr int kMostTriesPerPlace = 3;
 constexpr size_t kMostPlacesShown = 8;
 constexpr double kSecondsForHugeInputs = 5;
+constexpr int kRunsToCrossCheck = 8;
+constexpr int64_t kElementsToCrossCheck = 512;
 // The wall clock stops only a launcher that sleeps, or that never finishes loading.
 constexpr double kMostSlowdown = 10;
 constexpr double kMostLoadSeconds = 120;
@@ -48,7 +50,7 @@ class Prover : public PathVisitor {
       is_cut_short_ |= !is_complete;
     } catch (const Unsupported& error) {
       // If the code has a mistake in it, this says so as `check` would.
-      if (proof_.paths == 0 && !contract_.task) RunSmallest();
+      if (proof_.paths == 0 && !contract_.task) IfItRuns([&] { RunSmallest(); });
       NoteGap({{}, error.what()});
     }
     if (is_cut_short_ && !HasRejected()) {
@@ -88,9 +90,9 @@ class Prover : public PathVisitor {
     Pursue(obligations.Races(), path);
     if (!has_doubt_[Property::kBounds]) Pursue(obligations.Wraps(limit_), path);
     grid_fits_ = grid_fits_ && limit_.bits == 0 && obligations.GridFits();
-    if (limit_.bits > 0 && smallest_bits_ != limit_.bits) {
-      const Term small = All({launch.facts, AllSmallerThan(launch, PowerOfTwo(limit_.bits))});
-      if (solver_.Check(small, 1) == Solver::Answer::kPossible) smallest_bits_ = limit_.bits;
+    for (auto bits = kLimitBits.rbegin(); *bits > 0 && *bits < least_bits_; ++bits) {
+      const Term small = And(launch.facts, AllSmallerThan(launch, PowerOfTwo(*bits)));
+      if (solver_.Check(small, 1) == Solver::Answer::kPossible) least_bits_ = *bits;
     }
   }
 
@@ -132,12 +134,18 @@ class Prover : public PathVisitor {
     return *trial_;
   }
 
-  void RunSmallest() {
+  // For runs that the proof does not rest on.
+  static void IfItRuns(const std::function<void()>& run) {
     try {
-      const CaseSpace space(contract_);
-      trial().Run(space.Materialize(space.Smallest()));
+      run();
     } catch (const Unsupported&) {
+    } catch (const TooCostly&) {
     }
+  }
+
+  void RunSmallest() {
+    const CaseSpace space(contract_);
+    trial().Run(space.Materialize(space.Smallest()));
   }
 
   bool HasRejected() const {
@@ -190,33 +198,47 @@ class Prover : public PathVisitor {
     }
   }
 
+  // Some real runs, in case the launcher does something that the proof has no eyes for.
+  void CrossCheck() {
+    const CaseSpace space(contract_);
+    Random random(0);
+    for (int run = 0; run < kRunsToCrossCheck && !IsOutOfTime(); ++run) {
+      const Case source = run == 0 ? space.Smallest() : space.Draw(random, {kElementsToCrossCheck});
+      const Outcome outcome = RunOnFittingConfigs(trial(), space.Materialize(source), {});
+      for (const Finding& finding : outcome.findings) {
+        if (finding.kind != Kind::kOutOfBounds && finding.kind != Kind::kRace) continue;
+        return NoteGap({finding.marks.empty() ? SourceLocation{} : finding.marks[0].where,
+                        "a run has failed here, against the proof; `check` looks for a witness"});
+      }
+    }
+  }
+
   // The search's own probe says whether a wrap that is assumed away is there, and whether it
   // rejects.
   void ProbeHuge() {
     SearchReport report;
     const double deadline = std::max(OwnSeconds() + kSecondsForHugeInputs, seconds_);
-    try {
-      ProbeHugeInputs(
-          contract_, trial(), {.strict = options_.check.strict},
-          [&] { return OwnSeconds() > deadline; }, report);
-    } catch (const Unsupported&) {
-    } catch (const TooCostly&) {
-    }
+    const auto is_late = [&] { return OwnSeconds() > deadline; };
+    IfItRuns([&] {
+      ProbeHugeInputs(contract_, trial(), {.strict = options_.check.strict}, is_late, report);
+    });
     failures_.insert(failures_.end(), report.failures.begin(), report.failures.end());
   }
 
   void Conclude() {
-    if (limit_.bits > 0 && smallest_bits_ != limit_.bits && !is_cut_short_) {
+    if (limit_.bits > 0 && limit_.bits < least_bits_ && !is_cut_short_) {
       NoteGap({limit_.where, "an index here may wrap on the smallest input"});
     }
     const bool never_wraps = limit_.bits == 0 && grid_fits_;
     // All else is about the addresses that the IR gives, which must be the machine's.
-    bool is_sound = !has_gap_ && !is_cut_short_ && !has_doubt_[Property::kBounds] &&
-                    !has_doubt_[Property::kOverflow];
+    const auto is_sound = [&] {
+      return !has_gap_ && !is_cut_short_ && !has_doubt_[Property::kBounds] &&
+             !has_doubt_[Property::kOverflow] && !HasRejected();
+    };
+    if (is_sound() && !has_doubt_[Property::kRaces]) IfItRuns([&] { CrossCheck(); });
     // CUDA's own build may wrap where the one that was read has widened an index.
-    if (is_sound && (!never_wraps || contract_.host == HostLanguage::kCuda)) ProbeHuge();
-    is_sound = is_sound && !HasRejected();
-    if (is_sound) {
+    if (is_sound() && (!never_wraps || contract_.host == HostLanguage::kCuda)) ProbeHuge();
+    if (is_sound()) {
       proof_.bounds = Status::kProved;
       if (!has_doubt_[Property::kRaces]) proof_.races = Status::kProved;
       if (never_wraps) proof_.overflow = Status::kProved;
@@ -234,13 +256,12 @@ class Prover : public PathVisitor {
     if (limit_.bits > 0) {
       proof_.assumes.push_back(
           fmt::format("Each tensor, with its gaps, and each stride is smaller than 2^{} elements. "
-                      "Past that, an "
-                      "index at {}:{} may wrap.",
+                      "Past that, an index at {}:{} may wrap.",
                       limit_.bits, DisplayPath(limit_.where.file), limit_.where.line));
     }
     proof_.assumes.emplace_back(
-        "What the launcher launches depends only on its arguments and the GPU, and its arguments "
-        "share no memory.");
+        "The arguments share no memory, and the files and settings that the launcher reads are "
+        "as they are now.");
     proof_.assumes.insert(proof_.assumes.end(), assumed_.begin(), assumed_.end());
   }
 
@@ -270,7 +291,7 @@ class Prover : public PathVisitor {
   std::map<std::pair<Property, SourceLocation>, int> tries_;
   std::map<Property, bool> has_doubt_;
   SizeLimit limit_;
-  int smallest_bits_ = 0;  // The latest limit that some input is known to be within.
+  int least_bits_ = 64;  // The lowest limit that some input is known to be within.
   int raised_paths_ = 0;
   bool grid_fits_ = true;
   bool has_gap_ = false;

@@ -5,7 +5,8 @@
 // Python has been given, plus 1. A reply is a line of JSON.
 //
 //   loaded PROCESS, or unloadable REASON
-//   next                                 The next setting, or null.
+//   next                                 The next setting, or null. After that, the first again.
+//   done
 //   possible FACTS FORMULAS              The positions of those that may hold.
 //   values FACTS TERM                    Its values, if it has few, and otherwise some of them.
 //   kernel NUMBER LIBRARY_FOLDER TTIR
@@ -34,28 +35,10 @@ constexpr double kSecondsForBranch = 1;
 constexpr size_t kMostValues = 64;
 constexpr size_t kValuesToSample = 3;
 
-const std::map<std::string, Term (*)(Term, Term)> kOperators = {
-    {"+", [](Term a, Term b) { return a + b; }},
-    {"-", [](Term a, Term b) { return a - b; }},
-    {"*", [](Term a, Term b) { return a * b; }},
-    {"//", FloorDivide},
-    {"%", Modulo},
-    {"&", BitAnd},
-    {"|", BitOr},
-    {"^", BitXor},
-    {"min", Min},
-    {"max", Max},
-    {"==", Equal},
-    {"<", Less},
-    {"<=", AtMost},
-    {"and",
-     [](Term a, Term b) {
-       return All({a, b});
-     }},
-    {"or",
-     [](Term a, Term b) {
-       return Any({a, b});
-     }},
+const std::map<std::string, Binary> kOperators = {
+    {"+", Plus},   {"-", Minus}, {"*", Times},   {"//", FloorDivide}, {"%", Modulo},
+    {"&", BitAnd}, {"|", BitOr}, {"^", BitXor},  {"min", Min},        {"max", Max},
+    {"==", Equal}, {"<", Less},  {"<=", AtMost}, {"and", And},        {"or", Or},
 };
 
 Wide NumberIn(const std::string& word) {
@@ -102,7 +85,9 @@ class PythonPaths {
       if (verb == "next") {
         setting_ = NextSetting(contract_, capability_, next_setting_, solver_);
         Reply(setting_ ? SettingJson(*setting_) : "null");
-        if (!setting_) return true;
+        if (!setting_) next_setting_ = 0;
+      } else if (verb == "done") {
+        return true;
       } else if (verb == "loaded") {
         visitor_.Loaded(static_cast<pid_t>(TakeNumber()));
       } else if (verb == "possible") {
@@ -244,6 +229,16 @@ class PythonPaths {
     }
     const std::optional<size_t> source = IndexOf(contract_.parameters, TakeWord());
     const bool is_in_order = TakeNumber() != 0;
+    const bool is_unique = TakeNumber() != 0;
+    if (const Terms range = TakeTerms(); !range.empty()) {
+      storage.contents = {.name = storage.name,
+                          .count = storage.count(),
+                          .low = range[0],
+                          .high = range.at(1),
+                          .is_bounded = true,
+                          .unique = is_unique};
+      return storage;
+    }
     if (source) storage.contents = setting_->arguments[*source].tensor.contents;
     if (!storage.contents) return storage;
     Contents& contents = *storage.contents;

@@ -11,6 +11,8 @@
 namespace kwitness::prove {
 namespace {
 
+constexpr double kSecondsForStep = 1;
+
 Wide LaneCount(const Access& access) {
   Wide count = 1;
   for (const Term lane : access.lanes) count *= lane->range.high + 1;
@@ -26,6 +28,27 @@ Term SameIn(const Terms& ours, const Terms& theirs, size_t count) {
 size_t SharedLoops(const Point& a, const Point& b) {
   return std::ranges::mismatch(a.trips, b.trips).in1 - a.trips.begin();
 }
+
+Terms ProgramIds(const Launch& launch) {
+  return {ProgramId(launch, 0), ProgramId(launch, 1), ProgramId(launch, 2)};
+}
+
+// Gives terms as another thread sees them: it has local symbols of its own, but for `shared`.
+struct OtherThread {
+  Terms shared;
+
+  Term operator()(Term term) const {
+    return Rewrite(term, [&](Term symbol) {
+      if (!symbol->own.local || std::ranges::count(shared, symbol) > 0) return symbol;
+      return Symbol(symbol->name + "'", symbol->range, symbol->own, symbol->operands);
+    });
+  }
+
+  Terms operator()(Terms terms) const {
+    for (Term& term : terms) term = (*this)(term);
+    return terms;
+  }
+};
 
 }  // namespace
 
@@ -45,14 +68,26 @@ bool Obligations::StaysInThread(const Access& load, const Access& store) const {
          });
 }
 
-// `other` gives a term in the symbols of the second access.
-Term Obligations::OrderedByBarrier(const Point& first, const Point& second,
-                                   const std::function<Term(Term)>& other) const {
+// Whether the threads that it should wait for agree on each condition on the way to it.
+bool Obligations::IsUniform(const Barrier& barrier) {
+  if (!launch_.lanes_are_threads) return true;
+  OtherThread other = {ProgramIds(launch_)};
+  other.shared.insert(other.shared.end(), barrier.trips.begin(), barrier.trips.end());
+  const Term are_partners =
+      All({launch_.thread_exists, other(launch_.thread_exists),
+           barrier.of_warp ? Equal(launch_.warp, other(launch_.warp)) : Truth(true)});
+  return !barrier.is_partial && std::ranges::all_of(Conjuncts(barrier.reached), [&](Term part) {
+    return Proves(And(are_partners, part), other(part), launch_.facts, kSecondsForStep);
+  });
+}
+
+Term Obligations::OrderedByBarrier(const Point& first, const Point& second, bool of_warp) const {
+  const OtherThread other = {ProgramIds(launch_)};
   const size_t shared = SharedLoops(first, second);
-  Terms second_trips;
-  for (const Term trip : second.trips) second_trips.push_back(other(trip));
+  const Terms second_trips = other(second.trips);
   Terms ways;
-  for (const Point& barrier : launch_.barriers) {
+  for (const Barrier& barrier : barriers_) {
+    if (barrier.of_warp != of_warp) continue;
     // Whether it runs in the same trips of its loops as each access does.
     const size_t depth = barrier.trips.size();
     const Term with_first = SharedLoops(barrier, first) == depth ? barrier.reached : Truth(false);
@@ -77,6 +112,54 @@ Term Obligations::OrderedByBarrier(const Point& first, const Point& second,
   return Any(ways);
 }
 
+Term Obligations::OrderedInProgram(const Access& first, const Access& second) const {
+  const OtherThread other = {ProgramIds(launch_)};
+  const Term in_one_trip =
+      SameIn(first.point.trips, other(second.point.trips), SharedLoops(first.point, second.point));
+  const Term in_one_warp = Equal(launch_.warp, other(launch_.warp));
+  Terms ways = {OrderedByBarrier(first.point, second.point, /*of_warp=*/false),
+                And(in_one_warp, OrderedByBarrier(first.point, second.point, /*of_warp=*/true))};
+  const bool is_one_op = &first == &second;
+  const auto in_one_lane = [&] {
+    return SameIn(first.lanes, other(second.lanes), first.lanes.size());
+  };
+  if (first.is_by_warp || second.is_by_warp) {
+    if (is_one_op) ways.push_back(And(in_one_warp, in_one_trip));
+  } else if (is_one_op || launch_.lanes_are_threads) {
+    ways.push_back(in_one_lane());
+  } else if (StaysInThread(first, second)) {
+    ways.push_back(And(in_one_lane(), in_one_trip));
+  }
+  // No barrier makes a cached load see a write, so it must come before (PTX ISA, ld.global.nc).
+  if (second.is_cached) return Truth(false);
+  return And(Any(ways), first.is_cached ? in_one_trip : Truth(true));
+}
+
+// Grouped tiles divide the program's number by something that depends on an earlier quotient. Once
+// that is shown to be the same on both sides, so is the divisor, and ProductLemmas apply.
+bool Obligations::NeverMeet(Term meeting, const std::function<Term(Term)>& other) {
+  using enum Solver::Answer;
+  if (const Solver::Answer answer = Satisfy(meeting, kSecondsForStep); answer != kUnknown) {
+    return answer == kNever;
+  }
+  Terms ours;
+  Terms theirs;
+  Terms same;
+  const auto joined = [&](Term term) { return Substitute(term, theirs, ours); };
+  for (const Term node : NodesOf({meeting})) {
+    if (node->op != Op::kQuotient) continue;
+    const Term twin = joined(other(node));
+    if (twin == node || twin->op != Op::kQuotient || !Mentions(joined(meeting), twin)) continue;
+    const Term known = And(joined(meeting), All(same));
+    if (Satisfy(And(known, Not(Equal(node, twin))), kSecondsForStep) != kNever) continue;
+    ours.push_back(node);
+    theirs.push_back(twin);
+    same.push_back(Equal(node, twin));
+    if (Satisfy(And(joined(meeting), All(same)), kSecondsForStep) == kNever) return true;
+  }
+  return IsImpossible(And(joined(meeting), All(same)));
+}
+
 std::optional<Doubt> Obligations::RaceOf(size_t first, size_t second, bool in_one_program) {
   const Access& a = launch_.accesses[first];
   const Access& b = launch_.accesses[second];
@@ -89,32 +172,11 @@ std::optional<Doubt> Obligations::RaceOf(size_t first, size_t second, bool in_on
                                  LaneCount(a) == 1 && LaneCount(b) == 1;
   if (are_scalar_writes && in_one_program) return {};
 
-  const Terms ids = {ProgramId(launch_, 0), ProgramId(launch_, 1), ProgramId(launch_, 2)};
-  const auto other = [&](Term term) {
-    return Rewrite(term, [&](Term symbol) {
-      if (!symbol->own.local || (in_one_program && std::ranges::count(ids, symbol) > 0))
-        return symbol;
-      return Symbol(symbol->name + "'", symbol->range, symbol->own, symbol->operands);
-    });
-  };
-  const auto others = [&](Terms terms) {
-    std::ranges::transform(terms, terms.begin(), other);
-    return terms;
-  };
-
-  Terms unordered = {a.live, other(b.live)};
-  if (!in_one_program) {
-    unordered.push_back(Not(SameIn(ids, others(ids), ids.size())));
-  } else {
-    const Terms trips = others(b.point.trips);
-    unordered.push_back(Not(OrderedByBarrier(a.point, b.point, other)));
-    const bool keeps_its_thread = first == second || launch_.lanes_are_threads;
-    if (keeps_its_thread || StaysInThread(a, b)) {
-      const size_t loops = keeps_its_thread ? 0 : SharedLoops(a.point, b.point);
-      unordered.push_back(Not(All({SameIn(a.lanes, others(b.lanes), a.lanes.size()),
-                                   SameIn(a.point.trips, trips, loops)})));
-    }
-  }
+  const Terms ids = ProgramIds(launch_);
+  const OtherThread other = {in_one_program ? ids : Terms{}};
+  Terms unordered = {
+      a.live, other(b.live),
+      Not(in_one_program ? OrderedInProgram(a, b) : SameIn(ids, other(ids), ids.size()))};
   // Programs may all store the same scalar.
   if (are_scalar_writes && a.stored && b.stored) {
     unordered.push_back(Not(Equal(*a.stored, other(*b.stored))));
@@ -128,13 +190,13 @@ std::optional<Doubt> Obligations::RaceOf(size_t first, size_t second, bool in_on
     meet = Truth(true);
   } else if (is_element_[first] && is_element_[second] && !storage.may_overlap) {
     meet = All({here.is_element, other(there.is_element),
-                here.axes == there.axes ? SameIn(here.index, others(there.index), here.index.size())
+                here.axes == there.axes ? SameIn(here.index, other(there.index), here.index.size())
                                         : Equal(here.position, other(there.position))});
   } else if (storage.dense) {
     meet = Any({Equal(here.plain_address, other(there.plain_address)), Not(here.is_plain),
                 Not(other(there.is_plain))});
   }
-  if (IsImpossible(All({All(unordered), meet}))) return std::nullopt;
+  if (NeverMeet(And(All(unordered), meet), other)) return std::nullopt;
 
   const std::string rival = first == second ? "" : " and line " + std::to_string(a.where.line);
   return Doubt{Property::kRaces,
@@ -148,6 +210,13 @@ std::optional<Doubt> Obligations::RaceOf(size_t first, size_t second, bool in_on
 }
 
 std::vector<Doubt> Obligations::Races() {
+  // Threads that wait at different barriers would let each other pass, so it is all or none.
+  barriers_ = launch_.barriers;
+  for (const bool of_warp : {false, true}) {
+    const auto is_of_kind = [&](const Barrier& barrier) { return barrier.of_warp == of_warp; };
+    const auto may_diverge = [&](const Barrier& one) { return is_of_kind(one) && !IsUniform(one); };
+    if (std::ranges::any_of(barriers_, may_diverge)) std::erase_if(barriers_, is_of_kind);
+  }
   std::vector<Doubt> doubts;
   const std::vector<Access>& accesses = launch_.accesses;
   for (const bool in_one_program : {false, true}) {

@@ -156,7 +156,7 @@ class SettingMaker {
     for (const Expression& rule : contract_.constraints) facts_.push_back(Constraint(rule, names_));
     for (const Parameter& parameter : contract_.parameters) AddArgument(parameter);
     for (const Expression& rule : contract_.layout_constraints) {
-      facts_.push_back(Constraint(rule, names_));
+      if (Applies(rule)) facts_.push_back(Constraint(rule, names_));
     }
     setting_.facts = All(facts_);
     return std::move(setting_);
@@ -164,6 +164,14 @@ class SettingMaker {
 
  private:
   size_t Take(size_t ways) { return std::exchange(number_, number_ / ways) % ways; }
+
+  // All of a constraint holds if any tensor in it is absent.
+  bool Applies(const Expression& rule) const {
+    for (size_t i = 0; i < setting_.arguments.size(); ++i) {
+      if (setting_.arguments[i].absent && HasStrideOf(rule, contract_.parameters[i])) return false;
+    }
+    return true;
+  }
 
   void ChooseSizes() {
     for (const Dim& dim : contract_.dims) {
@@ -190,7 +198,7 @@ class SettingMaker {
   Contents ContentsOf(const Parameter& parameter, DType type) {
     const IntegerRange whole = core::RangeOf(type);
     Contents contents = {.name = parameter.name, .low = whole.min, .high = whole.max};
-    const auto narrow = [&](Term& end, const Expression& bound, Term (*tighter)(Term, Term)) {
+    const auto narrow = [&](Term& end, const Expression& bound, Binary tighter) {
       const std::optional<Term> term = Translate(bound, names_);
       if (term) end = tighter(end, *term);
       contents.is_bounded |= term.has_value();

@@ -11,6 +11,7 @@ import hashlib
 import marshal
 import re
 import sys
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -28,7 +29,11 @@ from kwitness.standin.patching import wrap
 
 _BUILTINS = ("len", "int", "float", "type")
 _MAY_NEED_REWRITING = re.compile(rb"\b(len|int|float|type) *\(|\b(except|is|map)\b")
+_USES_TENSORS = re.compile(rb"\b(import|from) (torch|triton)\b")
 _OWN_SOURCE = Path(__file__).read_bytes()
+
+# The files that may hold a launcher: the user's own, and installed ones that import torch or Triton.
+followed: set[str] = set()
 
 
 def _call(function: Any, value: Any) -> Any:
@@ -127,9 +132,22 @@ def install() -> None:
         if not frames.is_users(loader.path):
             return original(loader, name)
         source = loader.get_data(loader.path)
-        if "-packages" not in loader.path:
-            return _rewritten(loader, source)
-        is_relevant = (b"import torch" in source or b"import triton" in source) and not name.startswith("einops")
-        return (
-            _rewritten(loader, source) if is_relevant and _MAY_NEED_REWRITING.search(source) else original(loader, name)
-        )
+        if "-packages" in loader.path and (not _USES_TENSORS.search(source) or name.startswith("einops")):
+            return original(loader, name)
+        followed.add(loader.path)
+        needs_rewriting = "-packages" not in loader.path or _MAY_NEED_REWRITING.search(source)
+        return _rewritten(loader, source) if needs_rewriting else original(loader, name)
+
+
+def after_each(notice: Callable[[], None]) -> None:
+    """Calls `notice` when an import has ended, with all those that it has led to."""
+    open_imports = []
+
+    @wrap(SourceFileLoader, "exec_module")
+    def _(original: Any, *args: Any) -> None:
+        open_imports.append(len(followed))
+        try:
+            original(*args)
+        finally:
+            if open_imports.pop() < len(followed) and not open_imports:
+                notice()

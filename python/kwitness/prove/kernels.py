@@ -151,10 +151,26 @@ def _compile(kernel: Any, examples: dict[str, Any], lifted: set[str], options: d
     return result, [kind for kind, _ in specialization]
 
 
+@functools.cache
+def _chosen_by_truth(kernel: Any) -> set[str]:
+    """The names in an `n or 1`. It gives the number for a constexpr, but a truth value for an argument."""
+    tree = kernel.parse()
+    tests = {node.test for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp | ast.While)}
+    return {
+        name.id
+        for node in ast.walk(tree)
+        if isinstance(node, ast.BoolOp) and node not in tests
+        for operand in node.values
+        if isinstance(operand, ast.Name | ast.BinOp)
+        for name in ast.walk(operand)
+        if isinstance(name, ast.Name)
+    }
+
+
 def _compile_for(kernel: Any, values: dict[str, Any], options: dict[str, Any]) -> tuple[int, list[Any], dict[str, Any]]:
     """A symbolic constexpr stays one if the kernel compiles with it as an argument. If not, each value is a path."""
     constexprs = {parameter.name for parameter in kernel.params if parameter.is_constexpr}
-    lifted = {name for name in constexprs if is_symbolic(values[name])}
+    lifted = {name for name in constexprs - _chosen_by_truth(kernel) if is_symbolic(values[name])}
     for stage in ("all", "ones", "many", "none"):
         if stage == "ones":
             # Triton makes a constant of these, which the kernel may need.
@@ -195,18 +211,50 @@ def _has_fallback() -> bool:
     return False
 
 
-class _Launched:
+def _is_same(a: Any, b: Any) -> bool:
+    if type(a) is SymbolicInt or type(b) is SymbolicInt:
+        return isinstance(a, int) and isinstance(b, int) and surely(equal(a, b))
+    return a is b or (type(a) is type(b) in (int, float, str) and a == b)
+
+
+class _Metadata:
+    def __init__(self) -> None:
+        self.shared = any_int(low=0, high=1 << 20)
+
     def __getattr__(self, name: str) -> Any:
-        paths.give_up("the use of a compiled kernel is not modelled")
-
-    def __getitem__(self, grid: Any) -> Any:
-        return self.run
+        paths.give_up(f"a compiled kernel's {name} is not modelled")
 
 
-def _launch(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> _Launched:
+class _Compiled(_Metadata):
+    """What a launch returns. It is specialised to its arguments, so it may only be launched on those."""
+
+    def __init__(self, kernel: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        self._kernel, self._args, self._kwargs = kernel, args, kwargs
+        self.metadata, self.n_regs, self.n_spills = _Metadata(), any_int(low=1, high=255), any_int(low=0)
+
+    def _init_handles(self) -> None:
+        pass
+
+    def __getitem__(self, grid: Any) -> Callable[..., None]:
+        def launch(*args: Any) -> None:
+            own = _bind(self._kernel, self._args, self._kwargs).values()
+            if len(own) != len(args) or not all(map(_is_same, own, args)):
+                paths.give_up("a compiled kernel is launched on other arguments than it was compiled for")
+            _launch(self._kernel, *self._args, grid=grid, warmup=False, **self._kwargs)
+
+        return launch
+
+
+def _bind(kernel: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    bound = kernel.signature.bind(*args, **{name: x for name, x in kwargs.items() if name in kernel.arg_names})
+    bound.apply_defaults()
+    return dict(bound.arguments)
+
+
+def _launch(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> _Compiled:
     path = paths.current()
     if warmup:
-        return _Launched()
+        return _Compiled(kernel, args, kwargs)
     if kernel.is_gluon() or kwargs.get("launch_pdl"):
         paths.give_up("Gluon is not modelled" if kernel.is_gluon() else "launches that overlap are not modelled")
     if _has_fallback():
@@ -214,14 +262,13 @@ def _launch(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> 
     for hook in kernel.pre_run_hooks:
         hook(*args, **kwargs)
     options = {name: value for name, value in kwargs.items() if name not in kernel.arg_names}
-    bound = kernel.signature.bind(*args, **{name: kwargs[name] for name in kwargs.keys() - options.keys()})
-    bound.apply_defaults()
+    arguments = _bind(kernel, args, kwargs)
     options = {name: value if name in _LAYOUT_OPTIONS else _constant(value) for name, value in options.items()}
-    number, kinds, examples = _compile_for(kernel, dict(bound.arguments), options)
+    number, kinds, examples = _compile_for(kernel, arguments, options)
 
-    sizes = grid(bound.arguments) if callable(grid) else grid
+    sizes = grid(arguments) if callable(grid) else grid
     storages = [storage for storage in path.storages if storage.is_input]
-    parameters = list(_parameters(tuple(kinds), bound.arguments.values(), examples.values(), storages))
+    parameters = list(_parameters(tuple(kinds), arguments.values(), examples.values(), storages))
     warps = kwargs.get("num_warps", 4)
     threads = 32 * ((warps.most or _MOST_WARPS) if is_symbolic(warps) else warps) * (options.get("num_ctas") or 1)
     path.has_just_tested_data = False
@@ -234,7 +281,7 @@ def _launch(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> 
             parameters,
         )
     )
-    return _Launched()
+    return _Compiled(kernel, args, kwargs)
 
 
 class _NotInKey(BaseException):
@@ -316,5 +363,6 @@ def _replace_run(kind: Any, run: Callable[..., Any]) -> None:
 
 def install() -> None:
     jit.JITFunction.run = _launch
+    jit.JITFunction.warmup = lambda kernel, *args, grid, **kwargs: _Compiled(kernel, args, kwargs)
     _replace_run(Autotuner, _tune)
     Autotuner.__init_subclass__ = classmethod(lambda kind: _replace_run(kind, _tune))

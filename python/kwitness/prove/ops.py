@@ -2,39 +2,28 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from kwitness.prove import gradients, paths, views
-from kwitness.prove.numbers import (
-    Int,
-    SymbolicFloat,
-    any_bool,
-    any_int,
-    any_of,
-    equal,
-    greater_of,
-    is_symbolic,
-    less,
-    surely,
-)
+from kwitness.prove import computed, gradients, paths, views
+from kwitness.prove.computed import COMPUTED, OPERATORS, Call, Ranked, device_named, leaves_of
+from kwitness.prove.numbers import Int, SymbolicFloat, any_bool, any_int, equal, surely
 from kwitness.prove.tensors import (
     CUDA,
+    HOST,
     NotModelled,
-    Sizes,
     SymbolicTensor,
     View,
     allocate,
-    allocate_in_any_order,
     allocate_like,
+    fits_32_bits,
     view_of,
 )
 
-_HOST = torch.device("cpu")
 _OPERATOR_TYPES = torch._ops.OpOverload, torch._ops.OpOverloadPacket
 
 
@@ -50,20 +39,6 @@ class Size(tuple[Int, ...]):
 
     def numel(self) -> Int:
         return math.prod(self)
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple | list):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value
-
-
-def _device(given: Any, usual: torch.device) -> torch.device:
-    if given is None:
-        return usual
-    return _HOST if not isinstance(given, int) and str(given).startswith("cpu") else CUDA
 
 
 def _any_element(x: Any) -> Any:
@@ -99,7 +74,7 @@ _PROPERTIES: dict[str, Callable[[View], Any]] = {
     "itemsize": lambda x: x.dtype.itemsize,
     "nbytes": lambda x: x.numel() * x.dtype.itemsize,
     "is_cuda": lambda x: x.device == CUDA,
-    "is_cpu": lambda x: x.device == _HOST,
+    "is_cpu": lambda x: x.device == HOST,
     **dict.fromkeys(("is_meta", "is_sparse", "is_xpu", "is_mps", "is_nested", "is_quantized"), lambda x: False),
 }
 _QUERIES: dict[str, Callable[..., Any]] = {
@@ -120,7 +95,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
 
 
 def _copy(x: View, dtype: Any = None, device: Any = None, memory_format: Any = None, **others: Any) -> View:
-    dtype, device = dtype or x.dtype, _device(device, x.device)
+    dtype, device = dtype or x.dtype, device_named(device, x.device)
     if memory_format == torch.contiguous_format:
         return allocate(x.shape, dtype, device)
     if memory_format not in (None, torch.preserve_format):
@@ -136,7 +111,7 @@ def _to(x: View, *args: Any, copy: bool = False, non_blocking: bool = False, **o
             raise NotModelled("`to` with flags by position")
         else:
             options["dtype" if isinstance(given, torch.dtype) else "device"] = given
-    moves = _device(options.get("device"), x.device) != x.device
+    moves = device_named(options.get("device"), x.device) != x.device
     if non_blocking and moves:
         paths.give_up("a copy that does not block is not modelled")
     if not copy and not moves and options.get("dtype") in (None, x.dtype):
@@ -144,16 +119,17 @@ def _to(x: View, *args: Any, copy: bool = False, non_blocking: bool = False, **o
             return x
         raise NotModelled("`to` with a memory format")
     result = _copy(x, **options)
-    old, new = x.storage, result.storage
-    if old.contents and {x.dtype, result.dtype} <= {torch.int32, torch.int64} and old.element_bytes == x.dtype.itemsize:
-        new.contents, new.in_order, new.read_only = old.contents, old.in_order and x.is_whole(), True
+    if {x.dtype, result.dtype} <= {torch.int32, torch.int64}:
+        limits = x.storage.limits
+        if not limits or result.dtype == torch.int64 or fits_32_bits(*limits):
+            result.storage.take_values(x)
     return result
 
 
 def _new(x: View, *args: Any, size: Any = None, dtype: Any = None, device: Any = None, **others: Any) -> View:
     if others.get("memory_format") not in (None, torch.contiguous_format) or others.get("out") is not None:
         raise NotModelled("this way to allocate")
-    return allocate(views.sizes_in(args if size is None else [size]), dtype or x.dtype, _device(device, x.device))
+    return allocate(views.sizes_in(args if size is None else [size]), dtype or x.dtype, device_named(device, x.device))
 
 
 def _cast(dtype: torch.dtype) -> Callable[[View], View]:
@@ -171,7 +147,8 @@ _ON_LAYOUTS: dict[str, Callable[..., Any]] = {
     "__getitem__": views.subscript,
     "as_strided": views.as_strided,
     "t": views.reverse_axes,
-    "swapaxes": views.transpose,
+    **dict.fromkeys(("swapaxes", "swapdims"), views.transpose),
+    **dict.fromkeys(("movedim", "moveaxis"), views.movedim),
     "broadcast_to": views.expand,
     "view_as": lambda x, other: views.view(x, other.shape),
     "reshape_as": lambda x, other: views.reshape(x, other.shape),
@@ -179,7 +156,7 @@ _ON_LAYOUTS: dict[str, Callable[..., Any]] = {
     "to": _to,
     "type_as": _to,
     "cuda": lambda x, device=None, **options: _to(x, CUDA, **options),
-    "cpu": lambda x: _to(x, _HOST),
+    "cpu": lambda x: _to(x, HOST),
     "clone": _copy,
 }
 # The same, but no gradient flows through them.
@@ -192,207 +169,11 @@ _DETACHED: dict[str, Callable[..., Any]] = {
 }
 
 
-class _Call:
-    """One call of an op whose result's type is found by running it on single elements."""
-
-    def __init__(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        self._function, self.args, self.kwargs = function, args, kwargs
-
-    def operands(self) -> list[View]:
-        return [view_of(x) for x in _leaves([*self.args, *self.kwargs.values()]) if isinstance(x, Tensor)]
-
-    def argument(self, position: int, name: str, usual: Any = None) -> Any:
-        return self.args[position] if position < len(self.args) else self.kwargs.get(name, usual)
-
-    def device(self) -> torch.device:
-        devices = [x.device for x in self.operands()]
-        usual = CUDA if CUDA in devices else _HOST if devices else _device(torch.get_default_device(), _HOST)
-        return _device(self.kwargs.get("device"), usual)
-
-    def dtype(self) -> torch.dtype:
-        def small(value: Any) -> Any:
-            if isinstance(value, tuple | list):
-                return tuple(map(small, value))
-            if isinstance(value, Tensor):
-                return _PLAIN["ones"]((1,) * len(view_of(value).shape), dtype=view_of(value).dtype)
-            return (1 if isinstance(value, int) else 1.0) if is_symbolic(value) else value
-
-        if torch.is_autocast_enabled("cuda"):
-            raise NotModelled("an op under autocast")
-        with torch._C.DisableTorchFunction():
-            kwargs = {name: small(value) for name, value in self.kwargs.items() if name not in _PLACING}
-            args = small(self.args)
-            try:
-                result = self._function(*args, **kwargs)
-            except Exception as error:
-                raise NotModelled(f"this use of {self._function.__name__}") from error
-            if not isinstance(result, Tensor):
-                raise NotModelled(f"this use of {self._function.__name__}")
-            return result.dtype
-
-    def allocate(self, shape: Sequence[Int]) -> View:
-        return allocate(shape, self.dtype(), self.device())
-
-
-_PLACING = ("device", "generator", "pin_memory", "requires_grad")
-
-
-def _broadcast(shapes: Sequence[Sizes]) -> Sizes:
-    result: list[Int] = [1] * max(map(len, shapes))
-    for shape in shapes:
-        for axis, size in enumerate(shape, len(result) - len(shape)):
-            if surely(equal(result[axis], 1)):
-                result[axis] = size
-            elif not surely(equal(size, 1)) and size != result[axis] and size != 1:
-                if result[axis] != 1:
-                    raise RuntimeError("the sizes do not broadcast")
-                result[axis] = size
-    return tuple(result)
-
-
-def _pointwise(call: _Call) -> View:
-    operands = call.operands()
-    shape = _broadcast([x.shape for x in operands])
-    # With a broadcast, an odd stride on an axis of size 1 can make TensorIterator reorder the others.
-    is_plain = (
-        len(shape) < 3
-        or all(x.exact for x in operands)
-        or all(
-            not x.shape or (len(x.shape) == len(shape) and all(map(surely, map(equal, x.shape, shape))))
-            for x in operands
-        )
-    )
-    if is_plain and all(x.is_surely_contiguous() for x in operands):
-        return call.allocate(shape).but(exact=False)
-    return allocate_in_any_order(shape, call.dtype(), call.device())
-
-
-def _like_first(call: _Call) -> View:
-    x = call.operands()[0]
-    if x.is_surely_contiguous():
-        return call.allocate(x.shape).but(exact=False)
-    return allocate_in_any_order(x.shape, call.dtype(), call.device())
-
-
-def _reduction(call: _Call) -> View:
-    (x, *others), dim = call.operands(), call.argument(1, "dim", call.kwargs.get("axis"))
-    if others:
-        return _pointwise(call)  # As torch.max(a, b).
-    rank = len(x.shape)
-    reduced = list(range(rank)) if dim in (None, (), []) else [views.axis_of(d, rank) for d in views.sizes_in([dim])]
-    keeps = call.argument(2, "keepdim", call.kwargs.get("keepdims", False))
-    shape = tuple(1 if axis in reduced else size for axis, size in enumerate(x.shape) if keeps or axis not in reduced)
-    if x.is_surely_contiguous():
-        return call.allocate(shape).but(exact=False)
-    return allocate_in_any_order(shape, call.dtype(), call.device())
-
-
-def _product(call: _Call) -> View:
-    a, b = (x.shape for x in call.operands())
-    if len(a) < 2 or len(b) < 2:
-        raise NotModelled("a product with a vector")
-    shape = (*_broadcast([a[:-2], b[:-2]]), a[-2], b[-1])
-    if len(shape) == 2:
-        return call.allocate(shape)
-    return allocate_in_any_order(shape, call.dtype(), call.device())
-
-
-def _joined(call: _Call, is_stack: bool) -> View:
-    parts, dim = call.operands(), call.argument(1, "dim", 0)
-    shapes = [views.unsqueeze(x, dim).shape if is_stack else x.shape for x in parts]
-    if len({len(shape) for shape in shapes}) > 1:
-        raise NotModelled("cat of an empty tensor of another rank")
-    shape = list(shapes[0])
-    shape[dim] = sum(other[dim] for other in shapes)
-    # From rank 4 on, operands that look channels-last give such a result.
-    if len(shape) < 4:
-        return call.allocate(shape)
-    return allocate_in_any_order(tuple(shape), call.dtype(), call.device())
-
-
-def _padded(call: _Call) -> View:
-    shape, pads = list(call.operands()[0].shape), views.sizes_in([call.argument(1, "pad")])
-    for number, pad in enumerate(pads):
-        shape[-1 - number // 2] += pad
-    if len(shape) < 4 and surely(any_of(less(0, pad) for pad in pads)):
-        return call.allocate(shape)
-    return allocate_in_any_order(tuple(shape), call.dtype(), call.device())
-
-
-def _repeated(call: _Call) -> View:
-    x, counts = call.operands()[0], views.sizes_in(call.args[1:] or [call.kwargs["repeats"]])
-    shape = (1,) * (len(counts) - len(x.shape)) + x.shape
-    return allocate([size * count for size, count in zip(shape, counts, strict=True)], x.dtype, x.device)
-
-
-def _linear(call: _Call) -> View:
-    x, weight, *_ = call.operands()
-    if len(x.shape) != 2 or len(weight.shape) != 2:
-        return allocate_in_any_order((*x.shape[:-1], *weight.shape[:-1]), call.dtype(), x.device)
-    return call.allocate((x.shape[0], weight.shape[0]))
-
-
-def _filled(call: _Call, sizes: Sequence[Any]) -> View:
-    if call.kwargs.get("memory_format") not in (None, torch.contiguous_format):
-        raise NotModelled("a memory format")
-    shape = views.sizes_in([call.kwargs["size"]] if "size" in call.kwargs else sizes)
-    fill = call.argument(1, "fill_value") if len(sizes) < len(call.args) or "fill_value" in call.kwargs else 0.0
-    usual = torch.bool if type(fill) is bool else torch.int64 if isinstance(fill, int) else torch.get_default_dtype()
-    if not isinstance(fill, int | float):
-        raise NotModelled("a fill that is not a number")
-    return allocate(shape, call.kwargs.get("dtype") or usual, call.device())
-
-
-def _arange(call: _Call) -> View:
-    if not call.args or {"start", "end", "step"} & set(call.kwargs):
-        raise NotModelled("arange with keywords")
-    start, end, step = views.sizes_in((0, *call.args, 1) if len(call.args) == 1 else (*call.args, 1)[:3])
-    return allocate((greater_of(-((start - end) // step), 0),), call.kwargs.get("dtype") or torch.int64, call.device())
-
-
-def _from_data(call: _Call) -> View:
-    shape, data = [], call.argument(0, "data")
-    while isinstance(data, tuple | list):
-        shape.append(len(data))
-        data = data[0] if data else 0
-    if not isinstance(data, int | float):
-        raise NotModelled("a tensor made of other objects")
-    return call.allocate(shape)
-
-
-_POINTWISE = """
-    add sub mul div true_divide floor_divide remainder fmod pow neg abs sign exp exp2 expm1 log log2 log1p sqrt rsqrt
-    reciprocal square sin cos tanh sigmoid erf floor ceil round trunc clamp clamp_min clamp_max clip maximum minimum
-    eq ne lt le gt ge logical_and logical_or logical_not bitwise_and bitwise_or bitwise_not isnan isinf isfinite
-    nan_to_num lerp addcmul addcdiv relu silu gelu softplus logsigmoid
-""".split()
-_OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
-
-_COMPUTED: dict[str, Callable[[_Call], View]] = {
-    **dict.fromkeys(_POINTWISE, _pointwise),
-    **{f"__{side}{name}__": _pointwise for name in _OPERATORS for side in ("", "r")},
-    **{f"__{name}__": _pointwise for name in "eq ne lt le gt ge neg abs invert".split()},
-    **dict.fromkeys(("where", "masked_fill"), _pointwise),
-    "pad": _padded,
-    "repeat": _repeated,
-    "linear": _linear,
-    **dict.fromkeys("cumsum softmax log_softmax normalize".split(), _like_first),
-    **dict.fromkeys("sum mean amax amin max min any all prod argmax argmin logsumexp".split(), _reduction),
-    **dict.fromkeys(("matmul", "mm", "bmm", "__matmul__"), _product),
-    **dict.fromkeys(("cat", "concat"), lambda call: _joined(call, is_stack=False)),
-    "stack": lambda call: _joined(call, is_stack=True),
-    **dict.fromkeys(("empty", "zeros", "ones", "rand", "randn"), lambda call: _filled(call, call.args)),
-    "full": lambda call: _filled(call, call.args[:1]),
-    "arange": _arange,
-    "tensor": _from_data,
-}
-
-_RULES = {*_QUERIES, *_ON_LAYOUTS, *_DETACHED, *_COMPUTED}
-_PLAIN: dict[str, Any] = {"ones": torch.ones}
+_RULES = {*_QUERIES, *_ON_LAYOUTS, *_DETACHED, *COMPUTED}
 _CHANGE_LAYOUT = set(
     "resize_ resize_as_ set_ as_strided_ t_ transpose_ squeeze_ unsqueeze_ swapaxes_ swapdims_".split()
 )
-_UPDATES = {"__setitem__", *(f"__i{name}__" for name in _OPERATORS)}
+_UPDATES = {"__setitem__", *(f"__i{name}__" for name in OPERATORS)}
 
 
 def _forget_contents(tensor: Any) -> None:
@@ -400,7 +181,7 @@ def _forget_contents(tensor: Any) -> None:
     known = getattr(tensor, "known", "")
     for storage in paths.current().storages:
         if isinstance(known, str) or storage.family == known.storage.family:
-            storage.contents = ""
+            storage.contents, storage.limits = "", ()
 
 
 @functools.cache
@@ -422,16 +203,27 @@ def _is_plain_op(name: str, function: Any, leaves: list[Any]) -> bool:
 
 
 def _result(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    if "out" in kwargs or name not in _RULES or (name not in _COMPUTED and not args):
+    if name not in _RULES or (name not in COMPUTED and (not args or "out" in kwargs)):
         raise NotModelled(f"torch's {name}")
-    if name in _COMPUTED:
-        return _COMPUTED[name](_Call(function, args, kwargs))
-    return (_QUERIES | _ON_LAYOUTS | _DETACHED)[name](view_of(args[0]), *args[1:], **kwargs)
+    call = Call(function, args, {key: value for key, value in kwargs.items() if key != "out"})
+    if name == "__getitem__" and isinstance(args[1], Tensor):
+        return computed.indexed(call)
+    if name not in COMPUTED:
+        return (_QUERIES | _ON_LAYOUTS | _DETACHED)[name](view_of(args[0]), *args[1:], **kwargs)
+    result = COMPUTED[name](call)
+    if "out" in kwargs:
+        # A target of the right shape keeps its layout.
+        shape = view_of(kwargs["out"]).shape
+        if isinstance(result, Ranked) or len(shape) != len(result.shape):
+            raise NotModelled(f"torch's {name} with `out`")
+        if not all(map(surely, map(equal, shape, result.shape))):
+            raise NotModelled(f"torch's {name} with an `out` of another shape")
+    return result
 
 
 def dispatch(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     kwargs = {key: value for key, value in kwargs.items() if key != "out" or value is not None}
-    leaves = list(_leaves([*args, *kwargs.values()]))
+    leaves = list(leaves_of([*args, *kwargs.values()]))
     flows = torch.is_grad_enabled() and name not in _DETACHED and any(getattr(x, "needs_grad", False) for x in leaves)
     name = name.partition(".")[0] if name.partition(".")[0].endswith("_") else name  # As aten.add_.Tensor.
     if isinstance(function, _OPERATOR_TYPES) and not str(function).startswith("aten."):
@@ -451,12 +243,15 @@ def dispatch(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, An
             paths.give_up(f"the result of {error} is not modelled")
         if name not in _RULES and not _is_plain_op(name, function, leaves):
             paths.give_up(f"{name} is not modelled")
-        for target in _leaves(kwargs.get("out", ())):
+        for target in leaves_of(kwargs.get("out", ())):
             _forget_contents(target)
             target.known = str(error)  # It may have been resized.
         return SymbolicTensor(str(error), flows)
     if name in _QUERIES:
         return result
+    if "out" in kwargs:
+        _forget_contents(kwargs["out"])
+        return kwargs["out"]
     if args and result is getattr(args[0], "known", None):
         return args[0]
 
@@ -467,6 +262,8 @@ def dispatch(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, An
         copy = tensor(result)
         copy.made_contiguous_from = args[0]
         return copy
+    if isinstance(result, Ranked):
+        return Ranked(*map(tensor, result))
     return tuple(map(tensor, result)) if isinstance(result, tuple) else tensor(result)
 
 
@@ -478,7 +275,7 @@ class SymbolicMode(TorchFunctionMode):
         if (custom := gradients.custom_op_of(func)) is not None:
             with self:
                 return custom(*args, **kwargs)
-        if not any(isinstance(x, Tensor) for x in _leaves([*args, *kwargs.values()])):
+        if not any(isinstance(x, Tensor) for x in leaves_of([*args, *kwargs.values()])):
             if not _gives_tensors(name) and not isinstance(func, _OPERATOR_TYPES):
                 return func(*args, **kwargs)
         if name == "__get__":

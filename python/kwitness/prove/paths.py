@@ -123,7 +123,7 @@ def give_up(reason: str) -> NoReturn:
 
 
 def explore(engine: Engine, run: Callable[[Path], None]) -> Iterator[Path]:
-    """Runs each path, and then each again in reverse, since only a later call can show what one has left behind."""
+    """Runs each path, and then each again in reverse, in case one has left behind what no State sees."""
     answers: dict[Any, Any] = {}
 
     def follow(script: list[_Fork]) -> Path:

@@ -1,7 +1,12 @@
 """Loads one contract's launcher, and explores it for each setting that the engine hands over."""
 
+import contextlib
 import functools
 import os
+import random
+import sys
+import time
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import torch
@@ -11,7 +16,8 @@ from kwitness.builds import Builds
 from kwitness.call import Call
 from kwitness.case import TYPES
 from kwitness.prove import engine, gradients, imports, kernels, numbers, ops, paths
-from kwitness.prove.numbers import SymbolicFloat, SymbolicInt
+from kwitness.prove.numbers import SymbolicFloat, SymbolicInt, any_int
+from kwitness.prove.state import State
 from kwitness.prove.tensors import Storage, SymbolicTensor, View
 from kwitness.standin import sm_count
 from kwitness.standin.device import device
@@ -20,18 +26,42 @@ from kwitness.standin.patching import wrap
 
 _MOST_QUOTED = 200
 
-_caches: list[Any] = []
 
-
-def _track_caches() -> None:
+def _track_caches(state: State) -> None:
     """A cached function is taken to be pure, so emptying its cache changes nothing, and no symbol outlives its path."""
 
     @wrap(functools, "_lru_cache_wrapper")
     def _(original: Any, function: Any, *rest: Any) -> Any:
-        cached = original(function, *rest)
-        if frames.is_users(getattr(getattr(function, "__code__", None), "co_filename", "<")):
-            _caches.append(cached)
-        return cached
+        if not frames.is_users(getattr(getattr(function, "__code__", None), "co_filename", "<")):
+            return original(function, *rest)
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            if paths.running and function.__code__.co_filename in imports.followed:
+                state.watch_cached(function.__name__, result)
+            return result
+
+        state.caches.append(original(watched, *rest))
+        return state.caches[-1]
+
+
+def _hide_the_world() -> None:
+    """The clock, random numbers and free memory may be anything."""
+
+    def hide(owner: Any, names: str, any_value: Callable[..., Any]) -> None:
+        for name in names.split():
+
+            @wrap(owner, name)
+            def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+                is_launchers = paths.running and sys._getframe(2).f_code.co_filename in imports.followed
+                return (any_value if is_launchers else original)(*args, **kwargs)
+
+    hide(time, "time perf_counter monotonic process_time", SymbolicFloat)
+    hide(time, "time_ns perf_counter_ns monotonic_ns", any_int)
+    hide(random, "random uniform", lambda *args: SymbolicFloat())
+    hide(random, "randint randrange getrandbits", lambda *args: any_int())
+    hide(torch.cuda, "memory_allocated memory_reserved", lambda device=None: any_int("bytes", 0))
+    hide(torch.cuda, "mem_get_info", lambda device=None: (any_int("bytes", 0), any_int("bytes", 1)))
 
 
 def _refuse_streams() -> None:
@@ -64,7 +94,8 @@ def _argument(name: str, given: dict[str, Any]) -> Any:
 
 
 class _Launcher:
-    def __init__(self, setup: dict[str, Any]) -> None:
+    def __init__(self, setup: dict[str, Any], state: State) -> None:
+        self._state = state
         if setup["setup"]:
             loader.load(setup["setup"], probed=False)[0]()
         self._function, module = loader.load(setup["launcher"], probed=False)
@@ -80,18 +111,40 @@ class _Launcher:
             if (name in self._built) == built and type(names.get(name)) is SymbolicTensor:
                 names[name] = SymbolicTensor(names[name].known, needs_grad=True)
 
-    def call(self, setting: dict[str, Any]) -> None:
+    @contextlib.contextmanager
+    def _as_one_of_many(self) -> Iterator[None]:
+        """Runs from any state that earlier calls may have left, and notes what it leaves for later ones."""
+        reset = self._reset or (lambda: None)
+        try:
+            self._state.vary()
+            with ops.SymbolicMode(), torch.enable_grad():
+                reset()
+                try:
+                    yield
+                finally:
+                    reset()
+        finally:
+            self._state.restore()
+
+    def _forward(self, setting: dict[str, Any]) -> Any:
         names = {name: _int(size) for name, size in setting["dims"].items()}
         names |= {name: TYPES[dtype] for name, dtype in setting["types"].items()}
         names |= {name: _argument(name, given) for name, given in setting["arguments"].items()}
-        if self._reset:
-            self._reset()
         self._track(names, built=False)
         names = self._builds.plainly(names)
         self._track(names, built=True)
-        returned = self._call(self._function, names)
+        return self._call(self._function, names)
+
+    def call(self, setting: dict[str, Any]) -> None:
+        self._state.clear_caches()
+        with self._as_one_of_many():
+            returned = self._forward(setting)
+            if self._gradients and self._reset:
+                return gradients.run_backward(returned, setting["upstream"])
         if self._gradients:
-            gradients.run_backward(returned, setting["upstream"])
+            # Another call may come between the two passes.
+            with self._as_one_of_many():
+                gradients.run_backward(returned, setting["upstream"])
 
 
 def _describe(error: BaseException) -> str:
@@ -102,17 +155,14 @@ def _explore(link: engine.Engine, launcher: _Launcher, setting: dict[str, Any]) 
     raised: list[paths.Path] = []
 
     def run(path: paths.Path) -> None:
-        for cache in _caches:
-            cache.cache_clear()
         try:
-            with ops.SymbolicMode(), torch.enable_grad():
-                launcher.call(setting)
+            launcher.call(setting)
         except paths.Abandoned:
             pass
         except (Exception, SystemExit, native.CaseEnded) as error:
             raised.append(path)
             # A check of the data ends the call, as it should. Any other exception is a bug, or the symbols' doing.
-            if not (frames.raised_by_user(error) and path.has_just_tested_data):
+            if not ((frames.raised_by_user(error) or type(error) is ZeroDivisionError) and path.has_just_tested_data):
                 where = frames.origin(error) or native.Location("", 0)
                 path.note_gap(f"on symbols, the launcher raises {_describe(error)}", where)
             return
@@ -138,16 +188,22 @@ def serve(setup: dict[str, Any], descriptor: int) -> None:
     sm_count.read = lambda: cast(int, SymbolicInt("sms", None))
     for module in (numbers, ops, gradients, kernels, imports):
         module.install()
-    _track_caches()
+    state = State(native.Location(*setup["launcher"]["where"]))
+    _track_caches(state)
+    _hide_the_world()
     _refuse_streams()
     torch.compile = _eager
     loader.add_paths(setup["folder"])
     try:
         with Machine().loading():
-            launcher = _Launcher(setup)
+            launcher = _Launcher(setup, state)
     except BaseException as error:
         link.ask("unloadable", str(error) if isinstance(error, paths.Abandoned) else _describe(error))
         return
+    state.watch_modules()
+    imports.after_each(state.watch_modules)
     link.send(engine.encode("loaded", os.getpid()))
-    while setting := link.ask("next"):
-        _explore(link, launcher, setting)
+    while (setting := link.ask("next")) or state.begin_another_round():
+        if setting:
+            _explore(link, launcher, setting)
+    link.send(engine.encode("done"))

@@ -16,6 +16,7 @@ from kwitness.prove.numbers import (
     any_int,
     any_of,
     assume,
+    at_most,
     decide,
     equal,
     greater_of,
@@ -25,6 +26,7 @@ from kwitness.prove.numbers import (
 )
 
 CUDA = torch.device("cuda", 0)
+HOST = torch.device("cpu")
 # As kMostElements in the engine.
 MOST_STRIDE = 1 << 40
 _ALLOCATION_ALIGNMENT = 256
@@ -47,6 +49,9 @@ class Storage:
     may_overlap: bool = False
     contents: str = ""  # The input whose values it holds.
     in_order: bool = True  # It holds all of them, in their places.
+    # For indices that torch has computed: their least and greatest value, and whether none is repeated.
+    limits: tuple[Int, ...] = ()
+    unique: bool = False
     is_input: bool = False
     address: Int = None
 
@@ -58,7 +63,15 @@ class Storage:
     def message(self) -> tuple[Any, ...]:
         axes = [(text_of(size), text_of(stride)) for size, stride in zip(self.shape, self.strides, strict=True)]
         flags = self.dense, self.read_only, self.may_overlap
-        return self.name, self.family, self.element_bytes, self.alignment, axes, flags, self.contents, self.in_order
+        values = self.contents, self.in_order, self.unique, [*map(text_of, self.limits)]
+        return self.name, self.family, self.element_bytes, self.alignment, axes, flags, values
+
+    def take_values(self, source: "View") -> None:
+        """For a copy of a view. No kernel may write to it, as what is known would then be false."""
+        old = source.storage
+        if old.element_bytes == source.dtype.itemsize and (old.contents or old.limits):
+            self.contents, self.in_order = old.contents, old.in_order and source.is_whole()
+            self.limits, self.unique, self.read_only = old.limits, old.unique and source.is_whole(), True
 
 
 def row_major(shape: Sizes) -> Sizes:
@@ -147,6 +160,17 @@ def allocate_like(view: View, dtype: torch.dtype, device: torch.device) -> View:
     if view.is_contiguous() or (view.exact and decide(falls)):
         return allocate(shape, dtype, device).but(exact=False)
     return allocate_in_any_order(shape, dtype, device)
+
+
+def as_indices(view: View, end: Int, unique: bool = False, start: Int = 0) -> View:
+    """Says that a new tensor holds numbers from `start` to before `end`."""
+    if view.dtype == torch.int64 or (view.dtype == torch.int32 and fits_32_bits(start, end - 1)):
+        view.storage.limits, view.storage.unique, view.storage.read_only = (start, end - 1), unique, True
+    return view
+
+
+def fits_32_bits(low: Int, high: Int) -> bool:
+    return surely(all_of([at_most(-(1 << 31), low), less(high, 1 << 31)]))
 
 
 class NotModelled(Exception):

@@ -43,6 +43,15 @@ def transpose(x: View, dim0: int, dim1: int) -> View:
     return permute(x, order)
 
 
+def movedim(x: View, source: Any, destination: Any) -> View:
+    rank = len(x.shape)
+    moved, places = ([axis_of(dim, rank) for dim in sizes_in([dims])] for dims in (source, destination))
+    order = [axis for axis in range(rank) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return permute(x, order)
+
+
 def reverse_axes(x: View) -> View:
     return permute(x, list(range(len(x.shape)))[::-1])
 
@@ -172,7 +181,7 @@ def _resolved(x: View, sizes: Sizes) -> Sizes:
 
 def _strides_for(x: View, shape: Sizes) -> Sizes | None:
     """Those under which the new shape walks the same elements, if there are any."""
-    if x.is_surely_contiguous():
+    if x.is_surely_contiguous() or x.numel() == 0:
         return row_major(shape)
     old = list(zip(x.shape, x.strides, strict=True))
     new, strides = list(shape), []
@@ -187,7 +196,7 @@ def _strides_for(x: View, shape: Sizes) -> Sizes | None:
             outer_size, outer_stride = old.pop()
             if size == 1:
                 stride = outer_stride
-            elif outer_size != 1 and outer_stride != size * stride and x.numel() != 0:
+            elif outer_size != 1 and outer_stride != size * stride:
                 if size % new[-1] != 0:
                     return None
                 old.append((outer_size, outer_stride))
@@ -195,7 +204,7 @@ def _strides_for(x: View, shape: Sizes) -> Sizes | None:
             size *= outer_size
         strides.append(stride)
         taken = new.pop()
-        if not surely(equal(size, taken)) and taken != 0:
+        if not surely(equal(size, taken)):
             old.append((size // taken, stride * taken))
     return tuple(strides[::-1])
 
@@ -230,10 +239,9 @@ def contiguous(x: View, memory_format: Any = torch.contiguous_format) -> View:
     copy = allocate(x.shape, x.dtype, x.device).but(exact=False)
     old, new = x.storage, copy.storage
     new.name = paths.current().new_name(f"{old.name}.contiguous")
-    if old.element_bytes == new.element_bytes:
-        new.contents, new.in_order = old.contents, old.in_order and x.is_whole()
+    new.take_values(x)
     if surely(less(0, x.numel())) and paths.current().implies(f"not {x.contiguity()}"):
-        new.read_only, copy.exact = bool(new.contents), True
+        copy.exact = True
     else:
         new.family, new.read_only = old.family, old.read_only
         new.alignment = old.alignment if x.is_whole() else 1

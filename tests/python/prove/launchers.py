@@ -6,7 +6,10 @@ one is wrong, or may be, in a way that is made to slip through the encoding.
 
 import contextlib
 import functools
+import itertools
 import math
+import random
+import time
 
 import torch
 import triton
@@ -172,6 +175,8 @@ def _index(y_ptr, n, FORM: tl.constexpr):
         for _ in range(0, n - 1):
             at = 2 * at + 1
         tl.store(y_ptr + at, 1)
+    elif FORM == "divides":
+        tl.store(y_ptr + pid // (1001 - 2 * n), 1)
     elif FORM == "wider":
         tl.store(y_ptr.to(tl.pointer_type(tl.int64)) + pid // 2, 1)
     elif FORM == "by_address":
@@ -368,3 +373,267 @@ def safe_backward(x):
 #   grad x
 def hidden_in_backward(x):
     return _Identity.apply(x * 2, False)
+
+
+_last_size = 0
+
+
+class _Forgetful(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        global _last_size
+        _last_size = len(x)
+        return _run(x, len(x))
+
+    @staticmethod
+    def backward(ctx, g):
+        return _run(g, _last_size, sx=g.stride(0))
+
+
+# kwitness: hidden_by_a_call_between_the_passes
+#   in x: f32[N] contiguous
+#   grad x
+def hidden_by_a_call_between_the_passes(x):
+    return _Forgetful.apply(x)
+
+
+_calls = 0
+
+
+def _count():
+    global _calls
+    _calls += 1
+    return _calls
+
+
+# kwitness: hidden_by_a_counter
+#   in x: f32[N] contiguous
+def hidden_by_a_counter(x):
+    return _run(x, len(x) + (_count() == 500))
+
+
+# kwitness: safe_with_a_counter
+#   in x: f32[N] contiguous
+def safe_with_a_counter(x):
+    return _run(x, len(x) - _count() % 2)
+
+
+class _Meter:
+    total = 0
+
+    def __init__(self):
+        self.log, self.ticks = [], itertools.count()
+
+
+_meter = _Meter()
+
+
+# kwitness: hidden_by_a_class
+#   in x: f32[N] contiguous
+def hidden_by_a_class(x):
+    _Meter.total += len(x)
+    return _run(x, len(x) + (_Meter.total > 2**40))
+
+
+# kwitness: hidden_by_a_log
+#   in x: f32[N] contiguous
+def hidden_by_a_log(x):
+    _meter.log.append(None)
+    return _run(x, len(x) + (len(_meter.log) == 500))
+
+
+# kwitness: hidden_by_an_iterator
+#   in x: f32[N] contiguous
+def hidden_by_an_iterator(x):
+    return _run(x, len(x) + (next(_meter.ticks) == 500))
+
+
+def _closed():
+    calls = 0
+
+    def count():
+        nonlocal calls
+        calls += 1
+        return calls
+
+    return count
+
+
+_count_in_a_cell = _closed()
+
+
+# kwitness: hidden_by_a_closure
+#   in x: f32[N] contiguous
+def hidden_by_a_closure(x):
+    return _run(x, len(x) + (_count_in_a_cell() == 500))
+
+
+# kwitness: hidden_on_a_kernel
+#   in x: f32[N] contiguous
+def hidden_on_a_kernel(x):
+    _copy.calls = getattr(_copy, "calls", 0) + 1
+    return _run(x, len(x) + (_copy.calls == 500))
+
+
+@functools.cache
+def _books():
+    return {"calls": 0}
+
+
+# kwitness: hidden_in_a_cached_result
+#   in x: f32[N] contiguous
+def hidden_in_a_cached_result(x):
+    _books()["calls"] += 1
+    return _run(x, len(x) + (_books()["calls"] == 500))
+
+
+_first = {}
+
+
+# kwitness: hidden_by_the_first_call
+#   in x: f32[N] contiguous
+#   N >= 16
+def hidden_by_the_first_call(x):
+    y = x.new_zeros(len(x))
+    _fill.fn[(1,)](y, _first.setdefault(x.dtype, 16 if len(x) < 5000 else 4096))
+    return y
+
+
+_programs = None
+
+
+# kwitness: safe_set_up_once
+#   in x: f32[T, 8] contiguous
+def safe_set_up_once(x):
+    global _programs
+    if _programs is None:
+        _programs = torch.cuda.get_device_properties(0).multi_processor_count
+    y = torch.zeros(x.shape, dtype=torch.int32, device=x.device)
+    _persistent[(_programs,)](y, len(x), _programs, BLOCK=8)
+    return y
+
+
+def _clear():
+    _kept.clear()
+
+
+# kwitness: safe_after_reset
+#   in x: f32[N] contiguous
+#   reset _clear
+def safe_after_reset(x):
+    return hidden_by_state(x)
+
+
+# kwitness: hidden_by_chance
+#   in x: f32[N] contiguous
+def hidden_by_chance(x):
+    return _run(x, len(x) + (random.random() < 1e-9))
+
+
+# kwitness: hidden_by_the_clock
+#   in x: f32[N] contiguous
+def hidden_by_the_clock(x):
+    return _run(x, len(x) + (time.time() < 0))
+
+
+@triton.jit
+def _last(y_ptr, N: tl.constexpr):
+    tl.store(y_ptr + (N or 1) - 1, 1.0)
+
+
+# kwitness: outside_by_a_constexpr_or
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_constexpr_or(x):
+    y = x.new_zeros(3)
+    _last[(1,)](y, len(x))
+    return y
+
+
+# kwitness: outside_without_a_tensor
+#   in x: f32[N]
+#   in w: f32[N] optional
+#   not (x.stride(0) != 1 or w.stride(0) != 1)
+def outside_without_a_tensor(x, w):
+    return _run(x, len(x))
+
+
+def _scattered(slot, size):
+    y = torch.zeros(size, dtype=torch.int32, device=slot.device)
+    _scatter[(slot.numel(),)](slot.contiguous(), y)
+    return y
+
+
+# kwitness: safe_argsort
+#   in x: f32[N]
+def safe_argsort(x):
+    return _scattered(x.argsort(), len(x))
+
+
+# kwitness: racing_argsort_of_rows
+#   in x: f32[M, N] contiguous
+def racing_argsort_of_rows(x):
+    return _scattered(x.argsort(), x.shape[1])
+
+
+# kwitness: outside_argsort_moved
+#   in x: f32[N]
+def outside_argsort_moved(x):
+    return _scattered(x.argsort().add_(1), len(x))
+
+
+@triton.jit
+def _grouped(y_ptr, m, n, group, SPARE: tl.constexpr):
+    first = tl.program_id(0) // (group * n) * group
+    rows = min(m - first, group)
+    within = tl.program_id(0) % (group * n)
+    tl.store(y_ptr + (first + within % rows) * n + within // (rows + SPARE), tl.program_id(0))
+
+
+def _in_groups(x, spare):
+    y = torch.zeros(x.shape, dtype=torch.int32, device=x.device)
+    _grouped[(x.numel(),)](y, *x.shape, 8, spare)
+    return y
+
+
+# kwitness: safe_grouped_tiles
+#   in x: f32[M, N] contiguous
+def safe_grouped_tiles(x):
+    return _in_groups(x, 0)
+
+
+# kwitness: racing_grouped_tiles
+#   in x: f32[M, N] contiguous
+def racing_grouped_tiles(x):
+    return _in_groups(x, 1)
+
+
+@triton.jit
+def _stamp(y_ptr, m, n, pitch):
+    rows = tl.make_tensor_descriptor(y_ptr, [m, n], [pitch, 1], [8, 8])
+    rows.store([tl.program_id(0) * 8, tl.program_id(1) * 8], tl.full((8, 8), 1.0, tl.float32))
+
+
+def _stamped(y):
+    triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
+    _stamp[(triton.cdiv(len(y), 8), triton.cdiv(y.shape[1], 8))](y, *y.shape, y.stride(0))
+
+
+# kwitness: safe_descriptor
+#   inout y: f32[M, N] aligned(16)
+#   y.stride(1) == 1 and y.stride(0) % 4 == 0 and N % 4 == 0
+def safe_descriptor(y):
+    _stamped(y)
+
+
+# kwitness: hidden_past_a_descriptor
+#   inout y: f32[M, N] aligned(16)
+#   y.stride(1) == 1 and y.stride(0) % 4 == 0 and (N % 4 == 0 or N == 1001)
+def hidden_past_a_descriptor(y):
+    _stamped(y)
+
+
+# kwitness: outside_by_a_negative_divisor
+#   in x: i32[N]
+def outside_by_a_negative_divisor(x):
+    return _indexed(x, "divides")

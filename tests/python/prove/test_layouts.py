@@ -1,11 +1,12 @@
-"""The symbolic views, given plain sizes, must agree with torch's on every element's place."""
+"""The symbolic views and results, given plain sizes, must agree with torch's on every element's place."""
 
 import random
 
 import pytest
 import torch
 from kwitness.prove import paths, views
-from kwitness.prove.tensors import CUDA, Storage, View, allocate_like
+from kwitness.prove.computed import COMPUTED, Call, Ranked
+from kwitness.prove.tensors import CUDA, Storage, SymbolicTensor, View, allocate_like
 
 
 @pytest.fixture(autouse=True)
@@ -79,3 +80,45 @@ def test_a_copy_keeps_the_order_that_torch_gives_it():
             known += 1
             assert steps(found.shape, found.strides) == steps(real.shape, torch.empty_like(real).stride())
     assert known > 200
+
+
+# The op, and its arguments after the first, given one of its axes and a tensor of indices of its rank.
+COMPUTATIONS = {
+    "sum": lambda axis, index: (axis, True),
+    "var": lambda axis, index: (axis,),
+    "max": lambda axis, index: (axis,),
+    "argmin": lambda axis, index: (axis, True),
+    "sort": lambda axis, index: (axis,),
+    "topk": lambda axis, index: (1, axis),
+    "cumsum": lambda axis, index: (axis,),
+    "flip": lambda axis, index: ((axis,),),
+    "roll": lambda axis, index: (1, axis),
+    "gather": lambda axis, index: (axis, index),
+    "index_select": lambda axis, index: (axis, index.flatten()),
+    "repeat_interleave": lambda axis, index: (2, axis),
+    "mul": lambda axis, index: (index,),
+}
+
+
+@pytest.mark.filterwarnings("ignore:var")
+@pytest.mark.parametrize("name", COMPUTATIONS)
+def test_a_result_has_the_layout_that_torch_gives_it(name):
+    draw, known, function = random.Random(4), 0, getattr(torch, name)
+    for _ in range(100):
+        real, ours = draw_layout(draw)
+        rest = COMPUTATIONS[name](draw.randrange(-1, real.ndim), torch.zeros(real.shape, dtype=torch.int64))
+        wanted, result = function(real, *rest), COMPUTED[name](Call(function, (SymbolicTensor(ours), *rest), {}))
+        pairs = zip(wanted, result, strict=True) if isinstance(result, Ranked) else [(wanted, result)]
+        for expected, found in pairs:
+            assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+            if all(type(stride) is int for stride in found.strides):
+                known += 1
+                assert steps(found.shape, found.strides) == steps(expected.shape, expected.stride()), real.stride()
+    assert known > 20
+
+
+def test_movedim_agrees():
+    real = torch.empty(2, 3, 4, 5)
+    ours = View(Storage("x", 4, tuple(real.shape), real.stride()), real.dtype, tuple(real.shape), real.stride())
+    for source, destination in ((0, -1), (-1, 1), ((0, 3), (2, 0))):
+        assert views.movedim(ours, source, destination).strides == real.movedim(source, destination).stride()

@@ -15,8 +15,11 @@ QUICK = [
     *("outside_rare_sizes", "outside_constant_one_floors", "outside_by_type", "outside_in_one_config"),
     *("racing_sorted_slots", "racing_on_many_sms", "racing_through_an_alias"),
     *("hidden_dead_lane", "hidden_by_text", "hidden_by_except", "hidden_by_state", "hidden_by_address"),
+    *("hidden_by_a_counter", "hidden_by_a_closure", "hidden_by_an_iterator", "hidden_in_a_cached_result"),
+    *("hidden_by_a_call_between_the_passes", "hidden_by_chance", "safe_set_up_once", "safe_after_reset"),
+    *("safe_argsort", "outside_argsort_moved", "outside_by_a_constexpr_or", "safe_grouped_tiles"),
 ]
-QUICK_CUDA = ["safe_tiles", "racing_with_the_next_trip"]
+QUICK_CUDA = ["safe_tiles", "racing_with_the_next_trip", "safe_within_a_warp", "racing_with_a_cached_load"]
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +32,7 @@ def results(kwitness, folder):
     targets = [f"{HERE}/launchers.py:{name}" for name in QUICK]
     if shutil.which("nvcc") or (kwitness.root / "build/cuda/bin/nvcc").exists():
         targets += [f"{HERE}/launchers.cu:{name}" for name in QUICK_CUDA]
+        targets.append(f"{HERE}/launchers_by_arch.cu")
     status, by_target = kwitness.json("prove", *targets, cwd=folder)
     assert status == 1
     return {target.rpartition(":")[2]: result for target, result in by_target.items()}
@@ -47,6 +51,26 @@ def test_each_launcher_gets_the_answer_that_it_is_named_for(results, name):
     else:
         assert result["verdict"] == "reject"
         assert result["proof"]["bounds" if kind == "outside" else "races"] == "refuted"
+
+
+def test_a_launcher_that_sees_another_arch_than_its_kernel_is_not_proved(results):
+    if "hidden_by_arch" not in results:
+        pytest.skip("there is no nvcc")
+    assert results["hidden_by_arch"]["verdict"] == "unknown"
+    assert "uses __CUDA_ARCH__" in results["hidden_by_arch"]["reason"]
+
+
+def test_an_export_says_what_is_proved(kwitness, folder):
+    corpus = folder / "corpus"
+    corpus.mkdir()
+    shutil.copy(kwitness.root / "corpus/elementwise/softcap.py", corpus)
+    labels = json.loads((kwitness.root / "corpus/labels.json").read_text())
+    label = next(label for label in labels["kernels"] if label["file"] == "elementwise/softcap.py")
+    (corpus / "labels.json").write_text(json.dumps(labels | {"kernels": [label | {"file": "softcap.py"}]}))
+    done = kwitness.run("corpus", "export", corpus, "-o", "rows.jsonl", "--prove", "--cases", "5", cwd=folder)
+    row = json.loads((folder / "rows.jsonl").read_text())
+    assert (row["proof_bounds"], row["proof_races"]) == ("proved", "proved"), done.stdout
+    assert "share no memory" in row["proof_assumes"]
 
 
 def test_a_proof_states_the_size_below_which_nothing_wraps(results):

@@ -90,7 +90,7 @@ std::string ToText(const Launch& launch) {
     for (; barrier < launch.barriers.size() &&
            launch.barriers[barrier].position < access.point.position;
          ++barrier) {
-      text += "  barrier\n";
+      text += launch.barriers[barrier].of_warp ? "  warp barrier\n" : "  barrier\n";
     }
     constexpr const char* kVerbs[] = {"load", "store", "atomic"};
     std::string symbols;

@@ -53,6 +53,7 @@ struct Storage {
   bool per_block = false;    // Each block has its own, as with shared memory.
   bool per_thread = false;
   std::optional<Contents> contents;
+  Term exists = Truth(true);  // A CUDA launcher may allocate it under a branch.
 
   Term count() const;
   // From its first element to just past its last, if it has any.
@@ -73,6 +74,11 @@ struct Point {
   Term reached;
 };
 
+struct Barrier : Point {
+  bool of_warp = false;     // As __syncwarp.
+  bool is_partial = false;  // It may wait for only some threads of its block or warp.
+};
+
 // A set of accesses, by position. Those past its end are in none.
 using Loads = std::bitset<512>;
 
@@ -87,6 +93,8 @@ struct Access {
   Terms lanes;  // A symbol for each axis of its block, or 0 for an axis of length 1.
   std::optional<Term> stored;
   bool is_block_scoped = false;  // An atomic that other programs may not see as one.
+  bool is_cached = false;        // A load that may miss what its launch has written, as __ldg.
+  bool is_by_warp = false;       // A warp's threads share its elements out among them.
   Loads uses;                    // The loads on which it may depend.
   SourceLocation where;
 };
@@ -97,6 +105,7 @@ struct Claim {
   Term holds;
   SourceLocation where;
   std::optional<Term> address;  // That of the access, if `given` says that one is live.
+  const char* what = "this hint to the compiler is true";  // For one of Launch::hints.
 };
 
 struct Launch {
@@ -105,14 +114,16 @@ struct Launch {
   Term facts;  // What the contract and the launcher's path say.
   std::vector<LooseStride> loose_strides;
   std::array<Term, 3> grid;
-  int threads = 0;                 // The most that a program has.
-  bool lanes_are_threads = false;  // As in CUDA. In Triton, the compiler deals lanes to threads.
+  int threads = 0;                   // The most that a program has.
+  bool lanes_are_threads = false;    // As in CUDA. In Triton, the compiler deals lanes to threads.
+  Term thread_exists = Truth(true);  // This and the next are only for lanes that are threads.
+  Term warp;
   std::vector<Storage> storages;
 
   std::vector<Access> accesses;
-  std::vector<Point> barriers;
+  std::vector<Barrier> barriers;
   std::vector<Claim> no_wraps;
-  std::vector<Claim> hints;  // What the kernel promises the compiler.
+  std::vector<Claim> hints;  // If one is false, the GPU makes other accesses than these.
 };
 
 // A float has neither a value nor a storage.

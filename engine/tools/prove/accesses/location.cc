@@ -52,12 +52,15 @@ Location Locate(const Launch& launch, const Storage& storage, Term address) {
   size_t previous = 0;
   for (const size_t position : OutermostFirst(storage.axes)) {
     Axis axis = storage.axes[position];
-    const auto [index, rest] = DividePolynomial(address, axis.stride);
+    auto [index, rest] = DividePolynomial(address, axis.stride);
     address = rest;
-    // A kernel that does not index an axis may be counting through it and the next as one.
-    if (!location.axes.empty() && location.index.back() == 0 &&
+    // A kernel that does not move along an axis may be counting through it and the next as one.
+    if (!location.axes.empty() && location.index.back().constant() &&
         location.axes.back().stride == axis.size * axis.stride &&
         steps[previous] == axis.size * steps[position]) {
+      const Term skipped = location.index.back() * axis.size;
+      location.position = location.position - skipped * steps[position];
+      index = index + skipped;
       axis.size = axis.size * location.axes.back().size;
       location.axes.pop_back();
       location.index.pop_back();

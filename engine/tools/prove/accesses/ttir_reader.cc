@@ -121,6 +121,8 @@ class TtirReader {
       lane.exact = InRange(lane.value, range.low, range.high + 1);
     }
     RunRegion(body, values);
+    // A barrier alone does not order what the copy engine reads and writes.
+    if (has_descriptors_) launch_.barriers.clear();
   }
 
   SourceLocation where() const {
@@ -246,7 +248,7 @@ class TtirReader {
     if (name == "gpu.barrier" || name == "ttg.barrier") {
       // All five address spaces, as tl.debug_barrier asks for.
       if (!op.Find("addrSpace") || IntegersOf(op, "addrSpace").at(0) == 31) {
-        launch_.barriers.push_back(NextPoint());
+        launch_.barriers.push_back({NextPoint()});
       }
       return {};
     }
@@ -254,6 +256,9 @@ class TtirReader {
       Require(launch_.hints, All({in.at(0).exact, in[0].value}));
       return {};
     }
+    // Each use of a descriptor has such a check, from python/kwitness/standin/descriptors.py.
+    has_descriptors_ |=
+        name == "tt.assert" && op.Find("message").value_or("").starts_with("\"kwitness.");
     if (!HasNoEffects(op)) throw Unsupported("the op " + std::string(name) + " is not modelled");
     Loads uses;
     for (const Lane& operand : in) uses |= operand.uses;
@@ -274,12 +279,18 @@ class TtirReader {
     return here_;
   }
 
+  // A write through a descriptor goes on to the next 16 bytes, as in machine/ttir/tma_writes.cc.
+  void RequireWholeUnits(const Lane& mask, int element_bytes) {
+    const Term lane = LanesOf(mask.type.shape).back();
+    const Term first = Substitute(mask.value, lane, lane - Modulo(lane, 16 / element_bytes));
+    launch_.hints.push_back({.given = And(here_.reached, first),
+                             .holds = mask.value,
+                             .where = where(),
+                             .what = "each row that this writes ends at a multiple of 16 bytes"});
+  }
+
   // The operands are a pointer, any values, and perhaps a mask at `mask`.
   Lanes Touch(Access::Kind kind, const Operation& op, const Lanes& in, size_t mask) {
-    // It would write on to the next multiple of 16 bytes. See engine/machine/ttir/tma_writes.cc.
-    if (ttir::NameInLocation(module_, op.location) == "TMA write") {
-      throw Unsupported("a write through a tensor descriptor is not modelled");
-    }
     const Lane& pointer = in.at(0);
     Access access = {.kind = kind,
                      .live = All({here_.reached, mask < in.size() ? in[mask].value : Truth(true)}),
@@ -297,6 +308,9 @@ class TtirReader {
       throw Unsupported("the tensor that this address belongs to is not known");
     }
     const int bytes = SizeOf(*pointer.type.pointee);
+    if (ttir::NameInLocation(module_, op.location) == "TMA write") {
+      RequireWholeUnits(in.at(mask), bytes);
+    }
     for (Wide number = pointer.storage->range.low; number <= pointer.storage->range.high;
          ++number) {
       Access one = access;
@@ -496,6 +510,7 @@ class TtirReader {
   Point here_;
   Loads deciders_;  // The loads on which a branch or a loop so far has depended.
   const Operation* op_ = nullptr;
+  bool has_descriptors_ = false;
   int call_depth_ = 0;
   int64_t ops_run_ = 0;
 };

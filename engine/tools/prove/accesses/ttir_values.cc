@@ -42,23 +42,16 @@ Computed Constant(const Computation& c) {
   return c.Of({number});
 }
 
-Term Add(Term a, Term b) { return a + b; }
-Term Subtract(Term a, Term b) { return a - b; }
-Term Multiply(Term a, Term b) { return a * b; }
-
-template <Term (*kOperation)(Term, Term)>
+template <Binary kOperation>
 Computed Wrapping(const Computation& c) {
   const Word result = Combine(c.in[0].word(), c.in[1].word(), kOperation);
   if (!c.in[0].is_bool()) return c.Of(result);
-  const Term a = c.in[0].value;
-  const Term b = c.in[1].value;
-  if (c.op.name == "arith.andi" || c.op.name == "arith.muli") {
-    return Lane{c.type, All({a, b}), result.exact};
-  }
-  return Lane{c.type, c.op.name == "arith.ori" ? Any({a, b}) : Choose(a, Not(b), b), result.exact};
+  const bool is_and = c.op.name == "arith.andi" || c.op.name == "arith.muli";
+  const Binary logic = is_and ? And : c.op.name == "arith.ori" ? Or : Xor;
+  return Lane{c.type, logic(c.in[0].value, c.in[1].value), result.exact};
 }
 
-template <Term (*kOperation)(Term, Term), Sign kSign>
+template <Binary kOperation, Sign kSign>
 Computed OnWhole(const Computation& c) {
   return c.Of(Combine(Read(c.in[0].word(), kSign), Read(c.in[1].word(), kSign), kOperation));
 }
@@ -70,7 +63,8 @@ Computed Divided(const Computation& c) {
   const WordDivision division = Divide(a, b, kSign);
   Word result = kIsQuotient ? division.quotient : division.remainder;
   // Triton makes a constant of an argument that is 1, and divides constants as Python does.
-  if (kSign == Sign::kSigned && !a.value->traits.local && !b.value->traits.local) {
+  if (kSign == Sign::kSigned && !a.value->traits.local && !b.value->traits.local &&
+      (a.value->range.low < 0 || b.value->range.low < 0)) {
     const Term folded = kIsQuotient ? FloorDivide(a.value, b.value) : Modulo(a.value, b.value);
     const Term is_folded = Equal(c.unknowns.Next("folded", {0, 1}, {}), 1);
     result.value = Choose(is_folded, folded, result.value);
@@ -188,9 +182,9 @@ Computed Reduced(const Computation& c) {
 
 const std::map<std::string_view, Computed (*)(const Computation&)> kComputations = {
     {"arith.constant", Constant},
-    {"arith.addi", Wrapping<Add>},
-    {"arith.subi", Wrapping<Subtract>},
-    {"arith.muli", Wrapping<Multiply>},
+    {"arith.addi", Wrapping<Plus>},
+    {"arith.subi", Wrapping<Minus>},
+    {"arith.muli", Wrapping<Times>},
     {"arith.andi", Wrapping<BitAnd>},
     {"arith.ori", Wrapping<BitOr>},
     {"arith.xori", Wrapping<BitXor>},

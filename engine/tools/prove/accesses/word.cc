@@ -30,6 +30,15 @@ WordDivision Divide(const Word& a, const Word& b, Sign sign) {
   const Term exact = All({top.exact, bottom.exact});
   const Term x = top.value;
   const Term y = bottom.value;
+  // A divisor that is computed from sizes is meant to be positive. That is a need like any other,
+  // and spares the solver the cases in which it is not.
+  if (!y->traits.data && y->range.low <= 0 && y->range.high > 0) {
+    const Term is_positive = And(exact, Less(0, y));
+    const auto truncated = [&](Binary floored) {
+      return Word{Choose(AtMost(0, x), floored(x, y), -floored(-x, y)), a.bits, is_positive};
+    };
+    return {truncated(PositiveQuotient), truncated(PositiveRemainder)};
+  }
   const Term rounds_down = Choose(Less(y, 0), AtMost(x, 0), AtMost(0, x));
   return {{Choose(rounds_down, FloorDivide(x, y), -FloorDivide(-x, y)), a.bits, exact},
           {Choose(rounds_down, Modulo(x, y), -Modulo(-x, y)), a.bits, exact}};
@@ -54,7 +63,7 @@ Word ShiftRight(const Word& word, const Word& count, Sign sign) {
           word.bits, All({read.exact, by.exact})};
 }
 
-Word Combine(const Word& a, const Word& b, Term (*operation)(Term, Term)) {
+Word Combine(const Word& a, const Word& b, Binary operation) {
   return {operation(a.value, b.value), a.bits, All({a.exact, b.exact})};
 }
 

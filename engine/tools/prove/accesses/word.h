@@ -22,7 +22,7 @@ Interval RangeOf(int bits, Sign sign = Sign::kSigned);
 // The same word, with the number that its bits spell as the value.
 Word Read(const Word& word, Sign sign);
 
-// `quotient` rounds toward zero, and both are any value for a divisor of zero.
+// `quotient` rounds toward zero, and nothing is known of either for a divisor of zero.
 struct WordDivision {
   Word quotient;
   Word remainder;
@@ -34,6 +34,6 @@ Word ShiftLeft(const Word& word, const Word& count);
 Word ShiftRight(const Word& word, const Word& count, Sign sign);
 
 // For an operation whose low bits depend only on the low bits of its operands.
-Word Combine(const Word& a, const Word& b, Term (*operation)(Term, Term));
+Word Combine(const Word& a, const Word& b, Binary operation);
 
 }  // namespace kwitness::prove

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "engine/check/runner_client/cuda/call_text.h"
-#include "engine/check/runner_client/cuda/toolkit.h"
 #include "engine/tools/prove/cuda/device_launcher.h"
 #include "engine/tools/prove/cuda/ptx_reader.h"
 #include "engine/tools/prove/paths.h"
@@ -63,8 +62,7 @@ bool FollowCuda(const Contract& contract, int capability, const NvccFlags& flags
                 PathVisitor& visitor) {
   const std::vector<Variant> variants = VariantsOf(contract, CallOf(contract));
   const std::string text = CompileAsDeviceCode(contract, variants, capability, flags);
-  const std::string toolkit = FindInToolkit("nvcc")->parent_path().parent_path();
-  PtxModule module = {ptx::ParseOutline(text, {toolkit, "/usr/include", "/kwitness"})};
+  PtxModule module = {ptx::ParseOutline(text, {ToolkitFolder(), "/usr/include", "/kwitness"})};
   size_t next = 0;
   while (const std::optional<Setting> setting = NextSetting(contract, capability, next, solver)) {
     HostCall call = HostCallOf(contract, *setting);

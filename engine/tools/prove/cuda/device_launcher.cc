@@ -30,7 +30,10 @@ constexpr std::string_view kHostApi = R"(
 #include <cstdlib>
 extern "C" __device__ void* kwitness_allocate(size_t bytes);
 extern "C" __device__ void kwitness_free(const void* memory);
-extern "C" __device__ void kwitness_touch(const void* memory, size_t bytes, int writes, cudaStream_t);
+extern "C" __device__ void kwitness_read(const void* memory, size_t bytes);
+extern "C" __device__ void kwitness_write(const void* memory, size_t bytes);
+extern "C" __device__ void kwitness_use_stream(cudaStream_t);
+extern "C" __device__ cudaDeviceProp kwitness_any_properties();
 extern "C" __device__ int kwitness_sm_count();
 extern "C" __device__ int kwitness_any();
 #ifdef __CUDA_ARCH__
@@ -42,9 +45,22 @@ extern "C" __device__ int kwitness_any();
 template <typename T>
 KWITNESS_API kwitness_cudaMalloc(T** out, size_t bytes) KWITNESS_BODY(*out = (T*)kwitness_allocate(bytes))
 KWITNESS_API kwitness_cudaFree(const void* memory) KWITNESS_BODY(kwitness_free(memory))
+template <typename T>
+KWITNESS_API kwitness_cudaMallocAsync(T** out, size_t bytes, cudaStream_t on)
+  KWITNESS_BODY(kwitness_use_stream(on); kwitness_cudaMalloc(out, bytes))
+KWITNESS_API kwitness_cudaFreeAsync(const void* memory, cudaStream_t on)
+  KWITNESS_BODY(kwitness_use_stream(on); kwitness_free(memory))
 KWITNESS_API kwitness_cudaMemsetAsync(void* to, int, size_t bytes, cudaStream_t on = 0)
-  KWITNESS_BODY(kwitness_touch(to, bytes, 1, on))
-KWITNESS_API kwitness_cudaMemset(void* to, int, size_t bytes) KWITNESS_BODY(kwitness_touch(to, bytes, 1, 0))
+  KWITNESS_BODY(kwitness_use_stream(on); kwitness_write(to, bytes))
+KWITNESS_API kwitness_cudaMemset(void* to, int, size_t bytes)
+  KWITNESS_BODY(kwitness_cudaMemsetAsync(to, 0, bytes))
+KWITNESS_API kwitness_cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t on = 0)
+  KWITNESS_BODY(kwitness_use_stream(on); kwitness_read(from, bytes); kwitness_write(to, bytes))
+KWITNESS_API kwitness_cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind)
+  KWITNESS_BODY(kwitness_cudaMemcpyAsync(to, from, bytes, kind))
+KWITNESS_API kwitness_cudaGetDeviceProperties(cudaDeviceProp* out, int)
+  KWITNESS_BODY(*out = kwitness_any_properties(); out->multiProcessorCount = kwitness_sm_count();
+                out->warpSize = 32; out->maxThreadsPerBlock = 1024)
 KWITNESS_API kwitness_cudaDeviceGetAttribute(int* out, cudaDeviceAttr which, int)
   KWITNESS_BODY(*out = which == cudaDevAttrMultiProcessorCount ? kwitness_sm_count() : kwitness_any())
 KWITNESS_API kwitness_cudaGetDevice(int* out) KWITNESS_BODY(*out = 0)
@@ -143,6 +159,50 @@ std::multimap<std::string_view, HostFunction> HostFunctionsIn(const std::vector<
   return functions;
 }
 
+// Host code sees no __CUDA_ARCH__, but here it would. A tile size that is chosen by it is then one
+// in the launcher and another in its kernel, which a proof must not paper over.
+bool HostCodeMayAskForArch(std::string_view source) {
+  std::vector<bool> is_device_code = {false};  // For each open brace.
+  std::set<std::string_view> head;             // Of the declaration so far.
+  for (const auto& [text, in_directive] : TokensOf(source)) {
+    if (text.starts_with("__CUDA_ARCH_") && text != "__CUDA_ARCH_LIST__" &&
+        !is_device_code.back()) {
+      return true;
+    }
+    if (in_directive) continue;
+    if (text == "{") {
+      const bool is_marked = head.contains("__global__") || head.contains("__device__");
+      is_device_code.push_back(is_device_code.back() || (is_marked && !head.contains("__host__")));
+    }
+    if (text == "}" && is_device_code.size() > 1) is_device_code.pop_back();
+    head.insert(text);
+    if (text == "{" || text == "}" || text == ";") head.clear();
+  }
+  return false;
+}
+
+// Looks at the launcher's file, and at its headers other than the toolkit's and the system's.
+void RequireOneMeaning(const Contract& contract, const Lookups& lookups) {
+  static const std::set<std::string> kSuffixes = {".h",  ".hh", ".hpp", ".hxx", ".cuh",
+                                                  ".cu", ".cc", ".cpp", ".inc", ".inl"};
+  std::vector<std::filesystem::path> files = {contract.launcher.file};
+  const std::string toolkit = ToolkitFolder() + "/";
+  for (const auto& [kind, name] : lookups) {
+    if (kind == LookupKind::kRead && !name.starts_with(toolkit) && !name.starts_with("/usr/") &&
+        kSuffixes.contains(std::filesystem::path(name).extension()) &&
+        std::filesystem::is_regular_file(name)) {
+      files.emplace_back(name);
+    }
+  }
+  for (const std::filesystem::path& file : files) {
+    if (HostCodeMayAskForArch(ReadTextFile(file, kMaxSourceBytes))) {
+      throw Unsupported(DisplayPath(file) +
+                        " uses __CUDA_ARCH__ outside device functions, so the launcher and its "
+                        "kernels may see different code");
+    }
+  }
+}
+
 struct LiteralInCpp {
   std::string operator()(bool value) const { return value ? "true" : "false"; }
   std::string operator()(int64_t value) const { return std::to_string(value); }
@@ -227,6 +287,8 @@ std::string SourceFor(const Contract& contract, const std::vector<Variant>& vari
 
 }  // namespace
 
+std::string ToolkitFolder() { return FindInToolkit("nvcc")->parent_path().parent_path(); }
+
 std::string EntryName(size_t variant) { return fmt::format("kwitness_entry_{}", variant); }
 
 std::string AsDeviceCode(std::string_view source, std::string_view call) {
@@ -308,6 +370,7 @@ std::string CompileAsDeviceCode(const Contract& contract, const std::vector<Vari
             lookups, [](const Lookup& lookup) { return lookup.name.ends_with("/cuda_runtime.h"); });
         return saw_headers ? lookups : Lookups{};
       });
+  RequireOneMeaning(contract, compiled.lookups);
   return ReadTextFile(compiled.folder / "launcher.ptx", kMostPtxBytes);
 }
 

@@ -25,4 +25,7 @@ std::string EntryName(size_t variant);
 std::string CompileAsDeviceCode(const Contract& contract, const std::vector<Variant>& variants,
                                 int capability, const NvccFlags& flags);
 
+// Only once that has found nvcc.
+std::string ToolkitFolder();
+
 }  // namespace kwitness::prove

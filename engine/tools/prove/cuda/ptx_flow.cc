@@ -279,12 +279,16 @@ PtxFlow::Arrivals PtxFlow::RunLoop(const Graph& graph, size_t header, const Arri
     if (now == after.registers.end()) continue;
     if (now->second.value == old.value) {
       during[name] = first;
+      if (now->second.exact != old.exact) inductions.push_back(name);
     } else if (first.bits > 1 && !unknowns_.AnySince(known, now->second.value - old.value)) {
       during[name] = {first.value + (now->second.value - old.value) * trip, first.bits,
                       first.exact};
       inductions.push_back(name);
     } else {
-      counts_otherwise |= first.value.constant() && Mentions(after.reached, old.value);
+      const bool is_small = first.bits != kPredicate && !first.value->traits.local &&
+                            first.value->range.Within({0, PowerOfTwo(kMostUnrolledTrips)});
+      counts_otherwise |=
+          (first.value.constant() || is_small) && Mentions(after.reached, old.value);
     }
   }
   if (counts_otherwise || after.reached == Truth(false)) {
@@ -298,7 +302,7 @@ PtxFlow::Arrivals PtxFlow::RunLoop(const Graph& graph, size_t header, const Arri
   for (const Arrival& back : ways[header]) {
     for (const std::string& name : inductions) {
       const auto next = back.registers.find(name);
-      if (next == back.registers.end()) continue;
+      if (next == back.registers.end() || next->second.exact == Truth(true)) continue;
       launch_.no_wraps.push_back(
           {WithEndedLoops(back.reached, next->second.exact), next->second.exact, launch_.where});
     }

@@ -3,7 +3,7 @@
 //
 // Both ways of a branch run, and their registers are merged where they meet. A loop is run for one
 // trip, whose number is a symbol, with the registers to which each trip adds the same amount.
-// A short loop that halves or doubles a constant is run trip by trip.
+// A short loop that halves or doubles a small number is run trip by trip.
 #pragma once
 
 #include <functional>

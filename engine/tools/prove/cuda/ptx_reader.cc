@@ -20,6 +20,19 @@ constexpr int kMostNestedCalls = 16;
 constexpr int kAllocationAlignment = 256;
 constexpr Wide kMostThreads = 1024;
 
+struct TileShape {
+  const char* name;
+  int m;
+  int n;
+  int k;
+};
+// Those of wmma whose elements are whole bytes.
+constexpr TileShape kTileShapes[] = {{"m16n16k16", 16, 16, 16},
+                                     {"m8n32k16", 8, 32, 16},
+                                     {"m32n8k16", 32, 8, 16},
+                                     {"m16n16k8", 16, 16, 8},
+                                     {"m8n8k4", 8, 8, 4}};
+
 // Bytes that are passed by value, by their offset.
 using Fields = std::map<int64_t, Word>;
 
@@ -49,7 +62,8 @@ struct Memory {
   std::vector<Storage> storages;
   Terms addresses;  // As `storages`: a symbol, to be multiplied by the alignment.
   std::set<size_t> freed;
-  size_t tensors = 0;  // The rest have their sizes in bytes until their accesses are known.
+  std::set<size_t> variables;  // The others are tensors and allocations.
+  size_t tensors = 0;          // The rest have their sizes in bytes until their accesses are known.
 
   Term Add(Storage storage) {
     // Shared addresses have 32 bits.
@@ -126,7 +140,7 @@ class PtxReader : public PtxFlow {
                            std::optional<Word>& result) = 0;
   // The same for a store.
   virtual bool StoreElsewhere(const Word& /*address*/, const Word& /*value*/) { return false; }
-  virtual void Barrier(const Statement& statement) { ptx::ThrowNotModelled(statement); }
+  virtual void Wait(const Statement& statement) { ptx::ThrowNotModelled(statement); }
 
   Term Exactly(const Word& word) {
     if (word.exact != Truth(true)) {
@@ -151,7 +165,7 @@ class PtxReader : public PtxFlow {
   }
 
   // Until CountInElements, its address is the offset of its first byte.
-  const Access& Touch(Access::Kind kind, const Word& address, Term bytes) {
+  Access& Touch(Access::Kind kind, const Word& address, Term bytes) {
     const size_t storage = StorageOf(address.value);
     if (memory_.freed.contains(storage)) throw Unsupported("this memory may have been freed");
     const Term offset = address.value - memory_.AddressOf(storage);
@@ -166,6 +180,14 @@ class PtxReader : public PtxFlow {
                                                 .point = NextPoint(),
                                                 .lanes = threads_,
                                                 .where = where_});
+  }
+
+  // For an instruction's own access.
+  Access& Dereference(Access::Kind kind, const Word& address, Term bytes) {
+    if (!is_local_ && !memory_.variables.contains(StorageOf(address.value))) {
+      throw Unsupported("host code follows a pointer to the GPU's memory");
+    }
+    return Touch(kind, address, bytes);
   }
 
   PtxModule& module_;
@@ -209,6 +231,7 @@ class PtxReader : public PtxFlow {
     const std::string family = is_dynamic ? "dynamic shared memory" : std::string(variable.name);
     const auto known = std::ranges::find(memory_.storages, family, &Storage::family);
     if (known != memory_.storages.end()) return memory_.AddressOf(known - memory_.storages.begin());
+    memory_.variables.insert(memory_.storages.size());
     return memory_.Add({.name = is_dynamic ? family : ptx::SourceName(variable),
                         .family = family,
                         .alignment = static_cast<int>(variable.alignment),
@@ -297,8 +320,9 @@ class PtxReader : public PtxFlow {
                            8 * type.size());
       }
     } else {
-      const Access& access = Touch(Access::Kind::kLoad, AddressIn(body, statement, 1, registers),
+      Access& access = Dereference(Access::Kind::kLoad, AddressIn(body, statement, 1, registers),
                                    std::ssize(targets) * type.size());
+      access.is_cached = statement.Has("nc") || statement.opcode == "ldu";
       if (targets.size() == 1) words[0] = ElementAt(access, type);
     }
     for (size_t i = 0; i < targets.size(); ++i) {
@@ -323,7 +347,26 @@ class PtxReader : public PtxFlow {
         is_memory = !StoreElsewhere({address.value + i * size, address.bits, address.exact}, value);
       }
     }
-    if (is_memory) Touch(Access::Kind::kStore, address, std::ssize(sources) * size);
+    if (is_memory) Dereference(Access::Kind::kStore, address, std::ssize(sources) * size);
+  }
+
+  // wmma.load and wmma.store. Which thread moves which element is left open, so each may move any.
+  void MoveTile(const Body& body, const Statement& statement, Registers& registers) {
+    const auto* shape = std::ranges::find_if(
+        kTileShapes, [&](const TileShape& one) { return statement.Has(one.name); });
+    if (shape == std::end(kTileShapes)) ptx::ThrowNotModelled(statement);
+    int lines = statement.Has("b") ? shape->k : shape->m;
+    int length = statement.Has("a") ? shape->k : shape->n;
+    if (statement.Has("col")) std::swap(lines, length);
+    const bool is_store = statement.Has("store");
+    const int size = statement.type().size();
+    const Term stride =
+        Exactly(Read(Named(body, statement, statement.name(2), 32, registers), Sign::kSigned));
+    Word address = AddressIn(body, statement, is_store ? 0 : 1, registers);
+    const Term line = unknowns_.Next("line", {0, lines - 1}, {.local = true});
+    address.value = address.value + line * stride * size;
+    Dereference(is_store ? Access::Kind::kStore : Access::Kind::kLoad, address, length * size)
+        .is_by_warp = true;
   }
 
   // `call (result), name, (arguments)`, where either list may be left out.
@@ -348,6 +391,9 @@ class PtxReader : public PtxFlow {
       for (size_t i = 0; i < arguments.size(); ++i) {
         for (const auto& [offset, word] : arguments[i])
           own[FieldKey(std::string(callee.parameters.at(i).name), offset)] = word;
+      }
+      if (std::ranges::count(BodyOf(name).statements, "exit", &Statement::opcode) > 0) {
+        throw Unsupported("an exit from within a call is not modelled");
       }
       own = RunBody(BodyOf(name), own);
       if (has_result) results = FieldsOf(own, std::string(callee.results.at(0).name));
@@ -382,13 +428,13 @@ class PtxReader : public PtxFlow {
     if (opcode == "call") return Call(body, statement, registers);
     std::optional<Word> result;
     if (opcode == "bar" || opcode == "barrier") {
-      Barrier(statement);
+      Wait(statement);
       if (!statement.Has("red")) return;
     } else if (opcode == "atom" || opcode == "red") {
       const size_t at = opcode == "atom" ? 1 : 0;
       const int64_t bytes = std::ssize(statement.operand(at + 1).names) * statement.type().size();
-      Touch(Access::Kind::kAtomic, AddressIn(body, statement, at, registers), bytes);
-      launch_.accesses.back().is_block_scoped = statement.Has("cta");
+      Dereference(Access::Kind::kAtomic, AddressIn(body, statement, at, registers), bytes)
+          .is_block_scoped = statement.Has("cta");
       if (at == 0) return;
     } else if (OnlyComputes(statement)) {
       result = Compute(statement, [&](size_t position, int bits) {
@@ -396,6 +442,9 @@ class PtxReader : public PtxFlow {
         if (bits != kPredicate) word.value = word.value + statement.operand(position).offset;
         return word;
       });
+    } else if (opcode == "wmma") {
+      MoveTile(body, statement, registers);
+      if (statement.Has("store")) return;
     } else {
       ptx::ThrowNotModelled(statement);
     }
@@ -421,34 +470,23 @@ class KernelReader : public PtxReader {
       threads_.push_back(Symbol(fmt::format("tid.{}", "xyz"[axis]), {0, end - 1}, {.local = true}));
       exists.push_back(Less(threads_.back(), request.block[axis]));
     }
-    here_.reached = everyone_ = All(exists);
+    here_.reached = launch.thread_exists = All(exists);
+    launch.warp = FloorDivide(ThreadNumber(), kWarpSize);
     dynamic_shared_bytes_ = request.shared_bytes;
   }
 
-  // Threads that wait at different barriers would let each other pass, so none could be relied on.
-  bool AllBarriersAreUniform() const {
-    const Terms always = Conjuncts(everyone_);
-    const auto is_uniform = [&](const Point& barrier) {
-      Terms conditions = Conjuncts(barrier.reached);
-      std::erase_if(conditions,
-                    [&](Term condition) { return std::ranges::count(always, condition) > 0; });
-      return std::ranges::all_of(SymbolsOf(All(conditions)), [&](Term symbol) {
-        return !symbol->own.local || symbol->name.starts_with("pid") ||
-               std::ranges::count(barrier.trips, symbol) > 0;
-      });
-    };
-    return !has_named_barrier_ && std::ranges::all_of(launch_.barriers, is_uniform);
+ private:
+  static constexpr int kWarpSize = 32;
+
+  Term ThreadNumber() const {
+    return threads_[0] + request_.block[0] * (threads_[1] + request_.block[1] * threads_[2]);
   }
 
- private:
   std::optional<Term> Special(std::string_view name) override {
     const size_t axis = std::string_view("xyz").find(name.back());
     const std::string_view stem = name.substr(0, name.find('.'));
-    if (name == "%laneid") {
-      return Modulo(
-          threads_[0] + request_.block[0] * (threads_[1] + request_.block[1] * threads_[2]), 32);
-    }
-    if (name == "WARP_SZ") return 32;
+    if (name == "%laneid") return Modulo(ThreadNumber(), kWarpSize);
+    if (name == "WARP_SZ") return kWarpSize;
     if (axis == std::string_view::npos) return std::nullopt;
     if (stem == "%tid") return threads_[axis];
     if (stem == "%ntid") return request_.block[axis];
@@ -461,18 +499,17 @@ class KernelReader : public PtxReader {
     return false;
   }
 
-  // A warp's barrier is left out, which can only leave more in doubt.
-  void Barrier(const Statement& statement) override {
-    if (statement.Has("warp")) return;
-    const size_t number = statement.Has("red") ? 1 : 0;
-    has_named_barrier_ |= statement.Has("arrive") || statement.operands.size() != 2 * number + 1 ||
-                          statement.name(number) != "0";
-    launch_.barriers.push_back(NextPoint());
+  void Wait(const Statement& statement) override {
+    const bool of_warp = statement.Has("warp");
+    const size_t at = statement.Has("red") ? 1 : 0;
+    const std::string_view which = statement.name(at);  // For a warp: the mask of its lanes.
+    const bool is_whole = ptx::IsNumber(which) &&
+                          static_cast<int32_t>(ptx::BitsOfNumber(which)) == (of_warp ? -1 : 0) &&
+                          !statement.Has("arrive") && statement.operands.size() == 2 * at + 1;
+    launch_.barriers.push_back({NextPoint(), of_warp, !is_whole});
   }
 
   const Request& request_;
-  Term everyone_;
-  bool has_named_barrier_ = false;
 };
 
 // Knows CUDA's device runtime, and the functions that device_launcher.cc declares.
@@ -509,6 +546,12 @@ class LauncherReader : public PtxReader {
     // A store under a branch of its own would give an argument for only some of the calls.
     if (here_.reached != pending_reached_)
       throw Unsupported("this way to pass an argument is not modelled");
+    // Compiled as device code, the launcher's own variables only seem to be on the GPU.
+    for (const size_t variable : memory_.variables) {
+      if (Mentions(value.value, memory_.addresses[variable])) {
+        throw Unsupported("a kernel is given an address that host code has taken of a variable");
+      }
+    }
     pending_.arguments[static_cast<int64_t>(address.value->constant - kBuffer)] = value;
     return true;
   }
@@ -520,8 +563,19 @@ class LauncherReader : public PtxReader {
   }
 
   void RequireOwnStream(const Fields& stream) {
-    if (Number(stream) != *call_.arguments.back().value)
+    if (Number(stream) != *call_.arguments.back().value) {
       throw Unsupported("work on another stream is not modelled");
+    }
+  }
+
+  Term Allocate(Term bytes) {
+    const std::string label = fmt::format("buffer{}", memory_.storages.size());
+    return memory_.Add({.name = label,
+                        .family = label,
+                        .alignment = kAllocationAlignment,
+                        .axes = {{bytes, 1}},
+                        .dense = true,
+                        .exists = here_.reached});
   }
 
   void BeginLaunch(const std::vector<Fields>& arguments) {
@@ -560,19 +614,18 @@ class LauncherReader : public PtxReader {
       EndLaunch();
       result = {0, 32};
     } else if (name == "kwitness_allocate") {
-      const std::string label = fmt::format("buffer{}", memory_.storages.size());
-      result = {memory_.Add(
-                    {label, label, 1, kAllocationAlignment, {{Number(arguments.at(0)), 1}}, true}),
-                64};
+      result = {Allocate(Number(arguments.at(0))), 64};
     } else if (name == "kwitness_free") {
       memory_.freed.insert(StorageOf(Number(arguments.at(0))));
-    } else if (name == "kwitness_touch") {
-      RequireOwnStream(arguments.at(3));
-      Touch(Access::Kind::kStore, {Number(arguments.at(0)), 64}, Number(arguments.at(1)));
+    } else if (name == "kwitness_use_stream") {
+      RequireOwnStream(arguments.at(0));
+    } else if (name == "kwitness_read" || name == "kwitness_write") {
+      Touch(name == "kwitness_read" ? Access::Kind::kLoad : Access::Kind::kStore,
+            {Number(arguments.at(0)), 64}, Number(arguments.at(1)));
     } else if (name == "kwitness_sm_count") {
       result = {call_.sm_count, 32};
     } else {
-      return name == "kwitness_any";
+      return name.starts_with("kwitness_any");
     }
     return true;
   }
@@ -611,9 +664,7 @@ std::vector<Launch> ReadPtx(PtxModule& module, const HostCall& call) {
                      .lanes_are_threads = true};
     Memory own = memory;
     own.freed = request.freed;
-    KernelReader kernel(module, own, launch, unknowns, request);
-    kernel.Run(request.kernel, request.arguments);
-    if (!kernel.AllBarriersAreUniform()) launch.barriers.clear();
+    KernelReader(module, own, launch, unknowns, request).Run(request.kernel, request.arguments);
     launches.push_back(std::move(launch));
   }
   return launches;

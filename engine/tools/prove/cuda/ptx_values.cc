@@ -10,27 +10,10 @@
 namespace kwitness::prove {
 namespace {
 
-using Binary = Term (*)(Term, Term);
+const std::map<std::string_view, Binary> kWrapping = {
+    {"add", Plus}, {"sub", Minus}, {"and", BitAnd}, {"or", BitOr}, {"xor", BitXor}};
 
-Term Plus(Term a, Term b) { return a + b; }
-Term Times(Term a, Term b) { return a * b; }
-
-const std::map<std::string_view, Binary> kWrapping = {{"add", Plus},
-                                                      {"sub", [](Term a, Term b) { return a - b; }},
-                                                      {"and", BitAnd},
-                                                      {"or", BitOr},
-                                                      {"xor", BitXor}};
-
-const std::map<std::string_view, Binary> kLogic = {
-    {"and",
-     [](Term a, Term b) {
-       return All({a, b});
-     }},
-    {"or",
-     [](Term a, Term b) {
-       return Any({a, b});
-     }},
-    {"xor", [](Term a, Term b) { return Choose(a, Not(b), b); }}};
+const std::map<std::string_view, Binary> kLogic = {{"and", And}, {"or", Or}, {"xor", Xor}};
 
 Term Greater(Term a, Term b) { return Less(b, a); }
 Term AtLeast(Term a, Term b) { return AtMost(b, a); }
@@ -113,7 +96,7 @@ std::optional<Word> OnIntegers(const ptx::Statement& statement, const OperandRea
   }
   if (opcode == "mov") return operand(1, bits);
   if (opcode == "neg" || opcode == "not") {
-    return Combine({opcode == "neg" ? 0 : -1, bits}, operand(1, bits), kWrapping.at("sub"));
+    return Combine({opcode == "neg" ? 0 : -1, bits}, operand(1, bits), Minus);
   }
   if (opcode == "abs") return Combine(whole(1), whole(1), [](Term a, Term) { return Max(a, -a); });
   if (opcode == "min" || opcode == "max")
@@ -164,7 +147,8 @@ bool OnlyComputes(const ptx::Statement& statement) {
       "mul",   "mul24",      "neg",  "not",   "or",   "popc",  "prmt", "rcp",   "redux", "rem",
       "rsqrt", "sad",        "selp", "set",   "setp", "shf",   "shfl", "shl",   "shr",   "sin",
       "slct",  "sqrt",       "sub",  "subc",  "tanh", "testp", "vote", "xor"};
-  return kOpcodes.contains(statement.opcode);
+  return kOpcodes.contains(statement.opcode) ||
+         (statement.opcode == "wmma" && statement.Has("mma"));
 }
 
 std::optional<Word> Compute(const ptx::Statement& statement, const OperandReader& operand) {

@@ -41,6 +41,19 @@ Term ProductLemmas(Term formula) {
       if (common->range.high > 0) cofactors[common].insert({rest, 0, 1});
     }
   }
+  // With their coefficients too, as in `8*group*N < M*N`.
+  for (const Term node : NodesOf({formula})) {
+    for (size_t i = 0; i < node->coefficients.size(); ++i) {
+      const Term product = node->operands[i];
+      if (product->op != Op::kProduct || product->operands.size() != 2) continue;
+      const Wide scale = std::max(node->coefficients[i], -node->coefficients[i]);
+      for (const size_t side : {0, 1}) {
+        const auto found = cofactors.find(product->operands[side]);
+        if (found == cofactors.end() || found->second.size() >= kMostSharingAFactor) continue;
+        found->second.insert(scale * product->operands[1 - side]);
+      }
+    }
+  }
   Terms lemmas;
   for (const auto& [common, others] : cofactors) {
     if (others.size() > kMostSharingAFactor) continue;

@@ -384,7 +384,9 @@ Term Rewrite(Term term, const std::function<Term(Term)>& replace) {
     Terms parts;
     for (const Term operand : node->operands) parts.push_back(rebuilt.at(operand->serial));
     const Term same = parts == node->operands ? node : Rebuilt(node, parts);
-    rebuilt.emplace(node->serial, node->op == Op::kSymbol ? replace(same) : same);
+    const bool is_offered =
+        node->op == Op::kSymbol || (node->op == Op::kQuotient && same->op == node->op);
+    rebuilt.emplace(node->serial, is_offered ? replace(same) : same);
   }
   return rebuilt.at(term->serial);
 }

@@ -129,9 +129,18 @@ Term Implies(Term condition, Term formula);
 // low <= term < end
 Term InRange(Term term, Term low, Term end);
 
+// For tables of operations.
+using Binary = Term (*)(Term, Term);
+inline Term Plus(Term a, Term b) { return a + b; }
+inline Term Minus(Term a, Term b) { return a - b; }
+inline Term Times(Term a, Term b) { return a * b; }
+inline Term And(Term a, Term b) { return All({a, b}); }
+inline Term Or(Term a, Term b) { return Any({a, b}); }
+inline Term Xor(Term a, Term b) { return Choose(a, Not(b), b); }
+
 Terms Conjuncts(Term formula);
 
-// Rebuilds a term. `replace` is given each symbol, once its operands are rebuilt.
+// Rebuilds a term. `replace` is given each symbol and quotient, once its operands are rebuilt.
 Term Rewrite(Term term, const std::function<Term(Term)>& replace);
 Term Substitute(Term term, std::span<const Term> symbols, std::span<const Term> values);
 Term Substitute(Term term, Term symbol, Term value);

@@ -8,13 +8,11 @@
 #include <random>
 
 #include "engine/machine/ttir/kernel.h"
+#include "tests/engine/tools/prove/instances.h"
 
 namespace kwitness::prove {
 namespace {
 
-constexpr int kCells = 61;
-
-// Each access of its kernels adds 1 to a cell of %x, so that memory counts them.
 class KernelWriter {
  public:
   explicit KernelWriter(uint32_t seed) : random_(seed) {}
@@ -149,23 +147,6 @@ class KernelWriter {
   std::vector<std::string> blocks_;
 };
 
-// Gives each symbol in turn every value that it can have in these small launches.
-void CountInstances(Term live, Term address, Terms symbols, std::array<int32_t, kCells>& counts) {
-  if (live == Truth(false)) return;
-  if (symbols.empty()) {
-    ASSERT_TRUE(live == Truth(true) && address.constant()) << ToText(live) << ToText(address);
-    ++counts.at(static_cast<size_t>(address->constant));
-    return;
-  }
-  const Term symbol = symbols.back();
-  symbols.pop_back();
-  for (Wide value = std::max<Wide>(symbol->range.low, -2);
-       value <= std::min<Wide>(symbol->range.high, 7); ++value) {
-    CountInstances(Substitute(live, symbol, value), Substitute(address, symbol, value), symbols,
-                   counts);
-  }
-}
-
 TEST(TtirReader, GivesExactlyTheAccessesThatRun) {
   int accesses_run = 0;
   for (uint32_t seed = 0; seed < 60; ++seed) {
@@ -178,7 +159,7 @@ TEST(TtirReader, GivesExactlyTheAccessesThatRun) {
              std::array<KernelArgument, 3>{{{0, 0}, {sizes[0]}, {sizes[1]}}}, launch);
 
     const std::array<int64_t, 2> numbers = {seed % 7, 2 + seed % 3};
-    std::array<int32_t, kCells> ran{};
+    Cells ran{};
     Machine machine;
     ttir::Kernel kernel(machine, text, "/lib");
     machine.BeginCase({.size = kCells, .work_limit = 1'000'000});
@@ -191,21 +172,8 @@ TEST(TtirReader, GivesExactlyTheAccessesThatRun) {
       return Rewrite(Substitute(term, sizes, Terms{numbers[0], numbers[1]}),
                      [](Term symbol) { return symbol->name.starts_with("folded") ? 0 : symbol; });
     };
-    std::array<int32_t, kCells> predicted{};
-    for (const Access& access : launch.accesses) {
-      Terms symbols = SymbolsOf(access.point.reached);
-      symbols.insert(symbols.end(), access.point.trips.begin(), access.point.trips.end());
-      symbols.insert(symbols.end(), {access.lanes[0], ProgramId(launch, 0)});
-      std::erase_if(symbols, [](Term symbol) { return !symbol->own.local; });
-      std::sort(symbols.rbegin(), symbols.rend());
-      symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());
-      CountInstances(concrete(access.live), concrete(access.address), symbols, predicted);
-    }
-    // Past a wrap that the IR does not claim to follow, it need not be right.
-    const bool is_exact = std::ranges::all_of(
-        launch.no_wraps, [&](const Claim& claim) { return concrete(claim.holds) != Truth(false); });
-    if (!is_exact) continue;
-    ASSERT_EQ(predicted, ran) << "seed " << seed << "\n" << ToText(launch);
+    if (!MayBeExact(launch, concrete)) continue;
+    ASSERT_EQ(PredictedCells(launch, concrete), ran) << "seed " << seed << "\n" << ToText(launch);
     for (const int32_t count : ran) accesses_run += count;
   }
   EXPECT_GT(accesses_run, 500);
