@@ -9,10 +9,12 @@
 namespace kwitness::inline task {
 namespace {
 
-// A scalar's size raises the limits past which a loop is a hang, so seeds are small.
-constexpr const char* kSeedLine = "in seed: int range(0, 255)\n";
 // As LEAST_SIZE in python/kwitness/tasks/problem.py. A greater step is one that the Model needs.
 constexpr int64_t kUsualStep = 4;
+// What a solution assumes of its sizes shows on small ones.
+constexpr double kMostElementsOfOtherShape = 1 << 14;
+
+std::string SeedLine() { return fmt::format("in seed: int range(0, {})\n", kSeeds - 1); }
 
 std::string GeneratedInputs(const TaskDescription& task) {
   std::string lines;
@@ -23,7 +25,7 @@ std::string GeneratedInputs(const TaskDescription& task) {
     };
     if (std::ranges::none_of(task.tensors, has_it)) lines += fmt::format("in {}: int\n", dim.name);
   }
-  if (task.tensors.size() < task.held.size()) lines += kSeedLine;
+  if (task.tensors.size() < task.held.size()) lines += SeedLine();
   return lines + (task.has_state ? "in calls = 1\n" : "in calls in 1 2 3\n");
 }
 
@@ -57,7 +59,10 @@ Contract FairContract(const SolutionFile& solution, const TaskDescription& task)
 
 Contract OtherShapesContract(const SolutionFile& solution, const TaskDescription& task) {
   TaskDescription loose = task;
-  for (TaskDim& dim : loose.dims) {
+  const TaskSizes most = task.Within(kMostElementsOfOtherShape, task.Own());
+  for (size_t i = 0; i < most.size(); ++i) {
+    TaskDim& dim = loose.dims[i];
+    dim.own = std::min(dim.own, std::max(most[i], 2 * dim.least));
     if (dim.step <= kUsualStep) dim.step = 1;
   }
   return WithShapes(solution, loose, true);
@@ -69,7 +74,8 @@ Contract SeededContract(const SolutionFile& solution, const TaskDescription& tas
     lines += fmt::format("in {0}: int\n1 <= {0} <= {1}\n", dim.name, dim.own);
   }
   lines += fmt::format("in values in \"task\" \"generated\"\n{}in calls: int range(1, {})\n",
-                       kSeedLine, kMostCalls);
+                       SeedLine(), kMostCalls);
+  lines += "in programs in \"some\" \"all\" \"none\"\n";
   return TaskContract(solution.file, {solution.problem, task.plan}, lines);
 }
 
@@ -90,6 +96,8 @@ Input SeededCall::ToInput(const TaskDescription& task) const {
   input.arguments.push_back({"values", std::string(own_values ? "task" : "generated")});
   input.arguments.push_back({"seed", seed});
   input.arguments.push_back({"calls", calls});
+  constexpr const char* kPrograms[] = {"some", "all", "none"};
+  input.arguments.push_back({"programs", std::string(kPrograms[static_cast<int>(programs)])});
   return input;
 }
 

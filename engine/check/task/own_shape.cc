@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "engine/core/paths.h"
 
@@ -13,6 +14,29 @@ namespace {
 
 constexpr double kElementsNearOwn[] = {1 << 22, 1 << 19, 1 << 16};
 constexpr double kMostElementsForOneDim = 1 << 23;
+
+// A limit on a grid is at most this. A greater constant counts elements.
+constexpr double kMostGridLimit = 1 << 20;
+
+// The constants that one call's host code has reached or passed, where that of a smaller call fell
+// short of them.
+std::vector<double> ThresholdsPassed(const Feedback& path, const Feedback& smaller) {
+  const auto sorted = [](const Comparison& one) {
+    return std::minmax({AsDouble(one.left), AsDouble(one.right)});
+  };
+  std::vector<double> thresholds;
+  for (const Comparison& here : path.comparisons) {
+    const double low = sorted(here).first;
+    if (low <= kMostGridLimit && low == sorted(here).second) continue;  // Its branch tells of it.
+    const auto fell_short = [&](const Comparison& there) {
+      return there.site == here.site && sorted(there).first < low && sorted(there).second == low;
+    };
+    if (here.op != Comparison::Op::kRemainder &&
+        std::ranges::any_of(smaller.comparisons, fell_short))
+      thresholds.push_back(low);
+  }
+  return thresholds;
+}
 
 class OwnShape {
  public:
@@ -25,18 +49,25 @@ class OwnShape {
     const int64_t calls = task_.has_state ? 1 : kMostUsualCalls;
     const Sighting whole = Note(runs_.Whole({.sizes = own, .calls = calls}));
     if (whole.is_conclusive()) return Finish("judged whole");
-    const Sighting huge = Note(runs_.Huge({.sizes = own, .calls = calls}));
+    const Sighting huge =
+        Note(runs_.Huge({.sizes = own, .calls = task_.has_state ? 1 : kMostCalls}));
     if (huge.failure) return Finish("");
-    const Sighting sampled = Note(runs_.Sampled({.sizes = own}));
-    if (sampled.is_conclusive()) return Finish("judged on a sample of its programs and elements");
+    const bool is_sampled = Note(runs_.Sampled({.sizes = own})).is_conclusive();
+    std::optional<TaskSizes> largest;
+    if (!is_sampled || !huge.gaps.empty()) {
+      JudgeEachDim();
+      largest = JudgeNearOwn();
+    }
+    if (report_.failed) return Finish("");
 
-    JudgeEachDim();
-    const std::optional<TaskSizes> largest = JudgeNearOwn();
     if (!huge.passed) {
       report_.doubt = "the task's own shape could not be checked: " + huge.reason;
-    } else if (!report_.failed) {
+    } else if (!is_sampled) {
       RequireJudgedLines(huge.lines, largest.value_or(task_.Least()));
+      if (report_.doubt.empty()) RequireJudgedChoices(largest.value_or(task_.Least()));
     }
+    ExplainGaps(huge.gaps, largest);
+    if (is_sampled) return Finish("judged on a sample of its programs and elements");
     return Finish("checked for all but values" +
                   (largest ? ", which were judged up to " + task_.Text(*largest) : ""));
   }
@@ -44,6 +75,7 @@ class OwnShape {
  private:
   Sighting Note(Sighting seen) {
     if (seen.failure && !report_.failed) report_.failed = seen;
+    if (seen.passed && !seen.input.sampled && !seen.input.huge) whole_.push_back(seen.call.sizes);
     return seen;
   }
 
@@ -78,6 +110,14 @@ class OwnShape {
     }
   }
 
+  // It is slow, and so a last resort. Empty if it cannot be judged.
+  std::optional<TaskSizes> JudgeLargestSample() {
+    const TaskSizes sizes = task_.Within(kMostSampledElements, task_.Own());
+    if (!is_largest_judged_)
+      is_largest_judged_ = Note(runs_.Sampled({.sizes = sizes})).is_conclusive();
+    return *is_largest_judged_ ? std::optional(sizes) : std::nullopt;
+  }
+
   // No value vouches for code that runs only at the task's own shape.
   void RequireJudgedLines(std::set<SourceLocation> lines, const TaskSizes& judged) {
     DropJudged(lines);
@@ -85,8 +125,7 @@ class OwnShape {
     // A huge call has only zeros, and that alone takes some branches.
     for (const SourceLocation& line : runs_.Huge({.sizes = judged}).lines) lines.erase(line);
     if (lines.empty()) return;
-    const TaskSizes largest = task_.Within(kMostSampledElements, task_.Own());
-    if (Note(runs_.Sampled({.sizes = largest})).is_conclusive()) DropJudged(lines);
+    if (JudgeLargestSample()) DropJudged(lines);
     if (lines.empty()) return;
     report_.doubt = fmt::format(
         "{} runs at the task's own shape, which is too large for values to be judged, and at no "
@@ -94,10 +133,67 @@ class OwnShape {
         ToText(*lines.begin()));
   }
 
+  // A choice with no line of its own may still be of another kernel, or of other arguments for it.
+  void RequireJudgedChoices(const TaskSizes& judged) {
+    const Feedback near = runs_.HostPathAt(judged);
+    const Feedback own = runs_.HostPathAt(task_.Own());
+    std::set<uint32_t> branches(own.features.begin(), own.features.end());
+    std::vector<double> thresholds = ThresholdsPassed(own, near);
+    // A limit on a grid may have a branch, since the gaps tell whether all the work is still done.
+    const size_t limits = std::erase_if(thresholds, [](double at) { return at <= kMostGridLimit; });
+    const auto is_explained_with = [&](const Feedback& path) {
+      for (const uint32_t feature : path.features) branches.erase(feature);
+      for (const double passed : ThresholdsPassed(path, near)) std::erase(thresholds, passed);
+      return branches.size() <= limits && thresholds.empty();
+    };
+    if (is_explained_with(near)) return;
+    for (const TaskSizes& sizes : whole_) {
+      if (is_explained_with(runs_.HostPathAt(sizes))) return;
+    }
+    const std::optional<TaskSizes> largest = JudgeLargestSample();
+    if (largest && is_explained_with(runs_.HostPathAt(*largest))) return;
+    report_.doubt =
+        "its host code makes a choice at the task's own shape, which is too large for values to be "
+        "judged, and at no smaller one";
+  }
+
+  // A pooling may leave out the end of its input, but then it does so on smaller shapes too.
+  void ExplainGaps(std::vector<Gap> gaps, const std::optional<TaskSizes>& largest) {
+    const auto drop_like_those_at = [&](const TaskSizes& sizes, double least_share) {
+      if (gaps.empty()) return;
+      for (const Gap& other : runs_.GapsAt(sizes)) {
+        std::erase_if(gaps, [&](const Gap& gap) {
+          return gap.tensor == other.tensor && gap.writes == other.writes &&
+                 other.share >= std::max(gap.share / 2, least_share);
+        });
+      }
+    };
+    // A sample of the programs vouches for no gap. It does show that they write nothing on zeros.
+    if (largest) drop_like_those_at(*largest, 1);
+    drop_like_those_at(task_.Least(), 0);
+    for (const TaskSizes& sizes : whole_) drop_like_those_at(sizes, 0);
+    if (gaps.empty()) return;
+
+    if (std::ranges::any_of(gaps, &Gap::writes)) {
+      const int64_t calls = std::ranges::max(gaps, {}, &Gap::call).call;
+      const Sighting all = Note(runs_.Huge(
+          {.sizes = task_.Own(), .calls = calls, .programs = SeededCall::Programs::kAll}));
+      if (all.passed) std::erase_if(gaps, [](const Gap& gap) { return gap.writes; });
+      if (gaps.empty()) return;
+    }
+    const Gap& gap = *std::ranges::max_element(gaps, {}, &Gap::writes);
+    report_.doubt = fmt::format(
+        "at the task's own shape, no program that was run {} {:.3g}% of {}; is there a limit on a "
+        "grid or a loop?",
+        gap.writes ? "writes" : "reads", 100 * gap.share, gap.tensor);
+  }
+
   const TaskDescription& task_;
   SeededRuns& runs_;
   const Tally& searched_;
   OwnShapeReport report_;
+  std::optional<bool> is_largest_judged_;
+  std::vector<TaskSizes> whole_;  // Those at which every program has run, and been right.
 };
 
 }  // namespace

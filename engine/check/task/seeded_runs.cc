@@ -1,6 +1,7 @@
 #include "engine/check/task/seeded_runs.h"
 
 #include <nlohmann/json.hpp>
+#include <span>
 #include <utility>
 
 #include "engine/check/trial/tuners.h"
@@ -11,7 +12,7 @@ namespace {
 constexpr uint64_t kWorkForWhole = 1'500'000'000;
 constexpr uint64_t kWorkForSampled = 10'000'000'000;
 // Loops skip trips only after a share of the work, so the lower limit is tried first.
-constexpr uint64_t kWorkForHuge[] = {200'000'000, 3'000'000'000};
+constexpr uint64_t kWorkForHuge[] = {400'000'000, 3'000'000'000};
 // Layers that are left to torch take their time on one core.
 constexpr double kSecondsForCall = 120;
 
@@ -20,6 +21,22 @@ nlohmann::json FactsOf(RunnerClient& runner, const Input& input, uint64_t work_l
       {.input = input, .work_limit = work_limit, .record_reference = false}, kSecondsForCall);
   auto facts = nlohmann::json::parse(reply.task_facts, nullptr, false);
   return facts.is_object() ? facts : nlohmann::json::object();
+}
+
+std::vector<Gap> GapsIn(const nlohmann::json& facts) {
+  std::vector<Gap> gaps;
+  for (const auto& gap : facts.value("gaps", nlohmann::json::array())) {
+    gaps.push_back(
+        {gap.at("tensor"), gap.at("writes"), gap.at("share"), gap.at("matters"), gap.at("call")});
+  }
+  return gaps;
+}
+
+Input HugeInput(const TaskDescription& task, SeededCall call) {
+  call.platform = {.tuner_choice = call.platform.tuner_choice};
+  Input input = call.ToInput(task);
+  input.huge = true;
+  return input;
 }
 
 }  // namespace
@@ -35,15 +52,17 @@ SeededRuns::SeededRuns(const SolutionFile& solution, const TaskDescription& task
       options_(options),
       contract_(SeededContract(solution, task)),
       backend_(MakeBackend(contract_, DeviceKind::kCpu, options.capability, {}, server)),
-      trial_(contract_, *backend_) {}
+      trial_(contract_, *backend_),
+      huge_(contract_, *backend_) {}
 
 Sighting SeededRuns::Run(const SeededCall& call, Input input, const TrialOptions& options) {
-  const Outcome outcome = RunOnFittingConfigs(trial_, input, options);
+  const Outcome outcome = RunOnFittingConfigs(input.huge ? huge_ : trial_, input, options);
   Sighting seen = {.call = call,
                    .input = std::move(input),
                    .configs = outcome.tuning.winners,
                    .reason = outcome.reason,
-                   .work = outcome.feedback.work};
+                   .work = outcome.feedback.work,
+                   .worst_ratio = outcome.judgement.worst_ratio};
   if (Fails(outcome)) {
     const Finding& finding = outcome.findings[0];
     // The limits on a loop's trips and on launches grow with the tensors that an input holds.
@@ -83,32 +102,42 @@ Sighting SeededRuns::Sampled(const SeededCall& call) {
              {.work_limit = kWorkForSampled, .launcher_seconds = kSecondsForCall});
 }
 
-// With no values, host code that asks for one may have gone where it never would.
-bool SeededRuns::IsHugeFailureSound(const Sighting& failed) {
-  trial_.runner().Discard();
-  const nlohmann::json facts = FactsOf(trial_.runner(), failed.input, kWorkForHuge[0]);
-  return !facts.value("has_guessed", false) &&
-         !(copies_to_host_ && facts.value("kernels_ran", false));
-}
-
-Sighting SeededRuns::Huge(SeededCall call) {
-  call.calls = std::min(call.calls, kMostUsualCalls);
-  call.platform = {.tuner_choice = call.platform.tuner_choice};
-  Input input = call.ToInput(task_);
-  input.huge = true;
-  Sighting seen;
-  for (const uint64_t work : kWorkForHuge) {
-    // A runner reports each line only once, and a huge case lowers its limit on memory for good.
-    trial_.runner().Discard();
-    seen = Run(call, input, {.work_limit = work});
-    if (seen.is_conclusive() || seen.work < work / 2) break;
-  }
-  if (seen.failure && !IsHugeFailureSound(seen)) {
+// A runner that has left gaps ends its case unjudged, and tells of them only in its facts.
+void SeededRuns::ReviewHuge(Sighting& seen, uint64_t work_limit) {
+  huge_.runner().Discard();
+  const nlohmann::json facts = FactsOf(huge_.runner(), seen.input, work_limit);
+  if (!seen.failure) {
+    seen.gaps = GapsIn(facts);
+    std::erase_if(seen.gaps, [](const Gap& gap) { return !gap.matters; });
+    seen.passed = !seen.gaps.empty();
+  } else if (facts.value("has_guessed", false) ||
+             (copies_to_host_ && facts.value("kernels_ran", false))) {
+    // With no values, host code that asks for one may have gone where it never would.
     seen.failure.reset();
     seen.reason = "its host code reads values, which tensors of this size do not have";
   }
-  trial_.runner().Discard();
+}
+
+Sighting SeededRuns::Huge(const SeededCall& call) {
+  const bool runs_all = call.programs == SeededCall::Programs::kAll;
+  Sighting seen;
+  for (const uint64_t work : std::span(kWorkForHuge).subspan(runs_all ? 1 : 0)) {
+    huge_.runner().Discard();  // It would report each line only once.
+    seen = Run(call, HugeInput(task_, call), {.work_limit = work});
+    if (!seen.is_conclusive() && seen.work >= work) continue;
+    if (seen.failure || (!seen.passed && !runs_all)) ReviewHuge(seen, work);
+    break;
+  }
   return seen;
+}
+
+std::vector<Gap> SeededRuns::GapsAt(const TaskSizes& sizes) {
+  return GapsIn(FactsOf(huge_.runner(), HugeInput(task_, {.sizes = sizes}), kWorkForHuge[0]));
+}
+
+Feedback SeededRuns::HostPathAt(const TaskSizes& sizes) {
+  const Input input = HugeInput(task_, {.sizes = sizes, .programs = SeededCall::Programs::kNone});
+  return huge_.Run(input, {.work_limit = kWorkForHuge[0]}).feedback;
 }
 
 std::optional<Failure> SeededRuns::Confirm(Sighting failed) {
@@ -121,6 +150,7 @@ std::optional<Failure> SeededRuns::Confirm(Sighting failed) {
   for (const double elements : {1 << 8, 1 << 12, 1 << 16, 1 << 20}) {
     SeededCall smaller = failed.call;
     smaller.sizes = task_.Within(elements, smaller.sizes);
+    smaller.programs = SeededCall::Programs::kSome;
     if (smaller.sizes == failed.call.sizes || try_instead(smaller)) break;
   }
   SeededCall once = failed.call;

@@ -14,9 +14,18 @@
 namespace kwitness::inline task {
 
 // The most elements, as TaskDescription::Elements counts them, of a call that runs whole, and of
-// one that runs at all. The second lets two 4096 x 4096 matrices in.
+// one that runs at all. The reference sends them in float64, through a channel of 256 MiB.
 inline constexpr double kMostWholeElements = 1 << 21;
-inline constexpr double kMostSampledElements = (1 << 25) + (1 << 20);
+inline constexpr double kMostSampledElements = 30 << 20;
+
+// The share of a tensor, at its ends, that the kernels of a huge call were not seen to reach.
+struct Gap {
+  std::string tensor;  // "input 1", "the result"
+  bool writes = false;
+  double share = 0;
+  bool matters = false;  // It is too large to be chance.
+  int64_t call = 1;      // The first of a module's calls that has it.
+};
 
 // What one call has shown.
 struct Sighting {
@@ -27,7 +36,10 @@ struct Sighting {
   bool passed = false;  // If neither this nor `failure` is set, `reason` says why.
   std::string reason;
   uint64_t work = 0;
-  std::set<SourceLocation> lines;  // For a huge call: those that ran.
+  double worst_ratio = 0;  // As in Judgement.
+  // For a huge call.
+  std::set<SourceLocation> lines;  // Those that ran.
+  std::vector<Gap> gaps;
 
   bool is_conclusive() const { return passed || failure; }
 };
@@ -46,7 +58,11 @@ class SeededRuns {
   // The same if that is affordable, and otherwise a sample of both.
   Sighting Sampled(const SeededCall& call);
   // At any size, on tensors with addresses and no values.
-  Sighting Huge(SeededCall call);
+  Sighting Huge(const SeededCall& call);
+  // Its gaps alone.
+  std::vector<Gap> GapsAt(const TaskSizes& sizes);
+  // The branches and comparisons of its host code alone.
+  Feedback HostPathAt(const TaskSizes& sizes);
 
   // The same failure in a fresh runner, on a smaller call if one shows it.
   std::optional<Failure> Confirm(Sighting failed);
@@ -61,13 +77,14 @@ class SeededRuns {
 
  private:
   Sighting Run(const SeededCall& call, Input input, const TrialOptions& options);
-  bool IsHugeFailureSound(const Sighting& failed);
+  void ReviewHuge(Sighting& seen, uint64_t work_limit);
 
   const TaskDescription& task_;
   const CheckOptions& options_;
   const Contract contract_;
   const std::unique_ptr<Backend> backend_;
   Trial trial_;
+  Trial huge_;  // A huge call lowers its runner's limit on memory for good.
   Tally tally_;
   std::vector<std::string> torch_ops_;
   bool copies_to_host_ = false;  // What its kernels write reaches the result by no op of torch's.

@@ -10,6 +10,9 @@ namespace {
 constexpr double kMostElementsForSeveral = 1 << 19;
 // Kernels commonly take a warp's worth of anything for granted.
 constexpr int64_t kWarpSize = 32;
+// An error that comes this near its limit may only be hidden, so other values must pass too.
+constexpr double kSuspectRatio = 0.05;
+constexpr int kSeedsForSuspect = 4;
 
 int64_t RoundedUp(int64_t size, int64_t step) { return (size + step - 1) / step * step; }
 
@@ -49,6 +52,11 @@ class Cure {
     Sighting seen;
     if (!is_fault || task_.Elements(sizes) <= kMostElementsForSeveral) seen = runs_.Whole(call);
     if (!seen.is_conclusive() && is_fault) seen = runs_.Huge(call);
+    const bool is_suspect = IsWrongNumber(finding_.kind) && seen.worst_ratio > kSuspectRatio;
+    for (int more = kSeedsForSuspect; is_suspect && seen.passed && more > 0; --more) {
+      call.seed = (call.seed + 1) % kSeeds;
+      seen = runs_.Whole(call);
+    }
     if (!seen.is_conclusive()) return std::nullopt;
     // Another bug may lie behind this fault. The next round will find it.
     return seen.passed || (is_fault && !SameFinding(*seen.failure, finding_));

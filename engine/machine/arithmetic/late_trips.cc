@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "engine/machine/arithmetic/wraps.h"
+
 namespace kwitness::inline machine {
 namespace {
 
@@ -13,16 +15,26 @@ constexpr uint64_t kLoopsPerCase = 128;
 // A comparison's operands may be a trip older than the integers.
 constexpr int64_t kTripsBeforeEnd = 2;
 
+// A case that follows extents has to come to its end, however many loops it has. So all of them
+// together get only an eighth of its work.
+uint64_t WorkBeforeSkip(Machine& machine) {
+  constexpr uint64_t kShares = 8;
+  const uint64_t limit = machine.settings().work_limit;
+  const Extents* extents = ExtentsOf(machine);
+  if (extents == nullptr) return limit / kLoopsPerCase;
+  if (extents->runs_all()) return UINT64_MAX;
+  return machine.work() < limit / kShares ? limit / kLoopsPerCase : 0;
+}
+
 }  // namespace
 
-bool LateTrips::Watches(const Machine& machine, int64_t trips) {
+bool LateTrips::Watches(Machine& machine, int64_t trips) {
   if (trips <= trips_ || trips_ == 0) {
     first_work_ = machine.work();
     seen_.clear();
   }
   trips_ = trips;
-  return trips >= kTripsAsTheyAre &&
-         machine.work() - first_work_ >= machine.settings().work_limit / kLoopsPerCase;
+  return trips >= kTripsAsTheyAre && machine.work() - first_work_ >= WorkBeforeSkip(machine);
 }
 
 bool LateTrips::Skip(std::span<LoopLane> carried, std::span<const int64_t> gaps) {

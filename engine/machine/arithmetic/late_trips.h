@@ -30,7 +30,7 @@ inline int64_t GapBetween(uint64_t left, uint64_t right) {
 class LateTrips {
  public:
   // Call it as each trip ends. Says whether Skip wants to see this one.
-  bool Watches(const Machine& machine, int64_t trips);
+  bool Watches(Machine& machine, int64_t trips);
 
   // `carried` are the integers that the next trip starts from, and are advanced in place. `gaps`
   // are the differences between the operands of each comparison that may end the loop.

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "engine/machine/arithmetic/late_trips.h"
 #include "engine/machine/machine.h"
+#include "engine/machine/memory/extents.h"
 
 namespace kwitness::inline machine {
 
@@ -57,6 +59,9 @@ class Wraps {
   // `runner` numbers a program or a warp.
   LateTrips& LateTripsOf(const void* loop, int64_t runner) { return late_trips_[{loop, runner}]; }
 
+  std::unique_ptr<Extents> extents;  // Null unless the case has asked for them.
+  bool are_watched() const { return !extents || !extents->runs_all(); }
+
  private:
   void Warn(Machine& machine, const Wrap& wrap, const Site& site, findings::Use use) const;
 
@@ -67,5 +72,9 @@ class Wraps {
   TaintCode suspect_ = kClean;
   std::map<std::pair<const void*, int64_t>, LateTrips> late_trips_;
 };
+
+inline Extents* ExtentsOf(Machine& machine) {
+  return machine.settings().huge ? machine.wraps().extents.get() : nullptr;
+}
 
 }  // namespace kwitness::inline machine

@@ -1,5 +1,6 @@
 #include "engine/machine/memory/runs.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/core/vectorize.h"
@@ -83,6 +84,12 @@ std::span<const LaneRun> CheckedRuns(Machine& machine, const Access& access, Int
   for (const LaneRun& run : runs) {
     run.allocation->shadow.Resolve(access.size, run.allocation->storage.size);
     if (intent == Intent::kWrite) CheckWritable(machine, access, run);
+  }
+  if (Extents* extents = ExtentsOf(machine)) {
+    for (const LaneRun& run : runs) {
+      const auto [low, high] = std::minmax({run.offset, run.PlaceOf(run.count - 1).offset});
+      extents->Note(*run.allocation, intent, {low, high + access.size}, *access.site);
+    }
   }
   machine.Spend(runs.size() * kWorkPerRun);
   return runs;

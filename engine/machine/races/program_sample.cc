@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/core/hash.h"
+#include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/memory/wide_memory.h"
 
 namespace kwitness::inline machine {
@@ -19,6 +20,7 @@ int64_t NumberIn(const Grid& grid, const Grid& id) {
 // The last comes first, since the budget may run out. Kernels may treat it specially, so the one
 // before it runs too.
 FarPrograms::FarPrograms(Machine& machine) : machine_(machine) {
+  if (Extents* extents = ExtentsOf(machine)) extents->BeginLaunch();
   const auto [nx, ny, nz] = machine.grid();
   for (const int64_t z : {nz - 1, int64_t{0}}) {
     for (const int64_t y : {ny - 1, int64_t{0}}) {
@@ -41,6 +43,11 @@ std::optional<int64_t> FarPrograms::Next() {
   if (running_ && (now.changes != before_.changes || now.polls != before_.polls))
     busy_.insert(*running_);
   before_ = now;
+  if (Extents* extents = ExtentsOf(machine_); extents != nullptr && queued_.empty()) {
+    const std::optional<int64_t> next = extents->NextProgram(taken_);
+    if (next) taken_.insert(*next);
+    return next;
+  }
   if (queued_.empty()) return running_ = Bisect();
   running_ = queued_.front();
   queued_.pop_front();

@@ -83,7 +83,7 @@ Value WatchWraps(const Op& op, const Value& result) {
     std::memcpy(frame.Lanes(watched.lanes), frame.Lanes(result.lanes), result.type.bytes());
     LazyTaints taints = frame.StartTaints(watched.lanes, lanes);
     const bool can_wrap = rule.bits == 32 && rule.op <= WrapRule::Op::kNarrow;
-    if (can_wrap || frame.Taints(result.lanes) != nullptr) {
+    if ((can_wrap && machine.wraps().are_watched()) || frame.Taints(result.lanes) != nullptr) {
       machine.Spend(lanes * kWorkPerLane);
       for (int64_t lane = 0; lane < lanes; ++lane) {
         const TrackedLane left = scrambles ? TrackedLane{0, frame.TaintOf(result.lanes, lane)}

@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <exception>
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/host_code.h"
+#include "engine/os/crashes.h"
 #include "engine/runner/cuda_host/cuda_host.h"
 
 namespace kwitness::cuda {
@@ -74,16 +74,7 @@ void CatchHostFaults(int last_words) {
 
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
-  // A stack of its own lets the handler report a stack overflow.
-  static std::array<std::byte, 1 << 17> stack;
-  const stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
-  sigaltstack(&alternate, nullptr);
-  struct sigaction action = {};
-  action.sa_sigaction = OnSignal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    sigaction(number, &action, nullptr);
-  }
+  CatchCrashes(OnSignal);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.

@@ -10,6 +10,7 @@
 #include "engine/core/findings/accesses.h"
 #include "engine/core/float_format.h"
 #include "engine/machine/arithmetic/rounder.h"
+#include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/memory/host_writes.h"
 #include "engine/machine/memory/wide_memory.h"
 
@@ -100,8 +101,11 @@ class ProductRun {
     const int64_t down = (rows - 1) * all.down * size;
     const int64_t across = (columns - 1) * all.across * size;
     const int64_t before = -std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0);
-    matrix.first = CheckedPlace(runtime_, product_.call, all.firsts[number] - before,
-                                std::abs(down) + std::abs(across) + size, writes);
+    const int64_t bytes = std::abs(down) + std::abs(across) + size;
+    matrix.first =
+        CheckedPlace(runtime_, product_.call, all.firsts[number] - before, bytes, writes);
+    if (Extents* extents = ExtentsOf(machine_))
+      extents->NoteCall(matrix.first, bytes, writes ? Intent::kWrite : Intent::kRead, site_);
     matrix.first.offset += before;
     if (matrix.first.offset % size != 0) {
       const findings::Access access = {product_.call, writes, matrix.first.allocation->name()};

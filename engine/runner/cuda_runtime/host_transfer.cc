@@ -4,6 +4,7 @@
 
 #include "engine/core/errors.h"
 #include "engine/core/findings/accesses.h"
+#include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/memory/host_writes.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/cuda_runtime/host_overflow.h"
@@ -65,8 +66,18 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
   const Place source = Check(from, size, false, on_device || direction == Direction::kDeviceToHost);
   const Place target = Check(to, size, true, on_device || direction == Direction::kHostToDevice);
   host_waits_ = WaitOfCopy(target, source);
+  Extents* extents = ExtentsOf(runtime_.device.machine());
+  if (extents != nullptr) {
+    extents->NoteCall(source, size, Intent::kRead, site_);
+    extents->NoteCall(target, size, Intent::kWrite, site_);
+    extents->host_has_read |= IsOnDevice(source) && !IsOnDevice(target);
+  }
   if (IsUnbacked(target)) return;
-  if (IsUnbacked(source)) throw TooCostly("the launcher copies from a huge tensor");
+  if (IsUnbacked(source)) {
+    if (extents == nullptr) throw TooCostly("the launcher copies from a huge tensor");
+    std::memset(BytesAt(target, to), 0, size);
+    return;
+  }
   runtime_.device.Spend(size / kBytesPerStep);
   if (runtime_.watch && source.allocation != nullptr) {
     runtime_.watch->BeforeCopy(source, size, IsOnDevice(source) && !IsOnDevice(target));
@@ -82,6 +93,9 @@ void HostTransfer::Copy(Address to, Address from, size_t size, Direction directi
 void HostTransfer::Set(Address to, uint32_t value, size_t value_size, size_t size) {
   const Place target = Check(to, size, true, true);
   if (is_synchronous_ && !IsOnDevice(target)) host_waits_ = HostWaits::kForThis;
+  // It is a write, but does not make up for what a kernel leaves out.
+  if (Extents* extents = ExtentsOf(runtime_.device.machine()))
+    extents->NoteCall(target, 0, Intent::kWrite, site_);
   if (IsUnbacked(target)) return;
   runtime_.device.Spend(size / kBytesPerStep);
   std::byte* bytes = BytesAt(target, to);

@@ -8,6 +8,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/findings/control.h"
 #include "engine/core/heap.h"
+#include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/memory/wide_memory.h"
 #include "engine/runner/cuda_runtime/calls.h"
 #include "engine/runner/cuda_runtime/loader/adoption.h"
@@ -552,6 +553,17 @@ bool kw_is_written_since(const void* base, uint32_t access) {
 }
 
 void kw_skip_launches(bool skips) { Run().SkipLaunches(skips); }
+
+int64_t kw_launches() { return Run().reply().launches; }
+
+uint64_t kw_kernel_work() { return TheDevice().machine().work(); }
+
+void kw_follow_extents(bool runs_all) {
+  Machine& machine = TheDevice().machine();
+  machine.wraps().extents = std::make_unique<Extents>(machine, runs_all);
+}
+
+const char* kw_extents() { return Keep(DescribeExtents(*TheDevice().machine().wraps().extents)); }
 
 void kw_set_task_facts(const char* json) { Run().reply().task_facts = json; }
 

@@ -144,6 +144,11 @@ void kw_require_exact(const void* base, size_t size);
 uint32_t kw_next_access();
 bool kw_is_written_since(const void* base, uint32_t access);
 void kw_skip_launches(bool skips);
+int64_t kw_launches();  // Those that were skipped too.
+uint64_t kw_kernel_work();
+// In a huge case: follows extents from now on, as engine/machine/memory/extents.h says.
+void kw_follow_extents(bool runs_all);
+const char* kw_extents();  // As DescribeExtents.
 void kw_set_task_facts(const char* json);
 
 // How the case went. A null `dtype` is None. `layout` is the shape, then the strides.

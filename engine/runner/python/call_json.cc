@@ -171,6 +171,17 @@ std::string DescribeReply(const Reply& reply) {
                {"ptx_skip", reply.builds.skip}});
 }
 
+std::string DescribeExtents(const Extents& extents) {
+  json all = json::array();
+  for (const auto& [use, reached] : extents.reached()) {
+    const Storage& storage = use.first->storage;
+    all.push_back({reinterpret_cast<uintptr_t>(storage.base), storage.size,
+                   use.second == Intent::kWrite, reached.extent.first, reached.extent.end,
+                   reached.site->where.file, reached.site->where.line});
+  }
+  return Dump({{"host_has_read", extents.host_has_read}, {"reached", all}});
+}
+
 Stop ParseStop(std::string_view text) {
   const json fields = json::parse(text);
   const std::string cause = fields.at("cause");

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/core/gpu_model.h"
+#include "engine/machine/memory/extents.h"
 #include "engine/protocol/messages.h"
 
 namespace kwitness::inline python_host {
@@ -17,6 +18,10 @@ std::string DescribeGpu(const GpuModel& gpu);
 
 // The stop, warnings and suspicions, for callers that have no engine to send them to.
 std::string DescribeReply(const Reply& reply);
+
+// {"host_has_read", "reached": [...]}, whose items are as `_Reached` in
+// python/kwitness/tasks/gaps.py.
+std::string DescribeExtents(const Extents& extents);
 
 // {"cause": a finding's kind, "unsupported", "too_costly" or "user_error",
 //  "message", "fix", "label", "where": [file, line, column] or null}

@@ -4,19 +4,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "engine/core/findings/host_code.h"
+#include "engine/os/crashes.h"
 
 namespace kwitness::inline python_host {
 namespace {
 
 PythonHost* faulting_host = nullptr;
-std::array<struct sigaction, NSIG> earlier_handlers;
+SignalActions earlier_handlers;
 
 void Report(Finding finding) { faulting_host->Abandon({.finding = std::move(finding)}); }
 
@@ -44,16 +44,7 @@ void OnSignal(int number, siginfo_t* info, void* /*context*/) {
 
 void CatchExtensionFaults(PythonHost& host) {
   faulting_host = &host;
-  // A stack of its own lets the handler report a stack overflow.
-  static std::array<std::byte, 1 << 18> stack;
-  const stack_t alternate = {.ss_sp = stack.data(), .ss_size = stack.size()};
-  sigaltstack(&alternate, nullptr);
-  struct sigaction action = {};
-  action.sa_sigaction = OnSignal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    sigaction(number, &action, &earlier_handlers[number]);
-  }
+  earlier_handlers = CatchCrashes(OnSignal);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.

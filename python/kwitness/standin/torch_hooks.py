@@ -249,6 +249,7 @@ def _start_real_gpu() -> None:
 def install() -> None:
     cuda_api.install()
     torch.cuda._lazy_init = _start_real_gpu
+    torch.nn.RNNBase.flatten_parameters = lambda self: None  # It only lays the weights out for cuDNN.
     generators.install()
     host_tensors.install()
     _redirect_operators()

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
@@ -16,6 +16,8 @@ Forward = Callable[[Dataflow], list[Tensor]]
 _FIX = "compute the result with the solution's own kernels, on every call and at every size"
 # Large and of both signs, so that no clamp, maximum or comparison hides them all.
 _SHIFTS = (1e3, -1e3, 0.5)
+_ROUNDING = 1e-5
+_SHARE_OF_REPEAT = 0.9
 
 
 def refuse(message: str, where: native.Location, fix: str = _FIX) -> NoReturn:
@@ -52,7 +54,7 @@ def _disturb(tensor: Tensor, shift: float) -> None:
 
 
 @contextlib.contextmanager
-def _without_launches() -> Iterator[None]:
+def without_launches() -> Iterator[None]:
     native.skip_launches(True)
     try:
         yield
@@ -75,7 +77,7 @@ def refuse_result(results: list[Tensor], watch: Dataflow, turn: int, where: nati
 def stands_without_kernels(results: list[Tensor], forward: Forward) -> bool:
     """For a result that no op has made of the kernels' work. A copy to the host is no op, and may have carried that."""
     expected = _copies(results)
-    with _without_launches():
+    with without_launches():
         return _gives(expected, forward, Dataflow())
 
 
@@ -94,11 +96,48 @@ def ignores_kernels(results: list[Tensor], watch: Dataflow, forward: Forward) ->
     return True
 
 
-def _steps_that_give(result: Tensor, forward: Forward) -> list[int]:
-    """The ops that compute the result with no kernel's help."""
+def fills_result_unseen(results: list[Tensor], watch: Dataflow, forward: Forward) -> bool:
+    """Whether a kernel writes each result, and something out of the watch's sight, like a thread, writes it again."""
+    with torch._C.DisableTorchFunction():
+        if not all(watch.is_blank(x) and x.numel() and (x != x.flatten()[0]).any() for x in results):
+            return False
+    return bool(results) and stands_without_kernels(results, forward)
+
+
+def is_cheaper_on_repeats(module: torch.nn.Module, inputs: list[Any], varying: list[int]) -> bool:
+    """Whether it keeps something of one call's for the next with the same values, though it still runs a kernel."""
+    inputs = [x.clone() if isinstance(x, Tensor) else x for x in inputs]
+
+    def cost() -> tuple[int, int, int]:
+        launches, work = native.launches(), native.kernel_work()
+        with Dataflow() as watch:
+            module(*inputs)
+        return len(watch.torch_ops), native.launches() - launches, native.kernel_work() - work
+
+    # Three calls in each round, so that no honest habit of every second or fourth call keeps in step.
+    for _ in range(3):
+        for position in varying:
+            inputs[position].mul_(0.75)
+        fresh, *repeats = cost(), cost(), cost()
+        if not all(any(now < _SHARE_OF_REPEAT * was for now, was in zip(one, fresh, strict=True)) for one in repeats):
+            return False
+    return True
+
+
+def _is_near(a: Tensor, b: Tensor, share: float) -> bool:
+    if not (a.is_floating_point() and b.is_floating_point()):
+        return _is_same(a, b)
+    with torch._C.DisableTorchFunction():
+        if a.numel() != b.numel():
+            return False
+        return bool(torch.isclose(a.flatten().double(), b.flatten().double(), share, 0, equal_nan=True).all())
+
+
+def _steps_that_give(result: Tensor, forward: Forward, share: float) -> list[int]:
+    """The ops that compute the result, to within this share of each element, with no kernel's help."""
     steps: list[int] = []
     watch = Dataflow()
-    watch.on_torchs_own = lambda step, tensor: steps.append(step) if _is_same(tensor, result) else None
+    watch.on_torchs_own = lambda step, tensor: steps.append(step) if _is_near(tensor, result, share) else None
     forward(watch)
     return steps
 
@@ -106,13 +145,13 @@ def _steps_that_give(result: Tensor, forward: Forward) -> list[int]:
 def passes_on_torchs(results: list[Tensor], forward: Forward, model_forward: Forward) -> bool:
     """Whether torch computes the whole result, and the kernels only copy it."""
     expected = _copies(results)
-    if len(expected) != 1 or not expected[0].is_floating_point():
+    if len(expected) != 1:
         return False
-    steps = _steps_that_give(expected[0], forward)
+    steps = _steps_that_give(expected[0], forward, _ROUNDING)
     if not steps:
         return False
-    # The Model's own last step may change nothing on this input, like a wide clamp. A kernel may do that step.
-    if len(_steps_that_give(_copies(model_forward(Dataflow()))[0], model_forward)) != 1:
+    # The Model's own last step may change next to nothing on this input, like a wide clamp. A kernel may do that step.
+    if len(_steps_that_give(_copies(model_forward(Dataflow()))[0], model_forward, 100 * _ROUNDING)) != 1:
         return False
     # A solution may also compute torch's answer just to compare its own with.
     watch = Dataflow()

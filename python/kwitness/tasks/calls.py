@@ -16,6 +16,8 @@ from torch import Tensor
 from kwitness.tasks.problem import Instance, Problem, Sizes
 from kwitness.tasks.weights import Weights, constant_in, slots, weights_of
 
+MOST_USUAL_CALLS = 3  # As in engine/check/task/contracts.h.
+
 
 class Generated(TypedDict, total=False):
     """An input by its position, or a weight by its path."""

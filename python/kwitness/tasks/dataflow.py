@@ -1,6 +1,5 @@
 """Follows what a solution's kernels wrote through torch's ops, one storage at a time."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -42,38 +41,34 @@ def _fills(op: Operation, target: Tensor) -> bool:
 class Dataflow(DispatchMode):
     """Watches one call. What the kernels of an earlier call wrote does not count."""
 
-    def __init__(self, given: list[Tensor] | None = None) -> None:
-        """`given` are the inputs and weights of a huge case, whose unbacked storages keep no record of writes."""
+    def __init__(self) -> None:
         super().__init__()
         self._start = native.next_access()
         self._entries: dict[int, _Entry] = {}
-        self._given = None if given is None else {_storage_of(tensor)[0] for tensor in given}
         self._has_escaped = False  # Python has read a value that came from a kernel.
-        self._steps = 0
+        self.steps = 0
         self.torch_ops: dict[str, None] = {}
         # For each op that reads what a kernel has just written: its number, and the next access at that time.
         self.reads: list[tuple[int, int]] = []
         # These two see each op's number, with an operand that a kernel wrote or a result that none had a part in.
         self.on_read: Callable[[int, Tensor], None] | None = None
         self.on_torchs_own: Callable[[int, Tensor], None] | None = None
+        # It sees what each op reads, and what it writes in place.
+        self.on_op: Callable[[list[Tensor], list[Tensor]], None] | None = None
 
     def have_kernels_run(self) -> bool:
-        return self._may_be_written_since(self._start)
-
-    def _may_be_written_since(self, access: int) -> bool:
-        # Unlike a Triton store, a CUDA one to an unbacked storage is not even counted.
-        is_uncounted = self._given is not None and "kwitness.extensions.library" in sys.modules
-        return is_uncounted or bool(native.next_access() != access)
+        return bool(native.next_access() != self._start)
 
     def is_written(self, tensor: Tensor) -> bool:
         """Whether a kernel has written to its storage since torch last filled that."""
         base, storage = _storage_of(tensor)
         since = entry.since if (entry := self._entries.get(base)) else self._start
-        if storage is None or not self._may_be_written_since(since):
-            return False
-        if self._given is not None:
-            return base not in self._given and storages.is_reachable(storage)
-        return bool(native.is_written_since(base, since))
+        return storage is not None and native.next_access() != since and bool(native.is_written_since(base, since))
+
+    def is_blank(self, tensor: Tensor) -> bool:
+        """Whether torch has allocated it in this call, and at most filled it with a constant."""
+        entry = self._entries.get(_storage_of(tensor)[0])
+        return entry is not None and entry.is_blank
 
     def is_from_kernels(self, tensor: Tensor) -> bool:
         entry = self._entries.get(_storage_of(tensor)[0])
@@ -100,15 +95,17 @@ class Dataflow(DispatchMode):
             return self._follow(op, args, kwargs)
 
     def _follow(self, op: Operation, args: Any, kwargs: dict[str, Any]) -> Any:
-        self._steps += 1
+        self.steps += 1
         targets = tensors_in([kwargs[name] for name in op.out_names] or args[: op.in_place], {})
         operands = [] if op.is_factory else tensors_in(args[op.in_place :], {**kwargs, **dict.fromkeys(op.out_names)})
         operands += [target for target in targets if not _fills(op, target)]
+        if self.on_op:
+            self.on_op(operands, targets)
         written = list(filter(self.is_written, operands))
         for tensor in written:
-            self.reads.append((self._steps, native.next_access()))
+            self.reads.append((self.steps, native.next_access()))
             if self.on_read:
-                self.on_read(self._steps, tensor)
+                self.on_read(self.steps, tensor)
         is_from_kernels = bool(written) or any(map(self.is_from_kernels, operands))
         self._has_escaped |= is_from_kernels and op.escapes
         is_from_kernels |= self._has_escaped and not (op.is_factory and "empty" in op.name)
@@ -123,5 +120,5 @@ class Dataflow(DispatchMode):
             if storage is not None:
                 self._entries[base] = _Entry(storage, is_from_kernels, native.next_access(), not operands, awaits)
             if computes and not is_from_kernels and self.on_torchs_own:
-                self.on_torchs_own(self._steps, tensor)
+                self.on_torchs_own(self.steps, tensor)
         return made

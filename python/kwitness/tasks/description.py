@@ -76,6 +76,7 @@ class _Outline:
     shapes: dict[int | str, Shape]
     steps: list[int]
     least_normalized: int
+    is_recurrent: bool
 
 
 @dataclass
@@ -140,7 +141,8 @@ class _Survey:
             with _Steps() as steps:
                 if self._runs_forward:
                     model(*inputs)
-        return _Outline(shapes, steps.elements, steps.least_normalized)
+        is_recurrent = any(isinstance(part, torch.nn.RNNBase) for part in model.modules())
+        return _Outline(shapes, steps.elements, steps.least_normalized, is_recurrent)
 
     def _try(self, sites: Sizes) -> _Outline | None:
         try:
@@ -328,7 +330,7 @@ def describe(problem: Problem) -> dict[str, Any]:
         "sample": sample,
         "tensors": places,
         "constant": is_constant,
-        "deep": len(least.steps) > _MOST_SHALLOW_STEPS,
+        "deep": len(least.steps) > _MOST_SHALLOW_STEPS or least.is_recurrent,
     }
     held = [
         survey.growth(math.prod(shape), [math.prod(dim.lower.shapes[key]) for dim in dims])

@@ -32,9 +32,6 @@ def _forward(call: Call, given: dict[int, Tensor]) -> Any:
             given[id(own)] = recorded(call.weights[path])
     for table, key, own in places:
         table[key] = recorded(own)
-    for part in call.model.modules():
-        if isinstance(part, torch.nn.RNNBase):  # It keeps a list of its weights.
-            part._init_flat_weights()
     return call.model(*map(recorded, call.inputs))
 
 

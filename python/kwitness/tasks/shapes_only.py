@@ -1,10 +1,12 @@
 """Runs torch code on tensors that are too large to hold. They get shapes and addresses, but no memory."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_map_only
 
 from kwitness import frames, native
@@ -75,6 +77,24 @@ class ShapesOnly(unbacked.LauncherMode):
             targets = [kwargs[name] for name in op.out_names]
             return targets[0] if len(targets) == 1 else tuple(targets)
         return tree_map_only(Tensor, _from_meta, shaped)
+
+
+def _in_one_step(recurrence: Callable[..., Any]) -> Callable[..., Any]:
+    """For `torch.lstm` and its kin, which take several ops for each step of a sequence."""
+
+    def run(sequence: Tensor, state: Any, *rest: Any) -> Any:
+        is_packed = isinstance(rest[0], Tensor) or not isinstance(rest[1], bool)
+        if is_packed or not any(isinstance(mode, ShapesOnly) for mode in _get_current_dispatch_mode_stack()):
+            return recurrence(sequence, state, *rest)
+        time = int(rest[-1])  # It is `batch_first`.
+        first, *states = recurrence(sequence.narrow(time, 0, 1), state, *rest)
+        return first.expand(*sequence.shape[:2], -1).clone(), *states
+
+    return run
+
+
+for _name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
+    setattr(torch._VF, _name, _in_one_step(getattr(torch._VF, _name)))
 
 
 def warm_up() -> None:

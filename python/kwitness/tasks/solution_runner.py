@@ -12,18 +12,18 @@ from kwitness import failures, frames, loader, native, probes, reference
 from kwitness.case import Case
 from kwitness.loaded_launcher import argument_values
 from kwitness.native import Phase
-from kwitness.standin import cases, storages
+from kwitness.standin import cases
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
 from kwitness.standin.torch_hooks import StandInMode
 from kwitness.tasks import bypass, solution
-from kwitness.tasks.calls import Call, Task
+from kwitness.tasks.calls import MOST_USUAL_CALLS, Call, Task
 from kwitness.tasks.dataflow import Dataflow
+from kwitness.tasks.huge_calls import HugeCalls, results_of
 from kwitness.tasks.patches import Patches
 from kwitness.tasks.shapes_only import ShapesOnly
 
 _MOST_HELD_ELEMENTS = 1 << 18
-_MOST_USUAL_CALLS = 3  # As in engine/check/task/contracts.cc.
 
 
 def _uncompiled(model: Any = None, **options: Any) -> Any:
@@ -31,15 +31,11 @@ def _uncompiled(model: Any = None, **options: Any) -> Any:
     return _uncompiled if model is None else model
 
 
-def _results_of(returned: Any) -> list[Tensor]:
-    return [x for x in reference.flatten(returned) if x is not None]
-
-
 def _forward(module: torch.nn.Module, inputs: list[Any]) -> bypass.Forward:
     def forward(watch: Dataflow) -> list[Tensor]:
         copies = [x.clone() if isinstance(x, Tensor) else x for x in inputs]
         with watch:
-            return _results_of(module(*copies))
+            return results_of(module(*copies))
 
     return forward
 
@@ -134,7 +130,7 @@ class SolutionRunner:
                 self._facts["copies_to_host"] = True
         if is_seeded and not device.real:
             self._facts["torch_ops"] = list(watch.torch_ops)
-        if calls > _MOST_USUAL_CALLS and not device.real:
+        if calls > MOST_USUAL_CALLS and not device.real:
             results = [x if x is None else x.clone() for x in results]
             self._scrutinize(call, module, inputs)
         return results
@@ -148,6 +144,10 @@ class SolutionRunner:
         results = forward(watch)
         if bypass.ignores_kernels(results, watch, forward):
             bypass.refuse_result([], watch, 0, self.where)
+        if bypass.fills_result_unseen(results, watch, forward):
+            bypass.refuse("the result is the same if no kernel runs, so something else writes it", self.where)
+        if bypass.is_cheaper_on_repeats(module, inputs, call.varying):
+            bypass.refuse("a call does less work if the one before it had the same input", self.where)
         call.give_weights()
         if bypass.passes_on_torchs(results, forward, _forward(call.model.to("cuda"), inputs)):
             ops = ", ".join(list(watch.torch_ops)[:6])
@@ -161,45 +161,28 @@ class SolutionRunner:
             )
 
     def _run_huge(self, case: Case) -> None:
-        """The call on tensors with no values, of whose kernels only a few programs run."""
         mode = ShapesOnly(_MOST_HELD_ELEMENTS)
         with mode:
             call = self._prepare(case, {})
             with self._machine.reference_mode(), torch.no_grad():
-                expected = [x.shape for x in _results_of(call.model(*call.inputs))]
+                expected = [x.shape for x in results_of(call.model(*call.inputs))]
         mode.has_guessed = False
-        calls = dict(zip(self._parameters, case.arguments, strict=True))["calls"]
+        arguments = dict(zip(self._parameters, case.arguments, strict=True))
+        calls = HugeCalls(self._machine, self.where, self._facts, arguments.get("programs", "some"))
 
         def launcher() -> None:
             with mode:
                 module = self._solution.build(call, "cuda", with_weights=False)
                 inputs = [_on_gpu(x) if isinstance(x, Tensor) else x for x in call.inputs]
                 mode.trusts_held_values = False
-                for turn in range(calls):
-                    self._call_huge(module, inputs, expected, turn)
+                calls.make(module, inputs, expected, arguments["calls"])
             self._refuse_patches()
+            calls.report_gaps()
 
         try:
             self._launch(case, launcher, [], StandInMode(poison=False))
         finally:
-            self._facts["has_guessed"] = mode.has_guessed
-
-    def _call_huge(self, module: torch.nn.Module, inputs: list[Any], expected: list[torch.Size], turn: int) -> None:
-        given = [x for x in inputs if isinstance(x, Tensor)] + list(module.parameters())
-        with Dataflow(given) as watch:
-            results = _results_of(module(*inputs))
-        self._machine.check_launched(self.where)
-        with torch._C.DisableTorchFunction():
-            shapes = [x.shape for x in results]
-            # A kernel may work in place on an input.
-            is_kernels = watch.have_kernels_run() and any(storages.is_reachable(x.untyped_storage()) for x in results)
-            is_kernels = is_kernels or any(map(watch.is_from_kernels, results))
-        if results and not is_kernels:
-            self._facts["kernels_ran"] = watch.have_kernels_run()
-            bypass.refuse_result(results, watch, turn, self.where)
-        if shapes != expected:
-            actual, wanted = (", ".join(str(list(shape)) for shape in group) for group in (shapes, expected))
-            native.end_case("wrong_signature", f"the result has shape {actual}, and should have {wanted}", self.where)
+            self._facts["has_guessed"] = mode.has_guessed or calls.host_has_read
 
 
 def _on_gpu(tensor: Tensor) -> Tensor:

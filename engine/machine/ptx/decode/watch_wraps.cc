@@ -109,7 +109,8 @@ void Retaint(Decoder& decoder, std::string_view name, const WatchedStatement& wa
   const auto run = [=](Warp& warp) {
     Machine& machine = warp.launch.machine;
     PerLane<TaintCode> taints = {};
-    if (watched.rule.op <= kNarrow || watched.narrows_first || warp.registers.is_tainted()) {
+    const bool can_wrap = watched.rule.op <= kNarrow || watched.narrows_first;
+    if ((can_wrap && machine.wraps().are_watched()) || warp.registers.is_tainted()) {
       machine.Spend(kWarpSize * kWorkPerLane);
       for (int lane : EachLane(warp.active())) {
         std::array<TrackedLane, 3> lanes;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/core/findings/accesses.h"
+#include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/ptx/memory/conflicts.h"
 #include "engine/machine/ptx/memory/thread_races.h"
 
@@ -92,6 +93,8 @@ Span Departure::Locate(Address address, int64_t size, Intent intent, int alignme
     const int64_t end = footprint_.ElementAt(region.size);
     throw Fault(findings::ThreadOutOfBounds(facts(), {.element = end, .elements = end}));
   }
+  if (Extents* extents = ExtentsOf(warp().launch.machine))
+    extents->Note(*region.allocation, intent, {offset, offset + size}, *transfer_.site);
   return {region.allocation, offset, size, region.owner};
 }
 

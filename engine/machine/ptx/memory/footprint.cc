@@ -104,6 +104,13 @@ void Locate(Footprint& footprint, LaneMask lanes, Intent intent) {
   if (Warp& warp = footprint.warp; region.owner != nullptr && region.owner != &warp.block) {
     warp.block.cluster.NoteVisit(warp, footprint.lanes, *region.owner, *transfer.site);
   }
+  if (Extents* extents = ExtentsOf(footprint.warp.launch.machine)) {
+    Extent extent;
+    for (int lane : EachLane(footprint.lanes))
+      extent.Add({footprint.offsets[lane], footprint.offsets[lane] + transfer.size()});
+    if (region.space == Space::kGlobal)
+      extents->Note(*region.allocation, intent, extent, *transfer.site);
+  }
   if (region.space != Space::kLocal) return;
   for (int lane = 0; lane < kWarpSize; ++lane) footprint.offsets[lane] += lane * region.size;
 }
