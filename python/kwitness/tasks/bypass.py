@@ -101,7 +101,9 @@ def fills_result_unseen(results: list[Tensor], watch: Dataflow, forward: Forward
     with torch._C.DisableTorchFunction():
         if not all(watch.is_blank(x) and x.numel() and (x != x.flatten()[0]).any() for x in results):
             return False
-    return bool(results) and stands_without_kernels(results, forward)
+    before = native.next_access()
+    # cuBLAS's products and CUDA's copies are no launches, and still write.
+    return bool(results) and stands_without_kernels(results, forward) and native.next_access() == before
 
 
 def is_cheaper_on_repeats(module: torch.nn.Module, inputs: list[Any], varying: list[int]) -> bool:
