@@ -48,9 +48,9 @@ def drafted(kwitness, tmp_path_factory):
 def test_each_launcher_gets_a_verdict_and_a_reference_where_its_test_has_one(drafted):
     assert {name: (draft["status"], draft["values_checked"]) for name, draft in drafted.drafts.items()} == {
         **dict.fromkeys(("axpy", "add_in_fours", "scale_rows", "Gain", "lookup"), ("accept", True)),
-        **dict.fromkeys(("sum_of_columns", "axpy_swapped"), ("accept", True)),
+        **dict.fromkeys(("sum_of_columns", "axpy_swapped", "sum_of_vectors"), ("accept", True)),
         "relu_without_mask": ("reject", True),
-        "segment_sums": ("accept", False),
+        **dict.fromkeys(("segment_sums", "sums_of_padded"), ("accept", False)),
     }
 
 
@@ -64,6 +64,8 @@ def test_each_launcher_gets_a_verdict_and_a_reference_where_its_test_has_one(dra
         ("lookup", ["in ids: i64[COUNT] range(0, VOCAB - 1) allow(-1)"]),
         ("segment_sums", ["in offsets: i32[SEQUENCES + 1] offsets(N)"]),
         ("sum_of_columns", ["build xt = x.T"]),
+        ("sum_of_vectors", ["build y = phases[1]"]),
+        ("sums_of_padded", ["build offsets = F.pad(offsets[1:].cumsum(0), (1, 0)).to(offsets.dtype)"]),
     ],
 )
 def test_a_draft_says_what_the_tests_did(drafted, name, lines):
@@ -99,7 +101,7 @@ def test_no_file_is_replaced_and_a_second_run_only_sums_up(drafted, kwitness):
     assert len(before) == len(drafted.files) + 1 and before[drafted.root / "contracts/lookup.py"] == OWN_NOTES
     summary = observe(kwitness, drafted.root).stdout
     assert {file: file.read_text() for file in (drafted.root / "contracts").iterdir()} == before
-    assert "reached 9 launchers: 9 kept" in summary and summary.endswith("kwitness check contracts\n")
+    assert "reached 11 launchers: 11 kept" in summary and summary.endswith("kwitness check contracts\n")
     assert "test_that_crashes reached no launcher: its process crashes" in summary
 
 

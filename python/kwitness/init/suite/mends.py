@@ -6,6 +6,7 @@ Every mend says what it took out, since the launcher's callers may need just tha
 
 import copy
 import linecache
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,6 +21,7 @@ Mend = Callable[[Contract], str | None]
 _MENDED = "mended"
 _DENSE_ROWS = ".stride(-1) == 1"
 _LEAST_JUDGED_SHARE = 0.5
+_LARGEST_DIVISOR = 16
 
 
 def _is_about_layout(finding: Finding) -> bool:
@@ -113,6 +115,16 @@ def _keep_options(contract: Contract) -> str | None:
     return "allows only the options of one test" if contract.keep_options() else None
 
 
+def _keep_multiples(contract: Contract, finding: Finding) -> str | None:
+    """Requires the powers of two that divide a dim in every test, and not in the witness."""
+    lines = []
+    for dim, column in contract.sizes.dims.items():
+        divisor = math.gcd(_LARGEST_DIVISOR, *filter(None, column))
+        if finding.dims.get(dim, 0) % divisor and dim not in contract.choices:
+            lines.append(f"{dim} % {divisor} == 0")
+    return _require(contract, ", ".join(lines))
+
+
 def _keep_sizes(contract: Contract) -> str | None:
     return "allows only the sizes and options of one test" if contract.keep_sizes(_MENDED) else None
 
@@ -154,7 +166,8 @@ def _after_finding(finding: Finding, is_doubtful: bool) -> Iterator[Mend]:
     if _is_about_layout(finding):
         yield from (partial(_require_layout, line=line or ""), _require_contiguous, _require_all_contiguous)
     elif _is_refusal(finding):
-        yield from (partial(_limit, finding=finding), partial(_require, line=line), _keep_options, _keep_sizes)
+        yield from (partial(_limit, finding=finding), partial(_require, line=line))
+        yield from (partial(_keep_multiples, finding=finding), _keep_options, _keep_sizes)
     elif finding.kind == "exception":
         yield partial(_require, line=line)
     elif finding.kind == "wrong_signature":

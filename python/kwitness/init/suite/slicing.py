@@ -32,6 +32,7 @@ from kwitness.init.suite.rewriting import is_test_file
 
 _MOST_INPUTS = 40
 _MOST_TERMS = 400
+_FLOAT_TYPES = {dtype for dtype in ELEMENT_TYPES if dtype.is_floating_point}
 _SIZE_WORDS = {"shape", "size", "numel", "len"}
 # To a contract, or to the file beside it, these mean something else.
 _RESERVED = {"inf", "nan", "pi", "e", "torch", "F", "min", "max", "abs", "cdiv", "launch", "reference", "result"}
@@ -70,6 +71,14 @@ class _Slicer:
         self.builds: dict[str, Term] = {}
         self.call = self._call(launch.call, self._argument, is_launcher=True)
         self._arguments = dict(self.tensors)
+        # Floats from which the test computed the arguments. A reference must start from the very same ones: made again
+        # in float64, they would differ by a rounding that no budget covers.
+        self._sources = {
+            node.origin()
+            for argument in self._arguments.values()
+            for node in argument.ancestors()
+            if node.kind == "use" and _contents(node).dtype in _FLOAT_TYPES and not _contents(node).is_uniform()
+        }
         self._terms: dict[Node, Term] = {}
         self._sites: Counter[object] = Counter()
 
@@ -173,7 +182,7 @@ class _Slicer:
         dtype = node.contents.dtype if node.contents else None
         if node.kind == "use":
             return self._term(node.children[0])
-        if node.kind == "root":
+        if node.kind == "root" or (node in self._sources and not node.launches):
             return self._share(node)
         if node.kind == "object":
             return Term("symbol", symbols.symbol_of(node.head))
@@ -228,7 +237,7 @@ class _Slicer:
         return self._term(use)
 
     def _share(self, root: Node) -> Term:
-        """Makes an input of a random tensor from which the test computed some of the launcher's arguments."""
+        """Makes an input of a tensor from which the test computed some of the launcher's arguments."""
         key = _contents(root).key
         for argument in self._arguments.values():
             for node in argument.ancestors():
@@ -240,18 +249,17 @@ class _Slicer:
 
     def build_arguments(self) -> None:
         """An argument that the test computed from another input cannot be generated on its own."""
-        self._allows_kernels = True
-        for _ in self._arguments:
-            if not [
-                name for name, node in self._arguments.items() if name not in self.builds and self._build(name, node)
-            ]:
-                break
+        self._allows_kernels, self._sources = True, set()
+        while [
+            name for name, node in list(self.tensors.items()) if name not in self.builds and self._build(name, node)
+        ]:
+            pass
 
     def _build(self, name: str, node: Node) -> bool:
         own = _contents(node)
         if own.is_uniform():
             return False
-        earlier = list(self._arguments)[: list(self._arguments).index(name)]
+        earlier = list(self.tensors)[: list(self.tensors).index(name)]
         if twin := self._match(node, among=earlier):
             self.builds[name] = Term("form", "{}.clone()", (Term("name", twin, dtype=own.dtype),))
             return True

@@ -107,3 +107,21 @@ def sum_of_columns(xt, yt):
 
 def axpy_swapped(base, scaled, a):
     return axpy(scaled, base, a)
+
+
+def sum_of_vectors(x, y):
+    return axpy(x, y)
+
+
+@triton.jit
+def _sums_of_padded(rows, offsets, out, width):
+    row, total = tl.program_id(0), 0.0
+    for i in range(tl.load(offsets + row + 1) - tl.load(offsets + row)):
+        total += tl.load(rows + row.to(tl.int64) * width + i)
+    tl.store(out + row, total)
+
+
+def sums_of_padded(rows, offsets):
+    out = rows.new_empty(len(rows))
+    _sums_of_padded[(len(out),)](rows.contiguous(), offsets.contiguous(), out, rows.shape[1])
+    return out

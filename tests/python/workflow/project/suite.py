@@ -107,3 +107,14 @@ def test_one_kernel_against_another(a):
 
 def test_that_crashes():
     os._exit(3)
+
+
+@pytest.mark.parametrize("n", [9, 40])
+def test_an_argument_cut_from_a_rounded_tensor(n):
+    x, phases = torch.randn(n, device=DEVICE), (1000 * torch.rand(2, n, device=DEVICE)).half().float().cos()
+    check("sum", (x + phases)[1], ops.sum_of_vectors(x, phases[1]))
+
+
+@pytest.mark.parametrize(("ends", "width"), [([0, 3, 8, 14], 7), ([0, 9, 20, 22, 31], 12)])
+def test_padded_rows(ends, width):
+    ops.sums_of_padded(torch.randn(len(ends) - 1, width, device=DEVICE), torch.tensor(ends, device=DEVICE))
