@@ -15,6 +15,7 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 
 
 attach = _function("attach", c_int, c_int, c_int, c_int)
+reattach = _function("reattach", c_int, c_int, c_int)
 describe_gpu = _function("describe_gpu", c_char_p, c_int)
 set_phase = _function("set_phase", None, c_int)
 set_loaded = _function("set_loaded", None, c_char_p)
@@ -86,6 +87,7 @@ add_tuning = _function("add_tuning", None, c_char_p, c_char_p, c_uint32, c_bool)
 add_variant = _function("add_variant", None, c_int64, c_int64)
 add_build = _function("add_build", None, c_uint64, c_char_p)
 warn_of_stale_kernel = _function("warn_of_stale_kernel", None, c_char_p, c_int, c_bool, c_char_p, c_int)
+sm_count_reads = _function("sm_count_reads", c_int)
 add_sm_count_read = _function("add_sm_count_read", None)
 narrows = _function("narrows", c_bool, c_char_p, c_int)
 read_wide = _function("read_wide", c_bool, c_char_p, c_void_p, c_size_t, c_char_p, c_void_p)

@@ -7,6 +7,7 @@ from kwitness import case, failures, frames, loader, native, source_log
 from kwitness.loaded_launcher import LoadedLauncher
 from kwitness.native import Phase
 from kwitness.run import saved_launch
+from kwitness.snapshots import Offer
 from kwitness.standin import nvml, storages
 from kwitness.standin.device import device
 from kwitness.standin.machine import Machine
@@ -52,13 +53,15 @@ def _exchange() -> bytes | None:
     return description
 
 
-def serve(machine: Machine, setup: dict[str, Any], doorbell: int, memory: int) -> None:
+def serve(machine: Machine, setup: dict[str, Any], doorbell: int, memory: int, offer: Offer | None) -> None:
     device.sm_count = native.attach(doorbell, memory, setup["capability"])
     try:
         subject = _load(setup, machine)
     except native.CaseEnded:
         native.exchange()
         return
+    if offer:
+        offer.take()
     while description := _exchange():
         try:
             subject.run(case.parse(description))

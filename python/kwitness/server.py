@@ -1,13 +1,12 @@
 """The fork server. It imports torch and Triton once, then forks a runner for each request on its socket.
 
 A request is a contract's set-up as JSON, with three descriptors: the channel's doorbell and memory, and a socket for
-last words. There a dying runner writes its stack, and the server adds how it ended.
+last words. There a dying runner writes its stack, and the server adds how it ended. A fourth, a lifeline, allows a
+snapshot (snapshots.py).
 """
 
 import contextlib
 import ctypes
-import faulthandler
-import fcntl
 import functools
 import gc
 import json
@@ -15,57 +14,21 @@ import mmap
 import os
 import re
 import resource
-import signal
 import socket
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-_PR_SET_PDEATHSIG = 1
+from kwitness import forking
+
+if TYPE_CHECKING:
+    from kwitness.snapshots import Offer
+
 _MAX_REQUEST_BYTES = 1 << 18
 # What a runner may allocate. Past it the case is too costly, rather than the machine out of memory.
 _RUNNER_BYTES = 2 << 30
-
-_last_words: dict[int, int] = {}
-
-
-def _reap(*_: object) -> None:
-    """Another signal can call this in the middle of itself, so each call sees only to the runners that it reaps."""
-    with contextlib.suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            pid, status = ended
-            last_words = _last_words.pop(pid)
-            with contextlib.suppress(OSError):
-                os.write(last_words, f"\nended {os.waitstatus_to_exitcode(status)}\n".encode())
-            os.close(last_words)
-
-
-def _die_with_peer(silent_socket: int) -> None:
-    """Has the OS kill this runner when the socket's peer closes, even if the launcher never returns."""
-    fcntl.fcntl(silent_socket, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(silent_socket, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(silent_socket, fcntl.F_SETFL, os.O_ASYNC)
-
-
-def _become_runner(serve: Callable[..., None], setup: Any, doorbell: int, memory: int, last_words: int) -> NoReturn:
-    try:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})
-        for other in _last_words.values():
-            os.close(other)
-        for descriptor in (doorbell, memory, last_words):
-            os.set_inheritable(descriptor, False)
-        _die_with_peer(last_words)
-        faulthandler.enable(last_words, all_threads=False)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        serve(setup, doorbell, memory)
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(1)
 
 
 def _release_library_pages() -> None:
@@ -117,6 +80,35 @@ def _prepare_for_tasks() -> None:
     gc.freeze()
 
 
+def _await_runner(control: socket.socket, device: str) -> tuple[Any, int, int, "Offer | None"]:
+    """Returns only in a new runner."""
+    from kwitness.snapshots import Snapshots
+
+    forking.become_parent()
+    snapshots = Snapshots()
+    while True:
+        request, descriptors, _, _ = socket.recv_fds(control, _MAX_REQUEST_BYTES, 4)
+        if not request:
+            os._exit(0)
+        doorbell, memory, last_words, *lifelines = descriptors
+        if lifelines and snapshots.pass_on(lifelines[0], descriptors[:3]):
+            for descriptor in descriptors:
+                os.close(descriptor)
+            continue
+        offer = snapshots.offer(lifelines[0], memory) if lifelines else None
+        for lifeline in lifelines:
+            os.close(lifeline)
+        setup = json.loads(request)
+        if "task" in setup and device == "cpu":
+            _prepare_for_tasks()
+        if forking.fork_runner(doorbell, memory, last_words):
+            control.close()
+            snapshots.close()
+            return setup, doorbell, memory, offer
+        if offer:
+            offer.close()
+
+
 def main(descriptor: int, device: str) -> None:
     control = socket.socket(fileno=descriptor)
     gc.disable()
@@ -132,23 +124,12 @@ def main(descriptor: int, device: str) -> None:
     gc.freeze()
     gc.enable()
     _release_library_pages()
-    signal.signal(signal.SIGCHLD, _reap)
     control.send(b"ready")
 
-    while True:
-        request, descriptors, _, _ = socket.recv_fds(control, _MAX_REQUEST_BYTES, 3)
-        if not request:
-            os._exit(0)
-        doorbell, memory, last_words = descriptors
-        setup = json.loads(request)
-        if "task" in setup and device == "cpu":
-            _prepare_for_tasks()
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
-        pid = os.fork()
-        if pid == 0:
-            control.close()
-            _become_runner(serve, setup, doorbell, memory, last_words)
-        _last_words[pid] = last_words
-        os.close(doorbell)
-        os.close(memory)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})
+    setup, doorbell, memory, offer = _await_runner(control, device)
+    try:
+        serve(setup, doorbell, memory, offer)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)

@@ -79,7 +79,7 @@ void ForkServer::Start(DeviceKind device) {
 }
 
 void ForkServer::Fork(DeviceKind device, const std::string& setup,
-                      std::span<const int, 3> descriptors) const {
+                      std::span<const int> descriptors) const {
   SendWithRights(processes_.at(static_cast<size_t>(device)).socket(), setup, descriptors);
 }
 

@@ -32,7 +32,7 @@ class ForkServer {
   void Start(DeviceKind device = DeviceKind::kCpu);
 
   // Asks for a runner. Processes forked from the one that called Start may do this too.
-  void Fork(DeviceKind device, const std::string& setup, std::span<const int, 3> descriptors) const;
+  void Fork(DeviceKind device, const std::string& setup, std::span<const int> descriptors) const;
 
   const std::filesystem::path& python() const { return python_; }
 

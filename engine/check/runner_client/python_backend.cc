@@ -1,6 +1,7 @@
 #include "engine/check/runner_client/python_backend.h"
 
 #include <nlohmann/json.hpp>
+#include <vector>
 
 #include "engine/check/runner_client/source_log.h"
 #include "engine/core/paths.h"
@@ -77,7 +78,10 @@ PythonBackend::PythonBackend(const Contract& contract, DeviceKind device, int ca
 }
 
 Subprocess PythonBackend::Spawn(std::span<const int, 3> descriptors) const {
-  server_.Fork(device(), setup_, descriptors);
+  std::vector<int> all(descriptors.begin(), descriptors.end());
+  // A process that has started a GPU's driver may not fork.
+  if (device() == DeviceKind::kCpu) all.push_back(lifeline_.second.get());
+  server_.Fork(device(), setup_, all);
   return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "engine/check/runner_client/backend.h"
 
@@ -29,6 +30,8 @@ class PythonBackend : public Backend {
   std::string setup_;
   const ForkServer& server_;
   std::unique_ptr<PythonBackend> reference_;
+  // A snapshot of a loaded runner lasts while the first is open (python/kwitness/snapshots.py).
+  std::pair<Descriptor, Descriptor> lifeline_ = SocketPair(SOCK_STREAM);
 };
 
 }  // namespace kwitness::inline runner_client

@@ -1,5 +1,9 @@
 #include "engine/runner/device/runner_channel.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "engine/core/errors.h"
 
 namespace kwitness::inline device {
@@ -13,6 +17,14 @@ constexpr size_t kMostBytesInTurn = 1 << 20;
 
 RunnerChannel::RunnerChannel(int doorbell, int memory)
     : channel_(Channel::Side::kRunner, Descriptor(doorbell), Descriptor(memory)) {}
+
+void RunnerChannel::MoveTo(const Descriptor& doorbell, const Descriptor& memory) {
+  Checked(dup3(doorbell.get(), channel_.doorbell().get(), O_CLOEXEC), "dup3");
+  // The status is the start of the mapping.
+  const void* mapping = mmap(&status(), lseek(memory.get(), 0, SEEK_END), PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_FIXED, memory.get(), 0);
+  Checked(mapping == MAP_FAILED ? -1 : 0, "mmap");
+}
 
 std::span<const std::byte> RunnerChannel::Exchange(Reply reply) {
   try {

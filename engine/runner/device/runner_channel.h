@@ -15,6 +15,9 @@ class RunnerChannel {
  public:
   RunnerChannel(int doorbell, int memory);
 
+  // Takes another channel's place, before the first exchange. References to the status stay valid.
+  void MoveTo(const Descriptor& doorbell, const Descriptor& memory);
+
   // Answers the current request and gives the next, which is empty once the engine has gone.
   std::span<const std::byte> Exchange(Reply reply);
 

@@ -101,6 +101,13 @@ int kw_attach(int doorbell, int memory, int capability) {
   return Run().request().input.platform.sm_count;
 }
 
+int kw_reattach(int doorbell, int memory) {
+  RunnerChannel& line = TheRunner().line.value();
+  line.MoveTo(Descriptor(doorbell), Descriptor(memory));
+  line.status().runner_pid = getpid();
+  return line.status().first_sm_count;
+}
+
 const char* kw_describe_gpu(int capability) { return Keep(DescribeGpu(GpuModelOf(capability))); }
 
 void kw_set_phase(int phase) { TheDevice().status().phase = static_cast<Phase>(phase); }
@@ -490,6 +497,8 @@ void kw_warn_of_stale_kernel(const char* parameter, int multiple, bool is_pointe
                              int line) {
   TheDevice().machine().Warn(findings::StaleKernel({file, line}, parameter, multiple, is_pointer));
 }
+
+int kw_sm_count_reads() { return static_cast<int>(Run().reply().sm_count_reads); }
 
 void kw_add_sm_count_read() {
   if (TheDevice().has_case()) ++Run().reply().sm_count_reads;

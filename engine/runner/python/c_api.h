@@ -12,6 +12,8 @@ extern "C" {
 // Talking to the engine. Attaching begins a case that stands for loading the user's code.
 // It returns the SM count to load under.
 int kw_attach(int doorbell, int memory, int capability);
+// For a fork of a runner that has loaded, but not yet answered. Returns the same.
+int kw_reattach(int doorbell, int memory);
 const char* kw_describe_gpu(int capability);
 void kw_set_phase(int phase);
 void kw_set_loaded(const char* json);
@@ -129,6 +131,7 @@ void kw_add_build(uint64_t work, const char* skip);
 void kw_warn_of_stale_kernel(const char* parameter, int multiple, bool is_pointer, const char* file,
                              int line);
 void kw_add_sm_count_read();
+int kw_sm_count_reads();  // In this case.
 
 // For torch's own ops in a wide run. See engine/machine/memory/wide_memory.h. The storages must be
 // known, `layout` is as in kw_add_returned, and `floats` are row-major.
