@@ -27,6 +27,7 @@ constexpr int64_t kSeedsWithoutSearch = 3;
 constexpr double kElementsOfSecondCall = 1 << 13;
 constexpr uint64_t kWorkForManyCalls = 500'000'000;
 constexpr int64_t kCasesOnOtherShapes = 60;
+constexpr uint64_t kWorkOnOtherShapes = 300'000'000;  // If each case took as much as the least.
 // A search takes its time from here, since the calls around it take about as long again.
 constexpr double kShareOfSearch = 0.5;
 
@@ -161,7 +162,9 @@ class SolutionCheck {
     const std::unique_ptr<Backend> backend = BackendOf(contract);
     CheckOptions options = options_;
     options.seconds.reset();
-    options.cases = std::min(kCasesOnOtherShapes, options.cases.value_or(INT64_MAX));
+    const auto affordable = static_cast<int64_t>(kWorkOnOtherShapes / (first_.work + 1));
+    options.cases = std::min(std::clamp(affordable, kCasesOnOtherShapes / 5, kCasesOnOtherShapes),
+                             options.cases.value_or(INT64_MAX));
     options.jobs = 1;
     options.strict = true;  // One such warning says it all.
     // The search of the fair shapes has reported the other warnings.

@@ -13,17 +13,34 @@ namespace {
 constexpr int64_t kUsualStep = 4;
 // What a solution assumes of its sizes shows on small ones.
 constexpr double kMostElementsOfOtherShape = 1 << 14;
+constexpr double kMostElementsFromSeed = 1 << 18;
 
 std::string SeedLine() { return fmt::format("in seed: int range(0, {})\n", kSeeds - 1); }
+
+bool SizesGeneratedTensor(const TaskDescription& task, const TaskDim& dim) {
+  return std::ranges::any_of(task.tensors, [&](const TaskTensor& tensor) {
+    return std::ranges::count(tensor.dims, dim.name) > 0;
+  });
+}
+
+// A search budgets only the elements that it generates, so every other dim needs a low bound.
+TaskDescription WithAffordableBounds(TaskDescription task) {
+  TaskSizes most = task.Least();
+  for (size_t i = 0; i < most.size(); ++i) {
+    if (!SizesGeneratedTensor(task, task.dims[i])) most[i] = task.dims[i].own;
+  }
+  most = task.Within(kMostElementsFromSeed, most);
+  for (size_t i = 0; i < most.size(); ++i) {
+    if (!SizesGeneratedTensor(task, task.dims[i])) task.dims[i].own = most[i];
+  }
+  return task;
+}
 
 std::string GeneratedInputs(const TaskDescription& task) {
   std::string lines;
   for (const TaskTensor& tensor : task.tensors) lines += tensor.line + "\n";
   for (const TaskDim& dim : task.dims) {
-    const auto has_it = [&](const TaskTensor& tensor) {
-      return std::ranges::count(tensor.dims, dim.name) > 0;
-    };
-    if (std::ranges::none_of(task.tensors, has_it)) lines += fmt::format("in {}: int\n", dim.name);
+    if (!SizesGeneratedTensor(task, dim)) lines += fmt::format("in {}: int\n", dim.name);
   }
   if (task.tensors.size() < task.held.size()) lines += SeedLine();
   return lines + (task.has_state ? "in calls = 1\n" : "in calls in 1 2 3\n");
@@ -54,7 +71,7 @@ std::vector<std::string> FairShapeLines(const TaskDescription& task) {
 }
 
 Contract FairContract(const SolutionFile& solution, const TaskDescription& task) {
-  return WithShapes(solution, task, false);
+  return WithShapes(solution, WithAffordableBounds(task), false);
 }
 
 Contract OtherShapesContract(const SolutionFile& solution, const TaskDescription& task) {

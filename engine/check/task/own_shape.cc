@@ -94,9 +94,10 @@ class OwnShape {
 
   // The largest sizes at which values could be judged.
   std::optional<TaskSizes> JudgeNearOwn() {
+    TaskSizes last;
     for (const double elements : kElementsNearOwn) {
       TaskSizes sizes = task_.Within(elements, task_.Own());
-      if (report_.failed) break;
+      if (report_.failed || std::exchange(last, sizes) == sizes) continue;
       if (Note(runs_.Sampled({.sizes = sizes})).passed) return sizes;
     }
     return std::nullopt;
