@@ -1,7 +1,6 @@
 // The containers of GPU code that nvcc embeds in a library, one for each source file.
 #pragma once
 
-#include <string>
 #include <vector>
 
 namespace kwitness::cuda {

@@ -20,6 +20,8 @@ using ptx::Lexer;
 
 // More files than any module names, so that numbers beyond it are free.
 constexpr int64_t kFileNumbers = 100'000;
+// Added to a kept source's number, for the file in which its text was found.
+constexpr int64_t kAsWritten = kFileNumbers / 2;
 
 struct Edit {
   std::string_view old;  // A part of the text, perhaps an empty one.
@@ -186,7 +188,7 @@ std::string WithLinesAsWritten(const std::string& ptx,
   for (const auto& [number, file] : ptx::ParseOutline(ptx, {}).files) {
     std::optional<WrittenSource> written = FindAsWritten(file.path, near);
     if (!written) continue;
-    directives += FileDirective(number + kFileNumbers / 2, written->file);
+    directives += FileDirective(number + kAsWritten, written->file);
     moved[number] = *std::move(written);
   }
   if (moved.empty()) return ptx;
@@ -203,7 +205,7 @@ std::string WithLinesAsWritten(const std::string& ptx,
     const WrittenSource::Line& written = moved[file].lines[line];
     edits.push_back(
         {{begin, column.data() + column.size()},
-         fmt::format("{} {} {}", file + kFileNumbers / 2, written.number,
+         fmt::format("{} {} {}", file + kAsWritten, written.number,
                      std::max<int64_t>(ptx::BitsOfNumber(column) + written.indent, 0))});
   }
   return Edited(ptx, std::move(edits)) + directives;

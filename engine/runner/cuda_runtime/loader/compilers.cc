@@ -64,7 +64,7 @@ class CompilerOptions {
   }
   void Add(const char* option) { words_.push_back(option); }
   int PassTo(uintptr_t function, uintptr_t handle) const {
-    return CallWith(function, {handle, words_.size(), reinterpret_cast<uintptr_t>(words_.data())});
+    return CallWith(function, {handle, words_.size(), WordOf(words_.data())});
   }
 
  private:
@@ -179,6 +179,7 @@ Wrapper WrapperOf(const std::string& name, uintptr_t address,
   if (name == "nvJitLinkCreate") return std::bind_front(&JitLinker::Create, linker, address);
   if (name == "nvJitLinkAddData") return std::bind_front(&JitLinker::AddData, linker, address);
   if (name == "nvJitLinkAddFile") return std::bind_front(&JitLinker::AddFile, linker, address);
+  // This one is wrapped only so that its time counts as compiling.
   if (name == "nvJitLinkComplete") return std::bind_front(CallWith, address);
   if (!name.starts_with("nvJitLinkGetLinkedCubin")) return nullptr;
   return [=](Words words) { return linker->GiveCubin(address, words, name.ends_with("Size")); };
