@@ -187,7 +187,9 @@ void RunLog::Sight(const KernelName& kernel, Sighting sighting, const KeptLaunch
     input.platform = device_.run().request().input.platform;
     input.platform.sm_count = kAllSms;
     input.launch->result = result;
-    if (!result) input.launch->programs = device_.machine().turns;
+    // With `num_ctas`, the machine has run several blocks for each program.
+    const Machine& machine = device_.machine();
+    if (!result && machine.grid() == input.launch->grid) input.launch->programs = machine.turns;
     if (generated_.contains(kernel)) sighting.source = generated_.at(kernel);
   }
   Write({.kernel = kernel, .sighting = std::move(sighting)});
