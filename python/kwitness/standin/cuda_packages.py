@@ -14,15 +14,19 @@ from torch.utils._pytree import tree_leaves
 
 from kwitness import native
 from kwitness.cache_folder import cache_folder
+from kwitness.standin import cute_dsl
 from kwitness.standin.device import compiler_phase
 from kwitness.standin.patching import when_imported, wrap
 
 # A CUDA call is placed at the line that calls into one of these.
-NAMES = frozenset(("cuda", "cupy", "cupy_backends", "cupyx", "numba", "pycuda", "tilelang", "tvm", "tvm_ffi", "warp"))
+NAMES = frozenset(
+    ("cuda", "cupy", "cupy_backends", "cupyx", "cutlass", "numba", "pycuda", "tilelang", "tvm", "tvm_ffi", "warp")
+)
 
 # Their own caches hold cubins, and must not come to hold PTX in their place.
 _CACHES = {
     "CUPY_CACHE_DIR": "cupy",
+    "CUTE_DSL_CACHE_DIR": "cute",
     "NUMBA_CACHE_DIR": "numba",
     "TILELANG_CACHE_DIR": "tilelang",
     "WARP_CACHE_PATH": "warp",
@@ -30,6 +34,7 @@ _CACHES = {
 _SETTINGS = {
     # CuPy's copy of CUB has PTX only for the newest GPU. Its own kernels do the same work.
     "CUPY_ACCELERATORS": "",
+    "CUTE_DSL_LINEINFO": "1",
     # TileLang's default takes tensors from torch's C++, which says that they are on the CPU.
     "TILELANG_EXECUTION_BACKEND": "nvrtc",
     "TILELANG_EMIT_LINE_DIRECTIVES": "2",
@@ -90,5 +95,7 @@ def install() -> None:
     with contextlib.suppress(RuntimeError):  # There is no home.
         os.environ.update({variable: str(cache_folder(name)) for variable, name in _CACHES.items()})
     when_imported("cupy", _set_up_cupy)
+    when_imported("cutlass.base_dsl.compiler", cute_dsl.set_up)
+    when_imported("cutlass.base_dsl.dsl", lambda dsl: _count_as_compiling(dsl.BaseDSL, "compile_and_cache"))
     when_imported("numba.cuda", _set_up_numba)
     when_imported("tilelang.jit.kernel", _set_up_tilelang)

@@ -1,4 +1,4 @@
-"""CuPy, Numba and TileLang run unmodified. `make test-packages` installs them."""
+"""CuPy, Numba, TileLang and CuTe DSL run unmodified. `make test-packages` installs them."""
 
 import shutil
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-KINDS = {"cupy": "out_of_bounds", "numba": "race", "tilelang": "race"}
+KINDS = {"cupy": "out_of_bounds", "numba": "race", "tilelang": "race", "cutlass": "out_of_bounds"}
 SCRIPT = """\
 import cupy
 from with_cupy import SUM, SUM_TOO_FAR, row_sum
