@@ -37,12 +37,21 @@ constexpr auto kMissingWaits = std::to_array<MissingWait>({
      "that before refilling it; the product must in turn wait until the buffer is full",
      "free a buffer only after the warpgroup_mma_wait that covers its last product, and wait for "
      "that before refilling it; the product must in turn wait until the buffer is full"},
+    {"and no wait at the mbarrier of a later tcgen05.commit lies between the two",
+     "free a buffer with a tcgen05.commit after its last product, in the thread that issued that, "
+     "and wait at the mbarrier before refilling it; the product must in turn wait until the buffer "
+     "is full",
+     "free a buffer through the mbarrier of its last product, or with tcgen05_commit, and wait "
+     "there "
+     "before refilling it; the product must in turn wait until the buffer is full"},
 });
 
 std::string Through(Agent agent, const std::string& thread) {
   if (agent == Agent::kThread) return thread;
-  return fmt::format("{} by {}", agent == Agent::kProduct ? "a wgmma" : "an asynchronous copy",
-                     thread);
+  const char* what = agent == Agent::kProduct      ? "a wgmma"
+                     : agent == Agent::kTensorCore ? "a tcgen05 instruction"
+                                                   : "an asynchronous copy";
+  return fmt::format("{} by {}", what, thread);
 }
 
 Finding OfTwoPlaces(Kind kind, std::string message, Mark first, Mark second, std::string fix) {

@@ -12,6 +12,7 @@ enum class Agent : uint8_t {
   kBarrierCopy,  // A bulk copy or a remote store that ends at an mbarrier.
   kGroupCopy,    // One that ends with a bulk group.
   kProduct,      // wgmma.
+  kTensorCore,   // tcgen05.mma or tcgen05.cp.
 };
 
 // At least one side is not a thread. Each side's actor is the thread that issued it.

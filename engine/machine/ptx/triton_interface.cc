@@ -18,7 +18,7 @@ TritonInterface::Descriptor ParseDescriptor(Lexer& in) {
                                             static_cast<size_t>(in.Integer())};
   TensorMap& map = descriptor.map;
   map.type = MapTypeOnDevice(in.Integer());
-  map.swizzle = in.Integer();
+  map.swizzle = static_cast<Swizzle>(in.Integer());
   int rank = 0;
   for (; !in.AtEnd() && rank < kMostAxes; ++rank) map.box[rank] = in.Integer();
   RequireWellFormed(rank > 0 && descriptor.flags >= 1 && descriptor.flags <= 2);
@@ -37,6 +37,8 @@ TensorMap MapOf(const TritonInterface::Descriptor& descriptor, std::span<const u
     map.sizes[axis] = given[rank - axis];
     if (axis > 0) map.strides[axis - 1] = given[2 * rank - axis] * map.element_size();
   }
+  // Triton counts the bytes that hold 4-bit floats.
+  if (map.is_padded()) map.sizes[0] *= 2;
   map.fills_nan = given[2 * rank + 1] != 0 ? 1 : 0;
   if (descriptor.flags > 1 && given[2 * rank + 2] != 0) map.type = MapType::kTf32;
   return map;

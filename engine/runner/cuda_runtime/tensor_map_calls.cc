@@ -42,7 +42,7 @@ TensorMap MapOf(const Tensor& tensor) {
   TensorMap map = {.last_axis = AsByte(tensor.rank - 1),
                    .type = static_cast<ptx::MapType>(AsByte(tensor.type)),
                    .interleave = AsByte(tensor.interleave),
-                   .swizzle = AsByte(tensor.swizzle),
+                   .swizzle = static_cast<ptx::Swizzle>(AsByte(tensor.swizzle)),
                    .fills_nan = AsByte(tensor.fill)};
   for (int axis = 0; map.rank() <= ptx::kMostAxes && axis < map.rank(); ++axis) {
     map.sizes[axis] = tensor.sizes[axis];

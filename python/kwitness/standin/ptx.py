@@ -1,7 +1,6 @@
 """Holds a compiled kernel to what the real compiler makes of it: whether it fits the GPU, and the PTX that it runs as.
 
-After sm_90 Triton uses instructions that the PTX interpreter lacks, such as `tcgen05`. The kernel is then compiled once
-more, for an older GPU.
+If that has instructions which the PTX interpreter lacks, the kernel is compiled once more, for an older GPU.
 """
 
 import functools

@@ -99,8 +99,8 @@ def _compile(source: Any, options: Any, capability: int, depth: Depth) -> Build:
             break
     if depth == Depth.CUBIN:
         stages["cubin"](code, facts)
-    if any(wanted.get("is_im2col") or wanted["fp4_padded"] for wanted in facts.get("tensordesc_meta") or []):
-        return Build(gap="descriptors for im2col or for padded 4-bit floats are not modelled")
+    if any(wanted.get("is_im2col") for wanted in facts.get("tensordesc_meta") or []):
+        return Build(gap="descriptors for im2col are not modelled")
     ptx = _annotated(code, source, facts, options.num_ctas)
     return Build(facts["shared"], facts["tmem_size"] or 0, facts["name"], ptx, facts["num_warps"])
 

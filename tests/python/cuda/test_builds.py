@@ -138,8 +138,8 @@ def test_only_the_user_s_lines_are_listed_as_never_reached(run, tmp_path):
 
 def test_an_instruction_of_one_architecture_compiles_and_is_unknown_where_it_runs(run, tmp_path):
     (tmp_path / "k.cu").write_text(
-        '__global__ void clear(float* y, int n) { if (n > 4) asm volatile("tcgen05.fence::after_thread_sync;"); '
-        "*y = 0; }"
+        '__global__ void clear(float* y, int n) { if (n > 4) asm volatile("tcgen05.shift.cta_group::1.down [%0];"'
+        ':: "r"(n)); *y = 0; }'
     )
     for most, verdict in (4, "accept"), (5, "unknown"):
         (tmp_path / "k.kw").write_text(

@@ -28,7 +28,8 @@ kwitness::ptx::TensorMap ReadMap() {
   if (rank == 0) return map;
   map.last_axis = rank - 1;
   map.type = static_cast<kwitness::ptx::MapType>(next());
-  for (uint8_t* field : {&map.swizzle, &map.fills_nan, &map.is_im2col}) *field = next();
+  map.swizzle = static_cast<decltype(map.swizzle)>(next());
+  for (uint8_t* field : {&map.fills_nan, &map.is_im2col}) *field = next();
   const auto read = [&](auto& values) {
     for (auto& value : values) value = next();
   };

@@ -87,14 +87,14 @@ def test_results_match_the_hardware(family, tmp_path):
     "text",
     [
         "add.relu.s32 =T, $T, $T",
-        "add.rn.f32.f16 =D, $T, $D",
-        "max.f32 =T, $T, $T, $T",
+        "add.rn.f64.f16 =D, $T, $D",
+        "max.f32 =T, $T, $T, $T, $T",
         "fma.rn.oob.f16 =T, $T, $T, $T",
         "cvt.rs.f16x2.f32 =D, $T, $T, $b32",
         "cvt.rn.satfinite.e3m2x2.f32 =b16, $T, $T",
         "mul.lo.hi.u32 =T, $T, $T",
         "vmad.s32.s32.s32 =T, $T, $T, $T",
-        "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {=b32, =b32}, [$b32]",
+        "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8x16.b4x16_p64 {=b32, =b32}, [$b32]",
         "mma.sync.aligned.m8n8k4.row.col.rz.f64.f64.f64.f64 {=T, =T}, {$T}, {$T}, {$T, $T}",
     ],
 )

@@ -88,6 +88,8 @@ struct Code {
   bool has_real_addresses = false;  // See shared_layout.cc.
   std::vector<VariableShape> local;
   size_t product_registers = 0;
+  bool has_tensor_memory = false;
+  bool cancels_clusters = false;
 
   Rounder rounder;
   std::string unmodelled;  // As in KernelTraits.

@@ -54,13 +54,18 @@ void ForEachRegister(const Line& line, const auto& read, const auto& write) {
   for (const std::string_view name : operands[0].names) write(line.Resolve(name));
 }
 
-// A 16-bit float stays as its register holds it, in bits.
+// A 16-bit float or a pair stays as its register holds it, in bits.
 DType HeldAs(const Type& type) {
-  return SizeOf(type.element) < 4 ? IntegerOfSize(type.size()) : type.element;
+  return SizeOf(type.element) < 4 || type.is_pair ? IntegerOfSize(type.size()) : type.element;
 }
 
-LaneValue Negated(LaneBuilder& builder, LaneValue value, const Type& type) {
-  if (IsFloat(value.type)) return FloatOp(builder, "neg", {value});
+LaneValue Negated(Decoder& decoder, LaneValue value, const Type& type) {
+  LaneBuilder& builder = decoder.out;
+  if (SizeOf(type.element) >= 4) {
+    LaneValues parts = decoder.Split(value, type.element, type.is_pair ? 2 : 1);
+    for (LaneValue& part : parts) part = FloatOp(builder, "neg", {part});
+    return decoder.Join(parts);
+  }
   const int64_t signs = type.is_pair ? 0x80008000 : 0x8000;
   return IntegerOp(builder, "xor", {value, builder.Constant(value.type, signs)});
 }
@@ -203,9 +208,9 @@ bool Contractions::Decode(Decoder& decoder) {
   sources.push_back(decoder.Source(2 - term, type));
   const bool subtracts = statement.opcode == "sub";
   if (is_negated != (subtracts && term == 1)) {
-    sources[0] = Negated(decoder.out, sources[0], statement.type());
+    sources[0] = Negated(decoder, sources[0], statement.type());
   }
-  if (subtracts && term == 0) sources[2] = Negated(decoder.out, sources[2], statement.type());
+  if (subtracts && term == 0) sources[2] = Negated(decoder, sources[2], statement.type());
   Statement fma = statement;
   fma.opcode = "fma";
   fma.operands = {statement.operand(0), {.names = {"a"}}, {.names = {"b"}}, {.names = {"c"}}};

@@ -11,6 +11,7 @@
 #include "engine/machine/ptx/flow/flow_facts.h"
 #include "engine/machine/ptx/memory/regions.h"
 #include "engine/machine/ptx/ops/arithmetic/arithmetic.h"
+#include "engine/machine/ptx/ops/blackwell/loaded_registers.h"
 #include "engine/machine/ptx/ops/hopper/product_registers.h"
 #include "engine/machine/ptx/trace/statement_tracer.h"
 
@@ -35,11 +36,12 @@ bool SpeaksForItsLine(const Line& line) {
 }  // namespace
 
 const Rule* FindRule(const Statement& statement) {
+  if (const Rule* rule = FindQuadWordRule(statement)) return rule;
   const std::string_view text = statement.text;
   const std::string_view with_suffix = text.substr(0, text.find('.', statement.opcode.size() + 1));
   for (const std::span<const Rule> family :
        {HopperRules(), MemoryRules(), WarpRules(), BarrierRules(), AtomicRules(), AsyncCopyRules(),
-        CallRules(), MatrixRules()}) {
+        CallRules(), MatrixRules(), BlackwellRules()}) {
     for (const Rule& rule : family) {
       if (rule.opcode == statement.opcode || rule.opcode == with_suffix) return &rule;
     }
@@ -75,6 +77,7 @@ void Decoder::DecodeLine(Line line, const BasicBlock& block) {
 
 void Decoder::DecodeStatement() {
   if (product_registers != nullptr) product_registers->Watch(*this);
+  if (loaded_registers != nullptr) loaded_registers->Watch(*this);
   if (const Rule* rule = FindRule(statement())) {
     if (statement().opcode != "ld") open_loads.clear();
     return rule->decode(*this);
@@ -133,6 +136,15 @@ void Decoder::Write(std::string_view name, LaneValue value, Sign sign) {
   open_loads.erase(target.id);
   if (tracer != nullptr) tracer->NoteWrite(name);
   out.Copy(target, Reinterpret(value, target.type, sign));
+}
+
+LaneValues Decoder::HalvesOf(std::string_view name) {
+  const Symbol symbol = line_.Resolve(name);
+  RequireWellFormed(symbol.declaration != nullptr && symbol.declaration->form == Form::kRegister &&
+                    symbol.declaration->size == 16);
+  LaneValues& halves = halves_[symbol];
+  while (halves.size() < 2) halves.push_back(out.NewRegister(DType::kI64));
+  return halves;
 }
 
 std::optional<size_t> Decoder::KernelParameter(std::string_view name) const {
@@ -247,6 +259,10 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage,
     const SourceLocation& where = origins[statement.line_note].where;
     if (statement.opcode == "ret" && where.line != 0) code.end = where;
   }
+  code.has_tensor_memory =
+      AnyStatement(flow, [](const Statement& statement) { return statement.opcode == "tcgen05"; });
+  code.cancels_clusters =
+      AnyStatement(flow, [](const Statement& statement) { return statement.Has("try_cancel"); });
   LayOutSharedMemory(flow, code);
   Assembler assembler(code);
   Decoder decoder(assembler, code, flow, variables, coverage);
@@ -258,6 +274,8 @@ Code Decode(const Flow& flow, const Variables& variables, Coverage& coverage,
   ProductRegisters product_registers(flow);
   code.product_registers = product_registers.size();
   if (code.product_registers > 0) decoder.product_registers = &product_registers;
+  LoadedRegisters loaded_registers(flow);
+  decoder.loaded_registers = &loaded_registers;
   std::optional<StatementTracer> tracer;
   if (settings.recorder != nullptr) decoder.tracer = &tracer.emplace(*settings.recorder, decoder);
   for (size_t i = 0; i < flow.blocks.size(); ++i) {

@@ -15,6 +15,7 @@
 
 namespace kwitness::ptx {
 
+class LoadedRegisters;
 class ProductRegisters;
 class StatementTracer;
 
@@ -41,6 +42,8 @@ class Decoder : public Registers {
   LaneValue Source(size_t operand, DType type) { return Read(statement().name(operand), type); }
   // The name `_` discards the value.
   void Write(std::string_view name, LaneValue value, Sign sign = Sign::kUnsigned) override;
+  // A register of 128 bits is held as two of 64, the low one first.
+  LaneValues HalvesOf(std::string_view name);
   // For a name in any earlier statement. Empty if none has used it.
   std::optional<LaneValue> ValueOf(const Symbol& symbol) const {
     const auto known = values_.find(symbol);
@@ -60,6 +63,7 @@ class Decoder : public Registers {
   bool watches_wraps = false;
   bool skips_trips = false;
   ProductRegisters* product_registers = nullptr;  // Null unless the kernel has a wgmma.
+  LoadedRegisters* loaded_registers = nullptr;
   StatementTracer* tracer = nullptr;
   // Shared loads that a later one can still be merged into, by their address register.
   std::map<uint32_t, std::shared_ptr<SharedLoads>> open_loads;
@@ -80,6 +84,7 @@ class Decoder : public Registers {
   std::map<const Statement*, AccessRole> load_roles_;
   Contractions contractions_{flow_, code_.rounder};
   std::map<Symbol, LaneValue> values_;
+  std::map<Symbol, LaneValues> halves_;
   std::map<std::pair<SourceLocation, std::string_view>, int> sites_so_far_;
 
   Line line_;
@@ -109,11 +114,14 @@ inline void Ignore(Decoder& /*decoder*/) {}
 std::span<const Rule> AsyncCopyRules();
 std::span<const Rule> AtomicRules();
 std::span<const Rule> BarrierRules();
+std::span<const Rule> BlackwellRules();
 std::span<const Rule> CallRules();
 std::span<const Rule> HopperRules();
 std::span<const Rule> MatrixRules();
 std::span<const Rule> MemoryRules();
 std::span<const Rule> WarpRules();
+// For ld, st and mov with .b128. Null for any other statement.
+const Rule* FindQuadWordRule(const Statement& statement);
 
 VariableShape ShapeOfShared(const Declaration& variable);
 // Fills in Code::shared, if the kernel needs real addresses.

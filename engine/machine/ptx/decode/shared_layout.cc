@@ -17,9 +17,13 @@ constexpr int64_t kKib = 1024;
 constexpr int64_t kSpareKibForProducts = 27;
 constexpr int64_t kSpareKib = 8192;
 
+bool MayUseDescriptors(const Statement& statement) {
+  return statement.opcode == "wgmma" || statement.opcode == "tcgen05";
+}
+
 bool NeedsRealAddresses(const Statement& statement) {
-  return statement.opcode == "wgmma" || statement.opcode == "mapa" ||
-         statement.opcode == "getctarank" ||
+  return MayUseDescriptors(statement) || statement.opcode == "mapa" ||
+         statement.opcode == "getctarank" || statement.opcode == "clusterlaunchcontrol" ||
          (statement.opcode == "cp" && (statement.Has("tensor") || statement.Has("multicast")));
 }
 
@@ -56,9 +60,7 @@ void LayOutSharedMemory(const Flow& flow, Code& code) {
   if (!code.has_real_addresses) return;
   std::vector<const Declaration*> variables = SharedVariablesOf(flow);
   std::ranges::stable_partition(variables, [](const Declaration* one) { return one->size != 0; });
-  const bool has_products =
-      AnyStatement(flow, [](const Statement& statement) { return statement.opcode == "wgmma"; });
-  const int64_t gap = (has_products ? kSpareKibForProducts : kSpareKib) /
+  const int64_t gap = (AnyStatement(flow, MayUseDescriptors) ? kSpareKibForProducts : kSpareKib) /
                       std::max<int64_t>(std::ssize(variables) - 1, 1) * kKib;
   int64_t offset = kReservedSharedBytes;
   for (const Declaration* variable : variables) {

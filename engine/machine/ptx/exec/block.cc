@@ -29,6 +29,7 @@ Block::Block(Launch& launch, Cluster& cluster, int rank)
     warps_.emplace_back(launch, *this, index);
     bytes_ += launch.code.file_bytes + sizeof(Warp);
   }
+  if (launch.code.has_tensor_memory) bytes_ += kTensorColumns * sizeof(TensorMemory::Column);
 }
 
 void Block::Start(int64_t number) {
@@ -38,6 +39,7 @@ void Block::Start(int64_t number) {
   barriers.Reset();
   mbarriers.clear();
   warpgroups.clear();
+  tensor_memory.Reset();
   for (ScratchVariable& variable : shared) {
     variable.Reset(machine.settings().fill);
     machine.Spend(50 + variable.allocation.storage.size / 16);
@@ -72,16 +74,22 @@ bool Block::RunWarps() {
   return ran && barriers.passed() != passed;
 }
 
-void Block::EndCopies() {
+void Block::Finish() {
   for (Warp& warp : warps_) {
     EndAtExit(warp);
     EndFlights(warp, warp.bulk_copies.flights);
+    for (auto& [lane, pipeline] : warp.tensor_work.pipelines) pipeline.End(warp, pipeline.Commit());
   }
   for (auto& [address, barrier] : mbarriers) {
     EndFlights(warps_[0], barrier.ended.flights);
     EndFlights(warps_[0], barrier.open.flights);
   }
+  if (!launch_.code.has_tensor_memory || tensor_memory.held() == 0) return;
+  throw Fault(findings::TensorMemoryLeaked(AtExit(), tensor_memory.HeldSince().where,
+                                           tensor_memory.held()));
 }
+
+Actor Block::AtExit() const { return {launch_.machine.ProgramName(number_), launch_.code.end}; }
 
 std::optional<Block::Pause> Block::WakePollers() {
   std::optional<Pause> pause;
@@ -92,7 +100,7 @@ std::optional<Block::Pause> Block::WakePollers() {
       if (!pause) pause = {wait.site, true};
       if (wait.cause == Wait::For::kCluster) continue;
       pause->stuck &= wait.stuck_at == launch_.machine.activity().changes;
-      pollers_.push_back({{warp.order.warp, FirstLane(group.lanes)}, wait.site, wait.mbarrier});
+      pollers_.push_back({{warp.order.warp, FirstLane(group.lanes)}, wait});
       group.wait = {};
     }
   }

@@ -28,18 +28,20 @@ class Block {
   // Empty once every thread has exited. Throws Fault, Unsupported or TooCostly.
   std::optional<Pause> Run();
 
-  // Once all the blocks of its cluster have exited. The kernel does not end before its copies do.
-  void EndCopies();
+  // Once all the blocks of its cluster have exited. Its copies and products end, and it must have
+  // freed its tensor memory. Throws Fault.
+  void Finish();
 
   // The threads that spun when Run last returned.
   struct Poller {
     Thread thread;
-    const Site* site = nullptr;
-    const MbarrierOrder* mbarrier = nullptr;
+    Wait wait;
   };
   const std::vector<Poller>& pollers() const { return pollers_; }
   // For a block in which none spins.
   Finding Deadlock();
+
+  Actor AtExit() const;
 
   int64_t number() const { return number_; }
   int rank() const { return rank_; }
@@ -58,6 +60,7 @@ class Block {
   std::map<Address, MbarrierOrder> mbarriers;
   std::vector<ScratchVariable> shared;  // As in Code::shared.
   std::vector<Warpgroup> warpgroups;    // Empty until one issues a wgmma.
+  TensorMemory tensor_memory;
 
  private:
   bool RunWarps();

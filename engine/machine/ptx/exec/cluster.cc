@@ -11,6 +11,7 @@ namespace {
 
 // How often the blocks of a cluster take turns before other clusters get one.
 constexpr int kMostRounds = 1024;
+constexpr int kMostCancelled = 4;
 
 bool SomeThreadFollows(Block& block, ThreadOrder& order, AccessId id) {
   return std::ranges::any_of(block.warps(), [&](const Warp& warp) {
@@ -34,6 +35,7 @@ Cluster::Cluster(Launch& launch) : launch_(launch) {
 void Cluster::Start(int64_t member) {
   arrivals_ = passed_ = 0;
   has_arrivals_ = false;
+  cancelled_ = 0;
   if (size() == 1) return blocks_[0].Start(member);
   members_.assign(size(), {});
   for (Block& block : blocks_) {
@@ -50,7 +52,7 @@ std::optional<Block::Pause> Cluster::Run() {
     while (pause && PassBarrier()) pause = blocks_[0].Run();
     if (pause) return pause;
     WarnOfCopies(blocks_[0]);
-    blocks_[0].EndCopies();
+    blocks_[0].Finish();
     return std::nullopt;
   }
   Machine& machine = launch_.machine;
@@ -75,7 +77,7 @@ std::optional<Block::Pause> Cluster::Run() {
     if (machine.activity().changes == changes) return pause;
     if (round == kMostRounds) return Block::Pause{pause->site};
   }
-  for (Block& block : blocks_) block.EndCopies();
+  for (Block& block : blocks_) block.Finish();
   return std::nullopt;
 }
 
@@ -85,14 +87,20 @@ std::optional<Finding> Cluster::Deadlock() {
     return phase.lacks_only_bytes() ? 2 : phase.missing_arrivals < phase.arrivals ? 1 : 0;
   };
   std::optional<std::pair<Actor, findings::OpenPhase>> worst;
+  bool may_wait_for_another = false;
   for (Block& block : blocks_) {
-    for (const Block::Poller& poller : block.pollers()) {
-      if (poller.mbarrier == nullptr) return std::nullopt;
-      const findings::OpenPhase phase = poller.mbarrier->Describe();
-      if (worst && blame(worst->second) >= blame(phase)) continue;
-      worst = {{launch_.NameOf(poller.thread), poller.site->where}, phase};
+    for (const auto& [thread, wait] : block.pollers()) {
+      const Actor waiter = {launch_.NameOf(thread), wait.site->where};
+      if (wait.columns != 0) {
+        return findings::ColumnsNeverFree(waiter, wait.columns, block.tensor_memory.held());
+      }
+      may_wait_for_another |= wait.mbarrier == nullptr;
+      if (wait.mbarrier == nullptr) continue;
+      const findings::OpenPhase phase = wait.mbarrier->Describe();
+      if (!worst || blame(worst->second) < blame(phase)) worst = {waiter, phase};
     }
   }
+  if (may_wait_for_another) return std::nullopt;
   if (worst) return findings::PhaseNeverEnds(worst->first, worst->second);
   for (Block& block : blocks_) {
     if (std::ranges::any_of(block.warps(), &Warp::live)) return block.Deadlock();
@@ -153,7 +161,7 @@ void Cluster::NoteVisit(Warp& warp, LaneMask lanes, Block& owner, const Site& si
   Member& member = members_[owner.rank()];
   if (member.has_exited) {
     throw Fault(
-        findings::PeerMayHaveExited({warp.NameOf(FirstLane(lanes)), site.where}, ExitOf(owner)));
+        findings::PeerMayHaveExited({warp.NameOf(FirstLane(lanes)), site.where}, owner.AtExit()));
   }
   LaneMask& known = warp.in_cluster.know_of_start[owner.rank()];
   for (int lane : EachLane(lanes & ~known)) {
@@ -178,7 +186,7 @@ void Cluster::RequireVisitsEnded(Block& block) {
   for (const auto& [warp, visits] : members_[block.rank()].visits) {
     for (const AccessId visit : visits) {
       if (visit == 0 || SomeThreadFollows(block, launch_.order, visit)) continue;
-      throw Fault(findings::PeerMayHaveExited(launch_.ActorOf(visit), ExitOf(block)));
+      throw Fault(findings::PeerMayHaveExited(launch_.ActorOf(visit), block.AtExit()));
     }
   }
 }
@@ -195,8 +203,8 @@ void Cluster::WarnOfCopies(Block& block) {
     for (const Flight& flight : flights) {
       if (std::ranges::none_of(flight.reads, is_own) && std::ranges::none_of(flight.writes, is_own))
         continue;
-      machine.Warn(findings::ExitDuringCopy(launch_.ActorOf(flight.id), ExitOf(block),
-                                            AgentOf(machine.memory().mode_of(flight.id))));
+      machine.Warn(findings::ExitDuringCopy(launch_.ActorOf(flight.id), block.AtExit(),
+                                            AgentOf(launch_, machine.memory().mode_of(flight.id))));
     }
   };
   for (const Warp& warp : block.warps()) check(warp.bulk_copies.flights);
@@ -206,8 +214,18 @@ void Cluster::WarnOfCopies(Block& block) {
   }
 }
 
-Actor Cluster::ExitOf(const Block& block) const {
-  return {launch_.machine.ProgramName(block.number()), launch_.code.end};
+// A GPU may refuse at any time. We do so after a few, so that several clusters run.
+std::optional<int64_t> Cluster::CancelAnother() {
+  const auto& [x, y, z] = launch_.shape.grid;
+  const CaseSettings& settings = launch_.machine.settings();
+  if (cancelled_ == kMostCancelled || settings.huge || !settings.programs.empty())
+    return std::nullopt;
+  for (int64_t& block = launch_.next_to_cancel; block < x * y * z; ++block) {
+    if (!launch_.Take(block)) continue;
+    ++cancelled_;
+    return launch_.clusters.PeerOf(block, 0);
+  }
+  return std::nullopt;
 }
 
 }  // namespace kwitness::ptx

@@ -36,6 +36,9 @@ class Cluster {
   // to have started, and later unless it waits for them before it exits.
   void NoteVisit(Warp& warp, LaneMask lanes, Block& owner, const Site& site);
 
+  // Keeps a cluster from starting, if it can, and gives the number of its first block.
+  std::optional<int64_t> CancelAnother();
+
  private:
   struct Member {
     AccessId start = 0;
@@ -48,7 +51,6 @@ class Cluster {
   void Exit(Block& block);
   void RequireVisitsEnded(Block& block);
   void WarnOfCopies(Block& block);
-  Actor ExitOf(const Block& block) const;
 
   Launch& launch_;
   std::deque<Block> blocks_;  // By rank, as are the members.
@@ -56,6 +58,7 @@ class Cluster {
   SyncPoint arrivals_ = 0;
   SyncPoint passed_ = 0;
   bool has_arrivals_ = false;
+  int cancelled_ = 0;
 };
 
 }  // namespace kwitness::ptx

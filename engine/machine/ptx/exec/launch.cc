@@ -4,7 +4,6 @@
 
 #include <map>
 #include <memory>
-#include <set>
 #include <utility>
 
 #include "engine/core/errors.h"
@@ -51,16 +50,14 @@ std::optional<Scheduler::Turn> NextTurn(Scheduler& scheduler, WaitingClusters& w
 // The scheduler knows a cluster by the first of its blocks that it picks.
 void Schedule(Launch& launch) {
   WaitingClusters waiting;
-  std::set<int64_t> started;
   std::unique_ptr<Cluster> cluster;  // One that has ended serves for the next.
-  const int size = launch.clusters.size();
-  Scheduler scheduler(launch.machine, launch.shape.resident_blocks / size);
+  Scheduler scheduler(launch.machine, launch.shape.resident_blocks / launch.clusters.size());
   while (const std::optional<Scheduler::Turn> turn = NextTurn(scheduler, waiting)) {
     launch.CheckWork();
     if (turn->resumes) {
       cluster = std::move(waiting.extract(turn->program).mapped());
     } else {
-      if (size > 1 && !started.insert(launch.clusters.PeerOf(turn->program, 0)).second) continue;
+      if (!launch.Take(turn->program)) continue;
       if (!cluster) cluster = std::make_unique<Cluster>(launch);
       cluster->Start(turn->program);
     }
@@ -94,8 +91,8 @@ void Launch::CheckWork() const {
 
 void RunBlocks(Launch& launch) {
   Machine& machine = launch.machine;
-  machine.BeginLaunch(launch.shape.grid, *launch.code.site,
-                      launch.shape.from_triton ? "program" : "block");
+  const bool are_programs = launch.shape.from_triton && launch.clusters.size() == 1;
+  machine.BeginLaunch(launch.shape.grid, *launch.code.site, are_programs ? "program" : "block");
   machine.coverage().HitCount(*launch.code.site, launch.threads_per_block(), 48);
   try {
     Schedule(launch);

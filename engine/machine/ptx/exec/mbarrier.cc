@@ -5,6 +5,7 @@
 
 #include "engine/core/append.h"
 #include "engine/machine/ptx/exec/block.h"
+#include "engine/machine/ptx/flow/flow_facts.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -47,6 +48,7 @@ void EndPhase(ThreadOrder& order, MbarrierOrder& barrier) {
   MbarrierOrder::Phases& ended = barrier.ended;
   ended.arrivals = order.Join(ended.arrivals, open.arrivals);
   Append(ended.hand_overs, open.hand_overs);
+  Append(ended.commits, open.commits);
   std::ranges::move(open.flights, std::back_inserter(ended.flights));
 }
 
@@ -54,6 +56,9 @@ void AcquireEndedPhases(Warp& warp, LaneMask lanes, MbarrierOrder::Phases& ended
   ThreadOrder& order = warp.launch.order;
   for (const auto& [issuer, issuing, before] : std::exchange(ended.hand_overs, {})) {
     ended.arrivals = order.Join(ended.arrivals, EndAtBarrier(*issuer, issuing, before));
+  }
+  for (const auto& [pipeline, batches] : std::exchange(ended.commits, {})) {
+    ended.arrivals = order.Join(ended.arrivals, pipeline->End(warp, batches));
   }
   ended.arrivals = order.Join(ended.arrivals, EndFlights(warp, ended.flights));
   order.Acquire(warp.order, lanes, ended.arrivals);
@@ -100,6 +105,17 @@ void CountAt(Warp& warp, LaneMask lanes, const Site& site, Address address, Coun
   found.residues[0] = {};
   const Transfer shape = {&site, sizeof(Mbarrier), 1, kCounting};
   Update(warp, shape.By(MaskOf(FirstLane(lanes)), addresses), std::cref(update), false, found);
+}
+
+// For a count whose result no thread sees, and so nothing else would tell of a barrier that has not
+// been set up.
+void CountUnseen(Warp& warp, int lane, const Site& site, Address barrier, Count count,
+                 uint32_t amount) {
+  Payload found;
+  CountAt(warp, MaskOf(lane), site, barrier, count, amount, found);
+  if (found.is_tainted) {
+    warp.launch.machine.ReportUse(found.taints[0][lane], site, findings::Use::kWait);
+  }
 }
 
 // Gives the first lane's value to the others.
@@ -163,6 +179,7 @@ void TestPhase(Decoder& decoder) {
   if (statement.Has("parity"))
     then = IntegerOp(out, "shl", {then, out.Constant(kI64, int64_t{63})});
   const LaneValue now = out.NewRegister(kI64);
+  const bool only_waits = OnlyWaits(decoder.flow(), decoder.block());
   const auto run = [=](Warp& warp) {
     const PerLane<Address> addresses = pointer.Addresses(warp);
     Payload payload;
@@ -183,7 +200,8 @@ void TestPhase(Decoder& decoder) {
     });
     Unpack(warp, payload, {now});
     Poll(warp, shape.By(warp.active(), addresses), payload,
-         waiting == 0 ? nullptr : &MbarrierAt(warp, addresses[FirstLane(waiting)]));
+         waiting == 0 ? nullptr : &MbarrierAt(warp, addresses[FirstLane(waiting)]),
+         only_waits && waiting == warp.active());
   };
   decoder.Add({run, {pointer.base(), then}, {now}, /*may_wait=*/true});
   decoder.Write(statement.name(0), IntegerTest(out, "lt", IntegerOp(out, "xor", {now, then}),
@@ -246,12 +264,13 @@ void AddArrival(Decoder& decoder, size_t address, LaneValue count) {
 void CompleteAt(Warp& warp, int lane, const Site& site, Address barrier, uint32_t bytes,
                 Flight flight) {
   MbarrierAt(warp, barrier).open.flights.push_back(std::move(flight));
-  Payload found;
-  CountAt(warp, MaskOf(lane), site, barrier, Count::kBroughtBytes, bytes, found);
-  // Nothing else would tell of a barrier that has not been set up.
-  if (found.is_tainted) {
-    warp.launch.machine.ReportUse(found.taints[0][lane], site, findings::Use::kWait);
-  }
+  CountUnseen(warp, lane, site, barrier, Count::kBroughtBytes, bytes);
+}
+
+void CommitAt(Warp& warp, int lane, const Site& site, Address barrier,
+              MbarrierOrder::Commit commit) {
+  MbarrierAt(warp, barrier).open.commits.push_back(commit);
+  CountUnseen(warp, lane, site, barrier, Count::kArrivals, 1);
 }
 
 }  // namespace kwitness::ptx

@@ -13,6 +13,7 @@
 namespace kwitness::ptx {
 
 class Decoder;
+class TensorPipeline;
 
 // What one mbarrier orders. Its counts are in its own eight bytes.
 struct MbarrierOrder {
@@ -22,9 +23,15 @@ struct MbarrierOrder {
     LaneMask lanes;
     AccessId before;
   };
+  // tcgen05.commit: the phase lasts until so many of a thread's batches have ended.
+  struct Commit {
+    TensorPipeline* pipeline;
+    size_t batches;
+  };
   struct Phases {
     SyncPoint arrivals = 0;
     std::vector<HandOver> hand_overs;
+    std::vector<Commit> commits;
     std::vector<Flight> flights;
 
     // For reports.
@@ -49,5 +56,8 @@ void AddArrival(Decoder& decoder, size_t address, LaneValue count);
 // A copy that the lane has issued ends at the barrier, and counts its bytes there.
 void CompleteAt(Warp& warp, int lane, const Site& site, Address barrier, uint32_t bytes,
                 Flight flight);
+// The same for a tcgen05.commit, which counts as one arrival.
+void CommitAt(Warp& warp, int lane, const Site& site, Address barrier,
+              MbarrierOrder::Commit commit);
 
 }  // namespace kwitness::ptx

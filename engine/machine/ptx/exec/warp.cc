@@ -35,6 +35,7 @@ void Warp::Start() {
   copies = {};
   bulk_copies = {};
   products = {.registers = std::vector<RegisterUse>(code.product_registers)};
+  if (code.has_tensor_memory) tensor_work = {};
   in_cluster = {};
   asked_registers = 0;
   // Clearing costs as much as the table was ever large.
@@ -157,13 +158,13 @@ void Warp::Remove(LaneMask lanes) {
   if (active_ == 0) stop_ = 0;
 }
 
-void Warp::Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier) {
+void Warp::Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier, bool only_waits) {
   Polled& last = polls_[uint64_t{pc_} << 32 | active_];
   if (std::exchange(last.seen, seen) != seen) return;
   const uint64_t changes = launch.machine.activity().changes;
-  const uint64_t state =
-      Mix(Mix(registers.Fingerprint(), block.barriers.passed()), changes + local_writes);
-  launch.machine.Spend(launch.code.lasting_bytes / 4);
+  const uint64_t own = only_waits ? 1 : registers.Fingerprint();
+  const uint64_t state = Mix(Mix(own, block.barriers.passed()), changes + local_writes);
+  launch.machine.Spend(only_waits ? kChoiceWork : launch.code.lasting_bytes / 4);
   const bool stuck = std::exchange(last.state, state) == state;
   Park({.cause = Wait::For::kMemory,
         .site = &site,

@@ -12,6 +12,7 @@
 
 #include "engine/machine/ptx/exec/launch.h"
 #include "engine/machine/ptx/exec/register_file.h"
+#include "engine/machine/ptx/exec/tensor_pipeline.h"
 #include "engine/machine/ptx/exec/warpgroup.h"
 #include "engine/machine/ptx/memory/async_copies.h"
 #include "engine/machine/ptx/memory/scratch.h"
@@ -33,6 +34,7 @@ struct Wait {
   // For kMemory: the group cannot progress while Activity::changes equals this.
   std::optional<uint64_t> stuck_at;
   const MbarrierOrder* mbarrier = nullptr;  // What it polls, if that is one.
+  int columns = 0;                          // Of tensor memory, if it waits for those.
 };
 
 struct Group {
@@ -91,12 +93,17 @@ class Warp {
   void Jump(LaneMask lanes, uint32_t pc);
   void Exit(LaneMask lanes);
   void Park(const Wait& wait);
+  // For a whole warp, which then runs the instruction again.
+  void ParkAndRepeat(const Wait& wait) {
+    --pc_;
+    Park(wait);
+  }
   // Ends the whole block's turn. The lanes stay together.
   void Interrupt(const Site& site);
 
   // Notes a load in a loop that may be a spin-wait. If `seen` is the same as on the last trip, the
-  // active lanes yield to the others.
-  void Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier = nullptr);
+  // active lanes yield to the others. If the loop `only_waits`, what it counts is no progress.
+  void Poll(const Site& site, uint64_t seen, const MbarrierOrder* mbarrier, bool only_waits);
 
   ScratchVariable& Local(size_t variable);
 
@@ -110,6 +117,7 @@ class Warp {
   WarpCopies copies;
   BulkCopies bulk_copies;
   WarpProducts products;
+  TensorWork tensor_work;
   ClusterLanes in_cluster;
   int64_t asked_registers = 0;  // By its first setmaxnreg, for each thread.
   uint32_t barrier_count = 0;   // For bar.red: how many threads said true, and how many took part.

@@ -165,7 +165,88 @@ void FindPolls(const Flow& flow, std::map<const Statement*, AccessRole>& roles) 
   }
 }
 
+bool TestsMbarrier(const Statement& statement) {
+  return statement.opcode == "mbarrier" &&
+         (statement.Has("try_wait") || statement.Has("test_wait"));
+}
+
+// The registers of a loop that depend on its tests of mbarriers, and on nothing else that changes.
+std::set<Symbol> OutcomesOfTests(std::span<const BasicBlock> loop) {
+  std::map<Symbol, int> writes;
+  std::vector<Line> lines;
+  for (const BasicBlock& block : loop) {
+    for (const Line& line : block.lines) {
+      if (line.statement->operands.empty()) continue;
+      lines.push_back(line);
+      const Operand& target = line.statement->operands[0];
+      for (const std::string_view name : target.names) ++writes[line.Resolve(name)];
+      if (!target.predicate.empty()) ++writes[line.Resolve(target.predicate)];
+    }
+  }
+  std::set<Symbol> outcomes;
+  for (const Line& line : lines) {
+    const Statement& statement = *line.statement;
+    bool follows = false;
+    bool varies = FindRule(statement) != nullptr;
+    for (const Operand& source : std::span(statement.operands).subspan(1)) {
+      for (const std::string_view name : source.names) {
+        const Symbol symbol = line.Resolve(name.substr(name.starts_with('!') ? 1 : 0));
+        follows |= outcomes.contains(symbol);
+        varies |= writes.contains(symbol) && !outcomes.contains(symbol);
+      }
+    }
+    const Symbol target = line.Resolve(statement.name(0));
+    if (writes[target] == 1 && (TestsMbarrier(statement) || (follows && !varies))) {
+      outcomes.insert(target);
+    }
+  }
+  return outcomes;
+}
+
+bool LeadsToTrap(const Flow& flow, size_t index) {
+  const BasicBlock& block = flow.blocks[index];
+  const auto fails = [](const Line& line) {
+    const Statement& statement = *line.statement;
+    return statement.opcode == "trap" ||
+           (statement.opcode == "call" && !statement.operands.empty() &&
+            statement.name(0) == "__assertfail");
+  };
+  return std::ranges::any_of(block.lines, fails) ||
+         (block.end == BasicBlock::End::kJump && block.next[0] > index &&
+          LeadsToTrap(flow, block.next[0]));
+}
+
+bool IsPureWait(const Flow& flow, size_t head, size_t end) {
+  const std::span loop = std::span(flow.blocks).subspan(head, end - head);
+  const auto acts = [](const Line& line) {
+    return HasEffect(line) && !TestsMbarrier(*line.statement);
+  };
+  for (const BasicBlock& block : loop) {
+    if (block.end == BasicBlock::End::kExit || std::ranges::any_of(block.lines, acts)) return false;
+  }
+  const std::set<Symbol> outcomes = OutcomesOfTests(loop);
+  const auto leaves = [&](size_t next) {
+    return (next < head || next >= end) && !LeadsToTrap(flow, next);
+  };
+  return std::ranges::all_of(loop, [&](const BasicBlock& block) {
+    if (std::ranges::none_of(block.next, leaves)) return true;
+    if (block.end != BasicBlock::End::kBranch) return false;
+    const std::string_view guard = block.last.statement->guard;
+    return outcomes.contains(block.last.Resolve(guard.substr(guard.starts_with('!') ? 1 : 0)));
+  });
+}
+
 }  // namespace
+
+bool OnlyWaits(const Flow& flow, const BasicBlock& block) {
+  const auto index = static_cast<size_t>(&block - flow.blocks.data());
+  for (size_t last = index; block.in_loop && last < flow.blocks.size(); ++last) {
+    const BasicBlock& latch = flow.blocks[last];
+    const bool is_around = latch.end == BasicBlock::End::kNextTrip && latch.next[0] <= index;
+    if (is_around && IsPureWait(flow, latch.next[0], last + 1)) return true;
+  }
+  return false;
+}
 
 bool HasEffect(const Line& line) {
   const Statement& statement = *line.statement;

@@ -15,6 +15,10 @@ bool HasEffect(const Line& line);
 // The maths library branches on its argument in this way, also for lanes whose result is dropped.
 bool OnlyComputes(const Flow& flow, size_t block);
 
+// Whether a loop around the block has no effect, and ends only when a test of an mbarrier says so,
+// or with a trap. It may count its trips or read the clock, as cuda::barrier does to back off.
+bool OnlyWaits(const Flow& flow, const BasicBlock& block);
+
 // The role of a load or an atomic, as far as the statement itself tells it.
 AccessRole RoleBySuffix(const Statement& statement);
 // The loads whose role comes from the code around them: peeks, waits and tests.

@@ -32,6 +32,8 @@ bool IsPeekBefore(AccessRole atomic, AccessMode a, AccessMode b) {
          (b.role == AccessRole::kPeek && a.role == atomic);
 }
 
+}  // namespace
+
 bool InOnePartition(const LaunchShape& shape, Thread a, Thread b) {
   const auto partition = [&](Thread thread) {
     return std::popcount(shape.gluon_partitions << (kMaxWarps - 1 - thread.warp % kMaxWarps));
@@ -39,11 +41,10 @@ bool InOnePartition(const LaunchShape& shape, Thread a, Thread b) {
   return a.block() == b.block() && partition(a) == partition(b);
 }
 
-}  // namespace
-
-findings::Agent AgentOf(AccessMode mode) {
+findings::Agent AgentOf(const Launch& launch, AccessMode mode) {
   using enum findings::Agent;
-  if (mode.role == AccessRole::kProduct) return kProduct;
+  if (mode.role == AccessRole::kProduct)
+    return launch.code.has_tensor_memory ? kTensorCore : kProduct;
   if (mode.is_asynchronous()) return mode.is_detached ? kBarrierCopy : kGroupCopy;
   return mode.role == AccessRole::kAsyncCopy ? kSmallCopy : kThread;
 }
@@ -57,8 +58,8 @@ void ReportAsynchronous(Launch& launch, const findings::Race& race, AccessMode n
                               !IsFirstWarning(machine, race.gap))) {
     return;
   }
-  Finding finding =
-      findings::AsynchronousRace(race, AgentOf(now), AgentOf(earlier), in_one_cluster, is_gluon);
+  Finding finding = findings::AsynchronousRace(race, AgentOf(launch, now), AgentOf(launch, earlier),
+                                               in_one_cluster, is_gluon);
   if (!IsWarning(race.gap)) throw Fault(std::move(finding));
   machine.Warn(std::move(finding));
 }

@@ -32,9 +32,11 @@ inline bool IsUsersVolatile(AccessMode mode) {
   return mode.ordering == Ordering::kVolatile && !mode.is_library_code;
 }
 
-findings::Agent AgentOf(AccessMode mode);
+findings::Agent AgentOf(const Launch& launch, AccessMode mode);
+// For Gluon.
+bool InOnePartition(const LaunchShape& shape, Thread a, Thread b);
 
-// For a race in which a copy or a wgmma takes part. Throws Fault, warns, or does nothing.
+// For a race in which a copy or a product takes part. Throws Fault, warns, or does nothing.
 void ReportAsynchronous(Launch& launch, const findings::Race& race, AccessMode now,
                         AccessMode earlier, bool in_one_cluster);
 

@@ -1,4 +1,4 @@
-// Bulk copies and wgmma instructions, from when they are issued until a thread has waited for them.
+// Bulk copies and products, from when they are issued until a thread has waited for them.
 //
 // Each moves its bytes at once, and is held against earlier accesses as if its thread made them.
 // While it is in flight, any access to its target is a race. When it ends, so is any write that its

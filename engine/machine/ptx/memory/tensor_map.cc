@@ -13,17 +13,21 @@ MapType MapTypeOnDevice(int64_t number) {
 
 DType ElementOf(MapType type) {
   using enum DType;
-  constexpr std::array kElements = {kI8,  kI16, kI32,  kI32, kI64, kI64, kF16,
-                                    kF32, kF64, kBF16, kF32, kF32, kF32};
-  if (type > MapType::kTf32Flushed)
-    throw Unsupported("tensor maps of packed types are not modelled");
+  constexpr std::array kElements = {kI8,  kI16,  kI32, kI32, kI64, kI64, kF16, kF32,
+                                    kF64, kBF16, kF32, kF32, kF32, kI8,  kI8,  kI8};
+  if (type > MapType::kPadded6) throw Unsupported("a tensor map's type is not modelled");
   return kElements[static_cast<size_t>(type)];
+}
+
+int64_t TensorMap::BytesOf(int64_t elements) const {
+  if (type < MapType::kPacked4) return elements * element_size();
+  return elements * (type == MapType::kPadded6 ? 6 : 4) / 8;
 }
 
 std::optional<std::string_view> TensorMap::BrokenRule() const {
   if (rank() > kMostAxes) return "it must have 1 to 5 axes";
   if (interleave != 0) throw Unsupported("interleaved tensor maps are not modelled");
-  if (swizzle > 3) throw Unsupported("tensor maps with a swizzle of wide atoms are not modelled");
+  if (swizzle > Swizzle::kWideAtoms) throw Unsupported("a tensor map's swizzle is not modelled");
   if (address % 16 != 0) return "its address must be a multiple of 16 bytes";
   for (int axis = 0; axis < rank(); ++axis) {
     if (sizes[axis] == 0 || sizes[axis] > uint64_t{1} << 32) return "each size must be 1 to 2^32";
@@ -46,8 +50,8 @@ std::optional<std::string_view> TensorMap::BrokenRule() const {
       }
     }
   }
-  if (row_bytes() % 16 != 0) return "the rows of its box must be multiples of 16 bytes";
-  if (swizzle != 0 && row_bytes() > swizzle_bytes()) {
+  if (padded_row_bytes() % 16 != 0) return "the rows of its box must be multiples of 16 bytes";
+  if (swizzle != Swizzle::kNone && padded_row_bytes() > WidthOf(swizzle)) {
     return "the rows of its box must be no longer than its swizzle is wide";
   }
   if (fills_nan != 0 && !IsFloat(ElementOf(type))) return "only floats can be padded with NaN";

@@ -4,6 +4,7 @@
 // section 5.5, "Tensors".
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -31,11 +32,30 @@ enum class MapType : uint8_t {
   kF32Flushed,
   kTf32,
   kTf32Flushed,
+  kPacked4,
+  // In shared memory, each 16 of these elements are padded to 16 bytes.
+  kPadded4,
+  kPadded6,
 };
+
+// As CUtensorMapSwizzle: how many bytes wide it is. The last permutes pairs of chunks in 128.
+enum class Swizzle : uint8_t { kNone, k32, k64, k128, kWideAtoms };
+
+constexpr int WidthOf(Swizzle swizzle) {
+  return swizzle == Swizzle::kNone ? 0 : 16 << static_cast<int>(std::min(swizzle, Swizzle::k128));
+}
+
+// Permutes the 16-byte chunks of shared memory by the 128-byte line that they are in. The pattern
+// starts at line `first_line`.
+constexpr uint32_t Swizzled(uint32_t address, Swizzle swizzle, uint32_t first_line = 0) {
+  const uint32_t line = (address >> 7) - first_line;
+  if (swizzle == Swizzle::kWideAtoms) return address ^ line % 4 << 5;
+  return address ^ line % (1U << static_cast<int>(swizzle)) << 4;
+}
 
 // From the number by which tensormap.replace and Triton know a type.
 MapType MapTypeOnDevice(int64_t number);
-// Unsigned types are given as signed ones.
+// Unsigned types are given as signed ones, and those of under 8 bits as bytes.
 DType ElementOf(MapType type);
 
 // How we keep one in its 128 bytes, which are opaque to the program. It may start as zeros, and be
@@ -50,7 +70,7 @@ struct TensorMap {
   uint8_t last_axis = 0;
   MapType type = MapType::kU8;
   uint8_t interleave = 0;
-  uint8_t swizzle = 0;  // 1, 2 and 3 stand for 32, 64 and 128 bytes.
+  Swizzle swizzle = Swizzle::kNone;
   uint8_t fills_nan = 0;
   uint8_t is_im2col = 0;
   // For im2col: where the pixels start and end on each spatial axis, from the tensor's own ends.
@@ -59,18 +79,16 @@ struct TensorMap {
 
   int rank() const { return last_axis + 1; }
   int element_size() const { return SizeOf(ElementOf(type)); }
-  int64_t row_bytes() const { return int64_t{box[0]} * element_size(); }
-  int swizzle_bytes() const { return swizzle == 0 ? 0 : 16 << swizzle; }
+  bool is_padded() const { return type >= MapType::kPadded4; }
+  // Of so many elements in global memory.
+  int64_t BytesOf(int64_t elements) const;
+  // Of a row of the box: in global memory, and in shared memory.
+  int64_t row_bytes() const { return BytesOf(box[0]); }
+  int64_t padded_row_bytes() const { return is_padded() ? box[0] : row_bytes(); }
 
   // The rule that it breaks, if CUDA would refuse it. Throws Unsupported.
   std::optional<std::string_view> BrokenRule() const;
 };
 static_assert(sizeof(TensorMap) == 128);
-
-// Permutes the 16-byte chunks of shared memory by the 128-byte line that they are in. `width` is 0,
-// 32, 64 or 128, and the pattern starts at line `first_line`.
-constexpr uint32_t Swizzled(uint32_t address, int width, uint32_t first_line = 0) {
-  return width == 0 ? address : address ^ (((address >> 7) - first_line) & (width / 16 - 1)) << 4;
-}
 
 }  // namespace kwitness::ptx

@@ -134,7 +134,8 @@ void Unpack(Warp& warp, Payload& payload, const LaneValues& elements) {
   }
 }
 
-void Poll(Warp& warp, const Transfer& transfer, Payload& seen, const MbarrierOrder* mbarrier) {
+void Poll(Warp& warp, const Transfer& transfer, Payload& seen, const MbarrierOrder* mbarrier,
+          bool only_waits) {
   uint64_t hash = 1;
   for (int lane : EachLane(transfer.lanes)) {
     uint64_t value = 0;
@@ -142,7 +143,7 @@ void Poll(Warp& warp, const Transfer& transfer, Payload& seen, const MbarrierOrd
     hash = Mix(hash + value, transfer.addresses[lane]);
   }
   ++warp.launch.machine.activity().polls;
-  warp.Poll(*transfer.site, hash, mbarrier);
+  warp.Poll(*transfer.site, hash, mbarrier, only_waits);
 }
 
 }  // namespace kwitness::ptx

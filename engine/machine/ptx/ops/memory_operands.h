@@ -38,9 +38,9 @@ void WriteElements(Decoder& decoder, size_t operand, const LaneValues& elements)
 void Pack(const Warp& warp, const LaneValues& elements, Payload& payload);
 void Unpack(Warp& warp, Payload& payload, const LaneValues& elements);
 
-// Tells the warp what a load or an atomic in a loop saw.
+// Tells the warp what a load or an atomic in a loop saw. The rest is as in Warp::Poll.
 void Poll(Warp& warp, const Transfer& transfer, Payload& seen,
-          const MbarrierOrder* mbarrier = nullptr);
+          const MbarrierOrder* mbarrier = nullptr, bool only_waits = false);
 
 // Decodes a plain load if it is speculated in this way, and returns whether it was.
 bool DecodeSpeculatedLoad(Decoder& decoder, const Transfer& shape);

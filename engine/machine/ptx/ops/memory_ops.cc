@@ -1,6 +1,8 @@
 // Loads, stores, and conversions between address spaces.
 //
 // Follows PTX ISA 8.8, sections 9.7.9.8 to 9.7.9.11, and 9.7.9.15 to 9.7.9.20.
+#include <algorithm>
+
 #include "engine/machine/ptx/ops/memory_operands.h"
 
 namespace kwitness::ptx {
@@ -136,6 +138,48 @@ void MakeCachePolicy(Decoder& decoder) {
   decoder.Write(decoder.statement().name(0), AddressConstant(decoder, 0));
 }
 
+// A plain load or store of 128 bits is one of two halves.
+template <bool kStores>
+void TransferQuadWord(Decoder& decoder) {
+  decoder.AllowOnly({"b128", "global", "shared", "local", "weak"});
+  const Transfer shape = {
+      &decoder.site(), 8, 2, {.is_library_code = decoder.line().is_library_code()}};
+  const Pointer pointer(decoder, kStores ? 0 : 1);
+  const LaneValues halves = decoder.HalvesOf(decoder.statement().name(kStores ? 1 : 0));
+  const LaneValues moved = kStores ? halves : NewElements(decoder, shape);
+  const auto run = [=](Warp& warp) {
+    const PerLane<Address> addresses = pointer.Addresses(warp);
+    Payload payload;
+    if (kStores) Pack(warp, moved, payload);
+    (kStores ? Store : Load)(warp, shape.By(warp.active(), addresses), payload);
+    if (!kStores) Unpack(warp, payload, moved);
+  };
+  if (kStores) return decoder.Add({run, {pointer.base(), moved[0], moved[1]}});
+  decoder.Add({run, {pointer.base()}, moved});
+  for (size_t i = 0; i < halves.size(); ++i) decoder.out.Copy(halves[i], moved[i]);
+}
+
+// Either side is a register of 128 bits, or a list of its halves.
+void MoveQuadWord(Decoder& decoder) {
+  const std::vector<std::string_view>& targets = decoder.statement().operand(0).names;
+  const std::vector<std::string_view>& sources = decoder.statement().operand(1).names;
+  if (targets.size() > 2 || sources.size() > 2) ThrowNotModelled(decoder.statement());
+  for (size_t i = 0; i < 2; ++i) {
+    const LaneValue half = sources.size() == 1 ? decoder.HalvesOf(sources[0])[i]
+                                               : decoder.Read(sources[i], DType::kI64);
+    if (targets.size() == 1) {
+      decoder.out.Copy(decoder.HalvesOf(targets[0])[i], half);
+    } else {
+      decoder.Write(targets[i], half);
+    }
+  }
+}
+
+constexpr Rule kQuadWordRules[] = {
+    {"ld", TransferQuadWord<false>, Class::kOpaque},
+    {"st", TransferQuadWord<true>, Class::kOpaque, Rule::kOtherThreads},
+    {"mov", MoveQuadWord, Class::kOpaque}};
+
 // A prefetch is ignored: any address is legal, and it changes no result.
 constexpr Rule kMemoryRules[] = {
     {"ld", DecodeLoad, Class::kLoad},
@@ -152,5 +196,11 @@ constexpr Rule kMemoryRules[] = {
 }  // namespace
 
 std::span<const Rule> MemoryRules() { return kMemoryRules; }
+
+const Rule* FindQuadWordRule(const Statement& statement) {
+  if (!statement.text.ends_with(".b128")) return nullptr;
+  const Rule* rule = std::ranges::find(kQuadWordRules, statement.opcode, &Rule::opcode);
+  return rule == std::end(kQuadWordRules) ? nullptr : rule;
+}
 
 }  // namespace kwitness::ptx

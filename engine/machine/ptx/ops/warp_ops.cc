@@ -2,6 +2,8 @@
 //
 // Follows PTX ISA 8.8, sections 9.7.9.6, 9.7.13.9 to 9.7.13.12, and 9.7.13.14.
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "engine/machine/arithmetic/atomic_functions.h"
 #include "engine/machine/arithmetic/wraps.h"
@@ -128,9 +130,30 @@ void Match(Decoder& decoder) {
                  });
 }
 
-void Reduce(Decoder& decoder) {
-  decoder.AllowOnly({"sync", "add", "min", "max", "and", "or", "xor"});
+// Zero counts as greater than minus zero. NaN is left out, unless the statement has .NaN.
+void ReduceFloats(Decoder& decoder) {
+  decoder.AllowOnly({"sync", "min", "max", "abs", "NaN"});
   const Statement& statement = decoder.statement();
+  const auto compute = [is_max = statement.Has("max"), keeps_nan = statement.Has("NaN"),
+                        mask = statement.Has("abs") ? INT32_MAX : UINT32_MAX](
+                           const Exchange& exchange, LaneMask members, int /*lane*/) {
+    constexpr uint32_t kNan = INT32_MAX;
+    std::optional<float> best;
+    for (int other : EachLane(members)) {
+      const auto value = std::bit_cast<float>(static_cast<uint32_t>(exchange.values[other] & mask));
+      if (std::isnan(value) && keeps_nan) return std::pair(kNan, false);
+      if (std::isnan(value)) continue;
+      if (!best || (value == *best ? !std::signbit(value) : value > *best) == is_max) best = value;
+    }
+    return std::pair(best ? std::bit_cast<uint32_t>(*best) : kNan, false);
+  };
+  AddCombination(decoder, kI32, false, compute);
+}
+
+void Reduce(Decoder& decoder) {
+  const Statement& statement = decoder.statement();
+  if (statement.type().element == kF32) return ReduceFloats(decoder);
+  decoder.AllowOnly({"sync", "add", "min", "max", "and", "or", "xor"});
   RequireWellFormed(statement.modifiers.size() == 2 && statement.type().element == kI32);
   std::string name(statement.modifiers[statement.modifiers[0] == "sync" ? 1 : 0]);
   if (name[0] == 'm' && statement.type().sign == Sign::kUnsigned) name.insert(name.begin(), 'u');

@@ -34,6 +34,7 @@ constexpr std::pair<std::string_view, Type> kTypes[] = {
     {"u16x2", {kI16, kUnsigned, true}},
     {"f16x2", {kF16, kSigned, true}},
     {"bf16x2", {kBF16, kSigned, true}},
+    {"f32x2", {kF32, kSigned, true}},
     {"e4m3x2", {kF8E4M3, kSigned, true}},
     {"e5m2x2", {kF8E5M2, kSigned, true}},
 };
@@ -112,6 +113,7 @@ void ParseNames(Lexer& in, std::string_view end, Operand& operand) {
 Operand ParseOperand(Lexer& in) {
   Operand operand;
   const std::string_view first = in.Next();
+  operand.is_address = first == "[";
   if (first == "{" || first == "[" || first == "(") {
     ParseNames(in, first == "{" ? "}" : first == "[" ? "]" : ")", operand);
   } else {

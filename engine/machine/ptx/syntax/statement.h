@@ -38,6 +38,7 @@ struct Operand {
   int64_t offset = 0;           // As in [a+4].
   std::string_view predicate;   // As in a|p.
   std::vector<Operand> nested;  // As the coordinates in [t, {x, y}].
+  bool is_address = false;      // It is in square brackets.
 };
 
 struct RoundingModifier {

@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 
 constexpr std::byte kFill{0x7b};
 constexpr const char* kHopper = "-arch=compute_90a -w";
+constexpr const char* kBlackwell = "-arch=compute_100a -w";
 
 // A finding's kind and the lines that it marks. Both are empty for a clean run.
 using Verdict = std::pair<std::string, std::set<int>>;
@@ -177,6 +178,9 @@ TEST_F(ProgramsTest, BulkCopiesAreChecked) { CheckFile("bulk_copies.cu", kHopper
 TEST_F(ProgramsTest, TensorMapsAreChecked) { CheckFile("tensor_maps.cu", kHopper); }
 TEST_F(ProgramsTest, WarpgroupProductsAreChecked) { CheckFile("warpgroups.cu", kHopper); }
 TEST_F(ProgramsTest, ClustersAreChecked) { CheckFile("clusters.cu", kHopper); }
+TEST_F(ProgramsTest, TheToolkitsHopperIdiomsHold) { CheckFile("hopper_idioms.cu", kHopper); }
+TEST_F(ProgramsTest, TensorMemoryIsChecked) { CheckFile("tensor_memory.cu", kBlackwell); }
+TEST_F(ProgramsTest, PairsOfBlocksAreChecked) { CheckFile("block_pairs.cu", kBlackwell); }
 TEST_F(ProgramsTest, FaultsAreFoundAtTheirLines) { CheckFile("faulty.cu"); }
 TEST_F(ProgramsTest, TheMemoryModelHolds) { CheckFile("memory_model.cu"); }
 TEST_F(ProgramsTest, MatrixInstructionsAreChecked) { CheckFile("matrices.cu"); }

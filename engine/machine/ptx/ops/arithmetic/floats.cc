@@ -1,6 +1,6 @@
 // Floating-point arithmetic, in every width.
 //
-// Follows PTX ISA 8.8, sections 9.7.3 and 9.7.4.
+// Follows PTX ISA 8.8, sections 9.7.3 to 9.7.5.
 #include <cmath>
 
 #include "engine/machine/arithmetic/lanes.h"
@@ -45,9 +45,21 @@ LaneValue Rounded(Computation& op) {
   return ReluIfAsked(op, value);
 }
 
+// As add.f32.f16: all sources but the last are 16-bit floats, which are widened first.
+LaneValue OfMixedPrecision(Computation& op, size_t count) {
+  op.Require(op.statement.types[0].element == kF32 && IsNarrow(op) && !op.type().is_pair);
+  LaneValues sources = op.Sources(count - 1);
+  for (LaneValue& source : sources) source = Convert(op.builder, source, kF32);
+  sources.push_back(op.Source(count - 1, kF32));
+  const LaneValue value =
+      FloatOp(op.builder, op.variant, sources, op.TakesRounding().value_or(FE_TONEAREST));
+  return op.Takes("sat") ? FloatOp(op.builder, "saturate", {value}) : value;
+}
+
 // Plain sums and products of halves work on the registers' bits, in one step.
 template <size_t kSources>
 LaneValue SumOrProduct(Computation& op) {
+  if (op.statement.types.size() == 2) return OfMixedPrecision(op, kSources);
   const Type& type = op.type();
   const LaneFunction packed =
       op.builder.rounder().is_wide() ? nullptr : HalfLanes(op.variant, type.element, type.is_pair);
@@ -99,7 +111,13 @@ LaneValue CopySign(Computation& op) {
 
 LaneValue FloatMinOrMax(Computation& op) {
   const std::string name = std::string(op.variant) + (op.Takes("NaN") ? ".nan" : "");
-  const LaneValues in = FlushedSources(op, 2);
+  LaneValues in = FlushedSources(op, op.statement.operands.size() > 3 ? 3 : 2);
+  if (in.size() == 3) {
+    for (LaneValue& source : in) {
+      if (op.Takes("abs")) source = FloatOp(op.builder, "abs", {source});
+    }
+    return FloatOp(op.builder, name, {FloatOp(op.builder, name, {in[0], in[1]}), in[2]});
+  }
   if (!op.Takes("xorsign")) return FloatOp(op.builder, name, in);
   op.Require(op.Takes("abs") && !op.is_wide());
   const LaneValue magnitude = FloatOp(
@@ -109,10 +127,10 @@ LaneValue FloatMinOrMax(Computation& op) {
 }
 
 constexpr Formula kFloatFormulas[] = {
-    {"add", SumOrProduct<2>, Verb::kAdd},
-    {"sub", SumOrProduct<2>, Verb::kSub},
+    {"add", SumOrProduct<2>, Verb::kAdd, 2},
+    {"sub", SumOrProduct<2>, Verb::kSub, 2},
     {"mul", SumOrProduct<2>, Verb::kMul},
-    {"fma", SumOrProduct<3>, Verb::kDot},
+    {"fma", SumOrProduct<3>, Verb::kDot, 2},
     {"mad", SumOrProduct<3>, Verb::kDot, 1, "fma"},
     {"div", Divide, Verb::kDiv},
     {"rcp", RootOrReciprocal, Verb::kReciprocal},

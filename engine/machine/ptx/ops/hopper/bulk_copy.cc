@@ -73,7 +73,7 @@ void CopyRun(Decoder& decoder) {
   decoder.Add({run, reads});
 }
 
-void WaitForGroups(Decoder& decoder) {
+void WaitForBulkGroups(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   decoder.Add({[keep = static_cast<uint32_t>(BitsOfNumber(statement.name(0))),
                 reads_only = statement.Has("read")](Warp& warp) {
@@ -116,7 +116,18 @@ void Deliver(Departure& copy, Parcel& parcel, size_t at, const Span& to,
   parcel.Combine(at, to, reduction.function, reduction.adds_narrow_floats);
 }
 
-CopyEnding::CopyEnding(Decoder& decoder, size_t barrier, size_t mask) : site_(&decoder.site()) {
+uint32_t MulticastRanks(const Warp& warp, int lane, LaneValue mask, const Site& site) {
+  warp.RequireClean(mask, site, findings::Use::kAddress);
+  const auto ranks = static_cast<uint16_t>(warp.registers.Bits(mask, lane));
+  if (ranks >> warp.launch.clusters.size() != 0) {
+    throw Fault(
+        findings::RefusedCopy({warp.NameOf(lane), site.where}, findings::BadCopy::kNoSuchBlock));
+  }
+  return ranks;
+}
+
+CopyEnding::CopyEnding(Decoder& decoder, size_t barrier, size_t mask)
+    : site_(&decoder.site()), is_for_pair_(decoder.statement().Has("cta_group::2")) {
   const Statement& statement = decoder.statement();
   if (statement.Has("mbarrier")) barrier_.emplace(decoder, barrier, StateSpace::kSharedCluster);
   if (statement.Has("multicast")) mask_ = decoder.Source(mask, DType::kI16);
@@ -141,23 +152,18 @@ void CopyEnding::ForEachTarget(Warp& warp, int lane, Address target, const Issue
   const auto send = [&](Address to) {
     auto [flight, bytes] = issue(to);
     const bool has_rank = warp.launch.code.has_real_addresses;
-    CompleteAt(warp, lane, *site_, has_rank ? AtRank(barrier, RankOf(to)) : barrier, bytes,
+    const size_t rank = is_for_pair_ ? RankOf(to) / 2 * 2 + RankOf(barrier) % 2 : RankOf(to);
+    CompleteAt(warp, lane, *site_, has_rank ? AtRank(barrier, rank) : barrier, bytes,
                std::move(flight));
   };
   if (!mask_) return send(target);
-  warp.RequireClean(*mask_, *site_, findings::Use::kAddress);
-  const auto ranks = static_cast<uint16_t>(warp.registers.Bits(*mask_, lane));
-  if (ranks >> warp.launch.clusters.size() != 0) {
-    throw Fault(
-        findings::RefusedCopy({warp.NameOf(lane), site_->where}, findings::BadCopy::kNoSuchBlock));
-  }
-  for (int rank : EachLane(ranks)) send(AtRank(target, rank));
+  for (int rank : EachLane(MulticastRanks(warp, lane, *mask_, *site_))) send(AtRank(target, rank));
 }
 
 void DecodeBulkCopy(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   if (statement.Has("prefetch")) return;
-  if (statement.Has("wait_group")) return WaitForGroups(decoder);
+  if (statement.Has("wait_group")) return WaitForBulkGroups(decoder);
   if (statement.Has("tensor")) return DecodeTensorCopy(decoder);
   if (!statement.Has("commit_group")) return CopyRun(decoder);
   decoder.Add({[](Warp& warp) {

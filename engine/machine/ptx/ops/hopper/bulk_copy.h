@@ -4,6 +4,8 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
+#include <utility>
 
 #include "engine/machine/ptx/memory/parcel.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
@@ -27,6 +29,9 @@ Reduction FindReduction(std::string_view name, DType type, Sign sign, bool flush
 void Deliver(Departure& copy, Parcel& parcel, size_t at, const Span& to,
              const Reduction& reduction);
 
+// The blocks that the lane's mask names, by rank. Throws Fault.
+uint32_t MulticastRanks(const Warp& warp, int lane, LaneValue mask, const Site& site);
+
 // How a copy ends: at an mbarrier in each block that it writes, or with its thread's bulk group.
 class CopyEnding {
  public:
@@ -45,6 +50,7 @@ class CopyEnding {
   AccessMode mode_;
   std::optional<Pointer> barrier_;
   std::optional<LaneValue> mask_;
+  bool is_for_pair_;  // It may end in the other block of its target's pair.
 };
 
 }  // namespace kwitness::ptx

@@ -1,4 +1,5 @@
 // The table of sm_90's instructions, and the small ones: those of clusters, and setmaxnreg.
+// Bulk copies share their opcode with cp.async, and are listed in async_copy_ops.cc.
 //
 // Follows PTX ISA 8.8, sections 9.7.9.23, 9.7.9.24, 9.7.13.3 and 9.7.19.5.
 #include "engine/machine/ptx/ops/hopper/hopper_ops.h"

@@ -1,8 +1,8 @@
 // Bulk copies of a box, through a tensor map.
 //
-// Follows PTX ISA 8.8, sections 5.5 and 9.7.9.25.5. What that leaves open was measured on an H100:
-// the bits of the NaN fill, the rounding to tf32, the pitch of narrow swizzled rows, and that a
-// store writes whole chunks.
+// Follows PTX ISA 8.8, sections 5.5 and 9.7.9.25.5. What that leaves open for sm_90 was measured on
+// an H100: the bits of the NaN fill, the rounding to tf32, the pitch of narrow swizzled rows, and
+// that a store writes whole chunks.
 #include <algorithm>
 #include <cstring>
 
@@ -25,25 +25,30 @@ using Coordinates = std::array<int64_t, kMostAxes>;
 // One copy's box, as rows along the innermost axis. A parcel holds them one after another.
 class Box {
  public:
-  Box(const TensorMap& map, const Coordinates& start, const Coordinates& offsets)
-      : map_(map), start_(start), offsets_(offsets) {
+  // For a gather or a scatter, `start` is a column and four rows.
+  Box(const TensorMap& map, const Coordinates& start, const Coordinates& offsets, bool lists_rows)
+      : map_(map), start_(start), offsets_(offsets), lists_rows_(lists_rows) {
     for (int axis = 1; axis < map.rank(); ++axis) rows_ *= CountAlong(axis);
     if (map.is_im2col != 0) rows_ = map.box[1];
+    if (lists_rows) rows_ = kMostAxes - 1;
   }
 
   int64_t bytes() const { return rows_ * map_.row_bytes(); }
   // A swizzled row takes the swizzle's whole width.
-  int64_t pitch() const { return std::max<int64_t>(map_.row_bytes(), map_.swizzle_bytes()); }
+  int64_t pitch() const {
+    return std::max<int64_t>(map_.padded_row_bytes(), WidthOf(map_.swizzle));
+  }
   int64_t tile_bytes() const { return rows_ * pitch(); }
 
   // Calls visit(byte of the parcel, address, size) for the part of each row that is in the tensor.
   void ForEachRow(Address base, const auto& visit) const {
-    const int64_t first = start_[0] * map_.element_size();
-    const auto length = static_cast<int64_t>(map_.sizes[0]) * map_.element_size();
+    const int64_t first = map_.BytesOf(start_[0]);
+    const int64_t length = map_.BytesOf(static_cast<int64_t>(map_.sizes[0]));
     const int64_t from = std::max<int64_t>(first, 0);
     const int64_t to = std::min(first + map_.row_bytes(), length);
     Coordinates at = start_;
     for (int64_t row = 0; row < rows_ && from < to; ++row, Advance(at)) {
+      if (lists_rows_) at[1] = start_[1 + row];
       Address address = base + from;
       bool is_inside = true;
       for (int axis = 1; axis < map_.rank(); ++axis) {
@@ -57,12 +62,13 @@ class Box {
 
   // Calls visit(byte of the parcel, span) for the pieces of the tile, which is at `address`.
   void ForEachPiece(const Span& tile, Address address, const auto& visit) const {
-    if (map_.swizzle == 0) return visit(0, tile);
+    if (map_.swizzle == Swizzle::kNone && !map_.is_padded()) return visit(0, tile);
+    const int64_t size = map_.is_padded() ? map_.BytesOf(16) : kChunkBytes;
     const auto start = static_cast<uint32_t>(address);
     for (int64_t row = 0, at = 0; row < rows_; ++row) {
-      for (int64_t byte = 0; byte < map_.row_bytes(); byte += kChunkBytes, at += kChunkBytes) {
-        const uint32_t place = Swizzled(start + row * pitch() + byte, map_.swizzle_bytes());
-        visit(at, tile.Part(place - start, kChunkBytes));
+      for (int64_t byte = 0; byte < map_.padded_row_bytes(); byte += kChunkBytes, at += size) {
+        const uint32_t place = Swizzled(start + row * pitch() + byte, map_.swizzle);
+        visit(at, tile.Part(place - start, size));
       }
     }
   }
@@ -94,6 +100,7 @@ class Box {
   const TensorMap& map_;
   Coordinates start_;
   Coordinates offsets_;
+  bool lists_rows_;
   int64_t rows_ = 1;
 };
 
@@ -101,6 +108,7 @@ struct TensorCopy {
   const Site* site = nullptr;
   bool loads = false;
   bool is_im2col = false;
+  bool lists_rows = false;
   std::string_view reduction;
   Pointer map;
   Pointer tile;
@@ -135,7 +143,11 @@ TensorMap FetchMap(Warp& warp, int lane, const TensorCopy& instruction, AccessMo
   if (const auto rule = checked.BrokenRule()) {
     throw Fault(findings::RefusedTensorMap(fetch.issuer(), *rule));
   }
-  if (std::ssize(instruction.coordinates) != map.rank()) Refuse(fetch, BadCopy::kOtherRank);
+  const int64_t rank = instruction.lists_rows ? 2 : std::ssize(instruction.coordinates);
+  if (rank != map.rank()) Refuse(fetch, BadCopy::kOtherRank);
+  if (map.is_padded() && !instruction.loads) {
+    throw Unsupported("a store through a tensor map of padded elements is not modelled");
+  }
   if (instruction.is_im2col != (map.is_im2col != 0)) Refuse(fetch, BadCopy::kOtherMode);
   map.address = machine.memory().FromHost(map.address);
   return map;
@@ -150,7 +162,7 @@ Reduction ReductionFor(const Departure& copy, std::string_view name, MapType typ
                       : name[0] == 'm'                 ? SizeOf(element) == 2 || !IsFloat(element)
                       : name == "inc" || name == "dec" ? type == kU32
                                                        : !IsFloat(element);
-  if (!exists || type == kU8 || type == kU16) Refuse(copy, BadCopy::kReduction);
+  if (!exists || type == kU8 || type == kU16 || type >= kPacked4) Refuse(copy, BadCopy::kReduction);
   return FindReduction(name, element, is_unsigned ? Sign::kUnsigned : Sign::kSigned,
                        type == kF32Flushed || type == kTf32Flushed);
 }
@@ -172,7 +184,8 @@ void LoadBox(Departure& copy, const TensorMap& map, const Box& box, Address addr
   for (size_t at = 0; map.fills_nan != 0 && at < parcel.size(); at += sizeof kNanFill) {
     std::memcpy(parcel.bytes(at), &kNanFill, sizeof kNanFill);
   }
-  const bool rounds = map.type >= MapType::kTf32 && !parcel.is_wide();
+  const bool rounds =
+      (map.type == MapType::kTf32 || map.type == MapType::kTf32Flushed) && !parcel.is_wide();
   box.ForEachRow(map.address, [&](int64_t at, Address from, int64_t size) {
     const Span row = copy.Locate(from, size, Intent::kRead);
     copy.Read(row);
@@ -200,7 +213,7 @@ void StoreBox(Departure& copy, const TensorMap& map, const Box& box, Address add
   });
 }
 
-void Issue(Warp& warp, int lane, const TensorCopy& instruction, const CopyEnding& ending) {
+void CopyBox(Warp& warp, int lane, const TensorCopy& instruction, const CopyEnding& ending) {
   const TensorMap map = FetchMap(warp, lane, instruction, ending.mode());
   Coordinates start{};
   Coordinates offsets{};
@@ -210,11 +223,11 @@ void Issue(Warp& warp, int lane, const TensorCopy& instruction, const CopyEnding
   for (size_t i = 0; i < instruction.offsets.size(); ++i) {
     offsets[i + 1] = static_cast<uint16_t>(warp.registers.Bits(instruction.offsets[i], lane));
   }
-  const Box box(map, start, offsets);
+  const Box box(map, start, offsets, instruction.lists_rows);
   ending.ForEachTarget(warp, lane, instruction.tile.Addresses(warp)[lane], [&](Address tile) {
     Departure copy(warp, lane, *instruction.site, ending.mode(), map.element_size());
     if (tile % kTileAlignment != 0) Refuse(copy, BadCopy::kTileAlignment);
-    if (start[0] * map.element_size() % kChunkBytes != 0) Refuse(copy, BadCopy::kFirstCoordinate);
+    if (map.BytesOf(start[0]) % kChunkBytes != 0) Refuse(copy, BadCopy::kFirstCoordinate);
     if (instruction.loads) {
       LoadBox(copy, map, box, tile);
     } else {
@@ -232,16 +245,14 @@ void DecodeTensorCopy(Decoder& decoder) {
   decoder.AllowOnly({"async",     "bulk", "reduce", "tensor", "1d",   "2d",       "3d",
                      "4d",        "5d",   "shared", "global", "tile", "im2col",   "im2col_no_offs",
                      "multicast", "L2",   "add",    "min",    "max",  "mbarrier", "bulk_group",
-                     "inc",       "dec",  "and",    "or",     "xor"});
-  for (const std::string_view modifier : statement.modifiers) {
-    if (modifier.starts_with("tile::") || modifier.starts_with("im2col::"))
-      ThrowNotModelled(statement);
-  }
+                     "inc",       "dec",  "and",    "or",     "xor",  "cta_group"});
+  if (statement.Has("im2col::w") || statement.Has("im2col::w::128")) ThrowNotModelled(statement);
   const bool loads = IsShared(statement.space(0));
   const size_t map = loads ? 1 : 0;
   TensorCopy instruction = {&decoder.site(),
                             loads,
                             statement.Has("im2col") || statement.Has("im2col_no_offs"),
+                            statement.Has("tile::gather4") || statement.Has("tile::scatter4"),
                             ReductionNamedBy(statement),
                             Pointer(decoder, map, StateSpace::kGeneric),
                             Pointer(decoder, 1 - map, statement.space(1 - map))};
@@ -261,7 +272,7 @@ void DecodeTensorCopy(Decoder& decoder) {
     for (const LaneValue coordinate : instruction.coordinates) {
       warp.RequireClean(coordinate, *instruction.site, findings::Use::kAddress);
     }
-    for (int lane : EachLane(warp.active())) Issue(warp, lane, instruction, ending);
+    for (int lane : EachLane(warp.active())) CopyBox(warp, lane, instruction, ending);
   };
   LaneValues reads = instruction.coordinates;
   reads.insert(reads.end(), instruction.offsets.begin(), instruction.offsets.end());

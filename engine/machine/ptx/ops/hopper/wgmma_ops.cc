@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/core/findings/control.h"
 #include "engine/machine/ptx/exec/block.h"
 #include "engine/machine/ptx/ops/hopper/hopper_ops.h"
 #include "engine/machine/ptx/ops/hopper/shared_matrix.h"
@@ -47,27 +46,7 @@ struct Wgmma {
   SharedMatrix::Form b_form;
 
   void Run(Warp& warp, const LaneValues& results) const;
-  void Multiply(Warp& warp, const ColumnStrip& strip, std::array<Tile, 4>& tiles) const;
 };
-
-void Wgmma::Multiply(Warp& warp, const ColumnStrip& strip, std::array<Tile, 4>& tiles) const {
-  const auto [batches, rows, depth, width] = strip.product.shape;
-  const std::array sizes = {rows * depth, depth * width, rows * width};
-  // TileProduct wants the taints of all three or of none.
-  const bool is_tainted = tiles[0].is_tainted || tiles[1].is_tainted || tiles[2].is_tainted;
-  for (size_t i = 0; is_tainted && i < sizes.size(); ++i) {
-    if (!std::exchange(tiles[i].is_tainted, true))
-      std::fill_n(tiles[i].taints.begin(), sizes[i], kClean);
-  }
-  tiles[3].is_tainted = false;
-  if (!is_wide) {
-    strip.product.Run(tiles[0], tiles[1], tiles[2], tiles[3]);
-    std::fill_n(tiles[3].residues.begin(), sizes[2], 0);
-  } else if (!strip.product.RunWide(tiles[0], tiles[1], tiles[2], tiles[3])) {
-    warp.launch.machine.LoseWideValue();
-  }
-  warp.launch.machine.Spend(sizes[2] * (5 + depth / 2) + sizes[1]);
-}
 
 void Wgmma::Run(Warp& warp, const LaneValues& results) const {
   const RegisterFile& registers = warp.registers;
@@ -82,11 +61,12 @@ void Wgmma::Run(Warp& warp, const LaneValues& results) const {
     held->Collect(warp, a, tiles[0]);
   } else {
     warp.RequireClean(a[0], *site, findings::Use::kAddress);
-    SharedMatrix(departure, registers.Bits(a[0], 0), a_form, part * kWarpRows, kWarpRows, true)
+    SharedMatrix(departure, warp.block, registers.Bits(a[0], 0), a_form, part * kWarpRows,
+                 kWarpRows)
         .Fill(tiles[0], 0, kWarpRows, /*as_rows=*/true);
   }
   // All four warps read B, and the first's flight stands for the rest.
-  SharedMatrix right(departure, registers.Bits(b, 0), b_form, 0, columns, part == 0);
+  SharedMatrix right(departure, warp.block, registers.Bits(b, 0), b_form, 0, columns, part == 0);
   WarpgroupOf(warp).Open(warp.products.committed).flights.push_back(std::move(departure.flight));
 
   const bool keeps = registers.Bits(keeps_sums, 0) != 0;
@@ -95,11 +75,9 @@ void Wgmma::Run(Warp& warp, const LaneValues& results) const {
     if (keeps) {
       strip.fragment.Collect(warp, strip.before, tiles[2]);
     } else {
-      std::fill_n(tiles[2].bits.begin(), strip.fragment.size(), 0);
-      std::fill_n(tiles[2].residues.begin(), strip.fragment.size(), 0);
-      tiles[2].is_tainted = false;
+      tiles[2].Clear(static_cast<int64_t>(strip.fragment.size()));
     }
-    Multiply(warp, strip, tiles);
+    strip.product.RunOn(warp.launch.machine, tiles, is_wide);
     const auto first = results.begin() + strip.first_register;
     strip.fragment.Deal(warp, tiles[3], {first, first + strip.before.size()}, /*leniently=*/true);
   }
@@ -134,28 +112,13 @@ TileProduct WarpgroupProductOf(const Statement& statement) {
   return product;
 }
 
-// Adds an instruction that a whole warp runs as one.
-void AddAligned(Decoder& decoder, const LaneValues& reads, const LaneValues& writes,
-                std::function<void(Warp&)> run) {
-  const auto finish = [run = std::move(run), &site = decoder.site()](Warp& warp) {
-    if (warp.active() != kAllLanes) {
-      throw Fault(
-          findings::PartOfWarp(warp.FirstThreadAt(site), "wgmma", std::popcount(warp.active())));
-    }
-    run(warp);
-  };
-  decoder.Add({.finish = finish}, reads, writes);
-}
-
 // The operands are D, A, B, whether to keep D, the signs of A and B, and which are transposed.
 void DecodeWarpgroupProduct(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   TileProduct product = WarpgroupProductOf(statement);
   const int bits = product.a->bits;
   Wgmma wgmma = {.site = &decoder.site(),
-                 .mode = {.role = AccessRole::kProduct,
-                          .is_library_code = decoder.line().is_library_code(),
-                          .is_detached = true},
+                 .mode = ProductMode(decoder),
                  .columns = static_cast<int>(product.shape.columns),
                  .b = decoder.Source(2, DType::kI64),
                  .keeps_sums = decoder.Source(3, DType::kBool),
@@ -215,7 +178,7 @@ bool AreIssued(const Warpgroup& warpgroup, size_t count) {
   return true;
 }
 
-void Commit(Warp& warp) {
+void CommitGroup(Warp& warp) {
   Warpgroup& warpgroup = WarpgroupOf(warp);
   const uint32_t number = warp.products.committed++;
   if (number < warpgroup.ended.size()) return;  // An empty group, which no warp waits for.
@@ -251,12 +214,12 @@ void EndGroups(Warp& warp, uint32_t count) {
   order.Acquire(warp.order, kAllLanes, warpgroup.ended[count - 1]);
 }
 
-void DecodeWait(Decoder& decoder) {
+void DecodeGroupWait(Decoder& decoder) {
   const auto due = [keep = BitsOfNumber(decoder.statement().name(0))](const Warp& warp) {
     return static_cast<int>(
         std::clamp<int64_t>(warp.products.committed - keep, 0, warp.products.committed));
   };
-  AddAligned(decoder, {}, {}, [](Warp& /*warp*/) {});
+  RequireWholeWarp(decoder);
   const auto wait = [=, &site = decoder.site()](Warp& warp) {
     if (AreIssued(WarpgroupOf(warp), due(warp))) return;
     warp.Park({Wait::For::kWarpgroup, &site, due(warp)});
@@ -270,8 +233,8 @@ void DecodeWait(Decoder& decoder) {
 void DecodeWgmma(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   if (statement.Has("mma_async")) return DecodeWarpgroupProduct(decoder);
-  if (statement.Has("wait_group")) return DecodeWait(decoder);
-  if (statement.Has("commit_group")) return AddAligned(decoder, {}, {}, Commit);
+  if (statement.Has("wait_group")) return DecodeGroupWait(decoder);
+  if (statement.Has("commit_group")) return AddAligned(decoder, {}, {}, CommitGroup);
   if (!statement.Has("fence")) ThrowNotModelled(statement);
   AddAligned(decoder, {}, {}, [](Warp& warp) {
     ++warp.products.fences;

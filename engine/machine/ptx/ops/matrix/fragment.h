@@ -3,9 +3,11 @@
 // mma's layouts follow the PTX ISA's sections "Matrix Fragments for mma.m16n8k8" and the like.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/machine/ptx/exec/warp.h"
@@ -20,6 +22,16 @@ struct Tile {
   std::array<TaintCode, kMaxElements> taints;   // Unset unless `is_tainted`.
   std::array<uint32_t, kMaxElements> residues;  // Set only in a wide run.
   bool is_tainted = false;
+
+  // Makes the first `count` elements exact zeros.
+  void Clear(int64_t count) {
+    std::fill_n(bits.begin(), count, 0);
+    std::fill_n(residues.begin(), count, 0);
+    is_tainted = false;
+  }
+  void TrackTaints(int64_t count) {
+    if (!std::exchange(is_tainted, true)) std::fill_n(taints.begin(), count, kClean);
+  }
 };
 
 // A layout is a string with a letter for each bit of a lane's number (capitals) and of an element's

@@ -65,6 +65,19 @@ LaneValues ReadFragment(Decoder& decoder, size_t operand, const Fragment& fragme
   return registers;
 }
 
+void AddAligned(Decoder& decoder, const LaneValues& reads, const LaneValues& writes,
+                std::function<void(Warp&)> run) {
+  auto finish = [run = std::move(run), &site = decoder.site(),
+                 opcode = decoder.statement().opcode](Warp& warp) {
+    if (warp.active() != kAllLanes) {
+      throw Fault(
+          findings::PartOfWarp(warp.FirstThreadAt(site), opcode, std::popcount(warp.active())));
+    }
+    run(warp);
+  };
+  decoder.Add({.finish = std::move(finish)}, reads, writes);
+}
+
 void AddWarpWide(Decoder& decoder, const LaneValues& reads, const Fragment* results,
                  std::function<void(Warp&, const LaneValues&)> run) {
   const std::vector<std::string_view>& names = decoder.statement().operand(0).names;
@@ -75,17 +88,11 @@ void AddWarpWide(Decoder& decoder, const LaneValues& reads, const Fragment* resu
       writes.push_back(decoder.out.NewRegister(results->register_type()));
     }
   }
-  auto finish = [writes, run = std::move(run), &site = decoder.site(),
-                 opcode = decoder.statement().opcode](Warp& warp) {
-    if (warp.active() != kAllLanes) {
-      throw Fault(
-          findings::PartOfWarp(warp.FirstThreadAt(site), opcode, std::popcount(warp.active())));
-    }
+  AddAligned(decoder, reads, writes, [writes, run = std::move(run)](Warp& warp) {
     run(warp, writes);
     // No lane goes on before the others' accesses are done.
     warp.launch.order.RunInStep(warp.order, kAllLanes, kAllLanes);
-  };
-  decoder.Add({.finish = std::move(finish)}, reads, writes);
+  });
   for (size_t i = 0; i < writes.size(); ++i) decoder.Write(names[i], writes[i]);
 }
 

@@ -22,7 +22,14 @@ std::string LayoutOf(const Statement& statement, const MatmulShape& shape, char 
 
 LaneValues ReadFragment(Decoder& decoder, size_t operand, const Fragment& fragment);
 
-// Adds an instruction that a whole warp runs as one. `results`, if any, go to the first operand.
+// Adds an instruction that a whole warp runs as one.
+void AddAligned(Decoder& decoder, const LaneValues& reads, const LaneValues& writes,
+                std::function<void(Warp&)> run);
+// For one that may then wait, and so has to be added by itself.
+inline void RequireWholeWarp(Decoder& decoder) {
+  AddAligned(decoder, {}, {}, [](Warp& /*warp*/) {});
+}
+// As AddAligned, for one whose `results`, if any, go to the first operand.
 void AddWarpWide(Decoder& decoder, const LaneValues& reads, const Fragment* results,
                  std::function<void(Warp&, const LaneValues& results)> run);
 

@@ -1,6 +1,7 @@
 #include "engine/machine/ptx/ops/matrix/tensor_core.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/machine/arithmetic/lanewise.h"
 #include "engine/machine/arithmetic/narrow_floats.h"
@@ -24,6 +25,17 @@ template <uint32_t kMask>
 double OfFloat(uint64_t bits) {
   return std::bit_cast<float>(static_cast<uint32_t>(bits) & kMask);
 }
+// The floats of under 8 bits have no infinity and no NaN.
+template <int kExponentBits, int kFractionBits>
+double OfTiny(uint64_t bits) {
+  constexpr int kBias = (1 << (kExponentBits - 1)) - 1;
+  const int exponent = static_cast<int>(bits >> kFractionBits) % (1 << kExponentBits);
+  const int digits = static_cast<int>(bits % (1 << kFractionBits)) | int{exponent != 0}
+                                                                         << kFractionBits;
+  const double magnitude =
+      static_cast<double>(digits << std::max(exponent, 1)) / (1 << (kBias + kFractionBits));
+  return (bits >> (kExponentBits + kFractionBits) & 1) != 0 ? -magnitude : magnitude;
+}
 double OfDouble(uint64_t bits) { return std::bit_cast<double>(bits); }
 double OfUnsigned(uint64_t bits) { return static_cast<int32_t>(bits); }
 template <int kBits>
@@ -40,6 +52,9 @@ constexpr ElementFormat kFormats[] = {
     // These two become f16 on their way in.
     {"e4m3", 8, Lanewise<OfNarrow<FloatE4M3>>, 0x1p-14, DType::kF8E4M3},
     {"e5m2", 8, Lanewise<OfNarrow<FloatE5M2>>, 0x1p-14, DType::kF8E5M2},
+    {"e3m2", 6, LaneByLane<OfTiny<3, 2>>, 0x1p-2},
+    {"e2m3", 6, LaneByLane<OfTiny<2, 3>>, 1},
+    {"e2m1", 4, LaneByLane<OfTiny<2, 1>>, 1},
     {"s32", 32, LaneByLane<OfSigned<32>>},
     {"s8", 8, LaneByLane<OfSigned<8>>},
     {"u8", 8, LaneByLane<OfUnsigned>},
@@ -96,8 +111,8 @@ void Fold(const MatmulShape& shape, std::span<const int> block, const double* a,
 
 [[gnu::flatten]] KWITNESS_VECTORIZED void AddInBlocks(const TileProduct& product, Factors in) {
   const auto [batches, rows, depth, columns] = product.shape;
-  std::array<double, 512> a_binades;
-  std::array<double, 512> b_binades;
+  std::array<double, 16 * kMostDepth> a_binades;
+  std::array<double, 16 * kMostDepth> b_binades;
   // wgmma takes 8-bit floats as they are.
   const auto least_of = [&](const ElementFormat& format) {
     return product.has_short_sums && format.held_as == DType::kF8E4M3 ? 0x1p-6 : format.min_normal;
@@ -110,7 +125,7 @@ void Fold(const MatmulShape& shape, std::span<const int> block, const double* a,
   const double last_bit = product.has_short_sums ? 0x1p-13 : 0x1p-23;
   const double least_sum = std::min(product.c->min_normal, product.d->min_normal);
   // Of 8-bit floats, one block has the lower half of each register and one the upper.
-  std::array<int, 32> order;
+  std::array<int, kMostDepth> order;
   for (int i = 0; i < depth; ++i)
     order[i] = product.a->bits == 8 ? i % 2 + i % 16 / 2 * 4 + i / 16 * 2 : i;
   for (int first = 0; first < depth; first += product.block) {
@@ -267,6 +282,25 @@ bool TileProduct::RunWide(const Tile& a_tile, const Tile& b_tile, const Tile& c_
     d_tile.residues[i] = d->bits == 16 ? half.residue : static_cast<uint32_t>(kOpaqueResidue);
   }
   return std::ranges::count(known, false) == 0;
+}
+
+void TileProduct::RunOn(Machine& machine, std::array<Tile, 4>& tiles, bool is_wide) const {
+  const auto [batches, rows, depth, columns] = shape;
+  auto& [a_tile, b_tile, c_tile, d_tile] = tiles;
+  // Run wants the taints of all three or of none.
+  if (a_tile.is_tainted || b_tile.is_tainted || c_tile.is_tainted) {
+    a_tile.TrackTaints(rows * depth);
+    b_tile.TrackTaints(depth * columns);
+    c_tile.TrackTaints(rows * columns);
+  }
+  d_tile.is_tainted = false;
+  if (!is_wide) {
+    Run(a_tile, b_tile, c_tile, d_tile);
+    std::fill_n(d_tile.residues.begin(), rows * columns, 0);
+  } else if (!RunWide(a_tile, b_tile, c_tile, d_tile)) {
+    machine.LoseWideValue();
+  }
+  machine.Spend(rows * columns * (5 + depth / 2) + depth * columns);
 }
 
 }  // namespace kwitness::ptx

@@ -22,6 +22,8 @@ struct ElementFormat {
 // Null if there is none.
 const ElementFormat* ElementFormatNamed(std::string_view name);
 
+inline constexpr int kMostDepth = 64;  // Of a block of products.
+
 // d = a b + c
 struct TileProduct {
   MatmulShape shape;
@@ -40,6 +42,8 @@ struct TileProduct {
   void Run(const Tile& a_tile, const Tile& b_tile, const Tile& c_tile, Tile& d_tile) const;
   // For floats of up to 32 bits in a wide run. False if it has lost a wide value.
   bool RunWide(const Tile& a_tile, const Tile& b_tile, const Tile& c_tile, Tile& d_tile) const;
+  // Either of those on a, b, c and d, of which any may have taints. It counts the work.
+  void RunOn(Machine& machine, std::array<Tile, 4>& tiles, bool is_wide) const;
 };
 
 }  // namespace kwitness::ptx

@@ -44,7 +44,7 @@ Pieces PiecesOf(Decoder& decoder, const Fragment& fragment, int element_bits, in
 void LoadPieces(Warp& warp, const Transfer& transfer, int first, Tile& tile) {
   Payload loaded;
   Load(warp, transfer, loaded);
-  if (loaded.is_tainted && !std::exchange(tile.is_tainted, true)) tile.taints.fill(kClean);
+  if (loaded.is_tainted) tile.TrackTaints(Tile::kMaxElements);
   const int lanes = std::popcount(transfer.lanes);
   for (int element = 0; element < transfer.count; ++element) {
     for (int lane = 0, at = first + element; lane < lanes; ++lane, at += transfer.count) {
@@ -94,25 +94,36 @@ void AddMove(Decoder& decoder, bool stores, const Fragment& fragment, const Piec
               });
 }
 
-// Each lane gives the address of one row of eight 16-bit elements.
+// Each lane gives the address of one row of 16 bytes: of 16-bit elements, or from sm_100 on of
+// bytes, which are always transposed.
 void MoveRows(Decoder& decoder) {
-  decoder.AllowOnly({"sync", "aligned", "m8n8", "x1", "x2", "x4", "trans", "shared"});
+  decoder.AllowOnly(
+      {"sync", "aligned", "m8n8", "m16n8", "m16n16", "x1", "x2", "x4", "trans", "shared"});
   const Statement& statement = decoder.statement();
-  RequireWellFormed(statement.type().size() == 2);
+  const bool has_bytes = !statement.Has("m8n8");
+  RequireWellFormed(statement.type().size() == (has_bytes ? 1 : 2));
   const bool stores = statement.opcode == "stmatrix";
   const bool transposes = statement.Has("trans");
   const std::string matrices(statement.Has("x4") ? 2 : statement.Has("x2") ? 1 : 0, 'b');
   // Elements that stay side by side move as one word.
-  const int bits = transposes ? 16 : 32;
-  const Fragment fragment((transposes ? "rRRCCC" : "CCRRR") + matrices, bits);
+  const int bits = has_bytes ? 8 : transposes ? 16 : 32;
+  const char* layout = statement.Has("m16n16") ? "rrRRCCCc"
+                       : has_bytes             ? "rRRCCCc"
+                       : transposes            ? "rRRCCC"
+                                               : "CCRRR";
+  const Fragment fragment(layout + matrices, bits);
   const Pointer pointer(decoder, stores ? 0 : 1);
   const Pieces pieces = PiecesOf(decoder, fragment, bits, kMaxPieceBytes);
+  const int per_row = kMaxPieceBytes / pieces.shape.size();
+  RequireWellFormed(pieces.count / per_row <= kWarpSize);
   AddMove(decoder, stores, fragment, pieces, {pointer.base()}, [=](Warp& warp) {
     // The other lanes' addresses may be anything.
-    warp.Activate(kAllLanes >> (kWarpSize - pieces.count));
+    warp.Activate(kAllLanes >> (kWarpSize - pieces.count / per_row));
     const PerLane<Address> rows = pointer.Addresses(warp);
     warp.Activate(kAllLanes);
-    return [rows](int lane, int /*piece*/) { return rows[lane]; };
+    return [=](int /*lane*/, int piece) {
+      return rows[piece / per_row] + piece % per_row * pieces.shape.size();
+    };
   });
 }
 
