@@ -72,7 +72,7 @@ test-ray:
 	@test -d $(RAY) || .venv/bin/python -m pip install -q --target $(RAY) 'ray>=2.61'
 	PYTHONPATH=$(RAY) .venv/bin/python -m pytest tests/python/campaign/test_ray.py
 
-# CuPy, Numba and TileLang are large, so they get an environment of their own, which also sees .venv's packages.
+# CuPy and the like are large, so they get an environment of their own, which also sees .venv's packages.
 test-packages:
 	@scripts/setup.sh test kwitness
 	@test -d $(PACKAGES) || { $(PYTHON) -m venv $(PACKAGES) && $(PACKAGES)/bin/python -m pip install -q --no-deps -r requirements/packages.txt; }
