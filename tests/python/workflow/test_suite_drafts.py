@@ -48,7 +48,7 @@ def drafted(kwitness, tmp_path_factory):
 def test_each_launcher_gets_a_verdict_and_a_reference_where_its_test_has_one(drafted):
     assert {name: (draft["status"], draft["values_checked"]) for name, draft in drafted.drafts.items()} == {
         **dict.fromkeys(("axpy", "add_in_fours", "scale_rows", "Gain", "lookup"), ("accept", True)),
-        **dict.fromkeys(("sum_of_columns", "axpy_swapped", "sum_of_vectors"), ("accept", True)),
+        **dict.fromkeys(("sum_of_columns", "axpy_swapped", "sum_of_vectors", "doubled_tile"), ("accept", True)),
         "relu_without_mask": ("reject", True),
         **dict.fromkeys(("segment_sums", "sums_of_padded"), ("accept", False)),
     }
@@ -89,6 +89,11 @@ def test_a_mend_keeps_its_finding(drafted):
     assert "x.stride(-1) == 1" in drafted.lines("scale_rows") and "# Mended:" in drafted.text("scale_rows")
 
 
+def test_sizes_that_a_kernel_refuses_go_without_taking_all_the_others(drafted):
+    assert drafted.drafts["doubled_tile"]["mends"]
+    assert not any(line.startswith("N in") for line in drafted.lines("doubled_tile"))
+
+
 def test_drafts_work_from_any_folder(drafted, session):
     files = [drafted.root / drafted.drafts[name]["file"] for name in ("Gain", "relu_without_mask")]
     assert [result.verdict for result in session.check(*files, cases=20, seed=2).results] == ["accept", "reject"]
@@ -101,7 +106,7 @@ def test_no_file_is_replaced_and_a_second_run_only_sums_up(drafted, kwitness):
     assert len(before) == len(drafted.files) + 1 and before[drafted.root / "contracts/lookup.py"] == OWN_NOTES
     summary = observe(kwitness, drafted.root).stdout
     assert {file: file.read_text() for file in (drafted.root / "contracts").iterdir()} == before
-    assert "reached 11 launchers: 11 kept" in summary and summary.endswith("kwitness check contracts\n")
+    assert "reached 12 launchers: 12 kept" in summary and summary.endswith("kwitness check contracts\n")
     assert "test_that_crashes reached no launcher: its process crashes" in summary
 
 

@@ -125,6 +125,15 @@ def _keep_multiples(contract: Contract, finding: Finding) -> str | None:
     return _require(contract, ", ".join(lines))
 
 
+def _keep_powers_of_two(contract: Contract, finding: Finding) -> str | None:
+    lines = [
+        f"{dim} & ({dim} - 1) == 0"
+        for dim, column in contract.sizes.dims.items()
+        if finding.dims.get(dim, 1).bit_count() > 1 and all(size.bit_count() == 1 for size in filter(None, column))
+    ]
+    return _require(contract, ", ".join(lines))
+
+
 def _keep_sizes(contract: Contract) -> str | None:
     return "allows only the sizes and options of one test" if contract.keep_sizes(_MENDED) else None
 
@@ -167,7 +176,8 @@ def _after_finding(finding: Finding, is_doubtful: bool) -> Iterator[Mend]:
         yield from (partial(_require_layout, line=line or ""), _require_contiguous, _require_all_contiguous)
     elif _is_refusal(finding):
         yield from (partial(_limit, finding=finding), partial(_require, line=line))
-        yield from (partial(_keep_multiples, finding=finding), _keep_options, _keep_sizes)
+        yield from (partial(_keep_multiples, finding=finding), partial(_keep_powers_of_two, finding=finding))
+        yield from (_keep_options, _keep_sizes)
     elif finding.kind == "exception":
         yield partial(_require, line=line)
     elif finding.kind == "wrong_signature":

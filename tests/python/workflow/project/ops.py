@@ -125,3 +125,17 @@ def sums_of_padded(rows, offsets):
     out = rows.new_empty(len(rows))
     _sums_of_padded[(len(out),)](rows.contiguous(), offsets.contiguous(), out, rows.shape[1])
     return out
+
+
+@triton.jit
+def _doubled_tile(x, out, N: tl.constexpr):
+    tl.static_assert(N >= 4)
+    i = tl.arange(0, N)
+    tl.store(out + i, 2 * tl.load(x + i))
+
+
+def doubled_tile(x):
+    assert x.shape[0] <= 32
+    out = x.new_empty(x.shape)
+    _doubled_tile[(1,)](x.contiguous(), out, *x.shape)
+    return out

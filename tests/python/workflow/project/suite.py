@@ -118,3 +118,9 @@ def test_an_argument_cut_from_a_rounded_tensor(n):
 @pytest.mark.parametrize(("ends", "width"), [([0, 3, 8, 14], 7), ([0, 9, 20, 22, 31], 12)])
 def test_padded_rows(ends, width):
     ops.sums_of_padded(torch.randn(len(ends) - 1, width, device=DEVICE), torch.tensor(ends, device=DEVICE))
+
+
+@pytest.mark.parametrize("n", [8, 32])
+def test_tile(n):
+    x = torch.randn(n, device=DEVICE)
+    check("tile", 2 * x, ops.doubled_tile(x))
