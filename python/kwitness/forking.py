@@ -8,6 +8,8 @@ import os
 import resource
 import signal
 
+from kwitness import native
+
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 _last_words: dict[int, int] = {}  # By runner.
@@ -60,6 +62,7 @@ def fork_runner(doorbell: int, memory: int, last_words: int) -> bool:
         _own_last_words = last_words
         _die_with_peer(last_words)
         faulthandler.enable(last_words, all_threads=False)
+        native.set_last_words(last_words)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD})
     return pid == 0

@@ -15,6 +15,7 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 
 
 attach = _function("attach", c_int, c_int, c_int, c_int)
+set_last_words = _function("set_last_words", None, c_int)
 reattach = _function("reattach", c_int, c_int, c_int)
 describe_gpu = _function("describe_gpu", c_char_p, c_int)
 set_phase = _function("set_phase", None, c_int)

@@ -21,8 +21,6 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from kwitness import forking
-
 if TYPE_CHECKING:
     from kwitness.snapshots import Offer
 
@@ -82,6 +80,7 @@ def _prepare_for_tasks() -> None:
 
 def _await_runner(control: socket.socket, device: str) -> tuple[Any, int, int, "Offer | None"]:
     """Returns only in a new runner."""
+    from kwitness import forking
     from kwitness.snapshots import Snapshots
 
     forking.become_parent()

@@ -22,8 +22,8 @@ constexpr double kSecondsStalled = 3600;
 constexpr int kLastWordsMilliseconds = 2000;
 constexpr int kMostWaitsForLastWords = 60;
 
-// Reads a runner's fault handler (`  File "a.py", line 3 in run`, `advice ...`) and the server
-// (`ended -11`).
+// Reads a runner's fault handler (`  File "a.py", line 3 in run`, `advice ...`,
+// `out of memory`) and the server (`ended -11`).
 void ParseLastWords(const std::string& text, Death& death) {
   constexpr std::string_view kFile = "  File \"";
   constexpr std::string_view kLine = "\", line ";
@@ -39,6 +39,8 @@ void ParseLastWords(const std::string& text, Death& death) {
       death.status = std::atoi(line.c_str() + kEnded.size());
     } else if (line.starts_with(kAdvice)) {
       death.advice = line.substr(kAdvice.size());
+    } else if (line == "out of memory") {
+      death.out_of_memory = true;
     }
   }
 }

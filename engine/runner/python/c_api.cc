@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <exception>
 #include <sstream>
 
 #include "engine/core/errors.h"
@@ -10,6 +11,7 @@
 #include "engine/core/heap.h"
 #include "engine/machine/arithmetic/wraps.h"
 #include "engine/machine/memory/wide_memory.h"
+#include "engine/os/socket.h"
 #include "engine/runner/cuda_runtime/calls.h"
 #include "engine/runner/cuda_runtime/loader/adoption.h"
 #include "engine/runner/cuda_runtime/loader/redirection.h"
@@ -99,6 +101,22 @@ int kw_attach(int doorbell, int memory, int capability) {
   TheRunner().host.emplace(TheDevice(), &line, capability);
   Begin({.input = {.platform = {.sm_count = line.status().first_sm_count}}, .fill = kLoadingFill});
   return Run().request().input.platform.sm_count;
+}
+
+void kw_set_last_words(int socket) {
+  static int last_words = -1;
+  last_words = socket;
+  static const std::terminate_handler kUsual = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::bad_alloc&) {
+      WriteAll(Descriptor(last_words), "\nout of memory\n");
+      _exit(1);
+    } catch (...) {
+      kUsual();
+    }
+    kUsual();
+  });
 }
 
 int kw_reattach(int doorbell, int memory) {

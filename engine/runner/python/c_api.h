@@ -12,6 +12,8 @@ extern "C" {
 // Talking to the engine. Attaching begins a case that stands for loading the user's code.
 // It returns the SM count to load under.
 int kw_attach(int doorbell, int memory, int capability);
+// An allocation that fails where nothing catches it is then reported there, and is no crash.
+void kw_set_last_words(int socket);
 // For a fork of a runner that has loaded, but not yet answered. Returns the same.
 int kw_reattach(int doorbell, int memory);
 const char* kw_describe_gpu(int capability);

@@ -42,3 +42,10 @@ def test_each_check_loads_once_and_no_runner_sees_the_calls_of_another(session, 
 )
 def test_what_a_fork_would_lose_is_loaded_again(session, write_doubler, tmp_path, more):
     assert loads_until_rejected(session, write_doubler, tmp_path / "k.py", more, value="3 * x")[1] > 1
+
+
+def test_native_code_that_runs_out_of_memory_is_no_crash_of_the_launchers(session, write_doubler, tmp_path):
+    allocate = "import ctypes; ctypes.CDLL('libstdc++.so.6')._Znwm(ctypes.c_size_t(1 << 40 if len(x) == 3 else 1))"
+    file = write_doubler(tmp_path / "k.py", above=SLOW.format(more=""), prologue=allocate)
+    (result,) = session.check(file, corpus=tmp_path / "witnesses", seed=1, cases=60).results
+    assert result.verdict == "unknown" and "memory" in result.reason
