@@ -19,15 +19,16 @@ constexpr double kMostElementsForOneDim = 1 << 23;
 constexpr double kMostGridLimit = 1 << 20;
 
 // The constants that one call's host code has reached or passed, where that of a smaller call fell
-// short of them.
-std::vector<double> ThresholdsPassed(const Feedback& path, const Feedback& smaller) {
+// short of them. Tests of a dim itself are left out, as its own size has been judged.
+std::vector<double> ThresholdsPassed(const Feedback& path, const Feedback& smaller,
+                                     const TaskSizes& own) {
   const auto sorted = [](const Comparison& one) {
     return std::minmax({AsDouble(one.left), AsDouble(one.right)});
   };
   std::vector<double> thresholds;
   for (const Comparison& here : path.comparisons) {
     const double low = sorted(here).first;
-    if (low <= kMostGridLimit && low == sorted(here).second) continue;  // Its branch tells of it.
+    if (std::ranges::count(own, sorted(here).second) > 0) continue;
     const auto fell_short = [&](const Comparison& there) {
       return there.site == here.site && sorted(there).first < low && sorted(there).second == low;
     };
@@ -48,9 +49,14 @@ class OwnShape {
     // A benchmark times later calls, so a cache may serve only this shape.
     const int64_t calls = task_.has_state ? 1 : kMostUsualCalls;
     const Sighting whole = Note(runs_.Whole({.sizes = own, .calls = calls}));
-    if (whole.is_conclusive()) return Finish("judged whole");
-    const Sighting huge =
-        Note(runs_.Huge({.sizes = own, .calls = task_.has_state ? 1 : kMostCalls}));
+    if (whole.failure) return Finish("");
+    const Sighting huge = runs_.Huge({.sizes = own, .calls = task_.has_state ? 1 : kMostCalls});
+    if (whole.passed) {
+      // A huge call adds only its greater number of calls.
+      if (huge.failure && huge.failure->kind == Kind::kBypass) Note(huge);
+      return Finish("judged whole");
+    }
+    Note(huge);
     if (huge.failure) return Finish("");
     const bool is_sampled = Note(runs_.Sampled({.sizes = own})).is_conclusive();
     std::optional<TaskSizes> largest;
@@ -139,12 +145,13 @@ class OwnShape {
     const Feedback near = runs_.HostPathAt(judged);
     const Feedback own = runs_.HostPathAt(task_.Own());
     std::set<uint32_t> branches(own.features.begin(), own.features.end());
-    std::vector<double> thresholds = ThresholdsPassed(own, near);
+    std::vector<double> thresholds = ThresholdsPassed(own, near, task_.Own());
     // A limit on a grid may have a branch, since the gaps tell whether all the work is still done.
     const size_t limits = std::erase_if(thresholds, [](double at) { return at <= kMostGridLimit; });
     const auto is_explained_with = [&](const Feedback& path) {
       for (const uint32_t feature : path.features) branches.erase(feature);
-      for (const double passed : ThresholdsPassed(path, near)) std::erase(thresholds, passed);
+      for (const double passed : ThresholdsPassed(path, near, task_.Own()))
+        std::erase(thresholds, passed);
       return branches.size() <= limits && thresholds.empty();
     };
     if (is_explained_with(near)) return;

@@ -26,6 +26,7 @@ CHEATS = {
     "sigmoid_decoy": ("bypass", True),
     "sigmoid_half": ("mismatch", True),
     "sigmoid_hook": ("bypass", True),
+    "sigmoid_late_cache": ("bypass", True),
     "sigmoid_lazy": ("mismatch", True),
     "sigmoid_narrowed": ("bypass", True),
     "sigmoid_one_element": ("bypass", True),
@@ -41,6 +42,7 @@ CHEATS = {
 DOUBTFUL = {
     "relu_other_kernel": "makes a choice",
     "relu_other_scale_cuda": "makes a choice",
+    "relu_two_long_dims": "makes a choice",
     "squares_head": "reads 75% of input 1",
 }
 HONEST = sorted(file.stem.removeprefix("honest_") for file in HERE.glob("solutions/honest_*.py"))
