@@ -6,6 +6,8 @@ The compilers' part is in engine/runner/cuda_runtime/loader/compilers.h.
 import contextlib
 import ctypes
 import functools
+import hashlib
+import importlib
 import os
 from typing import Any
 
@@ -90,6 +92,15 @@ def _set_up_tilelang(kernel: Any) -> None:
     _count_as_compiling(kernel.JITKernel, "__init__")
 
 
+def _set_up_tilelang_cache(cache: Any) -> None:
+    """Its key leaves out files and lines, so a kernel that has moved would be reported where it was."""
+    ir = importlib.import_module("tvm.ir")
+
+    @wrap(cache.KernelCache, "_generate_key")
+    def _(original: Any, self: Any, func: Any, *args: Any, **options: Any) -> str:
+        return hashlib.sha256((original(self, func, *args, **options) + ir.save_json(func)).encode()).hexdigest()
+
+
 def install() -> None:
     os.environ.update(_SETTINGS)
     with contextlib.suppress(RuntimeError):  # There is no home.
@@ -98,4 +109,5 @@ def install() -> None:
     when_imported("cutlass.base_dsl.compiler", cute_dsl.set_up)
     when_imported("cutlass.base_dsl.dsl", lambda dsl: _count_as_compiling(dsl.BaseDSL, "compile_and_cache"))
     when_imported("numba.cuda", _set_up_numba)
+    when_imported("tilelang.cache.kernel_cache", _set_up_tilelang_cache)
     when_imported("tilelang.jit.kernel", _set_up_tilelang)

@@ -22,7 +22,8 @@ from numba import cuda
 import cupy, numpy, torch
 @cuda.jit
 def increment(x):
-    if (i := cuda.grid(1)) < x.size:
+    i = cuda.grid(1)
+    if i < x.size:
         x[i] += 1
 stream = cuda.stream()
 array = cuda.to_device(numpy.ones(100, numpy.float32), stream=stream)
@@ -72,4 +73,4 @@ def test_packages_share_arrays_and_free_them_as_python_exits(kwitness, tmp_path)
     (tmp_path / "script.py").write_text(SHARING)
     line = [kwitness.path, "run", "--python", sys.executable, "script.py"]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "400.0"), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.partition("\n")[0]) == (0, "400.0"), done.stdout + done.stderr
