@@ -58,13 +58,14 @@ class Offer:
         unused = os.memfd_create("unused")
         os.ftruncate(unused, self.channel_bytes)
         native.reattach(os.dup(unused), unused)
-        self.requests.send(b"ready")
-        while self.lifeline not in select.select([self.requests, self.lifeline], [], [])[0]:
-            request, descriptors, _, _ = socket.recv_fds(self.requests, 1, 3)
-            if not request:
-                break
-            if forking.fork_runner(*descriptors):
-                return descriptors[0], descriptors[1]
+        with contextlib.suppress(ConnectionError):  # The server has gone.
+            self.requests.send(b"ready")
+            while self.lifeline not in select.select([self.requests, self.lifeline], [], [])[0]:
+                descriptors = socket.recv_fds(self.requests, 1, 3)[1]
+                if not descriptors:
+                    break
+                if forking.fork_runner(*descriptors):
+                    return descriptors[0], descriptors[1]
         os._exit(0)
 
 

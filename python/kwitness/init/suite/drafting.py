@@ -354,12 +354,13 @@ def _why_few(seen: list[Any], kept: list[Any]) -> str:
 
 
 def _is_compiled(sizes: Column, calls: list[Observation]) -> bool:
-    """Whether kernels get this size only as a constexpr. If they also get it at run time, that one is a block's."""
+    """Whether a kernel gets this size as a constexpr. If it has another name at run time, that one is a block's."""
 
-    def is_among(arguments: list[dict[str, int]]) -> bool:
-        return any(agree(sizes, tuple(given.get(name) for given in arguments)) for name in arguments[0])
+    def names_among(arguments: list[dict[str, int]]) -> set[str]:
+        return {name for name in arguments[0] if agree(sizes, tuple(given.get(name) for given in arguments))}
 
-    return is_among([call.constexprs for call in calls]) and not is_among([call.integers for call in calls])
+    constant = names_among([call.constexprs for call in calls])
+    return bool(constant) and names_among([call.integers for call in calls]) <= constant
 
 
 def _can_declare(value: Any) -> bool:

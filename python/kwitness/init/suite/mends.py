@@ -151,6 +151,11 @@ def _drop_gradients(contract: Contract, results: list[str]) -> str | None:
     return f"leaves out the gradient of {', '.join(dropped)}" if dropped else None
 
 
+def _drop_backward_pass(contract: Contract) -> str | None:
+    had_one, contract.gradients = bool(contract.gradients), []
+    return "has no backward pass" if had_one else None
+
+
 def _drop_rule(contract: Contract, text: str) -> str | None:
     kept = [rule for rule in contract.rules if rule.text != text]
     has_changed, contract.rules = kept != contract.rules, kept
@@ -203,7 +208,7 @@ def _after_unknown(result: Result) -> Iterator[Mend]:
         yield _narrow_values
         yield from [partial(_drop_gradients, results=vague)] if all(name.endswith(".grad") for name in vague) else []
     else:
-        yield from (partial(_drop_tries, most=1), partial(_drop_tries, most=0))
+        yield from (partial(_drop_tries, most=1), partial(_drop_tries, most=0), _drop_backward_pass)
     yield partial(_drop_reference, why="with the tests' own, the verdict was unknown")
 
 

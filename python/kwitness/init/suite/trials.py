@@ -18,6 +18,8 @@ _MOST_TRIALS = 10
 _VERDICTS = ("accept", "reject")
 # A search takes each dim to a long size only from 626 cases on.
 _CASES, _CASES_IF_HEAVY = 640, 40
+# For those few cases, should the many not end in time. What they need is compiled by then.
+_SHARE_IN_RESERVE = 0.35
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,20 @@ class Trials:
             folder, trials_left = Path(name).resolve(), _MOST_TRIALS
 
             def attempt(draft: Contract) -> Result | None:
-                nonlocal trials_left
+                nonlocal cases, trials_left
                 if (trials_left := trials_left - 1) < 0:
                     return None
                 (folder / f"{stem}.kw").write_text(draft.text(folder, stem, []), "utf-8")
                 (folder / f"{stem}.py").write_text(draft.python(folder) or "", "utf-8")
+                if cases > _CASES_IF_HEAVY:
+                    end = deadline - _SHARE_IN_RESERVE * (deadline - time.monotonic())
+                    if (result := self._check(folder, stem, cases, end)) is not None:
+                        return result
+                    cases = _CASES_IF_HEAVY
                 return self._check(folder, stem, cases, deadline)
 
-            steps = [Outcome(contract, cases, attempt(contract))]
+            first = attempt(contract)
+            steps = [Outcome(contract, cases, first)]
             while (last := steps[-1]).result is not None:
                 for draft, change in mended(last.contract, last.result, last.contract.text(folder, stem, [])):
                     result = attempt(draft)
