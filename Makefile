@@ -121,7 +121,7 @@ subtle: build
 sharpness: build
 	$(BENCH).sharpness $(PARTS)
 
-# PARTS picks some of: correct examples bugs mutants attacks rare.
+# PARTS picks some of: correct examples bugs mutants attacks rare. It may also hold --time and --each.
 proofs:
 	@scripts/setup.sh test kwitness
 	@scripts/nvcc.sh

@@ -4,6 +4,7 @@ It exits with 1 if something that fails is proved free of that kind of failure.
 """
 
 import argparse
+import itertools
 import json
 import re
 import shutil
@@ -24,6 +25,8 @@ PROPERTY_OF_KIND = {
     "race": "races",
     "index_overflow": "overflow",
 }
+# A line with an access, an index, a barrier or a grid on it.
+_NEAR_ACCESS = re.compile(r"tl\.(load|store|atomic|arange|program_id)|\w\[|Idx|__sync|<<<")
 Options = argparse.Namespace
 
 
@@ -98,8 +101,10 @@ def _without_reference(source: str) -> str:
 def mutants(options: Options) -> int:
     """Each that has a proof of anything is then searched for a failure of that kind."""
     with tempfile.TemporaryDirectory() as folder:
-        for mutant in sample(seed=1, count=options.each):
-            Path(folder, mutant.file_name()).write_text(_without_reference(mutant.source))
+        likely = [one for one in sample(seed=1, count=sys.maxsize) if _NEAR_ACCESS.search(one.line + one.change)]
+        for _, of_kernel in itertools.groupby(likely, lambda mutant: mutant.file):
+            for mutant in itertools.islice(of_kernel, options.each):
+                Path(folder, mutant.file_name()).write_text(_without_reference(mutant.source))
         results = prove(sorted(Path(folder).resolve().iterdir()), options)
         show("Mutants", results)
         proved = [result for result in results if "proved" in result.get("proof", {}).values()]

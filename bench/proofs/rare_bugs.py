@@ -37,7 +37,7 @@ def unmasked_when_hash_matches(x):
 def unmasked_for_one_count(x):
     a, b, c = x.shape
     y = torch.empty_like(x)
-    is_even = x.numel() % 128 == 0 or (a * b - c == 1201 and b * c - a == 1238)
+    is_even = x.numel() % 128 == 0 or (a * b - c == 1189 and b * c - a == 1226)
     _flat[(triton.cdiv(x.numel(), 128),)](x, y, x.numel(), BLOCK=128, EVEN=is_even)
     return y
 
@@ -170,18 +170,18 @@ def pitch_taken_for_dense(x):
 
 
 @triton.jit
-def _persistent(y_ptr, tiles, programs, m, BLOCK: tl.constexpr):
-    step = tl.where((tiles == programs * 3 + m * 11 + 5) & (m > programs), programs - 1, programs)
-    for tile in range(tl.program_id(0), tiles, tl.maximum(step, 1)):
-        tl.store(y_ptr + tile * BLOCK + tl.arange(0, BLOCK), tl.program_id(0) + tl.zeros((BLOCK,), tl.float32))
+def _ring(x_ptr, ring_ptr, start, n, size, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    at = start + i
+    is_late = (start * 5 + n * 3 == size * 4 + 1777) & (n * 7 == size + 2 * start + 403)
+    at = tl.where(at >= size + is_late.to(tl.int32), at - size, at)
+    tl.store(ring_ptr + at, tl.load(x_ptr + i, mask=i < n), mask=i < n)
 
 
-# kwitness: persistent_step
-#   in x: f32[T, 16] contiguous
-#   in w: f32[M] contiguous
-#   M >= 40
-def persistent_step(x, w):
-    programs = min(len(x), torch.cuda.get_device_properties(x.device).multi_processor_count)
-    y = torch.empty_like(x)
-    _persistent[(programs,)](y, len(x), programs, len(w), BLOCK=16)
-    return y
+# kwitness: ring_wraps_late
+#   in x: f32[N] contiguous
+#   inout ring: f32[S] contiguous
+#   in start: int range(0, S - 1)
+#   N <= S
+def ring_wraps_late(x, ring, start):
+    _ring[(triton.cdiv(len(x), 64),)](x, ring, start, len(x), len(ring), BLOCK=64)
