@@ -1,13 +1,45 @@
 #include "engine/cli/printer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <span>
 
 #include "engine/cli/terminal.h"
+#include "engine/core/paths.h"
 #include "engine/core/text_file.h"
 #include "engine/report/reports.h"
 
 namespace kwitness::inline cli {
+namespace {
+
+// Under `run`, kernels that share a function share the witness of its bug, which is shown once.
+Result WithoutRepeats(Result result, std::span<const Result> earlier) {
+  const auto is_repeat = [&](const SavedFailure& saved) {
+    for (const Result& other : earlier) {
+      if (saved.witness.empty() ||
+          std::ranges::count(other.findings, saved.witness, &SavedFailure::witness) +
+                  std::ranges::count(other.warnings, saved.witness, &SavedFailure::witness) ==
+              0) {
+        continue;
+      }
+      result.reason +=
+          fmt::format("{}it shares the {} at {} with {}, above", result.reason.empty() ? "" : "\n",
+                      NameOf(saved.failure.finding.kind),
+                      ToText(saved.failure.finding.marks.at(0).where), other.target);
+      return true;
+    }
+    return false;
+  };
+  if (result.watched) {
+    std::erase_if(result.findings, is_repeat);
+    std::erase_if(result.warnings, is_repeat);
+  }
+  return result;
+}
+
+}  // namespace
 
 void PrintError(const Result& error) {
   std::fputs(TerminalReport(error, {PaletteFor(stderr)}).c_str(), stderr);
@@ -17,7 +49,8 @@ void Printer::Add(Result result) {
   if (result.verdict == Verdict::kError) {
     PrintError(result);
   } else if (!options_.json) {
-    Print(TerminalReport(result, {PaletteFor(stdout), options_.next_command, options_.diagnoses}));
+    Print(TerminalReport(WithoutRepeats(result, results_),
+                         {PaletteFor(stdout), options_.next_command, options_.diagnoses}));
   }
   results_.push_back(std::move(result));
 }

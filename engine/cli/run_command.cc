@@ -19,6 +19,8 @@ namespace {
 // For the pytest plugin, which is already running. It is given its variables as a line of JSON, and
 // closes stdin when its tests are done.
 constexpr std::string_view kAttach = "--attach";
+// For a watched process. See RunSettings::confirm_command.
+constexpr std::string_view kConfirm = "--confirm";
 
 int WaitForAttached(const Environment& variables) {
   std::cout << nlohmann::json(variables) << std::endl;  // NOLINT(performance-avoid-endl)
@@ -54,7 +56,7 @@ class RunProgramCommand : public Command {
                                        "--known", "--python", "--junit"};
     size_t first = 1;
     while (first < words.size() && words[first].starts_with('-') && words[first] != "-m" &&
-           words[first] != "--" && words[first] != kAttach) {
+           words[first] != "--" && words[first] != kAttach && words[first] != kConfirm) {
       first += 1 + std::ranges::count(kWithValue, words[first]);
     }
     if (first >= words.size()) return;
@@ -77,6 +79,11 @@ class RunProgramCommand : public Command {
 
   int Run() override {
     ForkServer server(python_);
+    if (program_[0] == kConfirm && program_.size() == 2)
+      return run::Confirms(program_[1], server) ? 0 : 1;
+    std::vector<std::string>& confirm = watch_.confirm_command;
+    confirm = {std::filesystem::read_symlink("/proc/self/exe"), "run", "--python", server.python()};
+    confirm.emplace_back(kConfirm);
     Printer printer(print_);
     const run::Program start = [&](const Environment& variables) {
       return run::RunToEnd(run::CommandFor(program_, server.python()), variables, json_);

@@ -16,11 +16,15 @@
 #include "engine/core/finding.h"
 #include "engine/core/input.h"
 #include "engine/core/trace_request.h"
+#include "engine/protocol/messages.h"
 
 namespace kwitness::inline protocol {
 
 // The environment variable that names the folder.
 inline constexpr const char* kRunVariable = "KWITNESS_RUN";
+// While a test runs, python/kwitness/run/watch.py keeps its process's id, a space and its name
+// here.
+inline constexpr const char* kTestVariable = "KWITNESS_TEST";
 
 // As a witness's file and entry. Both are empty for what the program does outside any kernel.
 struct KernelName {
@@ -33,10 +37,11 @@ struct KernelName {
 
 // A bug that --known lists, as its witness shows it today.
 struct ListedBug {
-  std::string entry;
+  KernelName kernel;  // Its file is empty if the witness has only a copy or a module's name.
   Finding finding;
 
-  static auto Fields(auto& self) { return std::tie(self.entry, self.finding); }
+  bool Covers(const KernelName& other, const Finding& found) const;
+  static auto Fields(auto& self) { return std::tie(self.kernel, self.finding); }
 };
 
 struct RunSettings {
@@ -45,9 +50,14 @@ struct RunSettings {
   uint64_t launch_work = 0;  // As in Request.
   std::vector<ListedBug> listed;
   std::optional<TraceRequest> trace;  // For `diff`, of a compiled program.
+  // A command, and where to run it. Given a subfolder with one record, it succeeds if the launch in
+  // that shows its finding under other fills too.
+  std::vector<std::string> confirm_command;
+  std::string working_folder;
 
   static auto Fields(auto& self) {
-    return std::tie(self.capability, self.strict, self.launch_work, self.listed, self.trace);
+    return std::tie(self.capability, self.strict, self.launch_work, self.listed, self.trace,
+                    self.confirm_command, self.working_folder);
   }
 };
 
@@ -66,10 +76,9 @@ struct Sighting {
   // The launch, unless an earlier sighting has given one nearly as small, or no one launch will do.
   std::optional<Input> input;
   std::optional<GeneratedSource> source;
-  bool is_tentative = false;  // It is a finding only if its witness confirms it.
 
   static auto Fields(auto& self) {
-    return std::tie(self.finding, self.listed, self.input, self.source, self.is_tentative);
+    return std::tie(self.finding, self.listed, self.input, self.source);
   }
 };
 
@@ -96,8 +105,26 @@ struct RunRecord {
   }
 };
 
+// What has stopped a process that a test has started, and so is that test's outcome.
+struct ChildStop {
+  Stop stop;
+  bool is_listed = false;
+
+  static auto Fields(auto& self) { return std::tie(self.stop, self.is_listed); }
+};
+
+struct ParentTest {
+  std::string process;
+  std::string name;
+};
+
+// The test that has started this process, unless this process is running one of its own.
+std::optional<ParentTest> TestOfParent();
+
 // Whether two findings of one kernel are one bug, whatever its inputs and wherever its file is.
 bool AreOneBug(const Finding& a, const Finding& b);
+// The same for two kernels: the fault is in a function that both call.
+bool AreOneSharedBug(const Finding& a, const Finding& b);
 
 // All of these throw UserError.
 void WriteRunSettings(const std::filesystem::path& folder, const RunSettings& settings);
@@ -105,5 +132,9 @@ RunSettings ReadRunSettings(const std::filesystem::path& folder);
 void AppendRunRecord(const std::filesystem::path& folder, const RunRecord& record);
 // A record that a dying process has cut short is left out.
 std::vector<RunRecord> ReadRunRecords(const std::filesystem::path& folder);
+void AppendChildStop(const std::filesystem::path& folder, const ParentTest& test,
+                     const ChildStop& stop);
+// Those that have been left for this process since it last asked.
+std::vector<ChildStop> TakeChildStops(const std::filesystem::path& folder);
 
 }  // namespace kwitness::inline protocol

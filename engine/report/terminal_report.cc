@@ -163,7 +163,12 @@ std::vector<std::string> Sections(const Result& result, const ReportOptions& opt
   std::vector<std::string> sections;
   if (!result.reason.empty()) sections.push_back(Paragraph(result.reason));
   for (const SavedFailure& saved : result.findings) {
-    sections.push_back(FailureText(saved, paint));
+    // The headline names only the first, and a program's tests may meet many.
+    const std::string title = result.watched && &saved != result.findings.data()
+                                  ? fmt::format("  {} {}\n", paint(Ink::kRed, "also"),
+                                                Printable(TitleOf(saved.failure.finding)))
+                                  : "";
+    sections.push_back(title + FailureText(saved, paint));
     if (options.diagnoses) sections.push_back(DiagnosisText(saved.diagnosis));
     const bool last = &saved == &result.findings.back();
     sections.push_back(SavedRow(saved, result) +

@@ -30,9 +30,10 @@ is_crowded = _function("is_crowded", c_bool)
 begin_watched_launch = _function("begin_watched_launch", None, c_char_p)
 end_watched_launch = _function("end_watched_launch", c_bool)
 was_just_written = _function("was_just_written", c_bool, c_void_p)
-copy_poison = _function(
-    "copy_poison", c_bool, c_int, c_void_p, c_size_t, c_char_p, c_int, c_void_p, c_size_t, c_char_p, c_char_p, c_int
-)
+_VIEW = c_char_p, c_void_p, c_size_t, c_char_p
+read_contents = _function("read_contents", c_bool, *_VIEW, c_void_p)
+clear_taints = _function("clear_taints", None, *_VIEW, c_void_p)
+poison_elements = _function("poison_elements", None, *_VIEW, c_void_p, c_char_p, c_int)
 forget_poison = _function("forget_poison", None, c_void_p)
 find_suspect = _function("find_suspect", c_char_p, c_size_t, c_char_p, c_void_p, c_size_t, c_char_p)
 blame = _function("blame", c_bool, c_size_t, c_char_p, c_int, c_int)
@@ -161,6 +162,15 @@ class Doubt:
     NONE = 0
     MAY_BE_IGNORED = 1
     MAY_NOT_DEPEND = 2
+
+
+class Content:
+    """As in engine/runner/device/host_poison.h."""
+
+    DATA = 0
+    UNDEFINED = 1
+    TAINTED = 2
+    UNWRITTEN = 3
 
 
 class Location(NamedTuple):

@@ -208,6 +208,8 @@ void StreamRaces::Compare(Work& earlier, BufferUse then, BufferUse now,
       if (byte == end && then == BufferUse::kWrite) a->is_repeated = b->is_repeated = true;
       if (byte == end) continue;
     }
+    conflict = {
+        {const_cast<Allocation*>(&allocation), byte}, work.AsSide(now), earlier.AsSide(then)};
     throw Fault(findings::RaceOfStreams(work.As(now), earlier.As(then), ByteOf(allocation, byte)));
   }
 }

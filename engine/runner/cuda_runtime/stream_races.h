@@ -8,6 +8,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,18 @@ struct PendingUse {
   int64_t begin = 0;
   int64_t end = 0;
   bool may_be_flag = false;  // The kernel may be telling the host that it is done.
+};
+
+// The facts of a race between two pieces of work.
+struct StreamConflict {
+  struct Side {
+    findings::QueuedUse work;
+    AccessId access = 0;  // One of its own if it is a kernel, or else 0.
+  };
+
+  Place place;
+  Side now;
+  Side earlier;
 };
 
 findings::BufferByte ByteOf(const Allocation& allocation, int64_t offset);
@@ -63,7 +76,8 @@ class StreamRaces {
   }
   std::vector<PendingUse> PendingUses(const Allocation& allocation);
 
-  Queue queue = Queue::kStream;  // Of the work that is begun from now on.
+  Queue queue = Queue::kStream;            // Of the work that is begun from now on.
+  std::optional<StreamConflict> conflict;  // Behind the Fault that End has thrown.
 
  private:
   struct Span {
@@ -87,6 +101,9 @@ class StreamRaces {
     bool may_signal_host = false;
 
     findings::QueuedUse As(BufferUse use) const { return {{name, where}, use, queue}; }
+    StreamConflict::Side AsSide(BufferUse use) const {
+      return {As(use), end_access == first_access ? 0 : end_access - 1};
+    }
   };
 
   static void Extend(Spans& spans, int64_t begin, int64_t end);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "engine/core/append.h"
+#include "engine/core/findings/watched.h"
 
 namespace kwitness::inline device {
 namespace {
@@ -75,6 +76,28 @@ void ExtractPointers(Memory& memory, const std::string& name, Tensor& values,
   }
 }
 
+// The offset of a byte that is in none of the views, and that a store has written since `first`.
+std::optional<int64_t> FindStrayWrite(const Allocation& allocation,
+                                      const std::vector<MemoryView>& views, AccessId first) {
+  const auto& [storage, shadow] = allocation;
+  if (shadow.writer.cells() == nullptr) return std::nullopt;
+  std::vector<uint8_t> is_viewed(storage.size);
+  for (const MemoryView& view : views) {
+    uint8_t* origin = is_viewed.data() + (view.first - allocation.storage.base);
+    const int width = view.element_size;
+    ForEachRow(view.shape, view.strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
+      if (stride == 1) return void(std::memset(origin + position * width, 1, count * width));
+      for (int64_t i = 0; i < count; ++i)
+        std::memset(origin + (position + i * stride) * width, 1, width);
+    });
+  }
+  const AccessId* writers = shadow.writer.cells();
+  for (size_t cell = 0; cell < shadow.cell_count; ++cell) {
+    if (writers[cell] >= first && is_viewed[cell << shadow.shift] == 0) return cell << shadow.shift;
+  }
+  return std::nullopt;
+}
+
 std::span<const std::byte> BytesOf(const Allocation* allocation) {
   if (allocation == nullptr || allocation->storage.unbacked) return {};
   return {allocation->storage.base, allocation->storage.size};
@@ -108,13 +131,27 @@ std::string KeptLaunch::BufferAt(Address address) const {
   return NameOfBufferAt(memory_, watched_.buffers, address);
 }
 
+std::optional<Finding> KeptLaunch::FindWriteOutsideViews() const {
+  for (size_t i = 0; i < copies_.size(); ++i) {
+    const LaunchBuffer& buffer = watched_.buffers[i];
+    const Allocation* allocation = memory_.Locate(buffer.address).allocation;
+    if (buffer.views.empty() || !copies_[i] || allocation == nullptr) continue;
+    if (const auto offset = FindStrayWrite(*allocation, buffer.views, first_access_)) {
+      const Mark store = memory_.LastWriter(allocation->storage.base + *offset).value();
+      return findings::WriteOutsideView(store.where, watched_.launch.where, buffer.name,
+                                        *offset / SizeOf(buffer.type));
+    }
+  }
+  return std::nullopt;
+}
+
 Input KeptLaunch::ToInput() const {
   Input input;
   SavedLaunch& launch = input.launch.emplace(watched_.launch);
   std::vector<LaunchBuffer> buffers = watched_.buffers;
   // The list grows on the way.
   for (size_t i = 0; i < buffers.size(); ++i) {
-    auto [name, address, type, shape] = buffers[i];
+    auto [name, address, type, shape, views] = buffers[i];
     const Allocation* allocation = memory_.Locate(address).allocation;
     std::span<const std::byte> bytes = BytesOf(allocation);
     if (i < copies_.size() && copies_[i]) bytes = *copies_[i];

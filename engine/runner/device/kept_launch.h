@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/core/bytes.h"
@@ -18,6 +19,8 @@ struct LaunchBuffer {
   Address address = 0;  // Anywhere in it, as the host or as kernels see it.
   DType type = DType::kU8;
   Shape shape;  // Used only if it has as many elements as the storage.
+  // The tensors in it that the launch is given, unless one is the whole of it or none is known.
+  std::vector<MemoryView> views;
 };
 
 struct WatchedLaunch {
@@ -34,12 +37,16 @@ class KeptLaunch {
   KeptLaunch(Memory& memory, WatchedLaunch watched);
 
   const WatchedLaunch& watched() const { return watched_; }
+  void set_details(std::string details) { watched_.launch.details = std::move(details); }
   AccessId first_access() const { return first_access_; }
   size_t kept_bytes() const;
   // As SizeOf(Input).
   int64_t size() const { return size_; }
   // The name of the buffer that holds this address. Empty if there is none.
   std::string BufferAt(Address address) const;
+
+  // Call it just after the launch. Large buffers are not looked at.
+  std::optional<Finding> FindWriteOutsideViews() const;
 
   // The launch as a witness holds it, with the buffers that its own point to.
   Input ToInput() const;

@@ -1,6 +1,7 @@
 #include "engine/runner/device/run_log.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -12,6 +13,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/findings/values.h"
 #include "engine/core/paths.h"
+#include "engine/os/subprocess.h"
 
 namespace kwitness::inline device {
 namespace {
@@ -89,6 +91,11 @@ void RunLog::NoteGenerated(const KernelName& kernel, GeneratedSource source) {
 }
 
 void RunLog::BeginLaunch(WatchedLaunch launch) {
+  // Messages are to use this kernel's names, not those of the first that was given the storage.
+  for (const LaunchBuffer& buffer : launch.buffers) {
+    Allocation* allocation = device_.memory().Locate(buffer.address).allocation;
+    if (allocation != nullptr && !launch.launch.is_ptx) allocation->storage.name = buffer.name;
+  }
   const KeptLaunch& kept = kept_.emplace_back(device_.memory(), std::move(launch));
   device_.machine().SetSize(kept.size());
   device_.machine().turns.clear();
@@ -119,12 +126,15 @@ void RunLog::EndLaunch() {
   Append(record.reach, machine.TakeFeedback().reach);
   if (is_first || !record.reach.empty()) Write(std::exchange(record, {kernel}));
 
-  for (Finding& warning : machine.TakeWarnings()) {
-    if (settings_.strict && !run.reply().stop) {
-      run.End({Stop::Cause::kFinding, std::move(warning)});
-    } else {
-      Sight(kernel, {std::move(warning)}, &launch);
-    }
+  const auto warn = [&](Finding warning, const KeptLaunch* witness) {
+    if (!settings_.strict || run.reply().stop) return Sight(kernel, std::move(warning), witness);
+    run.End({Stop::Cause::kFinding, std::move(warning)});
+    NoteStop(kernel, witness);
+  };
+  for (Finding& warning : machine.TakeWarnings()) warn(std::move(warning), &launch);
+  // A witness holds whole storages, so it could not show this.
+  if (auto stray = is_repeat ? std::nullopt : launch.FindWriteOutsideViews()) {
+    warn(*std::move(stray), nullptr);
   }
   if (is_sample && !is_repeat) {
     const auto [x, y, z] = machine.grid();
@@ -134,7 +144,7 @@ void RunLog::EndLaunch() {
                               "programs were checked",
                               launch.watched().launch.kernel, machine.turns.size(), x * y * z)}});
   }
-  Settle(kernel, &launch);
+  NoteStop(kernel, &launch);
 }
 
 void RunLog::NoteStop() {
@@ -144,14 +154,14 @@ void RunLog::NoteStop() {
   const bool is_kernels =
       stop && stop->cause == Stop::Cause::kFinding && !kept_.empty() &&
       (stop->finding.kind == Kind::kRace || !kept_.back().watched().launch.is_ptx);
-  Settle(is_kernels ? kept_.back().watched().kernel : KernelName{}, nullptr);
+  NoteStop(is_kernels ? kept_.back().watched().kernel : KernelName{}, nullptr);
 }
 
-void RunLog::Settle(const KernelName& kernel, const KeptLaunch* launch) {
+void RunLog::NoteStop(const KernelName& kernel, const KeptLaunch* launch) {
   const std::optional<Stop>& stop = device_.run().reply().stop;
   if (!stop || std::exchange(has_noted_stop_, true)) return;
   if (stop->cause == Stop::Cause::kFinding) {
-    Sight(kernel, {stop->finding}, launch);
+    Sight(kernel, stop->finding, launch);
     return Write({.kernel = kernel, .stopped = true});
   }
   // The launch itself has been checked.
@@ -164,15 +174,29 @@ void RunLog::Settle(const KernelName& kernel, const KeptLaunch* launch) {
          .stopped = true});
 }
 
-void RunLog::Sight(const KernelName& kernel, Sighting sighting, const KeptLaunch* launch,
+void RunLog::AdoptStopOfChild() {
+  const std::vector<ChildStop> stops = TakeChildStops(folder_);
+  if (stops.empty() || device_.run().reply().stop) return;
+  const ChildStop& gravest = *std::ranges::max_element(stops, {}, [](const ChildStop& child) {
+    return std::pair(!child.is_listed, child.stop.cause == Stop::Cause::kFinding);
+  });
+  device_.run().End(gravest.stop);
+  has_noted_stop_ = true;  // The child has put it on record.
+  is_listed_ = gravest.is_listed;
+}
+
+std::optional<uint32_t> RunLog::ListingOf(const KernelName& kernel, const Finding& finding) const {
+  for (uint32_t i = 0; i < settings_.listed.size(); ++i) {
+    if (settings_.listed[i].Covers(kernel, finding)) return i;
+  }
+  return std::nullopt;
+}
+
+void RunLog::Sight(const KernelName& kernel, Finding finding, const KeptLaunch* launch,
                    const std::optional<BufferView>& result) {
-  Finding& finding = sighting.finding;
   if (finding.marks.empty() && launch != nullptr)
     finding.marks = {{launch->watched().launch.where}};
-  for (uint32_t i = 0; i < settings_.listed.size(); ++i) {
-    const ListedBug& bug = settings_.listed[i];
-    if (bug.entry == kernel.entry && AreOneBug(bug.finding, finding)) sighting.listed = i;
-  }
+  Sighting sighting = {finding, ListingOf(kernel, finding)};
   if (has_noted_stop_) is_listed_ = sighting.listed.has_value();
 
   auto seen = std::ranges::find_if(seen_, [&](const Seen& other) {
@@ -183,16 +207,25 @@ void RunLog::Sight(const KernelName& kernel, Sighting sighting, const KeptLaunch
   if (std::exchange(seen->test, test_) == test_ && !is_smaller) return;
   if (is_smaller) {
     seen->size = launch->size();
-    Input& input = sighting.input.emplace(launch->ToInput());
-    input.platform = device_.run().request().input.platform;
-    input.platform.sm_count = kAllSms;
-    input.launch->result = result;
-    // With `num_ctas`, the machine has run several blocks for each program.
-    const Machine& machine = device_.machine();
-    if (!result && machine.grid() == input.launch->grid) input.launch->programs = machine.turns;
-    if (generated_.contains(kernel)) sighting.source = generated_.at(kernel);
+    AddInput(sighting, *launch, result);
   }
   Write({.kernel = kernel, .sighting = std::move(sighting)});
+}
+
+void RunLog::AddInput(Sighting& sighting, const KeptLaunch& launch,
+                      const std::optional<BufferView>& result) const {
+  Input& input = sighting.input.emplace(launch.ToInput());
+  input.platform = device_.run().request().input.platform;
+  input.platform.sm_count = kAllSms;
+  input.launch->result = result;
+  const bool is_latest = launch.first_access() == kept_.back().first_access();
+  // With `num_ctas`, the machine has run several blocks for each program.
+  const Machine& machine = device_.machine();
+  if (is_latest && !result && machine.grid() == input.launch->grid) {
+    input.launch->programs = machine.turns;
+  }
+  const auto source = generated_.find(launch.watched().kernel);
+  if (source != generated_.end()) sighting.source = source->second;
 }
 
 const KeptLaunch* RunLog::LaunchOf(AccessId access) const {
@@ -206,32 +239,8 @@ bool RunLog::WasJustWritten(Address address) {
   return writes && !kept_.empty() && writes->second >= kept_.back().first_access();
 }
 
-bool RunLog::CopyPoison(const MemoryView& from, const MemoryView& to, const SourceLocation& where) {
-  Memory& memory = device_.memory();
-  const Place source = memory.Locate(reinterpret_cast<uintptr_t>(from.first));
-  const Place target = memory.Locate(reinterpret_cast<uintptr_t>(to.first));
-  if (source.allocation == nullptr || target.allocation == nullptr) return false;
-  const Site& site = copy_sites_.try_emplace(where, Site{where}).first->second;
-  target.allocation->shadow.Resolve(to.element_size, target.allocation->storage.size);
-  bool any = false;
-  int64_t element = 0;
-  ForEachRow(from.shape, from.strides, 0, [&](int64_t position, int64_t count, int64_t stride) {
-    for (int64_t i = 0; i < count; ++i, ++element) {
-      const Place read = {source.allocation,
-                          source.offset + (position + i * stride) * from.element_size};
-      const TaintCode taint = memory.TaintOfLoad(read, from.element_size, site);
-      if (!IsPoison(taint)) continue;
-      any = true;
-      int64_t offset = 0;
-      int64_t rest = element;
-      for (size_t axis = to.shape.size(); axis-- > 0; rest /= to.shape[axis]) {
-        offset += rest % to.shape[axis] * to.strides[axis];
-      }
-      Memory::SetTaint({target.allocation, target.offset + offset * to.element_size},
-                       to.element_size, taint);
-    }
-  });
-  return any;
+const Site& RunLog::SiteAt(const SourceLocation& where) {
+  return sites_.try_emplace(where, Site{where}).first->second;
 }
 
 std::optional<RunLog::Suspect> RunLog::FindSuspect(DType type, const MemoryView& view) {
@@ -257,6 +266,17 @@ std::optional<RunLog::Suspect> RunLog::FindSuspect(DType type, const MemoryView&
   }
   if (last == nullptr) return suspect;
   suspect.kernel = last->watched().kernel;
+  for (const LaunchBuffer& given : last->watched().buffers) {
+    const Allocation* source = memory.Locate(given.address).allocation;
+    if (source == nullptr || !taint->origin || given.name != taint->origin->storage) continue;
+    const auto filled = WritesTo(source->shadow);
+    if (const KeptLaunch* filler = filled ? LaunchOf(filled->first) : last;
+        filler && filler != last) {
+      suspect.finding.marks.push_back({filler->watched().launch.where,
+                                       fmt::format("{} writes only a part of {} here",
+                                                   filler->watched().launch.kernel, given.name)});
+    }
+  }
   suspect.finding.marks.push_back({last->watched().launch.where, "this launch leaves it so"});
   // Of several launches that fill a tensor, any may have left the gap.
   const bool is_alone = taint->kind != Kind::kUnwrittenOutput || LaunchOf(writes->first) == last;
@@ -265,21 +285,42 @@ std::optional<RunLog::Suspect> RunLog::FindSuspect(DType type, const MemoryView&
   return suspect;
 }
 
+// It takes seconds, so each suspect is tried only once.
+bool RunLog::IsConfirmed(const Suspect& suspect) {
+  if (ListingOf(suspect.kernel, suspect.finding)) return true;
+  for (const auto& [kernel, finding, is_confirmed] : tried_) {
+    if (kernel == suspect.kernel && AreOneBug(finding, suspect.finding)) return is_confirmed;
+  }
+  const KeptLaunch* launch = LaunchOf(suspect.launch);
+  if (launch == nullptr || settings_.confirm_command.empty()) return false;
+  RunRecord record = {.kernel = suspect.kernel, .sighting = Sighting{suspect.finding}};
+  AddInput(*record.sighting, *launch, suspect.view);
+  const std::filesystem::path question = folder_ / std::to_string(getpid());
+  std::filesystem::create_directory(question);
+  AppendRunRecord(question, record);
+  std::vector<std::string> command = settings_.confirm_command;
+  command.push_back(question);
+  const bool is_confirmed = RunCommand(command, settings_.working_folder).succeeded;
+  std::filesystem::remove_all(question);
+  tried_.push_back({suspect.kernel, suspect.finding, is_confirmed});
+  return is_confirmed;
+}
+
 void RunLog::Blame(Suspect suspect, const SourceLocation& where, Doubt doubt) {
-  if (device_.run().reply().stop) return;
-  Sighting sighting = {.finding = suspect.finding, .is_tentative = doubt == Doubt::kMayNotDepend};
-  Finding& finding = sighting.finding;
+  if (device_.run().reply().stop || (doubt == Doubt::kMayNotDepend && !IsConfirmed(suspect)))
+    return;
+  Finding& finding = suspect.finding;
   if (where.line > 0) finding.marks.push_back({where, "the program reads it here"});
   finding.warning = doubt == Doubt::kMayBeIgnored && !IsWarning(finding);
-  if (!sighting.is_tentative && (settings_.strict || !IsWarning(finding))) {
+  const bool stops = settings_.strict || !IsWarning(finding);
+  if (stops) {
     device_.run().End({Stop::Cause::kFinding, finding});
     has_noted_stop_ = true;
-    Write({.kernel = suspect.kernel, .stopped = true});
   }
   // Replay would reject what is only a warning because the program may ignore the element.
-  const KeptLaunch* launch =
-      suspect.launch && !finding.warning ? LaunchOf(*suspect.launch) : nullptr;
-  Sight(suspect.kernel, std::move(sighting), launch, suspect.view);
+  Sight(suspect.kernel, finding, finding.warning ? nullptr : LaunchOf(suspect.launch),
+        suspect.view);
+  if (stops) Write({.kernel = suspect.kernel, .stopped = true});
 }
 
 void RunLog::Flush() {
@@ -290,9 +331,13 @@ void RunLog::Flush() {
 
 // A finding that is not on record would be a pass, so the program may not go on.
 void RunLog::Write(RunRecord record) {
-  record.test = test_;
+  const std::optional<ParentTest> parent = TestOfParent();
+  record.test = parent ? parent->name : test_;
   try {
     AppendRunRecord(folder_, record);
+    if (parent && record.stopped) {
+      AppendChildStop(folder_, *parent, {device_.run().reply().stop.value(), is_listed_});
+    }
   } catch (const UserError& error) {
     fmt::print(stderr, "kwitness: {}: {}\n", error.where().file, error.what());
     std::_Exit(EXIT_FAILURE);

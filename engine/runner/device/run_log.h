@@ -57,25 +57,30 @@ class RunLog {
   void EndLaunch();
   // For a case that may have stopped between launches. It records a stop only once.
   void NoteStop();
+  // The same, if it is known whose stop it is. `launch` is for the witness, and may be null.
+  void NoteStop(const KernelName& kernel, const KeptLaunch* launch);
+  // Stops the case if a process that its test has started was stopped.
+  void AdoptStopOfChild();
   // Whether the case has stopped for a bug that --known lists.
   bool is_listed() const { return is_listed_; }
 
   // Whether the latest launch has written to the storage that holds this address.
   bool WasJustWritten(Address address);
-  // The host has copied or converted each element, in row-major order, at `where`. Returns whether
-  // any was poison, which it then is in the copy too.
-  bool CopyPoison(const MemoryView& from, const MemoryView& to, const SourceLocation& where);
+  // The launch of this case that has made an access. Null if it is too long ago, or for 0.
+  const KeptLaunch* LaunchOf(AccessId access) const;
+  // A site that lasts, for what host code does there.
+  const Site& SiteAt(const SourceLocation& where);
 
   // An element that a kernel has left with no data, or with an undefined value.
   struct Suspect {
     Finding finding;
     KernelName kernel;
-    std::optional<AccessId> launch;  // The first access of the one launch that accounts for it.
+    AccessId launch = 0;  // The first access of the launch that accounts for it, if one alone does.
     BufferView view;
   };
   // Empty if the view has none, or no kernel has written its storage in this case.
   std::optional<Suspect> FindSuspect(DType type, const MemoryView& view);
-  // The program has come to depend on one at `where`. Stops the case if that is surely a finding.
+  // The program has come to depend on one at `where`. Stops the case if that is a finding.
   void Blame(Suspect suspect, const SourceLocation& where, Doubt doubt);
 
   // Writes the counts that are not yet on record.
@@ -90,10 +95,19 @@ class RunLog {
     std::optional<std::string> test;  // The latest.
   };
 
-  void Sight(const KernelName& kernel, Sighting sighting, const KeptLaunch* launch,
+  // What other fills have said of a suspect.
+  struct Tried {
+    KernelName kernel;
+    Finding finding;
+    bool is_confirmed = false;
+  };
+
+  void Sight(const KernelName& kernel, Finding finding, const KeptLaunch* launch,
              const std::optional<BufferView>& result = {});
-  void Settle(const KernelName& kernel, const KeptLaunch* launch);
-  const KeptLaunch* LaunchOf(AccessId access) const;
+  void AddInput(Sighting& sighting, const KeptLaunch& launch,
+                const std::optional<BufferView>& result) const;
+  std::optional<uint32_t> ListingOf(const KernelName& kernel, const Finding& finding) const;
+  bool IsConfirmed(const Suspect& suspect);
   void Write(RunRecord record);
 
   Device& device_;
@@ -102,13 +116,14 @@ class RunLog {
   std::map<KernelName, GeneratedSource> generated_;
   std::map<KernelName, RunRecord> unrecorded_;
   std::vector<Seen> seen_;
+  std::vector<Tried> tried_;
+  std::map<SourceLocation, Site> sites_;
 
   // About the current case.
   std::string test_;
   std::deque<KeptLaunch> kept_;
   size_t kept_bytes_ = 0;
   Pass pass_ = Pass::kProgram;
-  std::map<SourceLocation, Site> copy_sites_;
   bool has_noted_stop_ = false;
   bool is_listed_ = false;
 };

@@ -16,6 +16,7 @@
 #include "engine/runner/cuda_runtime/loader/adoption.h"
 #include "engine/runner/cuda_runtime/loader/redirection.h"
 #include "engine/runner/device/device.h"
+#include "engine/runner/device/host_poison.h"
 #include "engine/runner/device/run_log.h"
 #include "engine/runner/device/runner_channel.h"
 #include "engine/runner/device/unbacked.h"
@@ -186,16 +187,26 @@ bool kw_was_just_written(const void* address) {
   return Log().WasJustWritten(reinterpret_cast<uintptr_t>(address));
 }
 
-bool kw_copy_poison(int from_size, const void* from, size_t from_rank, const int64_t* from_layout,
-                    int to_size, const void* to, size_t to_rank, const int64_t* to_layout,
-                    const char* file, int line) {
-  MemoryView source = ViewOf(DType::kU8, from, from_rank, from_layout);
-  MemoryView target = ViewOf(DType::kU8, to, to_rank, to_layout);
-  source.element_size = from_size;
-  target.element_size = to_size;
-  bool any = false;
-  Run().Attempt([&] { any = Log().CopyPoison(source, target, {file, line}); });
-  return any;
+bool kw_read_contents(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                      void* contents) {
+  const MemoryView view = ViewOf(TypeNamed(dtype), first, rank, layout);
+  if (!TheDevice().memory().FindTaint(view)) return false;
+  if (contents != nullptr)
+    ReadContents(TheDevice().memory(), view, static_cast<Content*>(contents));
+  return true;
+}
+
+void kw_clear_taints(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                     const bool* chosen) {
+  const MemoryView view = ViewOf(TypeNamed(dtype), first, rank, layout);
+  Run().Attempt([&] { ClearTaints(TheDevice().memory(), view, chosen); });
+}
+
+void kw_poison_elements(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                        const bool* chosen, const char* file, int line) {
+  const MemoryView view = ViewOf(TypeNamed(dtype), first, rank, layout);
+  const Site& site = Log().SiteAt({file, line});
+  Run().Attempt([&] { PoisonElements(TheDevice().memory(), view, chosen, site); });
 }
 
 void kw_forget_poison(void* base) {
@@ -215,12 +226,14 @@ const char* kw_find_suspect(size_t number, const char* dtype, const void* first,
 }
 
 bool kw_blame(size_t number, const char* file, int line, int doubt) {
-  Log().Blame(TheRunner().suspects.at(number), {file, line}, static_cast<Doubt>(doubt));
-  return !Run().reply().stop;
+  return Run().Attempt([&] {
+    Log().Blame(TheRunner().suspects.at(number), {file, line}, static_cast<Doubt>(doubt));
+  });
 }
 
 const char* kw_note_stop() {
   Log().NoteStop();
+  Log().AdoptStopOfChild();
   Log().Flush();
   const std::optional<Stop>& stop = Run().reply().stop;
   return stop ? Keep(DescribeStop(*stop, Log().is_listed())) : nullptr;
@@ -385,7 +398,11 @@ void kw_note_access(const void* first, int element_size, size_t rank, const int6
 }
 
 bool kw_end_work() {
-  return TheDevice().Interpret([] { Streams().End(); });
+  if (TheDevice().Interpret([] { Streams().End(); })) return true;
+  if (RunLog* log = TheRunner().line ? nullptr : RunLog::Of(TheDevice())) {
+    NoteStreamRace(*log, Streams());
+  }
+  return false;
 }
 
 void kw_start_driver(int capability, void* answerer) {

@@ -38,10 +38,14 @@ void kw_begin_watched_launch(const char* json);
 bool kw_end_watched_launch();
 bool kw_was_just_written(const void* address);
 void kw_forget_poison(void* base);
-// `layout` is as in kw_add_returned.
-bool kw_copy_poison(int from_size, const void* from, size_t from_rank, const int64_t* from_layout,
-                    int to_size, const void* to, size_t to_rank, const int64_t* to_layout,
-                    const char* file, int line);
+// As in device/host_poison.h, with a view as in kw_add_returned. The first gives false, and writes
+// nothing, if every element holds data. Its `contents` may be null.
+bool kw_read_contents(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                      void* contents);
+void kw_clear_taints(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                     const bool* chosen);
+void kw_poison_elements(const char* dtype, const void* first, size_t rank, const int64_t* layout,
+                        const bool* chosen, const char* file, int line);
 // Gives the kind of the view's suspect, if it has one, and keeps that under `number` for this case.
 const char* kw_find_suspect(size_t number, const char* dtype, const void* first, size_t rank,
                             const int64_t* layout);

@@ -24,6 +24,7 @@ class TorchStreams {
 
   cuda::StreamOrder& order() { return order_; }
   cuda::StreamRaces& races() { return races_; }
+  Worker worker() const { return worker_; }
 
   // Each piece of work is begun, run and ended. `name` is what messages call it.
   void Begin(Worker worker, cuda::Handle stream, const SourceLocation& where, const char* name);

@@ -11,6 +11,7 @@
 #include "engine/core/errors.h"
 #include "engine/core/hash.h"
 #include "engine/core/text_file.h"
+#include "engine/tools/run/run.h"
 
 namespace kwitness::run {
 namespace {
@@ -116,7 +117,7 @@ class LaunchShrinker {
 fs::path SourceOf(const KernelName& kernel, const Sighting& sighting, const fs::path& corpus) {
   if (!sighting.source) return kernel.file;
   const auto& [text, extension] = *sighting.source;
-  fs::path file = fs::absolute(corpus) / "generated" /
+  fs::path file = fs::absolute(corpus) / kGeneratedFolder /
                   fmt::format("kernel_{:08x}{}", static_cast<uint32_t>(Mix(Hash(text))), extension);
   WriteTextFile(file, text);
   return file;
@@ -154,7 +155,12 @@ SavedFailure SaveWitness(const KernelName& kernel, const Sighting& sighting, int
   entry.capability = capability;
   entry.shown.failure = LaunchShrinker(trial, input, sighting.finding).Shrink();
   // The launch alone cannot say where the program went on to read a result.
-  if (input.launch->result && !sighting.source) entry.shown.failure.finding = sighting.finding;
+  if (input.launch->result) {
+    Finding& finding = entry.shown.failure.finding = sighting.finding;
+    for (Mark& mark : finding.marks) {
+      if (mark.where.file == kernel.file) mark.where.file = contract.where.file;
+    }
+  }
   Explain(entry.shown, contract, *backend);
 
   BugStore store(contract, blank, corpus, {}, [](std::string_view, const std::string&) {});
@@ -162,6 +168,19 @@ SavedFailure SaveWitness(const KernelName& kernel, const Sighting& sighting, int
   store.Write(entry);
   if (!store.trouble().empty()) trouble = store.trouble();
   return std::move(entry.shown);
+}
+
+bool Confirms(const fs::path& subfolder, ForkServer& server) {
+  const RunRecord record = ReadRunRecords(subfolder).at(0);
+  const Sighting& sighting = record.sighting.value();
+  const Contract contract = ContractOfLaunch(SourceOf(record.kernel, sighting, subfolder),
+                                             record.kernel.entry, sighting.input.value());
+  const int capability = ReadRunSettings(subfolder.parent_path()).capability;
+  const std::unique_ptr<Backend> backend =
+      MakeBackend(contract, DeviceKind::kCpu, capability, {}, server);
+  return std::ranges::any_of(
+      Trial(contract, *backend).Run(*sighting.input).findings,
+      [&](const Finding& found) { return AreOneBug(found, sighting.finding); });
 }
 
 }  // namespace kwitness::run

@@ -10,6 +10,9 @@
 
 namespace kwitness::run {
 
+// Where a corpus keeps the code that was made at run time.
+inline constexpr const char* kGeneratedFolder = "generated";
+
 // Runs the sighting's input alone, cuts it down, diagnoses it and saves it, unless a stored witness
 // shows the bug already. Throws Unsupported if the launch alone does not fail. `trouble` is as in
 // BugStore.

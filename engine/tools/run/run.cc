@@ -6,8 +6,11 @@
 #include <cstring>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "engine/core/append.h"
+#include "engine/core/findings/watched.h"
+#include "engine/core/paths.h"
 #include "engine/tools/run/launch_witness.h"
 #include "engine/tools/run/program.h"
 
@@ -29,6 +32,8 @@ struct Account {
   void Add(RunRecord record);
   // One line for each gap, with the tests that it has stopped.
   std::string GapsText() const;
+  // A program may first be warned of an element, and then be seen to use it.
+  bool HasAsFinding(Finding warning) const;
 
   Tally tally = {.values_checked = false};
   std::vector<Bug> bugs;
@@ -58,15 +63,18 @@ void Account::Add(RunRecord record) {
   auto bug = std::ranges::find_if(bugs, [&](const Bug& known) {
     return AreOneBug(known.sighting.finding, record.sighting->finding);
   });
-  const bool is_tentative =
-      record.sighting->is_tentative && (bug == bugs.end() || bug->sighting.is_tentative);
   if (bug == bugs.end()) {
     bug = bugs.insert(bug, {*std::move(record.sighting)});
   } else if (SizeOfInput(*record.sighting) < SizeOfInput(bug->sighting)) {
     bug->sighting = *std::move(record.sighting);
   }
-  bug->sighting.is_tentative = is_tentative;
   if (!record.test.empty()) bug->tests.insert(record.test);
+}
+
+bool Account::HasAsFinding(Finding warning) const {
+  if (!std::exchange(warning.warning, false) || !warning.index) return false;
+  return std::ranges::any_of(
+      bugs, [&](const Bug& bug) { return AreOneBug(bug.sighting.finding, warning); });
 }
 
 std::string Account::GapsText() const {
@@ -99,6 +107,14 @@ std::string EndingText(int status) {
                     : fmt::format("was ended by signal {} ({})", -status, strsignal(-status));
 }
 
+KernelName KernelOf(const Witness& witness) {
+  const SavedLaunch& launch = witness.failure.input.launch.value();
+  const std::filesystem::path file = witness.contract_file;
+  const bool names_its_file =
+      !launch.is_ptx && launch.module.empty() && file.parent_path().filename() != kGeneratedFolder;
+  return {names_its_file ? AbsolutePath(file) : "", witness.entry};
+}
+
 class Watcher {
  public:
   Watcher(const Options& options, ForkServer& server) : options_(options), server_(server) {}
@@ -107,6 +123,8 @@ class Watcher {
   RunSettings Settings() {
     RunSettings settings = {options_.capability, options_.strict,
                             static_cast<uint64_t>(options_.launch_seconds * kWorkPerSecond)};
+    settings.confirm_command = options_.confirm_command;
+    settings.working_folder = std::filesystem::current_path();
     for (const Listing& listing : options_.listings) {
       const Witness& witness = listing.witness;
       if (!witness.failure.input.launch) continue;
@@ -114,7 +132,7 @@ class Watcher {
       ApplyListings(options_.listings, replayed);
       Append(fixed_[witness.entry], replayed.fixed);
       if (replayed.known.empty()) continue;
-      settings.listed.push_back({witness.entry, replayed.known[0].failure.finding});
+      settings.listed.push_back({KernelOf(witness), replayed.known[0].failure.finding});
       listed_.push_back(std::move(replayed.known[0]));
     }
     return settings;
@@ -129,6 +147,7 @@ class Watcher {
         .watched = true};
     for (const Bug& bug : account.bugs) {
       const Sighting& sighting = bug.sighting;
+      if (account.HasAsFinding(sighting.finding)) continue;
       const bool warns = IsWarning(sighting.finding) && !options_.strict;
       std::vector<SavedFailure>& list = warns             ? result.warnings
                                         : sighting.listed ? result.known
@@ -136,7 +155,7 @@ class Watcher {
       SavedFailure saved =
           sighting.listed ? listed_.at(*sighting.listed) : Saved(kernel, sighting, warns, result);
       saved.tests.assign(bug.tests.begin(), bug.tests.end());
-      if (!sighting.is_tentative || saved.failure.input.launch) list.push_back(std::move(saved));
+      list.push_back(std::move(saved));
     }
     if (!result.findings.empty()) {
       result.verdict = Verdict::kReject;
@@ -151,6 +170,9 @@ class Watcher {
  private:
   SavedFailure Saved(const KernelName& kernel, const Sighting& sighting, bool warns,
                      Result& result) {
+    for (const SavedFailure& other : saved_) {
+      if (AreOneSharedBug(other.failure.finding, sighting.finding)) return other;
+    }
     SavedFailure saved = {.failure = {.finding = sighting.finding},
                           .diagnosis = Undiagnosed(sighting.finding)};
     Annotate(saved.failure.finding, saved.diagnosis);
@@ -164,7 +186,10 @@ class Watcher {
     } else if (const std::optional<Result> error = ErrorOf("", save)) {
       trouble = "a finding has no witness: " + error->reason;
     }
-    if (sighting.is_tentative && !saved.failure.input.launch) return saved;
+    if (std::string fix = findings::FixForSharedSlot(sighting.finding); !fix.empty()) {
+      saved.failure.finding.fix = std::move(fix);
+    }
+    if (!saved.witness.empty()) saved_.push_back(saved);
     if (!trouble.empty()) result.reason += (result.reason.empty() ? "" : "\n") + trouble;
     return saved;
   }
@@ -173,6 +198,7 @@ class Watcher {
   ForkServer& server_;
   std::vector<SavedFailure> listed_;                       // As in RunSettings.
   std::map<std::string, std::vector<std::string>> fixed_;  // By entry.
+  std::vector<SavedFailure> saved_;  // Those of the kernels so far that have a witness.
   int warnings_saved_ = 0;
 };
 

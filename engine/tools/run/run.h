@@ -18,6 +18,7 @@ struct Options {
   double launch_seconds = 5;  // A launch that would take longer is only sampled.
   std::filesystem::path corpus;
   std::vector<Listing> listings;
+  std::vector<std::string> confirm_command;  // As in RunSettings.
 };
 
 // Runs the program with these variables, and gives its status as Subprocess::Wait does.
@@ -27,5 +28,8 @@ using Program = std::function<int(const Environment&)>;
 // launched nothing, or has needed something that is not modelled. Throws UserError.
 void Watch(const Program& program, const Options& options, ForkServer& server,
            const std::function<void(Result)>& add);
+
+// The work of RunSettings::confirm_command.
+bool Confirms(const std::filesystem::path& subfolder, ForkServer& server);
 
 }  // namespace kwitness::run

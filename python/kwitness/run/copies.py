@@ -10,10 +10,6 @@ from triton.runtime.jit import TensorWrapper
 from kwitness.standin import storages
 
 
-def _bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:
-    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
-
-
 class Copies:
     """Tensors that share a storage still do. Use it with torch's function modes off."""
 
@@ -26,7 +22,7 @@ class Copies:
         if isinstance(value, torch.Tensor):
             old = value.untyped_storage()
             if old.data_ptr() not in self._pairs:
-                original = _bytes_of(old)
+                original = storages.bytes_of(old)
                 self._pairs[old.data_ptr()] = original, torch.nn.functional.pad(original, (self._margin, self._margin))
             storage = self._pairs[old.data_ptr()][1].untyped_storage()
             layout = value.storage_offset() + self._margin // value.itemsize, value.shape, value.stride()

@@ -52,8 +52,20 @@ def entry_of(function: Any) -> str:
 class _Description:
     def __init__(self, file: str) -> None:
         self._file = file
-        self.buffers: dict[int, list[Any]] = {}  # By base: name, base, type and shape.
+        self.buffers: dict[int, list[Any]] = {}  # By base: name, base, type, shape and views.
         self.tensors: list[torch.Tensor] = []
+        self._whole: set[int] = set()
+
+    def _note_view(self, views: list[Any], tensor: torch.Tensor) -> None:
+        """Only a buffer that is given in parts has any."""
+        storage = tensor.untyped_storage()
+        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+        fits = (tensor.storage_offset() + last + 1) * tensor.itemsize <= storage.nbytes()
+        if storage.data_ptr() in self._whole or not fits or tensor.nbytes >= storage.nbytes():
+            self._whole.add(storage.data_ptr())
+            views.clear()
+        else:
+            views.append([tensor.data_ptr(), tensor.itemsize, tensor.shape, tensor.stride()])
 
     def _pointer(self, name: str, tensor: torch.Tensor) -> Any:
         dtype = type_name(tensor.dtype)
@@ -61,14 +73,15 @@ class _Description:
             return {"empty": dtype}
         base = tensor.untyped_storage().data_ptr()
         if base not in self.buffers:
-            self.buffers[base] = [name, base, dtype, list(tensor.shape) if tensor.is_contiguous() else []]
+            self.buffers[base] = [name, base, dtype, list(tensor.shape) if tensor.is_contiguous() else [], []]
             self.tensors.append(tensor)
+        self._note_view(self.buffers[base][4], tensor)
         spec = {"buffer": self.buffers[base][0], "dtype": dtype, "offset": address - base}
         return spec | {"host": True} if places.of(tensor) is places.HOST else spec
 
     def _integer(self, name: str, value: int) -> Any:
         if value >= _LEAST_ADDRESS and (storage := storages.holding(value)) is not None:
-            rest = torch.empty(0, dtype=torch.uint8).set_(storage)[value - storage.data_ptr() :]
+            rest = storages.bytes_of(storage)[value - storage.data_ptr() :]
             return {"address": self._pointer(name, rest)}
         return value if -(1 << 63) <= value < 1 << 63 else {"integer": str(value)}
 

@@ -6,6 +6,7 @@ a test. Only the statements that define the kernel, and the names that it uses, 
 
 import ast
 import collections
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -13,7 +14,7 @@ import inspect
 import os
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -199,8 +200,17 @@ def _as_it_was(name: str, values: torch.Tensor, launch: dict[str, Any]) -> torch
     return buffer
 
 
-def relaunch(source: KernelFile, kernel: Any, launch: dict[str, Any], arguments: dict[str, Any]) -> torch.Tensor | None:
-    """`launch` and `arguments` are the witness's. Gives what the program went on to use, if the witness says."""
+def relaunch(
+    source: KernelFile,
+    kernel: Any,
+    launch: dict[str, Any],
+    arguments: dict[str, Any],
+    around: Callable[[dict[str, torch.Tensor]], Any] = contextlib.nullcontext,
+) -> torch.Tensor | None:
+    """`launch` and `arguments` are the witness's. Gives what the program went on to use, if the witness says.
+
+    `around` is given the buffers, and gives the context in which the kernel is launched.
+    """
     buffers = {name: _as_it_was(name, x, launch) for name, x in arguments.items() if isinstance(x, torch.Tensor)}
     for pointer in launch.get("pointers", ()):
         address = buffers[pointer["target"]].data_ptr() + pointer["target_offset"]
@@ -215,7 +225,8 @@ def relaunch(source: KernelFile, kernel: Any, launch: dict[str, Any], arguments:
         raise CannotRelaunchError(f"the kernel's parameters have changed: {error}") from None
     device = next(iter(buffers.values())).device if buffers else None
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device=device))
-    kernel[tuple(launch["grid"])](**details["options"] | values)
+    with around(buffers):
+        kernel[tuple(launch["grid"])](**details["options"] | values)
 
     if (view := launch.get("result")) is None:
         return None

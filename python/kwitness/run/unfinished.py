@@ -6,12 +6,15 @@ neither pass nor fail on what they hold.
 
 import weakref
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from kwitness import frames, native
-from kwitness.standin import places, storages
+from kwitness.standin import places, storages, work
+
+_OVERWRITING = (Tensor.zero_, Tensor.fill_, Tensor.copy_)
 
 # By storage: the kernel's name, and what forgets the entry along with the storage.
 marked: dict[int, tuple[str, object]] = {}
@@ -30,9 +33,13 @@ def note_stop(kernel: str, tensors: Iterable[Tensor]) -> None:
                 _mark(tensor, kernel)
 
 
-def note_overwritten(tensor: Tensor) -> None:
-    if tensor.nbytes == tensor.untyped_storage().nbytes():
-        marked.pop(places.key_of(tensor), None)
+def check_call(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """For one call of torch's, with its function modes off."""
+    if func in _OVERWRITING and work.is_plain(args[0]) and args[0].nbytes == args[0].untyped_storage().nbytes():
+        marked.pop(places.key_of(args[0]), None)
+    name = getattr(func, "__name__", "")
+    if not (name.endswith("_like") or name.startswith("new_")):
+        refuse(places.tensors_in((*args, *kwargs.values())))
 
 
 def refuse(tensors: Iterable[Tensor]) -> None:

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import linecache
+import multiprocessing
 import os
 import sys
 import threading
@@ -16,6 +17,7 @@ from types import TracebackType
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 from triton.runtime.jit import JITFunction
 
 from kwitness import failures, frames, native, standin
@@ -44,6 +46,7 @@ from kwitness.standin.patching import wrap
 _STEPS_IN_A_SECOND = 1e9
 _LAUNCHES_OF_TIME_IN_A_TEST = 6
 _MARGIN_BYTES = 1 << 20
+_TEST_VARIABLE = "KWITNESS_TEST"  # As in engine/protocol/run_folder.h.
 _TEST_RUNNERS = ("/_pytest/", "/pluggy/", "/xdist/", "/execnet/")
 
 
@@ -55,6 +58,10 @@ class Stop:
     message: str
     marks: list[tuple[str, str, int, str]]  # The place as text, the file, the line and the label.
     is_listed: bool
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.kind) and not self.is_listed
 
     def text(self, error: BaseException | None) -> str:
         lines = [f"kwitness: {self.kind}: {self.message}" if self.kind else f"kwitness: {self.message}"]
@@ -78,6 +85,7 @@ class _WatchingMode(torch_hooks.StandInMode):
 
 
 _test = ""
+_parents_test = os.environ.get(_TEST_VARIABLE, "")
 _earlier_stop: Stop | None = None  # Of this test, in a case that has ended.
 _sent_sources: set[tuple[str, str]] = set()
 _listed_kernels: list[str] = []
@@ -103,14 +111,18 @@ def _begin_case(purpose: int = Pass.PROGRAM) -> None:
 def begin_test(name: str) -> None:
     """Also for a test's next phase after a stop. With no name, what follows is outside any test."""
     global _test, _earlier_stop
+    stop = stop_after(None)
+    if name != _test or (stop and stop.fails):
+        ptx_repeats.postpone()
     _test, _earlier_stop = name, None
-    ptx_repeats.postpone()
     foreign.addresses.clear()
     tuning.end_case()
     timing.made_up.clear()
     memory_stats.forget_all()
     limits.begin_test()
     _begin_case()
+    label = name.encode(errors="replace").decode()
+    os.environ[_TEST_VARIABLE] = f"{os.getpid()} {label}" if name else _parents_test
 
 
 def current_test() -> str:
@@ -124,7 +136,7 @@ def _current_stop() -> Stop | None:
 
 @contextlib.contextmanager
 def _recording(launch: Launch, variant: Any = None) -> Iterator[None]:
-    with torch._C.DisableTorchFunction():
+    with torch._C.DisableTorchFunction(), _disable_current_modes():
         fields, tensors = describe(launch)
         unfinished.refuse(tensors)
         with contextlib.suppress(native.CaseEnded):
@@ -209,6 +221,8 @@ def _hook_attempts() -> None:
             if ended.kind == "unsupported":
                 with _recording(_attempted(kernel, args, kwargs)):
                     pass
+            if multiprocessing.current_process().daemon:  # A pool would wait for ever for a worker that has ended.
+                raise RuntimeError(f"kwitness: {ended}") from None
             raise
         except Exception as error:
             if failures.is_refused_launch(error):  # The program may deal with it.
@@ -236,9 +250,12 @@ def _judge(error: BaseException) -> None:
 
 
 def repeat_as_ptx() -> None:
+    """What it finds goes before any stop that does not fail the test."""
     global _earlier_stop
-    if (_test and stop_after(None)) or not (repeats := ptx_repeats.take()):
+    before = stop_after(None) if _test else None
+    if (before and before.fails) or not (repeats := ptx_repeats.take()):
         return
+    _earlier_stop = before
     for launch, site in repeats:
         _begin_case(Pass.PTX)
         try:
@@ -250,7 +267,7 @@ def repeat_as_ptx() -> None:
             # A tuner would drop a config that the compiler's last stages refuse.
             if "_kwitness_launch" in vars(error) and not tuning.is_tuned(launch.kernel):
                 _judge(error)
-        if (stop := _current_stop()) and stop.kind and (_earlier_stop is None or _earlier_stop.is_listed):
+        if (stop := _current_stop()) and stop.kind and not (_earlier_stop and _earlier_stop.fails):
             _earlier_stop = stop
     _begin_case()
 
@@ -300,6 +317,7 @@ def _hook_end_of_program() -> None:
     def forget_parent() -> None:
         ptx_repeats.postpone()
         poison_flow.forget_all()
+        torch.set_num_threads(1)  # OpenMP would wait for the parent's threads, which the GPU's ops have started.
 
     os.register_at_fork(before=_current_stop, after_in_child=forget_parent)
 
@@ -319,6 +337,7 @@ def start() -> float:
     launches.watcher = _Watcher()
     driver.make_room = launches.watcher.prepare
     places.is_strict = True
+    poison_flow.install()
     _hook_attempts()
     _hook_end_of_program()
     mode = _WatchingMode()

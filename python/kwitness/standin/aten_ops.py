@@ -26,7 +26,7 @@ Keywords = dict[str, Any]
 _PASSIVE = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "is_same_size", "is_set_to", "record_stream"}
 _PASSIVE |= {"_has_compatible_shallow_copy_type", "is_pinned", "size", "stride", "numel", "dim", "is_contiguous"}
 # They do not read what they overwrite.
-_OVERWRITING = {"copy_", "fill_", "zero_", "normal_", "uniform_", "random_", "bernoulli_", "_foreach_zero_"}
+OVERWRITING = {"copy_", "fill_", "zero_", "normal_", "uniform_", "random_", "bernoulli_", "_foreach_zero_"}
 # They read or write only those elements of their first operand that the others pick.
 _GATHERING = {"index", "_unsafe_index", "index_select", "gather", "take", "embedding", "masked_select"}
 _SCATTERING = {"index_put_", "_index_put_impl_", "index_copy_", "index_fill_", "scatter_", "put_"}
@@ -39,7 +39,9 @@ _MAY_MIX = {"copy_", "copy", "fill_", "bernoulli_", "_ctc_loss", "_pack_padded_s
 _NO_HOST_SCALARS = {"stack", "clamp", "clamp_", "isin", "index_select", "searchsorted", "normal"}
 
 
-class _Op:
+class Op:
+    """What its schema and tags say of an ATen op."""
+
     def __init__(self, func: Any) -> None:
         self.func = func
         self.name: str = func.overloadpacket.__name__
@@ -59,13 +61,17 @@ class _Op:
     def targets(self, args: Any, kwargs: Keywords) -> list[Tensor]:
         return tensors_in([args[i] if i < len(args) else kwargs.get(name) for i, name in self.written])
 
+    def decompose(self, args: Any, kwargs: Keywords) -> Any:
+        """A composite op arrives whole only under inference_mode."""
+        return self.func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+
     def makes_host_wait(self, args: Any, kwargs: Keywords) -> bool:
         if self.name == "index":
             return any(index.dtype in (torch.bool, torch.uint8) for index in tensors_in(args[1]))
         return self.returns_data or (self.shapes_by_data and kwargs.get("output_size") is None)
 
 
-_op_of = functools.cache(_Op)
+op_of = functools.cache(Op)
 
 
 class Call(NamedTuple):
@@ -78,7 +84,7 @@ class Call(NamedTuple):
     is_assignment: bool = False  # `x[mask] = 1` moves the mask to x's device, which leaves no trace on a CPU.
 
 
-def _check_devices(op: _Op, args: Any, operands: list[Tensor], targets: list[Tensor]) -> None:
+def _check_devices(op: Op, args: Any, operands: list[Tensor], targets: list[Tensor]) -> None:
     if op.name in _MAY_MIX or op.is_per_tensor:
         return
     if op.name in _INDEXING:
@@ -108,7 +114,7 @@ def _bits(tensor: Tensor) -> Tensor:
         return dense.view(-1).view(torch.uint8).view(*tensor.shape, tensor.element_size())
 
 
-def _gathered(op: _Op, args: Any, kwargs: Keywords) -> Tensor:
+def _gathered(op: Op, args: Any, kwargs: Keywords) -> Tensor:
     """Which elements of the first operand were read."""
     count = args[0].numel()
     with _disable_current_modes():
@@ -116,7 +122,7 @@ def _gathered(op: _Op, args: Any, kwargs: Keywords) -> Tensor:
         return torch.zeros(count, dtype=torch.bool).index_fill_(0, numbers.flatten(), True)
 
 
-def _accesses(op: _Op, args: Any, kwargs: Keywords, made: list[Tensor], before: Tensor | None) -> list[Access]:
+def _accesses(op: Op, args: Any, kwargs: Keywords, made: list[Tensor], before: Tensor | None) -> list[Access]:
     """`before` has the bits that a scattering op's target had."""
     targets = op.targets(args, kwargs)
     found = [(tensor, BufferUse.WRITE, None) for tensor in made if op.writes]
@@ -132,7 +138,7 @@ def _accesses(op: _Op, args: Any, kwargs: Keywords, made: list[Tensor], before: 
             found.append((tensor, BufferUse.UPDATE if accumulates else BufferUse.WRITE, changed))
         else:
             found.append((tensor, BufferUse.WRITE, None))
-            if is_first and op.name not in _OVERWRITING and op.name not in _SCATTERING:
+            if is_first and op.name not in OVERWRITING and op.name not in _SCATTERING:
                 found.append((tensor, BufferUse.READ, None))
     return [Access(View.of(tensor), use, chosen) for tensor, use, chosen in found if work.is_plain(tensor)]
 
@@ -149,7 +155,7 @@ def _new_tensors(results: Any, operands: list[Tensor]) -> list[Tensor]:
 class _Task:
     """One op with its arguments."""
 
-    def __init__(self, op: _Op, args: Any, kwargs: Keywords, call: Call) -> None:
+    def __init__(self, op: Op, args: Any, kwargs: Keywords, call: Call) -> None:
         self.op, self.args, self.kwargs, self.call = op, args, kwargs, call
         self.operands = tensors_in((*args, *kwargs.values()))
         sources = list(map(places.of, self.operands))
@@ -257,37 +263,26 @@ class _Frozen:
         self.view = view
 
 
-def _replay(op: _Op, frozen: Any, call: Call, outputs: list[View], handle: int) -> None:
+def _replay(op: Op, frozen: Any, call: Call, outputs: list[View], handle: int) -> None:
     args, kwargs = tree_map(lambda x: x.view.tensor() if type(x) is _Frozen else x, frozen)
     with torch._C.DisableTorchFunction(), torch.no_grad(), torch.autocast("cpu", enabled=False), _suspended():
         _Task(op, args, kwargs, call).queue(handle, [view.tensor() for view in outputs])
-
-
-def _resize(tensor: Tensor, shape: Any, **options: Any) -> None:
-    """Growing in place would free memory that checked memory knows, so the tensor gets a copy to grow in."""
-    storage = tensor.untyped_storage()
-    needed = (tensor.storage_offset() + torch.Size(shape).numel()) * tensor.element_size()
-    if needed > storage.nbytes() and storages.is_known(storage):
-        place = places.of(tensor)
-        with _disable_current_modes(), torch.no_grad():
-            tensor.set_(storage.clone(), tensor.storage_offset(), tensor.shape, tensor.stride())
-        places.mark(tensor, place)
 
 
 class _Mode(DispatchMode):
     call: Call | None = None
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Keywords | None = None) -> Any:
-        op, kwargs, call = _op_of(func), kwargs or {}, self.call
+        op, kwargs, call = op_of(func), kwargs or {}, self.call
         if op.name == "resize_" and work.is_plain(args[0]):
             with torch._C.DisableTorchFunction():
-                _resize(*args)
+                storages.make_room(args[0], torch.Size(args[1]))
         if call is None or (op.is_passive and not op.is_composite):
             return func(*args, **kwargs)
         with torch._C.DisableTorchFunction():
-            if op.is_composite:  # It arrives whole only under inference_mode.
+            if op.is_composite:
                 with self:
-                    return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+                    return op.decompose(args, kwargs)
             task = _Task(op, args, kwargs, call)
             is_exempt = call.is_autograds or (call.is_assignment and op.name == "masked_fill_")
             if call.place is None and not is_exempt and places.refuses():

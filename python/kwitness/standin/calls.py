@@ -8,7 +8,7 @@ import torch.utils._device
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from kwitness.standin import arrays, aten_ops, cuda_ops, generators, moves, places, streams, work
+from kwitness.standin import arrays, aten_ops, cuda_ops, generators, moves, places, storages, streams, work
 from kwitness.standin.aten_ops import Call
 from kwitness.standin.device import device
 from kwitness.standin.places import EITHER, GPU, HOST, ON_A_GPU, PINNED, Place, tensors_in
@@ -135,6 +135,22 @@ def backward(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             if gradient is not None and places.of(source) is HOST:
                 places.mark(gradient, HOST)
     return results
+
+
+def resize(func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    sizes = args or [kwargs.get("size", kwargs.get("the_template"))]
+    if work.is_plain(tensor):
+        shape = sizes if isinstance(sizes[0], int) else getattr(sizes[0], "shape", sizes[0])
+        storages.make_room(tensor, torch.Size(shape))
+    return run(func, (tensor, *args), kwargs)
+
+
+def new(func: Any, model: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """`Tensor.new`, which given sizes is `new_empty`."""
+    result = run(func, (model, *args), kwargs)
+    if all(isinstance(size, int | torch.Size) for size in args) and work.is_plain(result):
+        storages.poison(result)
+    return result
 
 
 def one_hot(func: Any, tensor: Tensor, num_classes: int = -1) -> Tensor:

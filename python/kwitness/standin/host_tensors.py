@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from kwitness import frames
-from kwitness.standin import moves, places
+from kwitness.standin import moves, places, storages
 from kwitness.standin.patching import wrap
 
 _TYPE_NAMES = [f"{kind}Tensor" for kind in "BFloat16 Bool Byte Char Double Float Half Int Long Short".split()]
@@ -90,6 +90,13 @@ def _place_storages() -> None:
     for kind in (torch.UntypedStorage, torch.TypedStorage):
         kind.device = property(device)
         kind.is_cuda = property(lambda storage: device(storage, 2).type == "cuda")
+
+    # Sharding and offloading free a tensor's memory in this way, and take it back.
+    @wrap(torch.UntypedStorage, "resize_")
+    def _(original: Any, storage: Any, size: int) -> Any:
+        if real.__get__(storage).type == "cpu" and type(size) is int and places.is_strict:
+            storages.resize(storage, size)
+        return storage if storage.nbytes() == size else original(storage, size)
 
     def tag(storage: Any) -> str | None:
         return "cuda:0" if places.is_strict and _place_of(storage) in places.ON_A_GPU else None

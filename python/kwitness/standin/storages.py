@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Sequence
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from kwitness import native
 from kwitness.case import TYPES
@@ -81,9 +82,14 @@ def holding(address: int) -> torch.UntypedStorage | None:
     return next((held for base, held in _all_held().items() if base <= address < base + held.nbytes()), None)
 
 
+def is_fresh(storage: torch.UntypedStorage) -> bool:
+    """Whether it was poisoned, so that some of it may be unwritten."""
+    return (base := storage.data_ptr()) in _fresh or base in _kept
+
+
 def may_hold_poison(tensor: torch.Tensor) -> bool:
     """A quick test, under `kwitness run`, that holds for each tensor with an element that is still all ones."""
-    if not tensor.numel() or tensor.untyped_storage().data_ptr() not in _fresh or tensor.itemsize not in _INTEGERS:
+    if not tensor.numel() or not is_fresh(tensor.untyped_storage()) or tensor.itemsize not in _INTEGERS:
         return False
     return bool((tensor.detach().view(_INTEGERS[tensor.itemsize]) == -1).any())
 
@@ -111,8 +117,8 @@ def _torch_has_filled() -> bool:
     )
 
 
-def poison(tensor: torch.Tensor) -> None:
-    """Fills what the `empty` family returned."""
+def poison(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> None:
+    """Fills what the `empty` family returned. `dtype` is what it will hold, if that is not its own."""
     storage = tensor.untyped_storage()
     if (base := storage.data_ptr()) and base not in unbacked:
         size = storage.nbytes()
@@ -124,8 +130,40 @@ def poison(tensor: torch.Tensor) -> None:
         _fresh[base] = storage
         if device.case.watched:
             _note_held(storage)
-        if not tensor.dtype.is_floating_point:
+        if not (dtype or tensor.dtype).is_floating_point:
             _fresh_integers.add(base)
+
+
+def bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:
+    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
+
+
+def resize(storage: torch.UntypedStorage, size: int, dtype: torch.dtype = torch.uint8) -> None:
+    """Its bytes move, as on a GPU, and what it gains is poison. `dtype` is what they are known to hold."""
+    base, old_size = storage.data_ptr(), storage.nbytes()
+    if size == old_size or base in unbacked or not storage.resizable():
+        return
+    with torch._C.DisableTorchFunction(), _disable_current_modes():
+        # The old bytes must not pass for poison, unless they were that.
+        may_poison = not base or dtype.is_floating_point or (is_fresh(storage) and base not in _known)
+        old = bytes_of(storage)
+        forget_poison(old)
+        if base in _known:
+            # Checked memory knows the address, so it must stay taken. A lazy copy holds it.
+            _known[base] = torch._lazy_clone(old)
+        torch._C.StorageBase.resize_(storage, size)
+        if size > old_size and may_poison:
+            new = bytes_of(storage)
+            head = new[:old_size].clone()
+            poison(new, dtype)
+            new[:old_size] = head
+
+
+def make_room(tensor: torch.Tensor, shape: torch.Size) -> None:
+    """Grows its storage, as `resize_` is about to."""
+    needed = (tensor.storage_offset() + shape.numel()) * tensor.itemsize
+    if shape.numel() and needed > (storage := tensor.untyped_storage()).nbytes() and not tensor.requires_grad:
+        resize(storage, needed, tensor.dtype)
 
 
 def address_of(tensor: torch.Tensor) -> int:

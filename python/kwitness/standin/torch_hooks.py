@@ -16,6 +16,7 @@ from kwitness.standin import (
     absent_modules,
     autocast,
     calls,
+    collectives,
     cuda_api,
     cuda_ops,
     fakes,
@@ -44,6 +45,8 @@ _EMPTY_FAMILY = {
     Tensor.new_empty,
     Tensor.new_empty_strided,
 }
+for _packet in [getattr(torch.ops.aten, function.__name__) for function in _EMPTY_FAMILY]:
+    _EMPTY_FAMILY |= {_packet, *(getattr(_packet, name) for name in _packet.overloads())}
 
 # These touch no element and make no storage, so it does not matter where their operands are.
 PASSIVE = {
@@ -91,19 +94,21 @@ _REPLACEMENTS: dict[object, Callable[..., Any]] = {
     Tensor.__cuda_array_interface__.__get__: foreign.export_by_interface,
 }
 
-_BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 
 # These are given the function that they stand for.
 for _handler, _functions in (
     (calls.from_data, (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor)),
     (calls.reading_values, (Tensor.tolist, Tensor.item, Tensor.__repr__, Tensor.__format__, Tensor.__reduce_ex__)),
     (calls.on_host_only, (Tensor.__array__, Tensor.apply_)),
-    (calls.backward, _BACKWARD),
+    (calls.backward, BACKWARD),
     (calls.on_integers, cuda_ops.DIFFERENT_ON_INTEGERS),
     (calls.always_different, cuda_ops.ALWAYS_DIFFERENT),
     (philox.draw, philox.FUNCTIONS),
     (calls.attention, (torch.nn.functional.scaled_dot_product_attention,)),
     (calls.summing_long_rows, cuda_ops.SUMMING_ROWS),
+    (calls.resize, (Tensor.resize_, Tensor.resize_as_)),
+    (calls.new, (Tensor.new,)),
     (calls.one_hot, (torch.nn.functional.one_hot,)),
 ):
     _REPLACEMENTS.update({function: functools.partial(_handler, function) for function in _functions})
@@ -132,7 +137,7 @@ class StandInMode(TorchFunctionMode):
         if func in _REPLACEMENTS:
             result = _REPLACEMENTS[func](*args, **kwargs) if kwargs else _REPLACEMENTS[func](*args)
             if memory_stats.is_counting:
-                memory_stats.note_all() if func in _BACKWARD else memory_stats.note(result)
+                memory_stats.note_all() if func in BACKWARD else memory_stats.note(result)
             return result
         if type(func) in foreign.OPERATOR_TYPES and foreign.is_custom_operator(func, (args, kwargs)):
             return func(*args, **kwargs or {})  # Its body comes back here.
@@ -259,4 +264,5 @@ def install() -> None:
     fakes.install()
     timing.install()
     nvml.install()
+    collectives.install()
     absent_modules.install()

@@ -59,6 +59,7 @@ def test_phases() -> None:
         ("Worker", "engine/runner/python/torch_streams.h"),
         ("BufferUse", "engine/core/findings/streams.h"),
         ("Pass", "engine/runner/device/run_log.h"),
+        ("Content", "engine/runner/device/host_poison.h"),
         ("Doubt", "engine/runner/device/run_log.h"),
     ],
 )

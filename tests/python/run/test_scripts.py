@@ -48,18 +48,17 @@ def test_a_launch_that_a_gpu_refuses_is_found_in_a_child_process(project):
     assert (status, finding["kind"]) == (1, "launch_error") and finding["witness"]
 
 
-def test_poison_that_leaves_the_value_right_is_proved_by_other_fills(project):
-    status, results, output = run_script(project, "print(ops.maximum(x.int()).item(), 'is right')")
-    [finding] = results["_maximum"]["findings"]
-    assert (status, finding["kind"]) == (1, "uninitialized") and "1 is right" in output
-
-
 def test_each_of_unittests_tests_is_a_case_and_os_exit_loses_no_check(project):
     body = """
         import os, unittest
         class Tests(unittest.TestCase):
             def test_large(self):
                 ops.iterate(torch.ones(64 * 4096, device="cuda"), 2000)
+            def test_parts(self):
+                with self.subTest():
+                    self.test_large()
+            def test_child(self):
+                subprocess.run([sys.executable, "-c", "import torch; torch.cuda._lazy_init()"], check=True)
             def test_small(self):
                 ops.double(x)
         unittest.main(argv=["script"], exit=False)
@@ -67,7 +66,7 @@ def test_each_of_unittests_tests_is_a_case_and_os_exit_loses_no_check(project):
         os._exit(0)
     """
     _, results, output = run_script(project, body, "--time", "0.1")
-    assert "OK (skipped=1)" in output
+    assert "OK (skipped=3)" in output
     assert [results[name]["verdict"] for name in ("_iterate", "_double", "_reverse")] == ["unknown", "accept", "reject"]
 
 
@@ -84,15 +83,15 @@ def test_opcheck_runs_after_a_launch(project):
     assert (status, results["_double"]["verdict"]) == (0, "accept")
 
 
-def test_a_race_between_streams_has_no_witness(project):
+def test_a_race_between_torchs_own_ops_is_no_kernels(project):
     body = """
+        y = ops.double(x) + 1
         with torch.cuda.stream(torch.cuda.Stream()):
-            y = ops.double(x)
-        ops.double(y)
+            y + 1
     """
     status, results, _ = run_script(project, body)
-    [finding] = results["_double"]["findings"]
-    assert (status, finding["kind"], finding["witness"]) == (1, "race", None)
+    [finding] = results["script.py"]["findings"]
+    assert (status, results["_double"]["verdict"], finding["kind"], finding["witness"]) == (1, "accept", "race", None)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ def outcomes(output):
 
 @pytest.fixture(scope="module")
 def watched(project):
-    return project.run("--time", "0.2", "-m", "pytest", "suite.py", "-v", "-rs")
+    return project.run("--time", "0.2", "-m", "pytest", "suite.py", "garbage.py", "-v", "-rs")
 
 
 def finding_of(watched, kernel):
@@ -29,7 +29,7 @@ def witness_of(project, watched, kernel):
 def test_each_test_has_the_outcome_in_its_name(watched):
     status, _, output = watched
     found = outcomes(output)
-    assert len(found) == 26, output
+    assert len(found) == 69, output
     assert found == {name: name.split("_")[1] for name in found}, output
     assert status == 1
     assert re.search(r"SKIPPED.*a launch of _iterate is too large to run here, so only \d+ of its 4096", output)
@@ -47,6 +47,11 @@ def test_each_kernel_has_a_verdict(watched):
         "_gather_rows": ("reject", "out_of_bounds"),
         "test_failed_local_kernel.strided": ("reject", "out_of_bounds"),
         "_iterate": ("unknown",),
+        "_maximum": ("reject", "uninitialized"),
+        "_block_sum": ("reject", "out_of_bounds"),
+        "_block_max": ("reject", "out_of_bounds"),
+        "_save_to_slots": ("reject", "race"),
+        "_copy": ("reject", "race", "race", "unwritten_output"),
     }
     assert not any(result["values_checked"] for result in watched[1].values())
 
@@ -59,11 +64,32 @@ def test_it_lists_what_no_test_reached(project, watched):
 
 
 def test_a_bug_is_reported_once_with_its_smallest_launch(project, watched):
-    assert len(finding_of(watched, "_overread")["tests"]) == 5
+    assert len(finding_of(watched, "_overread")["tests"]) == 6
     witness = witness_of(project, watched, "_overread")
     assert witness["arguments"][0]["shape"] == [100]
     assert witness["launch"]["programs"] == [witness["launch"]["grid"][0] - 1]
     assert len(list(project.folder.glob("witnesses/ops._overread/*"))) == 1
+
+
+def test_kernels_share_the_witness_of_a_function_that_both_call(watched):
+    first, second = (finding_of(watched, kernel) for kernel in ("_block_max", "_block_sum"))
+    assert first["witness"] == second["witness"] and first["tests"] != second["tests"]
+
+
+def test_a_race_on_one_slot_says_what_to_do_if_that_is_padding(watched):
+    assert "padding" in finding_of(watched, "_save_to_slots")["fix"]
+    assert "padding" not in finding_of(watched, "_move")["fix"]
+
+
+def test_a_race_between_streams_has_the_other_side_in_its_witness(project, watched):
+    files = [project.folder / race["witness"] for race in watched[1]["_copy"]["findings"][:2]]
+    rivals = [json.loads(file.read_text())["launch"]["details"]["rival"] for file in files]
+    assert [(rival["name"], rival["is_first"]) for rival in rivals] == [("torch's ones", True), ("torch's add_", False)]
+
+
+def test_a_write_past_a_view_is_a_warning(watched):
+    [warning] = watched[1]["_copy"]["warnings"]
+    assert warning["kind"] == "out_of_bounds" and "element 50 of the storage of y_ptr" in warning["message"]
 
 
 def test_a_witness_keeps_shared_storage_and_the_two_programs_that_race(project, watched):
@@ -85,6 +111,7 @@ def test_witnesses_replay_elsewhere_until_their_kernels_are_fixed(project, watch
     assert {target.rpartition(":")[2]: result["verdict"] for target, result in results.items()} == {
         **dict.fromkeys(["_overread", "_accumulate", "_reverse"], "accept"),
         **dict.fromkeys(["_move", "_gather_rows", "test_failed_local_kernel.strided"], "reject"),
+        **dict.fromkeys(["_maximum", "_block_max", "_save_to_slots", "_copy"], "reject"),
         "_lookup": "unknown",
     }
 
@@ -110,10 +137,11 @@ def test_a_script_goes_on_past_a_known_bug(project, watched):
 def test_the_plugin_works_with_xdist_and_known_failures(project, watched):
     (project.folder / "known.txt").write_text(finding_of(watched, "_overread")["witness"] + "\n")
     before = sorted(project.folder.glob("witnesses/*/*"))
-    chosen = ["-k", "overread or shift or passed_double", "-n", "2", "--kwitness-known=known.txt"]
+    chosen = ["-k", "overread or shift or passed_double or shared_function", "-n", "2", "--kwitness-known=known.txt"]
     done = project.start(sys.executable, "-m", "pytest", "--kwitness-run", "suite.py", *chosen)
     assert done.returncode == 1
-    assert "1 failed, 2 passed, 3 xfailed" in done.stdout, done.stdout
+    assert "3 failed, 2 passed, 3 xfailed" in done.stdout, done.stdout
     for line in ("accept  ops.py:_double   2 launches", "known   ops.py:_overread", "reject  ops.py:_move"):
         assert line in done.stdout
+    assert re.search(r"_block_sum .*\s+it shares the out_of_bounds at ops.py:\d+ with ops.py:_block_max", done.stdout)
     assert sorted(project.folder.glob("witnesses/*/*")) == before

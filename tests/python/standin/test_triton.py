@@ -37,7 +37,7 @@ def test_launch_options_do_not_change_the_result(gpu, options):
 
 def test_a_kernel_has_its_ptx_and_later_stages_are_not_modelled(gpu):
     kernel = _double[(1,)](matrix(), 60)
-    assert "st.global" in kernel.asm["ptx"]
+    assert "st.global" in kernel.asm["ptx"] and ".reqntid 128" in kernel.asm["ptx"]
     with pytest.raises(CaseEnded, match="sass.*not modelled"):
         kernel.asm["sass"]
 

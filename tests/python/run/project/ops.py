@@ -59,8 +59,8 @@ def _accumulate(x_ptr, sum_ptr):
     tl.store(sum_ptr + i, tl.load(sum_ptr + i) + tl.load(x_ptr + i))
 
 
-def accumulate(x):
-    total = torch.empty_like(x)
+def accumulate(x, total=None):
+    total = torch.empty_like(x) if total is None else total
     _accumulate[(1,)](x, total)
     return total
 
@@ -125,3 +125,44 @@ def _iterate(x_ptr, steps):
 
 def iterate(x, steps):
     _iterate[(triton.cdiv(x.numel(), 64),)](x, steps)
+
+
+@triton.jit
+def _copy(x_ptr, y_ptr, n):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y_ptr + i, tl.load(x_ptr + i, mask=i < n), mask=i < n)
+
+
+def copy(x, n, y=None):
+    """Copies the first n elements."""
+    y = torch.empty_like(x) if y is None else y
+    _copy[(triton.cdiv(n, 64),)](x, y, n)
+    return y
+
+
+@triton.jit
+def _whole_block(x_ptr):
+    return tl.load(x_ptr + tl.arange(0, BLOCK))
+
+
+@triton.jit
+def _block_sum(x_ptr, y_ptr):
+    tl.store(y_ptr, tl.sum(_whole_block(x_ptr)))
+
+
+@triton.jit
+def _block_max(x_ptr, y_ptr):
+    tl.store(y_ptr, tl.max(_whole_block(x_ptr)))
+
+
+def reduce_block(x, how):
+    {"sum": _block_sum, "max": _block_max}[how][(1,)](x, x.new_empty(1))
+
+
+@triton.jit
+def _save_to_slots(slots_ptr, cache_ptr):
+    tl.store(cache_ptr + tl.load(slots_ptr + tl.program_id(0)), tl.program_id(0))
+
+
+def save_to_slots(slots):
+    _save_to_slots[(len(slots),)](slots, torch.zeros(4, dtype=torch.int32, device="cuda"))

@@ -1,7 +1,9 @@
 """The library's own tests. Each is named for the outcome that it must have under `kwitness run`."""
 
 import contextlib
+import multiprocessing
 import threading
+import unittest
 
 import ops
 import pytest
@@ -14,6 +16,10 @@ assert torch.cuda.is_available()
 
 def ones(n):
     return torch.ones(n, device="cuda")
+
+
+def too_large_launch():
+    ops.iterate(ones(64 * 4096), 2000)
 
 
 @pytest.mark.parametrize("n", [64, 128])
@@ -87,8 +93,52 @@ def test_failed_accumulate():
     assert (ops.accumulate(ones(64)).half() - 1).abs().max() < 1e-3
 
 
-def test_failed_reverse():
+def test_failed_reverse_though_the_rest_is_too_large():
     assert ops.reverse(ones(128)).sum() == 128
+    too_large_launch()
+
+
+def test_failed_maximum_though_its_value_is_right():
+    assert ops.maximum(ones(64).int()).item() == 1
+
+
+@pytest.mark.parametrize("how", ["sum", "max"])
+def test_failed_in_a_shared_function(how):
+    ops.reduce_block(ones(50), how)
+
+
+def test_failed_on_a_slot_for_padding():
+    ops.save_to_slots(torch.tensor([1, 0, 0], device="cuda"))
+
+
+def test_failed_as_a_stream_does_not_wait():
+    x = ones(64)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        ops.copy(x, 64)
+
+
+def test_failed_as_nothing_waits_for_a_stream():
+    x, side = ones(64), torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        ops.copy(x, 64)
+    x.add_(1)
+
+
+def overread_in_worker():
+    ops.overread(ones(100))
+
+
+def test_failed_in_a_pool():
+    with multiprocessing.get_context("fork").Pool(1) as pool, contextlib.suppress(RuntimeError):
+        pool.apply_async(overread_in_worker).get(300)
+
+
+def test_passed_with_collectives(tmp_path):
+    torch.distributed.init_process_group("nccl", f"file://{tmp_path}/store", rank=0, world_size=1)
+    torch.distributed.all_reduce(x := ones(64))
+    torch.distributed.destroy_process_group()
+    assert ops.double(x).sum() == 128
 
 
 def test_failed_lookup():
@@ -130,12 +180,25 @@ def test_skipped_as_its_fixture_is_half_done(shared):
 
 @pytest.fixture(scope="module")
 def too_large():
-    ops.iterate(ones(64 * 4096), 2000)
+    too_large_launch()
 
 
 @pytest.mark.parametrize("turn", range(2))
 def test_skipped_as_its_fixture_is_too_large(too_large, turn):
     pytest.fail("the fixture has not finished")
+
+
+def test_skipped_as_its_child_is_too_large():
+    child = multiprocessing.get_context("fork").Process(target=too_large_launch)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+class Subtests(unittest.TestCase):
+    def test_skipped_as_a_subtest_is_too_large(self):
+        with self.subTest():
+            too_large_launch()
 
 
 def test_skipped_as_too_large_for_torch():
