@@ -46,6 +46,8 @@ def run(func: Any, args: Any, kwargs: Keywords, differs: bool = False) -> Any:
         if (place := places.named(asked)) is None:
             return func(*args, **kwargs)
         kwargs = {**kwargs, "device": "cpu"}
+    elif func in FACTORIES and isinstance(kwargs.get("out"), Tensor):
+        place = places.of(kwargs["out"])
     elif func in FACTORIES or not (operands := tensors_in((*args, *kwargs.values()))):
         if (place := _default_place(func)) is None:
             return func(*args, **kwargs)
@@ -143,14 +145,6 @@ def resize(func: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         shape = sizes if isinstance(sizes[0], int) else getattr(sizes[0], "shape", sizes[0])
         storages.make_room(tensor, torch.Size(shape))
     return run(func, (tensor, *args), kwargs)
-
-
-def new(func: Any, model: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-    """`Tensor.new`, which given sizes is `new_empty`."""
-    result = run(func, (model, *args), kwargs)
-    if all(isinstance(size, int | torch.Size) for size in args) and work.is_plain(result):
-        storages.poison(result)
-    return result
 
 
 def one_hot(func: Any, tensor: Tensor, num_classes: int = -1) -> Tensor:

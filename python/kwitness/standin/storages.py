@@ -117,8 +117,8 @@ def _torch_has_filled() -> bool:
     )
 
 
-def poison(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> None:
-    """Fills what the `empty` family returned. `dtype` is what it will hold, if that is not its own."""
+def poison(tensor: torch.Tensor) -> None:
+    """Fills what the `empty` family returned."""
     storage = tensor.untyped_storage()
     if (base := storage.data_ptr()) and base not in unbacked:
         size = storage.nbytes()
@@ -130,7 +130,7 @@ def poison(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> None:
         _fresh[base] = storage
         if device.case.watched:
             _note_held(storage)
-        if not (dtype or tensor.dtype).is_floating_point:
+        if not tensor.dtype.is_floating_point:
             _fresh_integers.add(base)
 
 
@@ -152,10 +152,10 @@ def resize(storage: torch.UntypedStorage, size: int, dtype: torch.dtype = torch.
             # Checked memory knows the address, so it must stay taken. A lazy copy holds it.
             _known[base] = torch._lazy_clone(old)
         torch._C.StorageBase.resize_(storage, size)
-        if size > old_size and may_poison:
+        if old_size < size <= _MAX_FRESH_BYTES and may_poison and not (device.in_reference or device.case.huge):
             new = bytes_of(storage)
             head = new[:old_size].clone()
-            poison(new, dtype)
+            poison(new.view(dtype))
             new[:old_size] = head
 
 

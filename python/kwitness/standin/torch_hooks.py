@@ -47,6 +47,7 @@ _EMPTY_FAMILY = {
 }
 for _packet in [getattr(torch.ops.aten, function.__name__) for function in _EMPTY_FAMILY]:
     _EMPTY_FAMILY |= {_packet, *(getattr(_packet, name) for name in _packet.overloads())}
+_EMPTY_FAMILY.add(Tensor.new)  # Unless it is given data.
 
 # These touch no element and make no storage, so it does not matter where their operands are.
 PASSIVE = {
@@ -108,7 +109,6 @@ for _handler, _functions in (
     (calls.attention, (torch.nn.functional.scaled_dot_product_attention,)),
     (calls.summing_long_rows, cuda_ops.SUMMING_ROWS),
     (calls.resize, (Tensor.resize_, Tensor.resize_as_)),
-    (calls.new, (Tensor.new,)),
     (calls.one_hot, (torch.nn.functional.one_hot,)),
 ):
     _REPLACEMENTS.update({function: functools.partial(_handler, function) for function in _functions})
@@ -155,7 +155,8 @@ class StandInMode(TorchFunctionMode):
         else:
             result = calls.run(func, args, kwargs or {})
         if func in self._poisoned and not (timing.timed_at_import and device.loading):
-            if not torch._C._functorch.is_functorch_wrapped_tensor(result):  # Under `vmap` it has no storage.
+            has_data = func is Tensor.new and not all(isinstance(size, int | torch.Size) for size in args[1:])
+            if not (has_data or torch._C._functorch.is_functorch_wrapped_tensor(result)):  # `vmap` has no storage.
                 storages.poison(result)
         if memory_stats.is_counting:
             memory_stats.note(result)

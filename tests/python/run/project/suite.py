@@ -49,6 +49,10 @@ def test_passed_with_padding_held_to_a_copy():
     assert torch.equal(y[64:], before[64:])
 
 
+def test_passed_with_a_buffer_that_a_factory_fills():
+    assert ops.double(torch.arange(64, out=ones(64))).max() == 126
+
+
 def test_passed_with_minus_one_from_the_host():
     index = torch.empty(64, dtype=torch.int32, device="cuda").fill_(-1)
     assert ops.lookup(index, ones(4)).sum() == 64
