@@ -35,7 +35,7 @@ _COMPARING = {
 }
 # Each element of these ops' results depends on the same one of their operands. No trial would show that of `eq`.
 _ELEMENTWISE = {"eq", "ne", "clone", "_to_copy", "copy_"}
-_ORDINARY_BITS = 0x3C3C3C3C3C3C3C3C  # At each width, a small float or a large integer.
+_LARGE_BITS = 0x7B7B7B7B7B7B7B7B  # At each width, a large integer, or a large float that is finite.
 
 _launched: dict[int, work.View] = {}  # By storage.
 _is_paused = False
@@ -128,7 +128,7 @@ def _spread(op: aten_ops.Op, args: Any, kwargs: Keywords, found: dict[int, Poiso
     if Tag.nondeterministic_seeded in op.func.tags:
         return []
     trials = []
-    for bits in (None, 0, _ORDINARY_BITS):
+    for bits in (None, 0, _LARGE_BITS):
         with contextlib.suppress(RuntimeError, IndexError, ValueError):
             trials.append(_try_with(bits, op, args, kwargs, found))
     masks: list[Tensor | None] = []

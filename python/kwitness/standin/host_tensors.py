@@ -20,6 +20,8 @@ _SERIALIZATION_PRIORITY = 5
 def _mark_new(tensor: Tensor, sources: Any = ()) -> Tensor:
     if not any(isinstance(source, Tensor | torch.UntypedStorage | torch.TypedStorage) for source in sources):
         places.mark(tensor, places.of_new_host_memory())
+    if places.is_strict and sources and all(type(size) is int for size in sources):
+        storages.poison(tensor)
     return tensor
 
 

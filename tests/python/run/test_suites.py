@@ -29,7 +29,7 @@ def witness_of(project, watched, kernel):
 def test_each_test_has_the_outcome_in_its_name(watched):
     status, _, output = watched
     found = outcomes(output)
-    assert len(found) == 70, output
+    assert len(found) == 71, output
     assert found == {name: name.split("_")[1] for name in found}, output
     assert status == 1
     assert re.search(r"SKIPPED.*a launch of _iterate is too large to run here, so only \d+ of its 4096", output)

@@ -62,6 +62,7 @@ ACCUMULATORS = {
     "resized": lambda: on_gpu(torch.zeros, 8).resize_(64),
     "given_back": lambda: given_back(on_gpu(torch.zeros, 64)),
     "new": lambda: on_gpu(torch.zeros, 1).new(64),
+    "legacy": lambda: torch.Tensor(64).cuda(),
     "aten": lambda: on_gpu(torch.ops.aten.empty, [64]),
     "joined": lambda: torch.cat([on_gpu(torch.zeros, 32), on_gpu(torch.empty, 32)]),
 }
