@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kUsualStep = 4;
 // What a solution assumes of its sizes shows on small ones.
 constexpr double kMostElementsOfOtherShape = 1 << 14;
-constexpr double kMostElementsFromSeed = 1 << 18;
+constexpr double kMostElementsFromSeed = 1 << 15;
 
 std::string SeedLine() { return fmt::format("in seed: int range(0, {})\n", kSeeds - 1); }
 
