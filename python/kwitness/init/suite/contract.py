@@ -96,8 +96,11 @@ class Contract:
         return self.keep_options() or has_changed
 
     def keep_options(self) -> bool:
-        """Allows only the first call's scalars and optional tensors. Returns whether that is a change."""
+        """Allows only the first call's types, scalars and optional tensors. Returns whether that is a change."""
         has_changed = False
+        for choices in self.types:
+            first = " ".join(choices.text.split()[:3])
+            has_changed, choices.text = has_changed or first != choices.text, first
         for line in self.arguments:
             if isinstance(line, ScalarLine):
                 has_changed |= len(line.choices) > 1

@@ -354,13 +354,13 @@ def _why_few(seen: list[Any], kept: list[Any]) -> str:
 
 
 def _is_compiled(sizes: Column, calls: list[Observation]) -> bool:
-    """Whether a kernel gets this size as a constexpr. If it has another name at run time, that one is a block's."""
+    """Whether a kernel gets this size as a constexpr. If it has only other names at run time, that one is a block's."""
 
     def names_among(arguments: list[dict[str, int]]) -> set[str]:
         return {name for name in arguments[0] if agree(sizes, tuple(given.get(name) for given in arguments))}
 
-    constant = names_among([call.constexprs for call in calls])
-    return bool(constant) and names_among([call.integers for call in calls]) <= constant
+    constant, variable = names_among([x.constexprs for x in calls]), names_among([x.integers for x in calls])
+    return bool(constant & variable if variable else constant)
 
 
 def _can_declare(value: Any) -> bool:

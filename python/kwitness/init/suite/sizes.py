@@ -94,6 +94,8 @@ class Sizes:
             )
 
         texts = {axis: self._size(*axis, axes[axis]) for axis in sorted(axes, key=order)}  # type: ignore[arg-type]
+        # A dim that was the only one of its size may since have got a twin, which is the one that the test means.
+        texts |= {axis: self._size(*axis, axes[axis]) for axis, text in texts.items() if self._has_twin(text)}
         self.shapes = {name: [texts[axis] for axis in axes if axis[0] == name] for name in self.tensors}
         self._add_divisions()
 
@@ -124,6 +126,9 @@ class Sizes:
 
     def _dims_like(self, sizes: Column) -> list[str]:
         return [name for name, other in self.dims.items() if agree(sizes, other)]
+
+    def _has_twin(self, text: str) -> bool:
+        return text in self.dims and len(self._dims_like(self.dims[text])) > 1
 
     def _is_spelt(self, dim: str, spelling: Column) -> bool:
         return any(a and a == b for a, b in zip(spelling, self._spellings[dim], strict=True))
@@ -168,6 +173,8 @@ class Sizes:
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv):
                 if self.holds(exact := ast.unparse(ast.BinOp(node.left, ast.Mod(), node.right)) + " == 0"):
                     self.require(exact, "it did in every call")
+                elif 0 not in sizes:
+                    self.require(f"{text} >= 1", "no test has an empty tensor")
         return text
 
     def _formulas(self, only_products: bool) -> Iterator[tuple[str, Any, list[str]]]:
