@@ -1,8 +1,75 @@
 #include "engine/machine/ptx/memory/tensor_map.h"
 
+#include <cstring>
+
 #include "engine/core/errors.h"
 
 namespace kwitness::ptx {
+namespace {
+
+// NVIDIA does not document this. It is what cuTensorMapEncodeTiled gives on an H200.
+struct GpuTensorMap {
+  Address address;
+  uint32_t unknown_low : 1;
+  uint32_t version : 1;
+  uint32_t unknown_middle : 2;
+  uint32_t last_axis : 3;
+  uint32_t type : 4;
+  uint32_t interleave : 2;
+  uint32_t swizzle : 2;
+  uint32_t fills_nan : 1;
+  uint32_t rounds_to_tf32 : 1;
+  uint32_t promotion : 2;
+  uint32_t atoms : 2;
+  uint32_t is_large : 1;
+  uint32_t unknown_high : 10;
+  std::array<uint32_t, kMostAxes - 1> strides;  // In units of 16 bytes.
+  uint32_t tops_of_strides;                     // Four more bits of each.
+  // The rest are each one less than they stand for.
+  std::array<uint32_t, kMostAxes> sizes;
+  uint16_t steps;  // Three bits each.
+  uint8_t gap;
+  std::array<uint8_t, kMostAxes> box;
+};
+
+TensorMap FromGpus(const GpuTensorMap& gpu) {
+  constexpr uint32_t kLastKnownType = 10;
+  if ((gpu.unknown_low | gpu.unknown_middle | gpu.unknown_high | gpu.atoms) != 0 ||
+      gpu.type > kLastKnownType) {
+    throw Unsupported(
+        "a tensor map that no call of the driver has made is not modelled for im2col, packed types "
+        "or wide atoms");
+  }
+  TensorMap map = {.address = gpu.address,
+                   .last_axis = static_cast<uint8_t>(gpu.last_axis),
+                   .type = MapTypeOnDevice(gpu.type),
+                   .interleave = static_cast<uint8_t>(gpu.interleave),
+                   .swizzle = static_cast<Swizzle>(gpu.swizzle),
+                   .fills_nan = static_cast<uint8_t>(gpu.fills_nan)};
+  if (gpu.rounds_to_tf32 != 0) {
+    map.type = map.type == MapType::kF32 ? MapType::kTf32 : MapType::kTf32Flushed;
+  }
+  for (int axis = 0; axis < kMostAxes; ++axis) {
+    map.sizes[axis] = uint64_t{gpu.sizes[axis]} + 1;
+    map.box[axis] = gpu.box[axis] + 1;
+    map.steps[axis] = (gpu.steps >> 3 * axis & 7) + 1;
+  }
+  for (size_t i = 0; i < map.strides.size(); ++i) {
+    map.strides[i] = (uint64_t{gpu.tops_of_strides >> 4 * i & 15} << 32 | gpu.strides[i]) * 16;
+  }
+  return map;
+}
+
+}  // namespace
+
+TensorMap ReadTensorMap(const std::byte* bytes) {
+  TensorMap own;
+  std::memcpy(&own, bytes, sizeof own);
+  if (own.gpu_flags == 0) return own;
+  GpuTensorMap gpus;
+  std::memcpy(&gpus, bytes, sizeof gpus);
+  return FromGpus(gpus);
+}
 
 MapType MapTypeOnDevice(int64_t number) {
   return number == 8    ? MapType::kF32Flushed

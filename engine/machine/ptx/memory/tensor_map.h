@@ -62,7 +62,8 @@ DType ElementOf(MapType type);
 // filled in field by field. The innermost axis comes first.
 struct TensorMap {
   Address address = 0;
-  uint64_t unused = 0;  // CUTLASS and Triton clear a bit here, to work round a fault of the driver.
+  // Not 0 in a map that is laid out as a GPU's. CUTLASS and Triton clear one of its bits.
+  uint64_t gpu_flags = 0;
   std::array<uint64_t, kMostAxes - 1> strides{};  // In bytes, from the second axis on.
   std::array<uint64_t, kMostAxes> sizes{};
   std::array<uint16_t, kMostAxes> box{};  // For im2col: channels, and pixels.
@@ -90,5 +91,9 @@ struct TensorMap {
   std::optional<std::string_view> BrokenRule() const;
 };
 static_assert(sizeof(TensorMap) == 128);
+
+// Reads 128 bytes in our layout, or in a GPU's, which CuTe DSL writes with no call of the driver.
+// Throws Unsupported.
+TensorMap ReadTensorMap(const std::byte* bytes);
 
 }  // namespace kwitness::ptx

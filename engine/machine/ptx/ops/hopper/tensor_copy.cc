@@ -132,8 +132,7 @@ TensorMap FetchMap(Warp& warp, int lane, const TensorCopy& instruction, AccessMo
   fetch.ReadTensorMap(span);
   machine.ReportUse(machine.memory().TaintOfLoad({span.allocation, span.offset}, span.size, site),
                     site, findings::Use::kAddress);
-  TensorMap map;
-  std::memcpy(&map, span.bytes(), sizeof map);
+  TensorMap map = ReadTensorMap(span.bytes());
   // Only the host refuses an empty tensor.
   TensorMap checked = map;
   for (uint64_t& size : checked.sizes) size = std::max<uint64_t>(size, 1);

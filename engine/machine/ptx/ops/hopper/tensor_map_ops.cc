@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "engine/core/errors.h"
 #include "engine/machine/ptx/memory/tensor_map.h"
 #include "engine/machine/ptx/ops/hopper/hopper_ops.h"
 #include "engine/machine/ptx/ops/memory_operands.h"
@@ -31,6 +32,17 @@ constexpr MapField kMapFields[] = {
     {"fill_mode", offsetof(TensorMap, fills_nan), 1},
 };
 
+// Only its address is where ours has it.
+void RefuseGpusLayout(Warp& warp, const Site& site, PerLane<Address> maps) {
+  for (Address& address : maps) address += offsetof(TensorMap, gpu_flags);
+  Payload flags;
+  LoadUntracked(warp, Transfer{&site, 8}.By(warp.active(), maps), flags);
+  for (int lane : EachLane(flags.is_tainted ? 0 : warp.active())) {
+    if (flags.values[0][lane] == 0) continue;
+    throw Unsupported("tensormap.replace is not modelled for a map that CuTe DSL has made");
+  }
+}
+
 void ReplaceField(Decoder& decoder) {
   const Statement& statement = decoder.statement();
   const MapField* field = std::ranges::find_if(
@@ -50,6 +62,7 @@ void ReplaceField(Decoder& decoder) {
   const Transfer shape = {&decoder.site(), field->size};
   const auto run = [=, offset = field->offset + axis * field->size](Warp& warp) {
     PerLane<Address> addresses = map.Addresses(warp);
+    if (offset != offsetof(TensorMap, address)) RefuseGpusLayout(warp, *shape.site, addresses);
     for (Address& address : addresses) address += offset;
     Payload stored;
     Pack(warp, {value}, stored);
