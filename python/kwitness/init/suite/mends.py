@@ -198,7 +198,7 @@ def _vague_results(result: Result) -> list[str]:
 
 
 def _judges_few(result: Result) -> bool:
-    return 4 * result.tally.judged <= result.cases
+    return 2 * result.tally.judged < result.cases
 
 
 def _after_unknown(result: Result) -> Iterator[Mend]:
@@ -236,7 +236,9 @@ def symptom(result: Result) -> object:
     """If it is the same after a mend, the mend did not help."""
     if result.verdict == "reject":
         found = result.findings[0]
-        return found.kind, found.file, found.line, found.tensor, _is_about_layout(found) and found.excluding_line
+        # Another layout, or a lower limit, is another refusal at the same line.
+        is_specific = _is_about_layout(found) or "<=" in (found.excluding_line or "")
+        return found.kind, found.file, found.line, found.tensor, is_specific and found.excluding_line
     if result.verdict == "unknown":
         return _judges_few(result), {name.endswith(".grad") for name in _vague_results(result)}
     return result.verdict, re.sub(r"^\S*", "", result.reason or "")
