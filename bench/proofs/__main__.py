@@ -43,7 +43,7 @@ def status_of(result: Json, kind: str) -> str:
 
 
 def tally(words: Iterable[str]) -> str:
-    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common()) or "none"
 
 
 def show(title: str, results: list[Json]) -> None:

@@ -228,7 +228,7 @@ class State:
         self.caches: list[Any] = []  # The user's functions under `functools.cache`.
 
     def watch_modules(self) -> None:
-        roots = {name: module for name, module in list(sys.modules.items()) if _is_followed(module)}
+        roots: dict[str, Any] = {name: module for name, module in list(sys.modules.items()) if _is_followed(module)}
         roots |= {"os.environ": vars(os.environ)["_data"], "random": vars(random)["_inst"]}
         roots["numpy.random"] = getattr(sys.modules.get("numpy.random.mtrand"), "_rand", None)
         self._watch.add(roots)

@@ -21,7 +21,7 @@ __global__ void reverse(const float* x, float* y, int n) {
   const int step = 64 * (kForm == kShortStep && gridDim.x == 7 ? 6 : gridDim.x);
   for (int start = 64 * blockIdx.x; start < n; start += step) {
     const int i = start + threadIdx.x;
-    tile[threadIdx.x] = i < n ? x[i] + blockIdx.x : 0;
+    tile[threadIdx.x] = (i < n ? x[i] : 0) + blockIdx.x;
     if (kForm != kBarrierForSome || threadIdx.x < 32) __syncthreads();
     if (i < n) y[i] = tile[63 - threadIdx.x];
     if (kForm != kNoSecondBarrier) __syncthreads();
