@@ -60,7 +60,7 @@ class Offer:
         native.reattach(os.dup(unused), unused)
         with contextlib.suppress(ConnectionError):  # The server has gone.
             self.requests.send(b"ready")
-            while self.lifeline not in select.select([self.requests, self.lifeline], [], [])[0]:
+            while self.lifeline not in select.select([self.requests.fileno(), self.lifeline], [], [])[0]:
                 descriptors = socket.recv_fds(self.requests, 1, 3)[1]
                 if not descriptors:
                     break

@@ -65,7 +65,7 @@ def start(log: str) -> None:
             _note_read(file)
         return original(file, mode, *args, **kwargs)
 
-    builtins.open = io.open = functools.update_wrapper(functools.partial(open_and_note, io.open), io.open)  # type: ignore[assignment]
+    builtins.open = io.open = functools.update_wrapper(functools.partial(open_and_note, io.open), io.open)
 
     @wrap(ctypes.CDLL, "__init__")
     def _(original: Any, library: Any, name: Any, *args: Any, **kwargs: Any) -> None:

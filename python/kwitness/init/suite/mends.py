@@ -186,7 +186,7 @@ def _after_finding(finding: Finding, is_doubtful: bool) -> Iterator[Mend]:
     elif finding.kind == "exception":
         yield partial(_require, line=line)
     elif finding.kind == "wrong_signature":
-        yield from (partial(_drop_gradients, results=[tensor]), _keep_options)
+        yield from (partial(_drop_gradients, results=[tensor]), _keep_options, _keep_sizes)
     elif finding.kind in ("mismatch", "non_finite") and not finding.bug_class and not line:
         yield from (_narrow_values, _keep_options)
     if is_doubtful:

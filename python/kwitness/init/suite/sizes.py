@@ -188,6 +188,7 @@ class Sizes:
             yield "{0} + 1", lambda x: x + 1, [a]
             yield "{0} - 1", lambda x: x - 1, [a]
             yield "{0} // 2", lambda x: x / 2, [a]
+            yield "({0} - 1) // 2", lambda x: (x - 1) / 2, [a]
             for factor in (2, 3):
                 yield f"{factor} * {{0}}", lambda x, factor=factor: factor * x, [a]
         for a, b in itertools.product(dims, self.factors):
@@ -210,7 +211,7 @@ class Sizes:
                 if any(len(self._dims_like(self.dims[name])) > 1 for name in names if name in self.dims):
                     raise Ambiguous
                 if form.endswith("// 2"):
-                    self.require(f"{names[0]} % 2 == 0", "another size was half of it")
+                    self.require(f"{names[0]} % 2 == {int('-' in form)}", "another size was half of it")
                 self.used_factors |= {name for name in names if name in self.factors}
                 is_fixed = {name for name in names if name in self.factors and not varies(columns[name])}
                 return form.format(*(columns[name][0] if name in is_fixed else name for name in names))
@@ -298,7 +299,9 @@ class Sizes:
                 pairs = zip(column, sizes, strict=True)
                 if all(a is None or (b and b > _SMALL and math.isclose(a, b**power)) for a, b in pairs):
                     return f"{dim} ** {power}" if power != -1 else f"1 / {dim}"
-        if kinds != {int} or (largest := max(constant.value for constant in given)) < 2:
+        if kinds != {int}:
+            return None
+        if (largest := max(constant.value for constant in given)) < 2 and not (is_size and varies(column)):
             return None
         spelling = tuple(constant and constant.variable for constant in constants)
         if is_size or (varies(column) and largest > _SMALL):
