@@ -41,6 +41,8 @@ _SETTINGS = {
     "TILELANG_EXECUTION_BACKEND": "nvrtc",
     "TILELANG_EMIT_LINE_DIRECTIVES": "2",
     "TILELANG_PRINT_ON_COMPILATION": "0",
+    # So does TVM FFI's, through which CuTe DSL may be called.
+    "TVM_FFI_SKIP_DLPACK_C_EXCHANGE_API": "1",
 }
 
 
@@ -101,13 +103,18 @@ def _set_up_tilelang_cache(cache: Any) -> None:
         return hashlib.sha256((original(self, func, *args, **options) + ir.save_json(func)).encode()).hexdigest()
 
 
+def _set_up_cute(_: Any) -> None:
+    cute_dsl.set_up(importlib.import_module("cutlass.base_dsl.compiler"))
+    _count_as_compiling(importlib.import_module("cutlass.base_dsl.dsl").BaseDSL, "compile_and_cache")
+
+
 def install() -> None:
     os.environ.update(_SETTINGS)
     with contextlib.suppress(RuntimeError):  # There is no home.
         os.environ.update({variable: str(cache_folder(name)) for variable, name in _CACHES.items()})
     when_imported("cupy", _set_up_cupy)
-    when_imported("cutlass.base_dsl.compiler", cute_dsl.set_up)
-    when_imported("cutlass.base_dsl.dsl", lambda dsl: _count_as_compiling(dsl.BaseDSL, "compile_and_cache"))
+    # Its earlier modules may be half imported, since one of them starts the stand-in.
+    when_imported("cutlass.cute.runtime", _set_up_cute)
     when_imported("numba.cuda", _set_up_numba)
     when_imported("tilelang.cache.kernel_cache", _set_up_tilelang_cache)
     when_imported("tilelang.jit.kernel", _set_up_tilelang)

@@ -6,6 +6,7 @@ This puts the PTX in the cubin's place, and the stand-in in the runtime's.
 import ctypes
 import functools
 import re
+import struct
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,14 @@ from kwitness import native
 from kwitness.standin.patching import wrap
 
 _FORMAT = "cubin-format=bin"
+_JUMP = struct.Struct("<Bi")  # x86's, with its distance.
+_JUMP_OPCODE = 0xE9
+
+
+def _past_jump(function: int) -> int:
+    """Most exports only jump to the runtime's own function, which the library also calls directly."""
+    opcode, distance = _JUMP.unpack(ctypes.string_at(function, _JUMP.size))
+    return function + _JUMP.size + distance if opcode == _JUMP_OPCODE else function
 
 
 @functools.cache
@@ -21,11 +30,11 @@ def _replace_runtime(file: str) -> None:
     """It is stripped, but exports CUDA's functions with an underscore before their names."""
     library = ctypes.CDLL(file)
     names = {name.decode() for name in re.findall(rb"\0_(cu(?:da)?[A-Z]\w+)", Path(file).read_bytes())}
-    # This one takes other parameters than CUDA's.
-    for name in names - {"cudaLaunchKernel"}:
+    # The first takes other parameters than CUDA's. Where two lead to one function, the shorter name is its own.
+    for name in sorted(names - {"cudaLaunchKernel"}, reverse=True):
         if function := getattr(library, "_" + name, None):
             own = "cudaLaunchKernelExC" if name == "cudaLaunchKernelEx" else name
-            native.redirect(ctypes.cast(function, ctypes.c_void_p), own.encode())
+            native.redirect(_past_jump(ctypes.cast(function, ctypes.c_void_p).value or 0), own.encode())
 
 
 def _embed(ir: Any, module: Any, ptx: bytes) -> None:

@@ -67,6 +67,16 @@ def test_a_script_needs_no_contract(kwitness, tmp_path):
     assert kwitness.run("replay", finding["witness"], cwd=tmp_path).returncode == 1
 
 
+def test_a_script_may_import_cute_dsl_before_torch(kwitness, tmp_path):
+    require("cutlass")
+    shutil.copy(HERE / "with_cutlass.py", tmp_path)
+    (tmp_path / "script.py").write_text("from with_cutlass import *\nbad_cutlass(torch.ones(5, device='cuda'))\n")
+    line = [kwitness.path, "run", "--json", "--python", sys.executable, "script.py"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    [finding] = [found for result in kwitness.parse("run", done.stdout)["results"] for found in result["findings"]]
+    assert line_of(finding).endswith("<- bad_cutlass")
+
+
 def test_packages_share_arrays_and_free_them_as_python_exits(kwitness, tmp_path):
     require("cupy")
     require("numba")

@@ -57,6 +57,21 @@ def bad_cutlass(x):
     return launch(double_too_far, x)
 
 
+@functools.cache
+def compiled_for_tvm_ffi():
+    tensor = cute.runtime.make_fake_compact_tensor(cutlass.Float32, (cute.sym_int(),))
+    return cute.compile(over_blocks, double, tensor, tensor, options="--enable-tvm-ffi")
+
+
+# kwitness: good_tvm_ffi
+#   in x: f32[N] contiguous
+#   out y: f32[N] = 2 * x
+def good_tvm_ffi(x):
+    y = torch.empty_like(x)
+    compiled_for_tvm_ffi()(x, y)
+    return y
+
+
 @cute.kernel
 def copy_rows(atom: cute.CopyAtom, x: cute.Tensor, y: cute.Tensor, layout: cute.ComposedLayout):
     thread, block = cute.arch.thread_idx()[0], cute.arch.block_idx()[0]

@@ -189,6 +189,23 @@ KWITNESS_EXPORT Error cuOccupancyMaxActiveClusters(int* clusters, const void* fu
   });
 }
 
+// The most with which so many blocks fit an SM.
+KWITNESS_EXPORT Error cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function,
+                                                              int wanted, int threads) {
+  constexpr size_t kMoreThanAnyGpu = size_t{1} << 20;
+  return AsDriverCall(Needs::kInit, [&] {
+    Error error = kSuccess;
+    *bytes = 0;
+    for (size_t step = kMoreThanAnyGpu; step > 0 && error == kSuccess; step /= 2) {
+      int blocks = 0;
+      error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads,
+                                                            static_cast<int64_t>(*bytes + step));
+      if (blocks >= std::max(wanted, 1)) *bytes += step;
+    }
+    return error;
+  });
+}
+
 // The largest block that fills an SM as well as any does, as in the toolkit's cuda_occupancy.h.
 KWITNESS_EXPORT Error cuOccupancyMaxPotentialBlockSize(int* least_grid, int* best_block,
                                                        const void* function,
