@@ -14,6 +14,7 @@ from torch.utils._device import DeviceContext
 from kwitness import frames, native
 from kwitness.standin import (
     absent_modules,
+    accumulation,
     autocast,
     calls,
     collectives,
@@ -261,6 +262,7 @@ def install() -> None:
     _redirect_operators()
     _reach_backward()
     autocast.install()
+    accumulation.install()
     _hide_default_device()
     fakes.install()
     timing.install()
