@@ -6,7 +6,6 @@ import dataclasses
 import functools
 import linecache
 import operator
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
@@ -20,13 +19,15 @@ from triton.runtime import jit
 from triton.runtime.autotuner import Autotuner
 
 from kwitness import frames
-from kwitness.prove import engine, paths
+from kwitness.prove import constants, engine, paths
 from kwitness.prove.numbers import (
+    Formula,
     SymbolicFloat,
     SymbolicInt,
     any_int,
     any_of,
     assume,
+    decide,
     equal,
     is_symbolic,
     surely,
@@ -39,9 +40,8 @@ _MOST_WARPS = 32
 # Options that change how a kernel is laid out over threads, but not its TTIR.
 _LAYOUT_OPTIONS = ("num_warps", "num_stages", "maxnreg")
 
-_WIDENS_NARROW = re.compile(r'"arith\.ext[su]i".*: \((tensor<[0-9x]*)?i(8|16)\b')
-
 _compiled: dict[Any, int | Exception] = {}  # The engine's number for each kernel's text.
+_inexact: set[int] = set()  # Those that may compute something else where an argument is a constant.
 
 
 class _Pointer:
@@ -86,10 +86,10 @@ def _constant(value: Any) -> Any:
     return value.__float__() if type(value) is SymbolicFloat else value
 
 
-def _with_ones(value: Any) -> Any:
+def _with_ones(value: Any, holds: Callable[[Formula], bool]) -> Any:
     if isinstance(value, tuple):
-        return _tuple_like(value, map(_with_ones, value))
-    return 1 if type(value) is SymbolicInt and surely(equal(value, 1)) else value
+        return _tuple_like(value, (_with_ones(item, holds) for item in value))
+    return 1 if type(value) is SymbolicInt and holds(equal(value, 1)) else value
 
 
 def _parameters(kind: Any, value: Any, example: Any, storages: list[Storage]) -> Iterator[tuple[str, int]]:
@@ -121,11 +121,11 @@ def _compile(kernel: Any, examples: dict[str, Any], lifted: set[str], options: d
             specialization[number] = "i32" if isinstance(bound[name], int) else "fp32", None
     plain = {name: value for name, value in options.items() if name not in _LAYOUT_OPTIONS}
     plain["debug"] = plain.get("debug") or kernel.debug or False
-    constants = [id(value) if callable(value) else value for _, value in specialization]
+    identities = [id(value) if callable(value) else value for _, value in specialization]
 
     def key() -> Any:
         warps = operator.index(options.get("num_warps", 4)) if kernel in sharing._asking else 0
-        return kernel, repr((specialization, constants, plain)), warps
+        return kernel, repr((specialization, identities, plain)), warps
 
     def compile_with(chosen: Any) -> Any:
         if chosen.num_stages != sharing._SHARED:
@@ -136,57 +136,46 @@ def _compile(kernel: Any, examples: dict[str, Any], lifted: set[str], options: d
         parsed, signature, constexprs, _ = kernel._pack_args(backend, plain, bound, specialization, plain)
         try:
             with torch._C.DisableTorchFunction():
-                text = sharing.compile_shared(kernel, parsed, compile_with).kernel.decode()
+                compiled = sharing.compile_shared(kernel, parsed, compile_with)
         except Exception as error:
             _compiled[key()] = error
         else:
             _compiled[key()] = number = len(_compiled)
-            paths.current().engine.send(engine.encode("kernel", number, frames.TRITON_FOLDER, text))
-            if lifted and _WIDENS_NARROW.search(text):
-                # A constant takes the type of a narrow operand, where an argument would widen it.
-                _compiled[key()] = TypeError("the kernel computes in narrow integers")
+            paths.current().engine.send(engine.encode("kernel", number, frames.TRITON_FOLDER, compiled.kernel.decode()))
+            if constants.matter_in(compiled):
+                _inexact.add(number)
     result = _compiled[key()]
     if isinstance(result, Exception):
         raise result.with_traceback(None)
     return result, [kind for kind, _ in specialization]
 
 
-@functools.cache
-def _chosen_by_truth(kernel: Any) -> set[str]:
-    """The names in an `n or 1`. It gives the number for a constexpr, but a truth value for an argument."""
-    tree = kernel.parse()
-    tests = {node.test for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp | ast.While)}
-    return {
-        name.id
-        for node in ast.walk(tree)
-        if isinstance(node, ast.BoolOp) and node not in tests
-        for operand in node.values
-        if isinstance(operand, ast.Name | ast.BinOp)
-        for name in ast.walk(operand)
-        if isinstance(name, ast.Name)
-    }
-
-
 def _compile_for(kernel: Any, values: dict[str, Any], options: dict[str, Any]) -> tuple[int, list[Any], dict[str, Any]]:
-    """A symbolic constexpr stays one if the kernel compiles with it as an argument. If not, each value is a path."""
+    """A symbolic constexpr stays one if the kernel means the same with it as an argument. Else each value is a path."""
     constexprs = {parameter.name for parameter in kernel.params if parameter.is_constexpr}
-    lifted = {name for name in constexprs - _chosen_by_truth(kernel) if is_symbolic(values[name])}
-    for stage in ("all", "ones", "many", "none"):
+    lifted = {name for name in constexprs if is_symbolic(values[name])}
+    for stage in ("all", "ones", "many", "none", "exact"):
         if stage == "ones":
             # Triton makes a constant of these, which the kernel may need.
-            values = {name: _with_ones(value) for name, value in values.items()}
+            values = {name: _with_ones(value, surely) for name, value in values.items()}
             lifted = {name for name in lifted if is_symbolic(values[name])}
         elif stage == "many":
             few = paths.current().has_few_values
             lifted = {name for name in lifted if isinstance(values[name], float) or not few(text_of(values[name]))}
         elif stage == "none":
             lifted = set()
+        elif stage == "exact":
+            # Each argument is 1 on one path and not on another, so this is the very kernel that Triton compiles.
+            values = {name: _with_ones(value, decide) for name, value in values.items()}
         examples = {name: _constant(x) if name in constexprs - lifted else _example(x) for name, x in values.items()}
         try:
-            return *_compile(kernel, examples, lifted, options), examples
+            number, kinds = _compile(kernel, examples, lifted, options)
         except Exception:
             if not lifted and stage != "all":
                 raise
+        else:
+            if number not in _inexact or stage == "exact":
+                return number, kinds, examples
     raise AssertionError
 
 
@@ -362,6 +351,7 @@ def _replace_run(kind: Any, run: Callable[..., Any]) -> None:
 
 
 def install() -> None:
+    constants.install()
     jit.JITFunction.run = _launch
     jit.JITFunction.warmup = lambda kernel, *args, grid, **kwargs: _Compiled(kernel, args, kwargs)
     _replace_run(Autotuner, _tune)

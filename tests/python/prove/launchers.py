@@ -550,6 +550,130 @@ def outside_by_a_constexpr_or(x):
     return y
 
 
+@triton.jit
+def _or_one(n):
+    return n or 1
+
+
+@triton.constexpr_function
+def _is_number(n):
+    return isinstance(n, int)
+
+
+@triton.jit
+def _in_a_helper(n, FORM: tl.constexpr):
+    if FORM == "or":
+        return _or_one(n) - 1
+    elif FORM == "and":
+        return (n > 3 and 4) - 1 + (n <= 3)
+    elif FORM == "is":
+        four: tl.constexpr = 4
+        return 3 * (n is four)
+    elif FORM == "sum":
+        return 3 * ((n > 2) + (n > 3) > 1)
+    else:
+        return (n - 1) * _is_number(n)
+
+
+@triton.jit
+def _by_constant(y_ptr, N: tl.constexpr, FORM: tl.constexpr):
+    tl.store(y_ptr + _in_a_helper(N, FORM), 1.0)
+
+
+def _with_constant(x, size, *forms):
+    y = x.new_zeros(size)
+    for form in forms:
+        _by_constant[(1,)](y, len(x), form)
+    return y
+
+
+# kwitness: safe_constexpr_in_a_helper
+#   in x: f32[N] contiguous
+#   N <= 4
+def safe_constexpr_in_a_helper(x):
+    return _with_constant(x, 4, "or", "and", "is", "sum", "python")
+
+
+# kwitness: outside_by_a_helpers_or
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_helpers_or(x):
+    return _with_constant(x, 3, "or")
+
+
+# kwitness: outside_by_a_helpers_and
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_helpers_and(x):
+    return _with_constant(x, 3, "and")
+
+
+# kwitness: outside_by_a_helpers_is
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_helpers_is(x):
+    return _with_constant(x, 3, "is")
+
+
+# kwitness: outside_by_a_helpers_sum_of_truths
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_helpers_sum_of_truths(x):
+    return _with_constant(x, 3, "sum")
+
+
+# kwitness: outside_by_a_helpers_constexpr_function
+#   in x: f32[N] contiguous
+#   N <= 4
+def outside_by_a_helpers_constexpr_function(x):
+    return _with_constant(x, 3, "python")
+
+
+@triton.jit
+def _shifted(slot_ptr, y_ptr, n, FORM: tl.constexpr):
+    slot = tl.load(slot_ptr)
+    if FORM == "narrow":
+        tl.store(y_ptr + (slot + n), 1.0)
+    elif FORM == "widened":
+        tl.store(y_ptr + (slot.to(tl.int32) + n), 1.0)
+    else:
+        tl.store(y_ptr + ((n or 2) - 2), 1.0)
+
+
+def _shift(slot, x, form):
+    y = x.new_zeros(128 + len(x))
+    _shifted[(1,)](slot, y, len(x), form)
+    return y
+
+
+# kwitness: outside_constant_one_wraps
+#   in slot: i8[1] range(0, 127)
+#   in x: f32[N]
+def outside_constant_one_wraps(slot, x):
+    return _shift(slot, x, "narrow")
+
+
+# kwitness: safe_constant_one_fits
+#   in slot: i8[1] range(0, 126)
+#   in x: f32[N]
+def safe_constant_one_fits(slot, x):
+    return _shift(slot, x, "narrow")
+
+
+# kwitness: safe_constant_one_widened
+#   in slot: i8[1] range(0, 127)
+#   in x: f32[N]
+def safe_constant_one_widened(slot, x):
+    return _shift(slot, x, "widened")
+
+
+# kwitness: outside_constant_one_or
+#   in slot: i8[1] range(0, 127)
+#   in x: f32[N]
+def outside_constant_one_or(slot, x):
+    return _shift(slot, x, "or")
+
+
 # kwitness: outside_without_a_tensor
 #   in x: f32[N]
 #   in w: f32[N] optional

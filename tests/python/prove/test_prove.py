@@ -18,6 +18,8 @@ QUICK = [
     *("hidden_by_a_counter", "hidden_by_a_closure", "hidden_by_an_iterator", "hidden_in_a_cached_result"),
     *("hidden_by_a_call_between_the_passes", "hidden_by_chance", "safe_set_up_once", "safe_after_reset"),
     *("safe_argsort", "outside_argsort_moved", "outside_by_a_constexpr_or", "safe_grouped_tiles"),
+    *("outside_by_a_helpers_or", "outside_by_a_helpers_is", "safe_constexpr_in_a_helper"),
+    *("outside_constant_one_wraps", "outside_constant_one_or", "safe_constant_one_fits"),
 ]
 QUICK_CUDA = ["safe_tiles", "racing_with_the_next_trip", "safe_within_a_warp", "racing_with_a_cached_load"]
 
