@@ -134,4 +134,10 @@ def install() -> None:
     device.real = True
     _stay_eager()
     foreign.build_extensions()
+
+    @wrap(torch.nn.RNNBase, "flatten_parameters")
+    def _(original: Any, module: Any) -> None:
+        if not device.in_reference:  # Its weights only claim to be on the GPU, and cuDNN cannot lay them out.
+            original(module)
+
     triton_hooks.install()

@@ -79,7 +79,7 @@ def test_an_interrupted_check_still_reports(kwitness, folder, tmp_path, number, 
     write_doubler(folder / "loud.cu", above='#include <cstdio>\nint said = fputs("loaded\\n", stderr);')
     line = [kwitness.path, "check", "bad.cu", "loud.cu", "missing.cu", "good.cu", "--time", "600", "--json"]
     with subprocess.Popen(
-        [*line, "--junit", tmp_path / "junit.xml"],
+        [*line, "--jobs", "1", "--junit", tmp_path / "junit.xml"],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

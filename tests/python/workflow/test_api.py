@@ -29,8 +29,8 @@ def test_a_rejection_mirrors_the_json_and_replays(session, write_doubler, tmp_pa
 def test_every_json_key_has_a_field(kwitness, tmp_path):
     _, results = kwitness.json("check", "missing.py", cwd=tmp_path)
     json = results["missing.py"]
-    of_tasks_and_proofs = {"task", "proof", "assumes", "undecided"}
-    assert {*json, *of_tasks_and_proofs, "text"} == {field.name for field in dataclasses.fields(api.Result)}
+    only_where_they_apply = {"task", "proof", "assumes", "undecided", "resumed"}
+    assert {*json, *only_where_they_apply, "text"} == {field.name for field in dataclasses.fields(api.Result)}
     assert {*json["tally"]} == {field.name for field in dataclasses.fields(api.Tally)}
 
 

@@ -21,8 +21,9 @@ constexpr std::string_view kRecorder = "libkwitness_recorder.so";
 // These differ from shell to shell, and only say where to find or put things. What is found through
 // them is a lookup of its own, and the compilers that PATH leads to are in the cache's key.
 bool IsIncidental(std::string_view variable) {
-  constexpr std::array kNames = {"HOME", "MAKEFLAGS", "PATH", "PWD",
-                                 "TEMP", "TERM",      "TMP",  "TMPDIR"};
+  // A replay under compute-sanitizer has another LD_LIBRARY_PATH, and gcc may crash there.
+  constexpr std::array kNames = {
+      "HOME", "LD_LIBRARY_PATH", "MAKEFLAGS", "PATH", "PWD", "TEMP", "TERM", "TMP", "TMPDIR"};
   return variable.starts_with("XDG_") || std::ranges::count(kNames, variable) > 0;
 }
 

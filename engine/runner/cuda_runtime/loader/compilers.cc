@@ -47,7 +47,10 @@ int CallWith(uintptr_t function, const Words& words) {
   return std::apply(reinterpret_cast<decltype(&CallWrapper<0>)>(function), words);
 }
 
-uintptr_t WordOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+template <typename T>
+uintptr_t WordOf(const T* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
 
 const char* TextAt(uintptr_t word) { return word == 0 ? "" : reinterpret_cast<const char*>(word); }
 
