@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
@@ -39,6 +40,13 @@ struct KeptResult {
 
   static auto Fields(auto& self) { return std::tie(self.result, self.inputs, self.fingerprint); }
 };
+
+// Every check needs it at its start, and std::hash is far quicker on megabytes than Hash. It has to
+// agree only with itself.
+uint64_t HashOfCommand() {
+  static const uint64_t kHash = std::hash<std::string>()(ReadTextFile("/proc/self/exe", SIZE_MAX));
+  return kHash;
+}
 
 // A folder on Python's path stands for the packages in it, whose records are named by version.
 uint64_t HashOfPackages(const fs::path& folder) {
@@ -99,9 +107,8 @@ ResultCache::ResultCache(fs::path folder, const CheckOptions& options, std::stri
   const NvccFlags& nvcc = options.nvcc;
   for (const fs::path& headers : nvcc.include_folders) settings += " -I" + headers.native();
   for (const std::string& definition : nvcc.definitions) settings += " -D" + definition;
-  std::ifstream command("/proc/self/exe", std::ios::binary);
   std::error_code gone;
-  settings_ = Mix(Hash(std::string(std::istreambuf_iterator<char>(command), {})),
+  settings_ = Mix(HashOfCommand(),
                   Hash(fmt::format(
                       "{} {} {} {} {} {} {} {}{} {} {} {}", settings, options.seconds.value_or(0),
                       options.cases.value_or(0), options.jobs, options.guided, options.strict,
