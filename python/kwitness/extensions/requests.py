@@ -17,7 +17,7 @@ from torch import Tensor
 from kwitness import frames, native
 from kwitness.extensions import arguments, aten_calls, aten_declarations, library, light_library
 from kwitness.extensions.light_library import Function, LightLibrary
-from kwitness.standin import gpus, moves, places, streams, work
+from kwitness.standin import gpus, moves, places, storages, streams, work
 from kwitness.standin.refusals import refusal
 
 EXCLUDE = "if this input is not meant to work, a constraint in the contract would exclude it"
@@ -113,7 +113,7 @@ def from_data(data: Any, options: Sequence[Any]) -> Tensor:
 def from_blob(address: int, shape: list[int], strides: list[int] | None, options: Sequence[Any]) -> Tensor:
     dtype = aten_calls.keywords_of(options).get("dtype", torch.float32)
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))] if strides is None else strides
-    elements = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    elements = storages.span(shape, strides) if all(shape) else 0
     place = (ctypes.c_int64 * 3)(address, elements * dtype.itemsize, 0)
     is_on_gpu = native.locate_storage(address, place)
     base, size, offset = place

@@ -59,8 +59,8 @@ class _Description:
     def _note_view(self, views: list[Any], tensor: torch.Tensor) -> None:
         """Only a buffer that is given in parts has any."""
         storage = tensor.untyped_storage()
-        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
-        fits = (tensor.storage_offset() + last + 1) * tensor.itemsize <= storage.nbytes()
+        end = tensor.storage_offset() + storages.span(tensor.shape, tensor.stride())
+        fits = end * tensor.itemsize <= storage.nbytes()
         if storage.data_ptr() in self._whole or not fits or tensor.nbytes >= storage.nbytes():
             self._whole.add(storage.data_ptr())
             views.clear()

@@ -204,6 +204,11 @@ def known() -> list[Callable[[], torch.UntypedStorage | None]]:
     return [weakref.ref(owner) for owner in _known.values() if type(owner) is torch.UntypedStorage]
 
 
+def span(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The elements of storage from a view's first to its last. The view must not be empty."""
+    return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+
+
 def layout(shape: Sequence[int], strides: Sequence[int]) -> bytes:
     return struct.pack(f"{2 * len(shape)}q", *shape, *strides)
 

@@ -62,7 +62,7 @@ def _allocate(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     source, value = given.get("self"), given.get("fill_value", _FACTORIES[func.overloadpacket])
     shape = given["size"] if "size" in given else given["self"].shape
     strides = _strides(shape, given, None if "size" in given else source)
-    elements = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    elements = storages.span(shape, strides)
     usual = torch.tensor(value if "fill_value" in given else 0.0) if source is None else source
     dtype = given.get("dtype") or usual.dtype
     if min(shape, default=1) < 1 or elements * dtype.itemsize <= _MOST_HELD_BYTES:

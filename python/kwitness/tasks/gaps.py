@@ -35,9 +35,8 @@ class Gap(NamedTuple):
 
 def _span(tensor: Tensor) -> range:
     """Its bytes in its storage."""
-    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
     first = tensor.storage_offset()
-    return range(first * tensor.itemsize, (first + last + 1) * tensor.itemsize)
+    return range(first * tensor.itemsize, (first + storages.span(tensor.shape, tensor.stride())) * tensor.itemsize)
 
 
 def _base(tensor: Tensor) -> int:

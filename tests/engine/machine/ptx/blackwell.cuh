@@ -50,3 +50,9 @@ __device__ constexpr int FormOf(int rows, int columns) {
 }
 
 __device__ inline int OwnLanes(int address) { return address + (WARP % 4 * 32 << 16); }
+
+struct Pipeline {
+  Factor a, b;
+  long done;
+  int sums;
+};

@@ -12,12 +12,6 @@
       "[%0], %1;",                                                                                \
       "r"(Shared(barrier)), "h"(short{mask}))
 
-struct Pipeline {
-  Factor a, b;
-  long done;
-  int sums;
-};
-
 // Row i of a block's A is all i + 100 * its rank, and column j of its B all j + 50 * its rank.
 __device__ int Prepare(Pipeline& shared) {
   if (WARP == 0) ALLOCATE(&shared.sums, 32);

@@ -2,12 +2,6 @@
 #define BLOCKS_IN_GROUP "1"
 #include "blackwell.cuh"
 
-struct Pipeline {
-  Factor a, b;
-  long done;
-  int sums;
-};
-
 // Row i of A is all i, and column j of B all j, so a product gives 32 i j.
 __device__ int Prepare(Pipeline& shared) {
   if (WARP == 0) ALLOCATE(&shared.sums, 32);
